@@ -1,0 +1,94 @@
+//! Status conditions.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Json, Object};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Truth {
+    True,
+    False,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: String,
+    pub status: Truth,
+    #[serde(default)]
+    pub reason: String,
+    #[serde(default)]
+    pub message: String,
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub last_transition_time: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+}
+
+impl Object {
+    pub fn condition(&self, name: &str) -> Option<Condition> {
+        self.items("/status/conditions").iter().find(|condition| condition["type"] == name)?.typed("").ok()
+    }
+
+    /// An absent condition is unknown.
+    pub fn truth(&self, name: &str) -> Truth {
+        self.condition(name).map_or(Truth::Unknown, |condition| condition.status)
+    }
+}
+
+/// The next list of conditions for an object. Those of other controllers stay, and so do unchanged times.
+pub struct Conditions {
+    list: Vec<Condition>,
+    generation: Option<i64>,
+    now: Timestamp,
+}
+
+impl Conditions {
+    pub fn of(object: &Object, now: Timestamp) -> Self {
+        let list = object.items("/status/conditions").iter().filter_map(|condition| condition.typed("").ok()).collect();
+        Self { list, generation: object.generation(), now: Timestamp::from_second(now.as_second()).unwrap_or(now) }
+    }
+
+    /// Returns the time since which the condition has had this status.
+    pub fn set(&mut self, name: &str, status: Truth, reason: &str, message: &str) -> Timestamp {
+        let position = self.list.iter().position(|condition| condition.r#type == name);
+        let unchanged = position.map(|index| &self.list[index]).filter(|condition| condition.status == status);
+        let since = unchanged.map_or(self.now, |condition| condition.last_transition_time);
+        let condition = Condition {
+            r#type: name.to_owned(),
+            status,
+            reason: reason.to_owned(),
+            message: message.to_owned(),
+            last_transition_time: since,
+            observed_generation: self.generation,
+        };
+        match position {
+            Some(index) => self.list[index] = condition,
+            None => self.list.push(condition),
+        }
+        since
+    }
+
+    /// True with the reason `word`, or false with the reason `Not<word>` and the message.
+    pub fn require(&mut self, name: &str, word: &str, unmet: Option<&str>) -> Timestamp {
+        match unmet {
+            None => self.set(name, Truth::True, word, ""),
+            Some(message) => self.set(name, Truth::False, &format!("Not{word}"), message),
+        }
+    }
+
+    /// For conditions that are false at rest, such as `Deleting`.
+    pub fn activity(&mut self, name: &str, message: Option<&str>) {
+        match message {
+            Some(message) => self.set(name, Truth::True, name, message),
+            None => self.set(name, Truth::False, &format!("Not{name}"), ""),
+        };
+    }
+
+    pub fn finish(self) -> Vec<Condition> {
+        self.list
+    }
+}

@@ -1,0 +1,154 @@
+//! The few kinds of edit of which every conversion is made.
+
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::Conversion;
+use crate::api::json::{dotted, is_zero};
+use crate::api::key::split_api_version;
+use crate::api::schema::Fault;
+use crate::api::{Json, Object};
+
+/// Fields whose emptiness means something, or whose content is the user's own data.
+const KEPT_WHOLE: &[&str] =
+    &["annotations", "clusterSelector", "labels", "matchLabels", "openAPIV3Schema", "selector", "taints", "value"];
+
+pub struct Editor<'a> {
+    object: &'a mut Object,
+    outcome: Conversion,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(object: &'a mut Object) -> Self {
+        Self { object, outcome: Conversion::default() }
+    }
+
+    pub fn finish(self) -> Conversion {
+        if let Some(spec) = self.object.get_mut("spec") {
+            drop_empty(spec, "spec");
+        }
+        self.outcome
+    }
+
+    /// A pointer to each item of a list.
+    pub fn each(&self, list: &str) -> Vec<String> {
+        (0..self.object.items(list).len()).map(|index| format!("{list}/{index}")).collect()
+    }
+
+    fn take(&mut self, pointer: &str) -> Option<Value> {
+        self.object.cut(pointer).filter(|value| !value.is_null())
+    }
+
+    /// Moves fields below `at`.
+    pub fn rename(&mut self, at: &str, moves: &[(&str, &str)]) {
+        for (from, to) in moves {
+            if let Some(value) = self.take(&format!("{at}/{from}")) {
+                self.object.put(&format!("{at}/{to}"), value);
+            }
+        }
+    }
+
+    pub fn copy(&mut self, from: &str, to: &str) {
+        if let Some(value) = self.object.pointer(from).cloned() {
+            self.object.put(to, value);
+        }
+    }
+
+    /// Moves a duration such as `5m`, as whole seconds.
+    pub fn seconds(&mut self, at: &str, from: &str, to: &str) {
+        let pointer = format!("{at}/{from}");
+        let Some(value) = self.take(&pointer) else { return };
+        let duration = match &value {
+            Value::String(text) if text == "0" => Some(SignedDuration::ZERO),
+            Value::String(text) => text.parse().ok(),
+            _ => None,
+        };
+        match duration.and_then(|duration| i32::try_from(duration.as_secs()).ok()) {
+            Some(seconds) => self.object.put(&format!("{at}/{to}"), seconds),
+            None => self.fail(&pointer, "must be a duration such as 90s or 1h30m"),
+        }
+    }
+
+    /// Leaves out a field that v1beta2 lacks, and says so if it had a value.
+    pub fn removed(&mut self, at: &str, fields: &[&str]) {
+        for field in fields {
+            let pointer = format!("{at}/{field}");
+            if self.take(&pointer).is_some_and(|value| !is_zero(&value)) {
+                let message =
+                    format!("`{}` has no counterpart in v1beta2 and is left out; remove it", dotted(&pointer));
+                self.outcome.dropped.push(Fault { pointer, message });
+            }
+        }
+    }
+
+    /// Leaves out fields that never had a meaning.
+    pub fn discard(&mut self, at: &str, fields: &[&str]) {
+        for field in fields {
+            self.take(&format!("{at}/{field}"));
+        }
+    }
+
+    /// Turns a full object reference into `{apiVersion, kind, name}`.
+    pub fn template_reference(&mut self, at: &str) {
+        let namespace = format!("{at}/namespace");
+        if self.take(&namespace).is_some_and(|given| !is_zero(&given) && given != self.object.namespace()) {
+            self.fail(&namespace, "names another namespace, which Cluster API does not allow; remove it");
+        }
+        self.discard(at, &["uid", "resourceVersion", "fieldPath"]);
+    }
+
+    /// Turns a full object reference into `{apiGroup, kind, name}`.
+    pub fn reference(&mut self, at: &str) {
+        self.template_reference(at);
+        if let Some(Value::String(api_version)) = self.take(&format!("{at}/apiVersion")) {
+            self.object.put(&format!("{at}/apiGroup"), split_api_version(&api_version).0);
+        }
+    }
+
+    /// Turns a map of flags into a list of `{name, value}`, sorted by name.
+    pub fn arguments(&mut self, at: &str) {
+        let Some(Value::Object(flags)) = self.object.pointer(at) else { return };
+        let mut flags: Vec<(&String, &Value)> = flags.iter().collect();
+        flags.sort_by_key(|(name, _)| *name);
+        let list: Vec<Value> = flags
+            .into_iter()
+            .map(
+                |(name, value)| json!({"name": name, "value": if value.is_null() { json!("") } else { value.clone() }}),
+            )
+            .collect();
+        self.object.put(at, list);
+    }
+
+    /// A strategy's type was optional in v1beta1 and is required in v1beta2.
+    pub fn imply_rolling_update(&mut self, strategy: &str) {
+        let has_limits =
+            self.object.pointer(&format!("{strategy}/rollingUpdate")).is_some_and(|limits| !is_zero(limits));
+        if has_limits && self.object.text(&format!("{strategy}/type")).is_none() {
+            self.object.put(&format!("{strategy}/type"), "RollingUpdate");
+        }
+    }
+
+    fn fail(&mut self, pointer: &str, message: &str) {
+        self.outcome
+            .errors
+            .push(Fault { pointer: pointer.to_owned(), message: format!("`{}` {message}", dotted(pointer)) });
+    }
+}
+
+/// v1beta2 refuses the empty maps, lists and strings that v1beta1 took to mean "not set".
+fn drop_empty(value: &mut Value, field: &str) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, inner| {
+            if KEPT_WHOLE.contains(&name.as_str()) {
+                return !(matches!(name.as_str(), "labels" | "annotations") && is_zero(inner));
+            }
+            drop_empty(inner, name);
+            let marks_control_plane = field == "joinConfiguration" && name == "controlPlane" && inner.is_object();
+            let is_empty = is_zero(inner) && !inner.is_boolean() && !inner.is_number();
+            let is_unset_port = name == "bindPort" && is_zero(inner);
+            marks_control_plane || !(is_empty || is_unset_port)
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_empty(item, "")),
+        _ => {}
+    }
+}

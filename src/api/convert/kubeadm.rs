@@ -1,0 +1,51 @@
+//! Conversion of the kubeadm bootstrap and control-plane kinds.
+
+use super::core::node_timeouts;
+use super::editor::Editor;
+
+pub fn config(editor: &mut Editor, at: &str) {
+    let cluster = format!("{at}/clusterConfiguration");
+    let init = format!("{at}/initConfiguration");
+    let join = format!("{at}/joinConfiguration");
+    for part in [&cluster, &init, &join] {
+        editor.discard(part, &["apiVersion", "kind"]);
+    }
+    editor.removed(at, &["useExperimentalRetryJoin"]);
+    editor.removed(&cluster, &["networking", "kubernetesVersion", "clusterName"]);
+    for component in ["apiServer", "controllerManager", "scheduler", "etcd/local"] {
+        editor.arguments(&format!("{cluster}/{component}/extraArgs"));
+    }
+    for part in [&init, &join] {
+        editor.arguments(&format!("{part}/nodeRegistration/kubeletExtraArgs"));
+    }
+    let health = "timeouts/controlPlaneComponentHealthCheckSeconds";
+    editor.seconds(at, "clusterConfiguration/apiServer/timeoutForControlPlane", &format!("initConfiguration/{health}"));
+    editor.copy(&format!("{init}/{health}"), &format!("{join}/{health}"));
+    editor.seconds(&join, "discovery/timeout", "timeouts/tlsBootstrapSeconds");
+    for token in editor.each(&format!("{init}/bootstrapTokens")) {
+        editor.seconds(&token, "ttl", "ttlSeconds");
+    }
+}
+
+pub fn control_plane(editor: &mut Editor, at: &str) {
+    config(editor, &format!("{at}/kubeadmConfigSpec"));
+    editor.reference(&format!("{at}/machineTemplate/infrastructureRef"));
+    node_timeouts(editor, &format!("{at}/machineTemplate"));
+    editor.seconds(at, "remediationStrategy/retryPeriod", "remediationStrategy/retryPeriodSeconds");
+    editor.seconds(at, "remediationStrategy/minHealthyPeriod", "remediationStrategy/minHealthyPeriodSeconds");
+    editor.rename(
+        at,
+        &[
+            ("machineTemplate/infrastructureRef", "machineTemplate/spec/infrastructureRef"),
+            ("machineTemplate/readinessGates", "machineTemplate/spec/readinessGates"),
+            ("machineTemplate/taints", "machineTemplate/spec/taints"),
+            ("machineTemplate/deletion", "machineTemplate/spec/deletion"),
+            ("rolloutStrategy", "rollout/strategy"),
+            ("rolloutAfter", "rollout/after"),
+            ("rolloutBefore", "rollout/before"),
+            ("remediationStrategy", "remediation"),
+            ("machineNamingStrategy", "machineNaming"),
+        ],
+    );
+    editor.imply_rolling_update(&format!("{at}/rollout/strategy"));
+}

@@ -1,0 +1,180 @@
+//! Remuda's CRDs, generated from its Rust types. A field that it does not implement is not in them.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::cluster::{ClusterSpec, ClusterStatus};
+use super::machine::{MachineSpec, MachineStatus};
+use super::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
+use super::sim::{
+    InfrastructureStatus, SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec,
+    SimMachineTemplateSpec,
+};
+use super::{Json, Kind, Object, kinds, names};
+
+const MANAGER: &str = "remuda";
+pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
+
+/// A printer column: its title, type and JSONPath.
+type Column = (&'static str, &'static str, &'static str);
+
+const CLUSTER: Column = ("Cluster", "string", ".spec.clusterName");
+const PHASE: Column = ("Phase", "string", ".status.phase");
+const READY: Column = ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#);
+const AVAILABLE: Column = ("Available", "string", r#".status.conditions[?(@.type=="Available")].status"#);
+const UP_TO_DATE: Column = ("Up-to-date", "string", r#".status.conditions[?(@.type=="UpToDate")].status"#);
+const POOL: &[Column] = &[
+    CLUSTER,
+    ("Desired", "integer", ".spec.replicas"),
+    ("Current", "integer", ".status.replicas"),
+    ("Ready", "integer", ".status.readyReplicas"),
+    ("Available", "integer", ".status.availableReplicas"),
+    ("Up-to-date", "integer", ".status.upToDateReplicas"),
+    ("Version", "string", ".spec.template.spec.version"),
+];
+
+pub fn all() -> Vec<Object> {
+    let workers = [
+        ("W Desired", "integer", ".status.workers.desiredReplicas"),
+        ("W Available", "integer", ".status.workers.availableReplicas"),
+    ];
+    let node = ("Node Name", "string", ".status.nodeRef.name");
+    let version = ("Version", "string", ".spec.version");
+    let image = ("Image", "string", ".spec.image");
+    let endpoint = ("Endpoint", "string", ".spec.controlPlaneEndpoint.host");
+    vec![
+        define::<ClusterSpec>(&kinds::CLUSTER, &["cl"])
+            .status::<ClusterStatus>(&[AVAILABLE, workers[0], workers[1], PHASE]),
+        define::<DeploymentSpec>(&kinds::MACHINE_DEPLOYMENT, &["md"]).scalable().status::<DeploymentStatus>(POOL),
+        define::<SetSpec>(&kinds::MACHINE_SET, &["ms"]).scalable().status::<SetStatus>(POOL),
+        define::<MachineSpec>(&kinds::MACHINE, &["ma"])
+            .status::<MachineStatus>(&[CLUSTER, node, READY, AVAILABLE, UP_TO_DATE, PHASE, version]),
+        define::<SimClusterSpec>(&kinds::SIM_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
+        define::<SimMachineSpec>(&kinds::SIM_MACHINE, &[]).status::<InfrastructureStatus>(&[READY, image]),
+        define::<SimMachineTemplateSpec>(&kinds::SIM_MACHINE_TEMPLATE, &[]).0,
+        define::<SimControlPlaneSpec>(&kinds::SIM_CONTROL_PLANE, &[])
+            .status::<SimControlPlaneStatus>(&[AVAILABLE, ("Version", "string", ".status.version")]),
+    ]
+}
+
+pub fn is_remudas(crd: &Object) -> bool {
+    crd.label(names::MANAGED_BY) == Some(MANAGER)
+}
+
+pub fn defined_kind(crd: &Object) -> Option<Kind> {
+    Some(Kind::new(crd.text("/spec/group")?, crd.text("/spec/names/kind")?))
+}
+
+/// The name of the CRD of one of the kinds in [`all`].
+pub fn name_of(kind: &Kind) -> String {
+    format!("{}s.{}", kind.name.to_lowercase(), kind.group)
+}
+
+struct Definition(Object);
+
+fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
+    let is_core = kind.group == kinds::CORE_GROUP;
+    let version = if is_core { kinds::CORE_VERSION } else { kinds::OWN_VERSION };
+    let singular = kind.name.to_lowercase();
+    let description = if is_core {
+        format!("A Cluster API {}, with the fields that Remuda's reconcilers implement.", kind.name)
+    } else {
+        "Part of Remuda's simulator, for trials and tests. It makes no real machines.".to_owned()
+    };
+    let mut spec = schema::<Spec>();
+    if spec["properties"].get("clusterName").is_some() {
+        let rule = json!([{"rule": "self == oldSelf", "message": "clusterName cannot change"}]);
+        spec.put("/properties/clusterName/x-kubernetes-validations", rule);
+    }
+    let required: &[&str] = if spec.items("/required").is_empty() { &[] } else { &["spec"] };
+    let mut crd = Object::new(&kinds::CRD.key("", &name_of(kind)), "v1");
+    crd.set_label(names::MANAGED_BY, MANAGER);
+    if !is_core {
+        crd.set_label("cluster.x-k8s.io/v1beta2", version);
+    }
+    crd.put(
+        "/spec",
+        json!({
+            "group": kind.group,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind.name, "singular": singular, "plural": format!("{singular}s"),
+                "shortNames": short_names, "categories": ["cluster-api"],
+            },
+            "versions": [{
+                "name": version, "served": true, "storage": true,
+                "schema": {"openAPIV3Schema": {
+                    "type": "object", "description": description, "required": required, "properties": {"spec": spec},
+                }},
+            }],
+        }),
+    );
+    Definition(crd)
+}
+
+impl Definition {
+    fn scalable(mut self) -> Self {
+        let scale = json!({
+            "specReplicasPath": ".spec.replicas",
+            "statusReplicasPath": ".status.replicas",
+            "labelSelectorPath": ".status.selector",
+        });
+        self.0.put("/spec/versions/0/subresources/scale", scale);
+        self
+    }
+
+    fn status<Status: JsonSchema>(mut self, columns: &[Column]) -> Object {
+        let mut status = schema::<Status>();
+        // Other controllers may write one part of a status before Remuda has written any.
+        status.cut("/required");
+        for part in status["properties"].as_object_mut().into_iter().flat_map(|parts| parts.values_mut()) {
+            part.cut("/required");
+        }
+        status.put("/properties/conditions/x-kubernetes-list-type", "map");
+        status.put("/properties/conditions/x-kubernetes-list-map-keys", json!(["type"]));
+        let columns: Vec<Value> = columns
+            .iter()
+            .chain(&[("Age", "date", ".metadata.creationTimestamp")])
+            .map(|(name, kind, path)| json!({"name": name, "type": kind, "jsonPath": path}))
+            .collect();
+        self.0.put(&format!("{SCHEMA}/properties/status"), status);
+        self.0.put("/spec/versions/0/subresources/status", json!({}));
+        self.0.put("/spec/versions/0/additionalPrinterColumns", columns);
+        self.0
+    }
+}
+
+fn schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    make_structural(&mut schema);
+    schema
+}
+
+/// In Kubernetes an optional field is absent, not null, and Rust's integer formats mean nothing.
+fn make_structural(schema: &mut Value) {
+    let Value::Object(fields) = schema else { return };
+    for keyword in ["$schema", "title", "nullable"] {
+        fields.remove(keyword);
+    }
+    if fields.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint")) {
+        fields.insert("format".into(), json!("int32"));
+    }
+    if let Some(Value::Array(choices)) = fields.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    // schemars writes an optional field whose schema has no `type` as a choice between it and null.
+    if let Some(Value::Object(only)) =
+        fields.remove("anyOf").and_then(|mut choices| choices.get_mut(0).map(Value::take))
+    {
+        fields.extend(only);
+    }
+    for (keyword, inner) in fields {
+        match (keyword.as_str(), inner) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(make_structural),
+            ("items" | "additionalProperties", inner) => make_structural(inner),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Reading and editing JSON trees by pointer (RFC 6901).
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+pub trait Json {
+    fn text(&self, pointer: &str) -> Option<&str>;
+    fn count(&self, pointer: &str) -> Option<u32>;
+    /// Absent counts as false.
+    fn flag(&self, pointer: &str) -> bool;
+    fn time(&self, pointer: &str) -> Option<Timestamp>;
+    /// Absent counts as empty.
+    fn items(&self, pointer: &str) -> &[Value];
+    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)>;
+    fn typed<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, serde_json::Error>;
+    /// Sets a field, making the maps on the way to it. Does nothing where a scalar is in the way.
+    fn put(&mut self, pointer: &str, value: impl Into<Value>);
+    /// Removes a field of a map.
+    fn cut(&mut self, pointer: &str) -> Option<Value>;
+}
+
+impl Json for Value {
+    fn text(&self, pointer: &str) -> Option<&str> {
+        self.pointer(pointer)?.as_str()
+    }
+
+    fn count(&self, pointer: &str) -> Option<u32> {
+        self.pointer(pointer)?.as_u64()?.try_into().ok()
+    }
+
+    fn flag(&self, pointer: &str) -> bool {
+        self.pointer(pointer) == Some(&Value::Bool(true))
+    }
+
+    fn time(&self, pointer: &str) -> Option<Timestamp> {
+        self.text(pointer)?.parse().ok()
+    }
+
+    fn items(&self, pointer: &str) -> &[Value] {
+        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)> {
+        self.pointer(pointer).and_then(Value::as_object).into_iter().flatten()
+    }
+
+    fn typed<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, serde_json::Error> {
+        T::deserialize(self.pointer(pointer).unwrap_or(&Value::Object(Map::new())))
+    }
+
+    fn put(&mut self, pointer: &str, value: impl Into<Value>) {
+        let mut node = self;
+        for step in steps(pointer) {
+            if node.is_null() {
+                *node = Value::Object(Map::new());
+            }
+            let next = match node {
+                Value::Object(fields) => Some(fields.entry(step).or_insert(Value::Null)),
+                Value::Array(items) => step.parse().ok().and_then(|index: usize| items.get_mut(index)),
+                _ => None,
+            };
+            let Some(next) = next else { return };
+            node = next;
+        }
+        *node = value.into();
+    }
+
+    fn cut(&mut self, pointer: &str) -> Option<Value> {
+        let (parent, field) = pointer.rsplit_once('/')?;
+        self.pointer_mut(parent)?.as_object_mut()?.remove(&unescape(field))
+    }
+}
+
+pub fn child(pointer: &str, field: &str) -> String {
+    format!("{pointer}/{}", field.replace('~', "~0").replace('/', "~1"))
+}
+
+pub fn steps(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(unescape)
+}
+
+fn unescape(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}
+
+/// A pointer as people write it: `spec.files[0].path`.
+pub fn dotted(pointer: &str) -> String {
+    let mut path = String::new();
+    for step in steps(pointer) {
+        if step.parse::<usize>().is_ok() || step.contains('.') {
+            path += &format!("[{step}]");
+        } else {
+            path += if path.is_empty() { "" } else { "." };
+            path += &step;
+        }
+    }
+    path
+}
+
+/// The inverse of [`dotted`].
+pub fn from_dotted(path: &str) -> String {
+    let mut pointer = String::new();
+    let mut rest = path;
+    while !rest.is_empty() {
+        let (step, tail) = match rest.strip_prefix('[') {
+            Some(inside) => inside.split_once(']').unwrap_or((inside, "")),
+            None => rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())),
+        };
+        if !step.is_empty() {
+            pointer = child(&pointer, step);
+        }
+        rest = tail.strip_prefix('.').unwrap_or(tail);
+    }
+    pointer
+}
+
+/// The values that Go's `omitempty` drops, so that a server may hand them back as absent.
+pub fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn dotted_paths_round_trip() {
+        for (pointer, path) in [
+            ("/spec/files/0/path", "spec.files[0].path"),
+            ("/metadata/labels/example.com~1tier", "metadata.labels[example.com/tier]"),
+        ] {
+            assert_eq!(dotted(pointer), path);
+            assert_eq!(from_dotted(path), pointer);
+        }
+    }
+
+    #[test]
+    fn put_makes_maps_and_stops_at_scalars() {
+        let mut tree = json!({"a": 1, "list": [{}]});
+        tree.put("/b/c", 2);
+        tree.put("/a/x", 3);
+        tree.put("/list/0/y", 4);
+        tree.put("/list/5/y", 5);
+        assert_eq!(tree, json!({"a": 1, "b": {"c": 2}, "list": [{"y": 4}]}));
+    }
+}

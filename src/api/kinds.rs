@@ -1,0 +1,86 @@
+//! The kinds that Remuda knows by name, and the roles that it recognises in anyone's.
+
+use super::Kind;
+
+pub const CORE_GROUP: &str = "cluster.x-k8s.io";
+pub const CORE_VERSION: &str = "v1beta2";
+pub const INFRASTRUCTURE_GROUP: &str = "infrastructure.cluster.x-k8s.io";
+pub const BOOTSTRAP_GROUP: &str = "bootstrap.cluster.x-k8s.io";
+pub const CONTROL_PLANE_GROUP: &str = "controlplane.cluster.x-k8s.io";
+pub const ADDONS_GROUP: &str = "addons.cluster.x-k8s.io";
+pub const REMUDA_GROUP: &str = "remuda.dev";
+/// The version of every kind that is Remuda's own.
+pub const OWN_VERSION: &str = "v1alpha1";
+
+pub const CLUSTER: Kind = Kind::fixed(CORE_GROUP, "Cluster");
+pub const CLUSTER_CLASS: Kind = Kind::fixed(CORE_GROUP, "ClusterClass");
+pub const MACHINE_DEPLOYMENT: Kind = Kind::fixed(CORE_GROUP, "MachineDeployment");
+pub const MACHINE_SET: Kind = Kind::fixed(CORE_GROUP, "MachineSet");
+pub const MACHINE: Kind = Kind::fixed(CORE_GROUP, "Machine");
+pub const MACHINE_POOL: Kind = Kind::fixed(CORE_GROUP, "MachinePool");
+
+pub const SIM_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimCluster");
+pub const SIM_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachine");
+pub const SIM_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachineTemplate");
+pub const SIM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "SimControlPlane");
+
+pub const NAMESPACE: Kind = Kind::fixed("", "Namespace");
+pub const SECRET: Kind = Kind::fixed("", "Secret");
+pub const CONFIG_MAP: Kind = Kind::fixed("", "ConfigMap");
+pub const NODE: Kind = Kind::fixed("", "Node");
+pub const CRD: Kind = Kind::fixed("apiextensions.k8s.io", "CustomResourceDefinition");
+
+/// Kubernetes' own cluster-scoped kinds, for when there is no server to ask.
+const CLUSTER_SCOPED: &[&str] = &[
+    "APIService",
+    "CSIDriver",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CustomResourceDefinition",
+    "FlowSchema",
+    "IngressClass",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PriorityClass",
+    "PriorityLevelConfiguration",
+    "RuntimeClass",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+];
+
+impl Kind {
+    pub fn is_cluster_api(&self) -> bool {
+        self.group.strip_suffix(CORE_GROUP).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+    }
+
+    pub fn is_template(&self) -> bool {
+        self.name.ends_with("Template")
+    }
+
+    /// The kind of the objects that are cloned from this template kind.
+    pub fn cloned(&self) -> Option<Kind> {
+        Some(Kind::new(&self.group, self.name.strip_suffix("Template")?))
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.name.ends_with("ControlPlane") || (self.group == CONTROL_PLANE_GROUP && !self.is_template())
+    }
+
+    /// A pool whose machines Remuda's own functions can step.
+    pub fn is_worker_pool(&self) -> bool {
+        *self == MACHINE_DEPLOYMENT || *self == MACHINE_SET
+    }
+
+    /// Anything with a count of machines in `spec.replicas`.
+    pub fn is_pool(&self) -> bool {
+        self.is_worker_pool() || *self == MACHINE_POOL || self.is_control_plane()
+    }
+
+    pub fn is_known_cluster_scoped(&self) -> bool {
+        (self.group.is_empty() || self.group.ends_with(".k8s.io")) && CLUSTER_SCOPED.contains(&&*self.name)
+    }
+}

@@ -1,0 +1,27 @@
+//! What objects are and mean: identity, references, defaults, conversion and schemas. Pure.
+
+pub mod cluster;
+pub mod condition;
+pub mod contract;
+pub mod convert;
+pub mod crd;
+pub mod digest;
+pub mod json;
+pub mod key;
+pub mod kinds;
+pub mod machine;
+pub mod names;
+pub mod normalize;
+pub mod object;
+pub mod pool;
+pub mod problem;
+pub mod reference;
+pub mod schema;
+pub mod secrecy;
+pub mod sim;
+pub mod version;
+
+pub use json::Json;
+pub use key::{Key, Kind};
+pub use object::Object;
+pub use problem::Problem;

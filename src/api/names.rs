@@ -1,0 +1,61 @@
+//! Labels, annotations and finalizers. Other programs rely on these spellings.
+
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+pub const SET_NAME: &str = "cluster.x-k8s.io/set-name";
+pub const TEMPLATE_HASH: &str = "machine-template-hash";
+pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
+pub const DISABLE_CREATE: &str = "cluster.x-k8s.io/disable-machine-create";
+pub const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
+pub const CLONED_FROM_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
+pub const AUTOSCALER_MIN: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
+pub const AUTOSCALER_MAX: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
+pub const SET_REVISION: &str = "machinedeployment.clusters.x-k8s.io/revision";
+pub const DESIRED_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/desired-replicas";
+pub const UPDATE_IN_PROGRESS: &str = "in-place-updates.internal.cluster.x-k8s.io/update-in-progress";
+pub const EXCLUDE_DRAIN: &str = "machine.cluster.x-k8s.io/exclude-node-draining";
+pub const PRE_DRAIN_HOOK: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io";
+pub const PRE_TERMINATE_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
+
+pub const CLUSTER_FINALIZER: &str = "cluster.cluster.x-k8s.io";
+pub const DEPLOYMENT_FINALIZER: &str = "cluster.x-k8s.io/machinedeployment";
+pub const SET_FINALIZER: &str = "cluster.x-k8s.io/machineset";
+pub const MACHINE_FINALIZER: &str = "machine.cluster.x-k8s.io";
+pub const ACTUATOR_FINALIZER: &str = "remuda.dev/actuator";
+
+pub const OWNER: &str = "remuda.dev/owner";
+pub const APPLIED: &str = "remuda.dev/applied";
+pub const ADMITTED: &str = "remuda.dev/admitted";
+pub const REVISION: &str = "remuda.dev/revision";
+pub const ROTATE: &str = "remuda.dev/rotate";
+pub const SUSPEND: &str = "remuda.dev/suspend";
+pub const PROTECT: &str = "remuda.dev/protect";
+pub const DELETE_MACHINES: &str = "remuda.dev/delete-machines";
+
+/// The longest name that still fits in a label's value.
+pub const MAX_LABEL: usize = 63;
+
+/// `stem-suffix`, with the stem cut so that the whole fits in a label's value.
+pub fn with_suffix(stem: &str, suffix: &str) -> String {
+    let room = MAX_LABEL.saturating_sub(suffix.len() + 1);
+    format!("{}-{suffix}", stem[..stem.floor_char_boundary(room)].trim_end_matches(['-', '.']))
+}
+
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= MAX_LABEL && is_dns_part(name)
+}
+
+pub fn is_dns_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_part)
+}
+
+fn is_dns_part(part: &str) -> bool {
+    !part.is_empty()
+        && !part.starts_with('-')
+        && !part.ends_with('-')
+        && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}

@@ -1,0 +1,177 @@
+//! Checks an object against a structural OpenAPI schema. No message quotes the object's values.
+
+use serde_json::Value;
+
+use super::json::{child, dotted};
+use super::problem::suggestion;
+use super::{Json, Kind, Object};
+
+/// What is wrong with one field.
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    pub pointer: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Schema<'a> {
+    root: &'a Value,
+    /// The OpenAPI document in which `$ref`s resolve.
+    document: &'a Value,
+    /// Whether a field that the schema lacks is a fault.
+    complete: bool,
+}
+
+impl<'a> Schema<'a> {
+    pub fn complete(root: &'a Value) -> Self {
+        Self { root, document: &Value::Null, complete: true }
+    }
+
+    /// A schema that describes only some of a kind's fields.
+    pub fn partial(root: &'a Value) -> Self {
+        Self { complete: false, ..Self::complete(root) }
+    }
+
+    /// Finds a kind in the document that a server publishes for its group and version.
+    pub fn published(document: &'a Value, kind: &Kind) -> Option<Self> {
+        let (_, root) = document.entries("/components/schemas").find(|(_, schema)| {
+            let kinds = schema.items("/x-kubernetes-group-version-kind");
+            kinds.iter().any(|entry| entry["kind"] == *kind.name && entry["group"] == *kind.group)
+        })?;
+        Some(Self { root, document, complete: true })
+    }
+
+    pub fn check(self, object: &Object) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        self.visit(self.root, object, "", &mut faults);
+        faults
+    }
+
+    fn resolve(self, schema: &'a Value) -> &'a Value {
+        let link = schema.text("/$ref").or(schema.text("/allOf/0/$ref"));
+        link.and_then(|link| self.document.pointer(link.trim_start_matches('#'))).unwrap_or(schema)
+    }
+
+    fn visit(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
+        let schema = self.resolve(schema);
+        if let Some(message) = wrong_type(schema, value).or_else(|| out_of_range(schema, value)) {
+            faults.push(Fault { pointer: pointer.to_owned(), message: format!("`{}` {message}", dotted(pointer)) });
+            return;
+        }
+        match value {
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.visit(&schema["items"], item, &format!("{pointer}/{index}"), faults);
+                }
+            }
+            Value::Object(_) => self.visit_fields(schema, value, pointer, faults),
+            _ => {}
+        }
+    }
+
+    fn visit_fields(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
+        let is_resource = pointer.is_empty() || schema.flag("/x-kubernetes-embedded-resource");
+        let closed = self.complete
+            && schema.get("properties").is_some()
+            && !schema.flag("/x-kubernetes-preserve-unknown-fields");
+        let before = faults.len();
+        for (name, inner) in value.entries("") {
+            let at = child(pointer, name);
+            if let Some(field) = schema["properties"].get(name).or(schema.get("additionalProperties")) {
+                self.visit(field, inner, &at, faults);
+            } else if closed && !(is_resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata")) {
+                let hint = suggestion(name, schema.entries("/properties").map(|(known, _)| known.as_str()));
+                let hint = if hint.is_empty() { "; remove it".to_owned() } else { hint };
+                faults.push(Fault { message: format!("unknown field `{}`{hint}", dotted(&at)), pointer: at });
+            }
+        }
+        // A misspelt field would otherwise be reported twice.
+        if faults.len() > before {
+            return;
+        }
+        for name in schema.items("/required").iter().filter_map(Value::as_str) {
+            if value.get(name).is_none() && schema["properties"][name].get("default").is_none() {
+                let message = format!("`{}` is required; add it", dotted(&child(pointer, name)));
+                faults.push(Fault { pointer: pointer.to_owned(), message });
+            }
+        }
+    }
+}
+
+fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
+    let is_whole = value.is_i64() || value.is_u64();
+    let (fits, expected) = match schema["type"].as_str() {
+        _ if schema.flag("/x-kubernetes-int-or-string") || schema["format"] == "int-or-string" => {
+            (is_whole || value.is_string(), "a whole number or a string")
+        }
+        Some("object") => (value.is_object(), "a map"),
+        Some("array") => (value.is_array(), "a list"),
+        Some("string") => (value.is_string(), "a string"),
+        Some("integer") => (is_whole, "a whole number"),
+        Some("number") => (value.is_number(), "a number"),
+        Some("boolean") => (value.is_boolean(), "true or false"),
+        _ => return None,
+    };
+    let (found, mend) = match value {
+        _ if fits => return None,
+        Value::Null if schema.flag("/nullable") => return None,
+        Value::Null => ("empty", ""),
+        Value::Bool(_) if expected == "a string" => ("a boolean", "; put it in quotes"),
+        Value::Number(_) if expected == "a string" => ("a number", "; put it in quotes"),
+        Value::Bool(_) => ("a boolean", ""),
+        Value::Number(_) if is_whole => ("a number", ""),
+        Value::Number(_) => ("a fraction", ""),
+        Value::String(text) if text.contains("${") => ("a string", "; supply its variable with --var or --var-file"),
+        Value::String(text) if text.parse::<f64>().is_ok() => ("a string", "; take the quotes off"),
+        Value::String(_) => ("a string", ""),
+        Value::Array(_) => ("a list", ""),
+        Value::Object(_) => ("a map", ""),
+    };
+    Some(format!("must be {expected}, but is {found}{mend}"))
+}
+
+fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
+    let choices = schema.items("/enum");
+    if !choices.is_empty() && !choices.contains(value) {
+        let choices: Vec<String> = choices.iter().map(Value::to_string).collect();
+        return Some(format!("must be one of {}", choices.join(", ")));
+    }
+    let (size, least, most, unit) = match value {
+        Value::Number(number) => (number.as_f64()?, "minimum", "maximum", ""),
+        Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters long"),
+        Value::Array(items) => (items.len() as f64, "minItems", "maxItems", " items long"),
+        Value::Object(fields) => (fields.len() as f64, "minProperties", "maxProperties", " fields long"),
+        _ => return None,
+    };
+    if let Some(least) = schema[least].as_f64().filter(|least| size < *least) {
+        return Some(format!("must be at least {least}{unit}"));
+    }
+    schema[most].as_f64().filter(|most| size > *most).map(|most| format!("must be at most {most}{unit}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn faults_name_the_field_and_the_mend() {
+        let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "required": ["version"], "properties": {
+            "version": {"type": "string"},
+            "replicas": {"type": "integer", "minimum": 0},
+            "order": {"type": "string", "enum": ["Newest", "Oldest"]},
+            "free": {"type": "object", "properties": {}, "x-kubernetes-preserve-unknown-fields": true},
+        }}}});
+        for (spec, expected) in [
+            (json!({"version": "v1", "free": {"any": 1}}), None),
+            (json!({"version": 1.3}), Some("`spec.version` must be a string, but is a number; put it in quotes")),
+            (json!({"version": "v1", "replcas": 1}), Some("unknown field `spec.replcas`; did you mean `replicas`?")),
+            (json!({"version": "v1", "replicas": -1}), Some("`spec.replicas` must be at least 0")),
+            (json!({"version": "v1", "order": "x"}), Some(r#"`spec.order` must be one of "Newest", "Oldest""#)),
+            (json!({}), Some("`spec.version` is required; add it")),
+        ] {
+            let faults = Schema::complete(&schema).check(&Object(json!({"kind": "X", "spec": spec})));
+            assert_eq!(faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>(), Vec::from_iter(expected));
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Which values must never be shown, and taking them out of other programs' messages.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use super::json::{child, steps};
+use super::{Kind, Object, kinds};
+
+pub const MASK: &str = "(hidden)";
+
+/// Parts of a field's name that suggest a credential. `content` is where bootstrap files keep theirs.
+const SENSITIVE: &[&str] = &["passw", "token", "secret", "credential", "content", "privatekey", "apikey", "accesskey"];
+/// Endings that make a field the name of a credential, and not the credential.
+const HARMLESS: &[&str] = &["name", "ref", "namespace", "from", "tokens"];
+
+pub fn is_sensitive_field(field: &str) -> bool {
+    let field = field.to_lowercase().replace(['-', '_'], "");
+    SENSITIVE.iter().any(|part| field.contains(part)) && !HARMLESS.iter().any(|ending| field.ends_with(ending))
+}
+
+pub fn is_sensitive(kind: &Kind, pointer: &str) -> bool {
+    let is_identity = ["/metadata/name", "/metadata/labels", "/type", "/kind", "/apiVersion"];
+    if *kind == kinds::SECRET {
+        return !is_identity.iter().any(|start| pointer.starts_with(start));
+    }
+    steps(pointer).filter(|step| step.parse::<usize>().is_err()).last().is_some_and(|field| is_sensitive_field(&field))
+}
+
+/// The value at `pointer` of an object of `kind`, fit to be shown.
+pub fn masked(kind: &Kind, pointer: &str, value: &Value) -> Value {
+    map_secrets(kind, pointer, value, &mut |_| MASK.into())
+}
+
+/// A server's or a webhook's message about `object`, which may quote any of it.
+pub fn scrub(message: &str, object: &Object) -> String {
+    let mut secrets: Vec<String> = Vec::new();
+    map_secrets(&object.kind(), "", object, &mut |value| {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let decoded = BASE64_STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        secrets.extend(decoded.iter().chain([&text]).flat_map(|form| form.lines()).map(|line| line.trim().to_owned()));
+        secrets.push(value.to_string().trim_matches('"').to_owned());
+        Value::Null
+    });
+    secrets.retain(|secret| secret.len() >= 4 && secret != object.name());
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets.iter().fold(message.to_owned(), |message, secret| message.replace(secret, MASK))
+}
+
+fn map_secrets(kind: &Kind, pointer: &str, value: &Value, replace: &mut impl FnMut(&Value) -> Value) -> Value {
+    let mut inner = |step: &str, value: &Value| map_secrets(kind, &child(pointer, step), value, replace);
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), inner(name, value))).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| inner(&index.to_string(), item)).collect(),
+        Value::String(_) | Value::Number(_) if is_sensitive(kind, pointer) => replace(value),
+        _ => value.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn credentials_are_masked_and_their_names_are_not() {
+        let spec = json!({"files": [{"path": "/a", "content": "k"}], "dataSecretName": "s", "users": [{"passwd": 1}]});
+        assert_eq!(
+            masked(&kinds::MACHINE, "/spec", &spec),
+            json!({"files": [{"path": "/a", "content": MASK}], "dataSecretName": "s", "users": [{"passwd": MASK}]})
+        );
+    }
+
+    #[test]
+    fn a_quoted_secret_goes_in_either_encoding() {
+        let secret = Object(
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "data": {"a": "aHVudGVyMg=="}}),
+        );
+        assert_eq!(scrub("cloud: aHVudGVyMg== is hunter2", &secret), "cloud: (hidden) is (hidden)");
+    }
+}

@@ -1,0 +1,94 @@
+//! The simulator's kinds. Doc comments on fields become the CRDs' descriptions.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::cluster::Endpoint;
+use super::condition::Condition;
+use super::machine::Address;
+use super::pool::TemplateMetadata;
+
+/// The fields of a machine's spec that change on a running instance.
+pub const IN_PLACE: &[&str] = &["cpus", "memory"];
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SimClusterSpec {
+    /// Filled in by the simulator if left out.
+    pub control_plane_endpoint: Option<Endpoint>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SimMachineSpec {
+    /// Any name. A machine with the image `broken` starts but never joins.
+    pub image: Option<String>,
+    /// Changes in place. Default 1.
+    #[schemars(range(min = 1))]
+    pub cpus: Option<u32>,
+    /// A quantity such as 4Gi. Changes in place. Default 1Gi.
+    #[schemars(regex(pattern = r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[kMGTPE])?$"))]
+    pub memory: Option<String>,
+    /// How long the instance takes to start.
+    pub boot_seconds: Option<u32>,
+    #[serde(rename = "providerID")]
+    pub provider_id: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct SimMachineTemplateSpec {
+    pub template: SimMachineTemplate,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct SimMachineTemplate {
+    pub metadata: Option<TemplateMetadata>,
+    pub spec: SimMachineSpec,
+}
+
+/// The status that the provider contract asks of an infrastructure cluster or machine.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct InfrastructureStatus {
+    pub initialization: Provisioned,
+    pub addresses: Option<Vec<Address>>,
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Provisioned {
+    pub provisioned: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SimControlPlaneSpec {
+    pub version: String,
+    /// How long a change of version takes.
+    pub upgrade_seconds: Option<u32>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SimControlPlaneStatus {
+    pub initialization: Initialized,
+    pub external_managed_control_plane: bool,
+    pub version: String,
+    pub upgrade: Option<Upgrade>,
+    pub conditions: Vec<Condition>,
+    pub observed_generation: Option<i64>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialized {
+    pub control_plane_initialized: bool,
+}
+
+/// The change of version that is under way.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Upgrade {
+    pub to: String,
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub started: Timestamp,
+}
