@@ -1,0 +1,222 @@
+//! Git repositories through libgit2. A local one is read in place; a remote one through a bare mirror.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use git2::{Cred, CredentialType, FetchOptions, FetchPrune, FileMode, Oid, ProxyOptions, RemoteCallbacks};
+
+use super::snapshot::{Commit, Entry, Listing, Tree};
+use crate::api::digest::digest;
+
+const SILENCE_LIMIT_MS: i32 = 60_000;
+const FETCH_LIMIT: Duration = Duration::from_secs(600);
+const REMOTE_HEAD: &str = "refs/remuda/HEAD";
+
+/// Makes a silent server an error. Call it before any thread starts.
+#[allow(unsafe_code)]
+pub fn limit_network_waits() -> Result<()> {
+    // SAFETY: these set libgit2's globals without a lock, and no other thread exists yet.
+    unsafe {
+        git2::opts::set_server_connect_timeout_in_milliseconds(SILENCE_LIMIT_MS)?;
+        git2::opts::set_server_timeout_in_milliseconds(SILENCE_LIMIT_MS)?;
+    }
+    Ok(())
+}
+
+/// Displays without its credentials.
+pub struct Url(String);
+
+impl Url {
+    /// Accepts `scheme://…` and scp's `user@host:path`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let is_scp = text.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
+        (text.contains("://") || is_scp).then(|| Self(text.to_owned()))
+    }
+
+    fn local(&self) -> Option<PathBuf> {
+        let path = self.0.strip_prefix("file://")?;
+        let decoded = reqwest::Url::parse(&self.0).ok().and_then(|url| url.to_file_path().ok());
+        Some(decoded.filter(|path| path.exists()).unwrap_or_else(|| path.into()))
+    }
+
+    pub fn folder(&self, cache: &Path) -> PathBuf {
+        self.local().unwrap_or_else(|| cache.join(digest(&self.to_string().into(), 16)))
+    }
+}
+
+impl fmt::Display for Url {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.split_once("://") {
+            Some((scheme, rest)) if scheme != "file" => {
+                write!(out, "{scheme}://{}", rest.rsplit_once('@').map_or(rest, |(_, host)| host))
+            }
+            _ => write!(out, "{}", self.0),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Repository(Arc<Mutex<git2::Repository>>);
+
+/// libgit2's `Display` adds class and code numbers that help nobody.
+fn plain(error: git2::Error) -> anyhow::Error {
+    anyhow!("{}", error.message())
+}
+
+impl Repository {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let repository = git2::Repository::open(folder)
+            .map_err(plain)
+            .with_context(|| format!("cannot open the Git repository at {}", folder.display()))?;
+        Ok(Self(Arc::new(Mutex::new(repository))))
+    }
+
+    pub fn fetch(url: &Url, reference: Option<&str>, cache: &Path) -> Result<Self> {
+        let folder = url.folder(cache);
+        if url.local().is_none() {
+            mirror(url, reference, &folder)
+                .map_err(plain)
+                .with_context(|| format!("cannot fetch {url}; check the address and your credentials"))?;
+        }
+        Self::open(&folder)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, git2::Repository> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn tree(&self, revision: &str) -> Result<(Arc<dyn Tree>, Commit)> {
+        let repository = self.lock();
+        let commit = find(&repository, revision)?;
+        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        let tree = CommitTree { repository: self.clone(), root: commit.tree_id() };
+        Ok((Arc::new(tree), Commit { id: commit.id().to_string(), subject }))
+    }
+
+    pub fn merge_base(&self, base: &str, head: &str) -> Result<String> {
+        let repository = self.lock();
+        match repository.merge_base(find(&repository, base)?.id(), find(&repository, head)?.id()) {
+            Ok(ancestor) => Ok(ancestor.to_string()),
+            Err(_) if repository.is_shallow() => {
+                bail!("this clone is too shallow to compare with {base}; run `git fetch --unshallow`")
+            }
+            Err(_) => bail!("{base} and {head} have no commit in common; give another --base"),
+        }
+    }
+}
+
+fn find<'a>(repository: &'a git2::Repository, revision: &str) -> Result<git2::Commit<'a>> {
+    let found =
+        repository.revparse_single(revision).or_else(|_| repository.revparse_single(&format!("origin/{revision}")));
+    found.and_then(|object| object.peel_to_commit()).map_err(|_| match revision {
+        "HEAD" => anyhow!("the default branch has no commit; make one, or name a branch with --ref"),
+        _ => anyhow!("there is no branch, tag or commit `{revision}`; check the name, or fetch it first"),
+    })
+}
+
+fn mirror(url: &Url, reference: Option<&str>, folder: &Path) -> Result<(), git2::Error> {
+    let repository = git2::Repository::init_bare(folder)?;
+    let mut refspecs = vec!["+refs/heads/*:refs/heads/*".to_owned(), "+refs/tags/*:refs/tags/*".to_owned()];
+    match reference {
+        None => refspecs.push(format!("+HEAD:{REMOTE_HEAD}")),
+        Some(name) if name.starts_with("refs/") => refspecs.push(format!("+{name}:{name}")),
+        Some(_) => {}
+    }
+    let deadline = Instant::now() + FETCH_LIMIT;
+    let mut offered = false;
+    let mut callbacks = RemoteCallbacks::new();
+    callbacks.transfer_progress(|_| Instant::now() < deadline).sideband_progress(|_| Instant::now() < deadline);
+    callbacks.credentials(|url, user, allowed| {
+        if allowed.contains(CredentialType::USERNAME) {
+            return Cred::username("git");
+        }
+        // libgit2 asks again after each refusal, without end.
+        if std::mem::replace(&mut offered, true) {
+            return Err(git2::Error::from_str("the server refused the credentials"));
+        }
+        if allowed.contains(CredentialType::SSH_KEY) {
+            return Cred::ssh_key_from_agent(user.unwrap_or("git"));
+        }
+        Cred::credential_helper(&git2::Config::open_default()?, url, user)
+            .map_err(|_| git2::Error::from_str("the server asks for credentials, and no Git credential helper has any"))
+    });
+    let mut proxy = ProxyOptions::new();
+    proxy.auto();
+    let mut options = FetchOptions::new();
+    options.remote_callbacks(callbacks).proxy_options(proxy).prune(FetchPrune::On).update_fetchhead(false);
+    repository.remote_anonymous(&url.0)?.fetch(&refspecs, Some(&mut options), None)?;
+    repository.reference_symbolic("HEAD", REMOTE_HEAD, true, "follow the remote's default branch")?;
+    Ok(())
+}
+
+struct CommitTree {
+    repository: Repository,
+    root: Oid,
+}
+
+impl CommitTree {
+    fn with<T>(&self, path: &str, read: impl FnOnce(&git2::Repository, Oid) -> Result<T, git2::Error>) -> Result<T> {
+        let repository = self.repository.lock();
+        let id = match path {
+            "" => Ok(self.root),
+            _ => {
+                repository.find_tree(self.root).and_then(|tree| tree.get_path(Path::new(path))).map(|entry| entry.id())
+            }
+        };
+        id.and_then(|id| read(&repository, id)).map_err(plain)
+    }
+}
+
+impl Tree for CommitTree {
+    fn list(&self, folder: &str) -> Result<Listing> {
+        self.with(folder, |repository, id| {
+            let mut listing = Listing::new();
+            for item in &repository.find_tree(id)? {
+                let is = |mode: FileMode| item.filemode() == i32::from(mode);
+                let entry = if is(FileMode::Tree) {
+                    Entry::Folder
+                } else if is(FileMode::Commit) {
+                    Entry::Submodule
+                } else if is(FileMode::Link) {
+                    Entry::Link(String::from_utf8_lossy(repository.find_blob(item.id())?.content()).into_owned())
+                } else {
+                    Entry::File
+                };
+                // Git itself refuses these names; a hand-made tree could use them to leave a scratch folder.
+                let name = String::from_utf8_lossy(item.name_bytes()).into_owned();
+                if !matches!(name.as_str(), "." | ".." | ".git") && !name.contains('/') {
+                    listing.insert(name, entry);
+                }
+            }
+            Ok(listing)
+        })
+    }
+
+    fn size(&self, file: &str) -> Result<u64> {
+        self.with(file, |repository, id| Ok(repository.odb()?.read_header(id)?.0 as u64))
+    }
+
+    fn read(&self, file: &str) -> Result<Vec<u8>> {
+        self.with(file, |repository, id| Ok(repository.find_blob(id)?.content().to_vec()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_display_without_credentials() {
+        for (given, shown) in [
+            ("https://bot:s3/cr@t@example.com/fleet.git", Some("https://example.com/fleet.git")),
+            ("git@example.com:fleet.git", Some("git@example.com:fleet.git")),
+            ("file:///srv/a@b", Some("file:///srv/a@b")),
+            ("clusters/a@b:c", None),
+        ] {
+            assert_eq!(Url::parse(given).map(|url| url.to_string()).as_deref(), shown);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A three-way merge, made file by file as it is read, so that it writes nothing and takes a work tree too.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use git2::MergeFileInput;
+
+use super::path;
+use super::snapshot::{Entry, Listing, MAX_FILE_BYTES, Tree};
+
+pub struct Merge {
+    pub ancestor: Arc<dyn Tree>,
+    pub base: Arc<dyn Tree>,
+    pub head: Arc<dyn Tree>,
+    pub base_name: String,
+}
+
+/// A side's listing of a folder that it may not have.
+fn listing(tree: &dyn Tree, folder: &str) -> Result<Listing> {
+    let (parent, name) = path::split(folder);
+    let exists = folder.is_empty() || listing(tree, parent)?.get(name) == Some(&Entry::Folder);
+    if exists { tree.list(folder) } else { Ok(Listing::new()) }
+}
+
+/// A side's content of a file, where a file that cannot be found counts as absent.
+fn content(tree: &dyn Tree, file: &str) -> Result<Option<Vec<u8>>> {
+    let Ok(size) = tree.size(file) else { return Ok(None) };
+    if size > MAX_FILE_BYTES {
+        bail!("{file} is over the limit of {} MiB on one side of the merge", MAX_FILE_BYTES >> 20);
+    }
+    tree.read(file).map(Some)
+}
+
+impl Merge {
+    fn sides(&self) -> [&dyn Tree; 3] {
+        [&*self.ancestor, &*self.base, &*self.head]
+    }
+
+    /// Whether the one side that still has a file has edited it, which is a conflict for `read` to report.
+    fn outlives_deletion(&self, file: &str, keeper: &dyn Tree) -> Result<bool> {
+        Ok(content(&*self.ancestor, file)? != content(keeper, file)?)
+    }
+}
+
+impl Tree for Merge {
+    fn list(&self, folder: &str) -> Result<Listing> {
+        let [ancestor, base, head] = self.sides().map(|side| listing(side, folder));
+        let (ancestor, base, head) = (ancestor?, base?, head?);
+        let mut merged = Listing::new();
+        for name in base.keys().chain(head.keys()) {
+            let (old, theirs, ours) = (ancestor.get(name), base.get(name), head.get(name));
+            let here = path::child(folder, name);
+            let entry = match (theirs, ours) {
+                (Some(Entry::Folder), None) | (None, Some(Entry::Folder)) => {
+                    (!self.list(&here)?.is_empty()).then_some(&Entry::Folder)
+                }
+                (Some(Entry::File), None) if old == theirs => {
+                    self.outlives_deletion(&here, &*self.base)?.then_some(&Entry::File)
+                }
+                (None, Some(Entry::File)) if old == ours => {
+                    self.outlives_deletion(&here, &*self.head)?.then_some(&Entry::File)
+                }
+                _ if ours == old => theirs,
+                _ if theirs == old || theirs == ours => ours,
+                _ => bail!("{here} conflicts with {0}; merge {0} into the branch first", self.base_name),
+            };
+            merged.extend(entry.map(|entry| (name.clone(), entry.clone())));
+        }
+        Ok(merged)
+    }
+
+    fn size(&self, file: &str) -> Result<u64> {
+        self.head.size(file).or_else(|_| self.base.size(file))
+    }
+
+    fn read(&self, file: &str) -> Result<Vec<u8>> {
+        let [old, theirs, ours] = self.sides().map(|side| content(side, file));
+        let merged = match (old?, theirs?, ours?) {
+            (old, theirs, ours) if ours == old => theirs,
+            (old, theirs, ours) if theirs == old || theirs == ours => ours,
+            (Some(old), Some(theirs), Some(ours)) => {
+                let [old, theirs, ours] = [&old, &theirs, &ours].map(|bytes| {
+                    let mut input = MergeFileInput::new();
+                    input.content(bytes);
+                    input
+                });
+                let result = git2::merge_file(&old, &theirs, &ours, None)?;
+                result.is_automergeable().then(|| result.content().to_vec())
+            }
+            _ => None,
+        };
+        match merged {
+            Some(bytes) => Ok(bytes),
+            None => {
+                bail!("the change to this file conflicts with {0}; merge {0} into the branch first", self.base_name)
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One state of a repository. Files are read on demand, and never from outside it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use super::path;
+
+pub const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_TOTAL_BYTES: u64 = 512 << 20;
+const MAX_ENTRIES: usize = 200_000;
+const MAX_LINKS: usize = 40;
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Folder,
+    File,
+    Link(String),
+    Submodule,
+}
+
+pub type Listing = BTreeMap<String, Entry>;
+
+/// Its paths lead through folders only; [`Snapshot`] follows the links.
+pub trait Tree: Send + Sync {
+    fn list(&self, folder: &str) -> Result<Listing>;
+    fn size(&self, file: &str) -> Result<u64>;
+    fn read(&self, file: &str) -> Result<Vec<u8>>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}
+
+pub struct Snapshot {
+    pub(super) tree: Arc<dyn Tree>,
+    /// The folder that holds the manifests.
+    pub path: String,
+    pub commit: Option<Commit>,
+    listings: RefCell<HashMap<String, Rc<Listing>>>,
+    entries_seen: Cell<usize>,
+    bytes_read: Cell<u64>,
+}
+
+impl Snapshot {
+    pub(super) fn new(tree: Arc<dyn Tree>, path: String, commit: Option<Commit>) -> Self {
+        Self { tree, path, commit, listings: RefCell::default(), entries_seen: Cell::new(0), bytes_read: Cell::new(0) }
+    }
+
+    /// `folder` has to come from [`Self::resolve`].
+    pub fn list(&self, folder: &str) -> Result<Rc<Listing>> {
+        if let Some(listing) = self.listings.borrow().get(folder) {
+            return Ok(listing.clone());
+        }
+        ensure!(
+            self.entries_seen.get() <= MAX_ENTRIES,
+            "the source has over {MAX_ENTRIES} files; narrow it with --path or .remudaignore"
+        );
+        let listing = Rc::new(self.tree.list(folder)?);
+        self.entries_seen.update(|seen| seen + listing.len());
+        self.listings.borrow_mut().insert(folder.to_owned(), listing.clone());
+        Ok(listing)
+    }
+
+    /// Follows symbolic links to a file or a folder. `None` means that nothing is there.
+    pub fn resolve(&self, path: &str) -> Result<Option<(String, Entry)>> {
+        let mut pending: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
+        let (mut here, mut entry, mut links) = (String::new(), Entry::Folder, 0);
+        while let Some(name) = pending.pop() {
+            match name.as_str() {
+                "" | "." => {}
+                _ if entry != Entry::Folder => return Ok(None),
+                ".." if here.is_empty() => bail!("it leads out of the repository; keep what it names inside"),
+                ".." => here = path::split(&here).0.to_owned(),
+                _ => match self.list(&here)?.get(&name) {
+                    None => return Ok(None),
+                    Some(Entry::Submodule) => bail!(
+                        "it is in a Git submodule, which Remuda does not fetch; \
+                         commit the files themselves, or list the path in .remudaignore"
+                    ),
+                    Some(Entry::Link(target)) => {
+                        links += 1;
+                        ensure!(links <= MAX_LINKS, "its symbolic links go round in a circle; remove one");
+                        ensure!(!target.starts_with('/'), "it leads out of the repository; make the link relative");
+                        pending.extend(target.rsplit('/').map(str::to_owned));
+                    }
+                    Some(found) => (here, entry) = (path::child(&here, &name), found.clone()),
+                },
+            }
+        }
+        Ok(Some((here, entry)))
+    }
+
+    pub fn is_file(&self, path: &str) -> bool {
+        matches!(self.resolve(path), Ok(Some((_, Entry::File))))
+    }
+
+    pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let Some((file, Entry::File)) = self.resolve(path)? else { bail!("there is no such file") };
+        let size = self.tree.size(&file)?;
+        ensure!(
+            size <= MAX_FILE_BYTES,
+            "the file is over the limit of {} MiB; split it, or list it in .remudaignore",
+            MAX_FILE_BYTES >> 20
+        );
+        self.bytes_read.update(|read| read + size);
+        ensure!(
+            self.bytes_read.get() <= MAX_TOTAL_BYTES,
+            "the manifests are over the limit of {} MiB in all; narrow the source with --path or .remudaignore",
+            MAX_TOTAL_BYTES >> 20
+        );
+        let bytes = self.tree.read(&file)?;
+        ensure!(!bytes.starts_with(LFS_POINTER), "this is a Git LFS pointer, not the file; take the file out of LFS");
+        Ok(bytes)
+    }
+
+    /// Whether a limit on the whole source has been passed, so that reading on would only repeat the error.
+    pub fn is_exhausted(&self) -> bool {
+        self.bytes_read.get() > MAX_TOTAL_BYTES || self.entries_seen.get() > MAX_ENTRIES
+    }
+}
