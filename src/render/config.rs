@@ -1,0 +1,183 @@
+//! `remuda.yaml`.
+
+use serde::Deserialize;
+
+use super::{Variables, yaml};
+use crate::api::json::from_dotted;
+use crate::api::problem::Place;
+use crate::api::{Key, Kind, Problem, kinds, names, sim};
+use crate::source::{Snapshot, path};
+
+pub const FILE: &str = "remuda.yaml";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Config {
+    /// Where the file is, or would be.
+    #[serde(skip)]
+    pub file: String,
+    api_version: Option<String>,
+    kind: Option<String>,
+    include: Vec<Include>,
+    allow_delete: Vec<String>,
+    allow_shrink: Vec<Shrink>,
+    pub max_shrink: MaxShrink,
+    in_place: Vec<Fields>,
+    ignore: Vec<Fields>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Include {
+    pub path: String,
+    /// An empty map still switches substitution on, for templates whose variables all have defaults.
+    pub variables: Option<Variables>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shrink {
+    pool: String,
+    to: u32,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct MaxShrink {
+    pub machines: u32,
+    pub percent: u32,
+}
+
+impl Default for MaxShrink {
+    fn default() -> Self {
+        Self { machines: 10, percent: 50 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    /// `Kind`, or `Kind.group`.
+    kind: String,
+    paths: Vec<String>,
+}
+
+impl Config {
+    pub(super) fn load(snapshot: &Snapshot) -> Result<Self, Problem> {
+        let file = path::child(&snapshot.path, FILE);
+        match snapshot.resolve(&file) {
+            Ok(None) => Ok(Self { file, ..Self::default() }),
+            _ => Self::parse(&file, &super::read_text(snapshot, &file)?),
+        }
+    }
+
+    pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
+        let at = |line: Option<usize>, message: String| Problem::at(Place { line, ..Place::file(file) }, message);
+        // serde_yaml neither limits aliases nor notices a key that is given twice.
+        let tree = yaml::parse(text).map_err(|error| at(Some(error.line), error.fault.to_string()))?;
+        let Some(tree) = tree else { return Ok(Self { file: file.to_owned(), ..Self::default() }) };
+        if let Some(rollouts) = tree.get("rollouts") {
+            return Err(at(Some(rollouts.line), "this version does not pace rollouts; remove `rollouts`".into()));
+        }
+        let config: Self = serde_yaml::from_str(text)
+            .map_err(|error| at(error.location().map(|location| location.line()), error.to_string()))?;
+        match config.fault() {
+            Some((pointer, message)) => Err(at(Some(tree.line_of(&pointer)), message)),
+            None => Ok(Self { file: file.to_owned(), ..config }),
+        }
+    }
+
+    fn fault(&self) -> Option<(String, String)> {
+        let version = format!("{}/{}", kinds::REMUDA_GROUP, kinds::OWN_VERSION);
+        if self.api_version.as_ref().is_some_and(|given| *given != version) {
+            return Some(("/apiVersion".into(), format!("apiVersion must be {version}")));
+        }
+        if self.kind.as_ref().is_some_and(|given| given != "Config") {
+            return Some(("/kind".into(), "kind must be Config".into()));
+        }
+        let is_path = |path: &str| {
+            path.split_once('/')
+                .is_some_and(|(namespace, name)| names::is_dns_label(namespace) && names::is_dns_subdomain(name))
+        };
+        if let Some(index) = self.allow_delete.iter().position(|cluster| !is_path(cluster)) {
+            return Some((format!("/allowDelete/{index}"), "name each Cluster as namespace/name".into()));
+        }
+        if let Some(index) = self.allow_shrink.iter().position(|shrink| !is_path(&shrink.pool)) {
+            return Some((format!("/allowShrink/{index}"), "name each pool as namespace/name".into()));
+        }
+        let stray = |rules: &[Fields], starts: &[&str]| {
+            let fits = |path: &String| !path.contains('*') && starts.iter().any(|start| path.starts_with(start));
+            rules.iter().position(|rule| !rule.paths.iter().all(fits))
+        };
+        if let Some(index) = stray(&self.in_place, &["spec."]) {
+            let message = "give whole paths without wildcards, such as spec.template.spec.cpus";
+            return Some((format!("/inPlace/{index}"), message.into()));
+        }
+        let index = stray(&self.ignore, &["spec.", "data", "metadata.labels", "metadata.annotations"])?;
+        let message = "give paths without wildcards in spec, data, metadata.labels or metadata.annotations";
+        Some((format!("/ignore/{index}"), message.into()))
+    }
+
+    pub(super) fn includes(&self) -> Vec<Include> {
+        if self.include.is_empty() { vec![Include::default()] } else { self.include.clone() }
+    }
+
+    pub fn allows_any_delete(&self) -> bool {
+        !self.allow_delete.is_empty()
+    }
+
+    pub fn allows_delete(&self, cluster: &Key) -> bool {
+        self.allow_delete.contains(&cluster.path())
+    }
+
+    pub fn allows_shrink(&self, pool: &Key, to: u32) -> bool {
+        self.allow_shrink.iter().any(|shrink| shrink.pool == pool.path() && shrink.to == to)
+    }
+
+    /// Pointers to the fields of a template that change on running machines.
+    pub fn in_place(&self, kind: &Kind) -> Vec<String> {
+        let built_in = if *kind == kinds::SIM_MACHINE_TEMPLATE { sim::IN_PLACE } else { &[] };
+        built_in
+            .iter()
+            .map(|field| format!("/spec/template/spec/{field}"))
+            .chain(pointers(&self.in_place, kind))
+            .collect()
+    }
+
+    /// Pointers to the fields that belong to someone else once an object exists.
+    pub fn ignored(&self, kind: &Kind) -> Vec<String> {
+        pointers(&self.ignore, kind).collect()
+    }
+}
+
+fn pointers<'a>(rules: &'a [Fields], kind: &'a Kind) -> impl Iterator<Item = String> + 'a {
+    let matching = rules.iter().filter(move |rule| rule.kind == kind.name || Kind::parse(&rule.kind) == *kind);
+    matching.flat_map(|rule| &rule.paths).map(|path| from_dotted(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_keep_their_spelling() {
+        let config =
+            Config::parse(FILE, "include:\n- {path: a, variables: {V: 1.30, N: 010, B: yes}}\nallowDelete:\n").unwrap();
+        let values: Vec<_> = config.includes()[0].variables.clone().unwrap().into_values().collect();
+        assert_eq!(values, ["yes", "010", "1.30"]);
+    }
+
+    #[test]
+    fn mistakes_are_refused_with_their_line() {
+        for (text, start) in [
+            ("kind: Config\nallowDelet: []", "remuda.yaml:2: unknown field `allowDelet`"),
+            ("kind: Config\nallowDelete: [prod]", "remuda.yaml:2: name each Cluster as namespace/name"),
+            ("allowDelete: []\nallowDelete: []", "remuda.yaml:2: the key `allowDelete` is given twice"),
+            ("ignore:\n- {kind: X, paths: [metadata.name]}", "remuda.yaml:2: give paths"),
+            ("apiVersion: remuda.dev/v2", "remuda.yaml:1: apiVersion must be remuda.dev/v1alpha1"),
+        ] {
+            let message = Config::parse(FILE, text).unwrap_err().summary();
+            assert!(message.starts_with(start), "{message}");
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What a repository declares. Templates still have the names that their authors gave them.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Origin;
+use super::config::Config;
+use crate::api::normalize::normalize;
+use crate::api::schema::Fault;
+use crate::api::{Json, Key, Kind, Object, Problem, convert, crd, kinds};
+use crate::source::Commit;
+
+#[derive(Clone, Debug, Default)]
+pub struct Desired {
+    pub manifests: BTreeMap<Key, Manifest>,
+    pub config: Config,
+    /// Each is about one object, and holds back the clusters that the object belongs to.
+    pub errors: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+    /// Files that hold no Kubernetes object.
+    pub skipped: BTreeSet<String>,
+    pub commit: Option<Commit>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub object: Object,
+    pub origin: Origin,
+}
+
+impl Manifest {
+    pub fn problem(&self, pointer: &str, message: impl Into<String>) -> Problem {
+        Problem { place: Some(self.origin.place(pointer)), object: Some(self.object.key()), message: message.into() }
+    }
+
+    pub fn faults(&self, faults: Vec<Fault>) -> impl Iterator<Item = Problem> {
+        faults.into_iter().map(|fault| self.problem(&fault.pointer, fault.message))
+    }
+}
+
+impl Desired {
+    /// Takes objects as they were written, and settles their namespace, version and form.
+    pub(super) fn admit(&mut self, manifests: Vec<Manifest>) {
+        let cluster_scoped: BTreeSet<Kind> = manifests
+            .iter()
+            .filter(|manifest| manifest.object.is(&kinds::CRD) && manifest.object["spec"]["scope"] == "Cluster")
+            .filter_map(|manifest| crd::defined_kind(&manifest.object))
+            .collect();
+        for mut manifest in manifests {
+            let kind = manifest.object.kind();
+            if kind.is_known_cluster_scoped() || cluster_scoped.contains(&kind) {
+                manifest.object.cut("/metadata/namespace");
+            } else if matches!(&manifest.object["metadata"]["namespace"], value if value.is_null() || value == "") {
+                manifest.object.put("/metadata/namespace", "default");
+            }
+            let conversion = convert::to_v1beta2(&mut manifest.object);
+            normalize(&mut manifest.object);
+            self.warnings.extend(manifest.faults(conversion.dropped));
+            self.errors.extend(manifest.faults(conversion.errors));
+            self.insert(manifest);
+        }
+    }
+
+    pub fn insert(&mut self, manifest: Manifest) {
+        match self.manifests.entry(manifest.object.key()) {
+            Entry::Vacant(slot) => drop(slot.insert(manifest)),
+            Entry::Occupied(first) => {
+                let message = format!("it is also declared at {}; remove or rename one", first.get().origin.place(""));
+                self.errors.push(manifest.problem("", message));
+            }
+        }
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Object> {
+        self.manifests.get(key).map(|manifest| &manifest.object)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.manifests.values().map(|manifest| &manifest.object)
+    }
+
+    /// As if `text` were the only file.
+    #[cfg(test)]
+    pub fn from_yaml(text: &str) -> Self {
+        let mut findings = super::Findings::default();
+        let manifests = super::documents::read("fleet.yaml", text, None, &mut findings);
+        findings.into_result().unwrap();
+        let mut desired = Self::default();
+        desired.admit(manifests);
+        super::validate::check(&mut desired);
+        desired
+    }
+}

@@ -1,0 +1,192 @@
+//! One file's text → its objects, with variables substituted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::origin::{Document, Origin};
+use super::recognize::{Nature, mentions_object, nature};
+use super::variables::{Variables, expand};
+use super::{Manifest, yaml};
+use crate::api::problem::{Place, Problems};
+use crate::api::{Json, Object, Problem};
+
+/// What reading turns up besides objects.
+#[derive(Default)]
+pub struct Findings {
+    pub errors: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+    pub skipped: BTreeSet<String>,
+    /// Variables that have no value, each with its first use.
+    missing: BTreeMap<String, Place>,
+}
+
+impl Findings {
+    pub fn into_result(mut self) -> Result<Self, Problems> {
+        for (name, place) in std::mem::take(&mut self.missing) {
+            let message =
+                format!("the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it as text");
+            self.errors.push(Problem::at(place, message));
+        }
+        self.errors.sort();
+        self.errors.dedup();
+        if self.errors.is_empty() { Ok(self) } else { Err(Problems(self.errors)) }
+    }
+}
+
+pub fn read(file: &str, text: &str, variables: Option<&Variables>, findings: &mut Findings) -> Vec<Manifest> {
+    let mut reader = Reader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
+    for chunk in yaml::split(text) {
+        let document =
+            Document { file: file.to_owned(), written: chunk.text.into(), offset: chunk.offset, expanded: None };
+        let tree = parse(chunk.text);
+        match variables.filter(|_| chunk.text.contains('$') && takes_variables(&tree, chunk.text)) {
+            Some(variables) => reader.substitute(&document, tree.ok(), variables),
+            None => reader.document(document, tree),
+        }
+    }
+    let Reader { manifests, strays, is_skipped, .. } = reader;
+    if is_skipped {
+        findings.skipped.insert(file.to_owned());
+    } else {
+        findings.errors.extend(strays);
+    }
+    manifests
+}
+
+fn parse(text: &str) -> Result<Value, yaml::Error> {
+    Ok(yaml::parse(text)?.map_or(Value::Null, yaml::Node::into_value))
+}
+
+/// Many templates are not YAML before substitution. Other tools' files have variables of their own.
+fn takes_variables(tree: &Result<Value, yaml::Error>, text: &str) -> bool {
+    let Ok(tree) = tree else { return mentions_object(text) };
+    match nature(tree) {
+        Nature::Other => tree.as_str().is_some_and(|whole| whole.starts_with("${")),
+        Nature::Settings => false,
+        _ => !Object(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute"),
+    }
+}
+
+struct Reader<'a> {
+    findings: &'a mut Findings,
+    manifests: Vec<Manifest>,
+    /// Errors only if the file also holds objects: a misplaced `---` leaves such pieces.
+    strays: Vec<Problem>,
+    is_skipped: bool,
+}
+
+impl Reader<'_> {
+    fn substitute(&mut self, document: &Document, tree: Option<Value>, variables: &Variables) {
+        let mut expansion = expand(&document.written, variables);
+        if !expansion.missing.is_empty() || !expansion.errors.is_empty() {
+            let comments = Comments::new(&document.written, tree.as_ref());
+            expansion.missing.retain(|(name, line)| !comments.hold(*line, name));
+            expansion.errors.retain(|(_, line)| !comments.hold(*line, ""));
+        }
+        if !expansion.missing.is_empty() || !expansion.errors.is_empty() {
+            self.is_skipped = false;
+            for (name, line) in expansion.missing {
+                self.findings.missing.entry(name).or_insert_with(|| document.written_place(line));
+            }
+            let errors = expansion.errors.iter().take(20);
+            self.findings
+                .errors
+                .extend(errors.map(|(fault, line)| Problem::at(document.written_place(*line), fault.to_string())));
+            return;
+        }
+        for chunk in yaml::split(&expansion.text) {
+            let lines = expansion.lines.iter().skip(chunk.offset).take(chunk.text.lines().count()).copied().collect();
+            let expanded = Some((chunk.text.to_owned(), lines));
+            let part =
+                Document { file: document.file.clone(), written: document.written.clone(), expanded, ..*document };
+            self.document(part, parse(chunk.text));
+        }
+    }
+
+    fn document(&mut self, document: Document, tree: Result<Value, yaml::Error>) {
+        let error = match tree {
+            Ok(Value::Null) => return,
+            Ok(tree) => return self.value(tree, Origin { document: Arc::new(document), pointer: String::new() }),
+            Err(error) => error,
+        };
+        let is_object = mentions_object(&document.written);
+        let hint = if !is_object {
+            "; if the file holds no objects, list it in .remudaignore"
+        } else if document.expanded.is_none() && document.written.contains("${") {
+            "; if the file is a template, supply its variables with --var or --var-file"
+        } else {
+            ""
+        };
+        let problem = Problem::at(document.place(error.line), format!("{}{hint}", error.fault));
+        // A file that is not YAML at all may be what is left of a cluster, and skipping it would prune that.
+        if is_object
+            || matches!(error.fault, yaml::Fault::Syntax(_) | yaml::Fault::TooDeep | yaml::Fault::TooManyAliases)
+        {
+            self.is_skipped = false;
+            self.findings.errors.push(problem);
+        } else {
+            self.strays.push(problem);
+        }
+    }
+
+    fn value(&mut self, mut value: Value, origin: Origin) {
+        match nature(&value) {
+            Nature::Object => self.manifests.push(Manifest { object: Object(value), origin }),
+            Nature::List => self.list(&mut value, &origin),
+            Nature::Broken(message) => self.findings.errors.push(Problem::at(origin.place(""), message)),
+            Nature::Settings => return,
+            Nature::Other if value == serde_json::json!({}) => return,
+            Nature::Other => {
+                let message = "this is no object, but stands among objects; look for a misplaced `---`, or remove it";
+                return self.strays.push(Problem::at(origin.place(""), message));
+            }
+        }
+        self.is_skipped = false;
+    }
+
+    fn list(&mut self, list: &mut Value, origin: &Origin) {
+        let item_kind = list.text("/kind").and_then(|kind| kind.strip_suffix("List")).unwrap_or_default().to_owned();
+        let items = match list["items"].take() {
+            Value::Array(items) => items,
+            Value::Null => Vec::new(),
+            _ => return self.findings.errors.push(Problem::at(origin.place("/items"), "`items` must be a list")),
+        };
+        for (index, mut item) in items.into_iter().enumerate() {
+            if !item_kind.is_empty() && item["kind"].is_null() && item["apiVersion"].is_null() {
+                item.put("/kind", item_kind.as_str());
+                item.put("/apiVersion", list["apiVersion"].clone());
+            }
+            self.value(item, Origin { pointer: format!("{}/items/{index}", origin.pointer), ..origin.clone() });
+        }
+    }
+}
+
+/// Tells YAML's comments, in which a variable needs no value, from a script's, which are part of a string.
+struct Comments<'a> {
+    lines: Vec<&'a str>,
+    /// Every line of every string. `None` if the document does not parse.
+    in_values: Option<BTreeSet<&'a str>>,
+}
+
+impl<'a> Comments<'a> {
+    fn new(text: &'a str, tree: Option<&'a Value>) -> Self {
+        let mut pending = Vec::from_iter(tree);
+        let mut in_values = BTreeSet::new();
+        while let Some(value) = pending.pop() {
+            pending.extend(value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)));
+            in_values.extend(value.as_str().into_iter().flat_map(str::lines).map(str::trim));
+        }
+        Self { lines: text.lines().collect(), in_values: tree.map(|_| in_values) }
+    }
+
+    /// Whether every use of the variable `name` on a line is in a comment.
+    fn hold(&self, line: usize, name: &str) -> bool {
+        let line = self.lines.get(line).map_or("", |line| line.trim());
+        let Some(start) = line.starts_with('#').then_some(0).or_else(|| line.find(" #")) else { return false };
+        let (code, comment) = (&line[..start], line[start..].trim());
+        let is_used = code.contains("${") && code.contains(name);
+        !is_used && self.in_values.as_ref().is_some_and(|values| !values.iter().any(|value| value.contains(comment)))
+    }
+}

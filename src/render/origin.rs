@@ -1,0 +1,110 @@
+//! Where an object stands in the repository. Lines are worked out only when a message needs one.
+
+use std::sync::Arc;
+
+use super::yaml;
+use crate::api::problem::Place;
+use crate::api::secrecy::{MASK, is_sensitive_field};
+
+const EXCERPT_CHARS: usize = 160;
+
+/// One document of a file.
+#[derive(Debug)]
+pub struct Document {
+    pub file: String,
+    /// As it is in the repository. Excerpts come from here, so they show no variable's value.
+    pub written: Arc<str>,
+    /// How many lines of the file come before `written`.
+    pub offset: usize,
+    /// The text that was parsed, and for each of its lines the line of `written` that it came from, from 0.
+    pub expanded: Option<(String, Vec<usize>)>,
+}
+
+impl Document {
+    /// `line` counts from 1 in the text that was parsed.
+    pub fn place(&self, line: usize) -> Place {
+        let index = line.saturating_sub(1);
+        self.written_place(match &self.expanded {
+            Some((_, lines)) => lines.get(index).or(lines.last()).copied().unwrap_or_default(),
+            None => index,
+        })
+    }
+
+    /// `index` counts from 0 in the text as it is written.
+    pub fn written_place(&self, index: usize) -> Place {
+        // A parser reports an unfinished document just past its end.
+        let index = index.min(self.written.trim_end().lines().count().saturating_sub(1));
+        Place { file: self.file.clone(), line: Some(self.offset + index + 1), excerpt: self.excerpt(index) }
+    }
+
+    /// Shows a value only where it can be no credential: the document may be too broken to know what it is.
+    fn excerpt(&self, index: usize) -> Option<String> {
+        let lines: Vec<&str> = self.written.lines().take(index + 1).collect();
+        let (line, before) = lines.split_last()?;
+        let (field, value) = line.split_once(':')?;
+        let name = field.trim_start_matches([' ', '\t', '-']).trim_matches('"');
+        let is_field = !name.is_empty() && name.chars().all(|next| next.is_alphanumeric() || "._-/".contains(next));
+        if !is_field || is_in_text_block(line, before) {
+            return None;
+        }
+        let words = |text: &'_ str| -> Vec<String> {
+            text.split(|next: char| !next.is_alphanumeric() && next != '_').map(str::to_owned).collect()
+        };
+        let is_secret =
+            words(&self.written).iter().any(|word| ["Secret", "stringData", "data"].contains(&word.as_str()));
+        let is_hidden =
+            is_secret || line.split(':').rev().skip(1).flat_map(words).any(|word| is_sensitive_field(&word));
+        let shown = if is_hidden && !value.trim().is_empty() { format!("{field}: {MASK}") } else { (*line).to_owned() };
+        Some(shown.chars().take(EXCERPT_CHARS).collect())
+    }
+}
+
+/// Whether a `|` or `>` block may hold the line, even if a slip of indentation has just ended it.
+fn is_in_text_block(line: &str, before: &[&str]) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let mut depth = indent(line);
+    for above in before.iter().rev().filter(|above| !above.trim().is_empty()) {
+        if indent(above) < depth {
+            if above.trim_end().trim_end_matches(|next: char| "+-123456789".contains(next)).ends_with(['|', '>']) {
+                return true;
+            }
+            depth = indent(above);
+        }
+    }
+    false
+}
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub(super) document: Arc<Document>,
+    /// Where the object is in the document: empty, unless that is a List.
+    pub(super) pointer: String,
+}
+
+impl Origin {
+    pub fn place(&self, pointer: &str) -> Place {
+        let text = self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
+        let tree = yaml::parse(text).ok().flatten();
+        self.document.place(tree.map_or(1, |tree| tree.line_of(&format!("{}{pointer}", self.pointer))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn excerpts_show_no_credential() {
+        for (written, excerpt) in [
+            ("kind: Machine\n  replicas: x", Some("  replicas: x")),
+            ("kind: Secret\n  a: hunter2", Some("  a: (hidden)")),
+            ("kind: X\n- passwd: hunter2", Some("- passwd: (hidden)")),
+            ("kind: X\nuser: {name: a, password: hunter2}", Some("user: (hidden)")),
+            ("files:\n- content: |\n    cloud:\n      id: hunter2", None),
+            ("kind: X\nhunter2", None),
+        ] {
+            let document = Document { file: "f".into(), written: written.into(), offset: 0, expanded: None };
+            assert_eq!(document.place(written.lines().count()).excerpt.as_deref(), excerpt, "{written}");
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The checks that need no server.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::{Desired, Manifest};
+use crate::api::json::{child, dotted};
+use crate::api::normalize::version_pointer;
+use crate::api::pool::MAX_REPLICAS;
+use crate::api::reference::{Role, references};
+use crate::api::schema::{Fault, Schema};
+use crate::api::{Json, Key, Object, Problem, crd, kinds, names, version};
+use crate::fleet::Strategy;
+
+/// Templates that refer to templates go two deep in practice.
+const MAX_CHAIN: usize = 4;
+/// etcd's default limit on a request.
+const MAX_OBJECT_BYTES: usize = 3 << 19;
+
+static OWN_CRDS: LazyLock<Vec<Object>> = LazyLock::new(crd::all);
+
+/// What is true of every kind's metadata, and of the data in Secrets and ConfigMaps.
+static COMMON: LazyLock<Value> = LazyLock::new(|| {
+    let strings = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let metadata = json!({"type": "object", "properties": {
+        "name": {"type": "string"}, "generateName": {"type": "string"}, "namespace": {"type": "string"},
+        "labels": strings, "annotations": strings, "finalizers": {"type": "array"}, "ownerReferences": {"type": "array"},
+    }});
+    json!({
+        "any": {"x-kubernetes-preserve-unknown-fields": true, "properties": {"metadata": metadata}},
+        "data": {"properties": {"data": strings, "stringData": strings}},
+    })
+});
+
+pub fn check(desired: &mut Desired) {
+    let mut errors: Vec<Problem> = Vec::new();
+    for manifest in desired.manifests.values() {
+        let mut faults = shape(&manifest.object);
+        if faults.is_empty() {
+            faults.extend(naming(&manifest.object));
+            faults.extend(pool(&manifest.object));
+            faults.extend(kubernetes_version(&manifest.object));
+        }
+        errors.extend(manifest.faults(faults));
+        if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
+            errors.push(manifest.problem("", "it is over the 1.5 MiB that Kubernetes stores in one object; split it"));
+        }
+        errors.extend(chain(desired, manifest));
+    }
+    desired.errors.extend(errors);
+}
+
+fn fault(pointer: &str, message: impl Into<String>) -> Fault {
+    Fault { pointer: pointer.to_owned(), message: message.into() }
+}
+
+fn shape(object: &Object) -> Vec<Fault> {
+    let kind = object.kind();
+    let mut faults = Schema::complete(&COMMON["any"]).check(object);
+    if kind == kinds::SECRET || kind == kinds::CONFIG_MAP {
+        faults.extend(Schema::partial(&COMMON["data"]).check(object));
+    }
+    let own = OWN_CRDS.iter().find(|crd| crd::defined_kind(crd).as_ref() == Some(&kind));
+    if let Some((crd, schema)) = own.and_then(|crd| Some((crd, crd.pointer(crd::SCHEMA)?))) {
+        let known = crd.text("/spec/versions/0/name").unwrap_or_default();
+        if object.version() != known {
+            return vec![fault(
+                "/apiVersion",
+                format!("Remuda does not read this version; use {}", kind.api_version(known)),
+            )];
+        }
+        // Upstream's kinds have more fields than Remuda's reconcilers implement.
+        let schema = if kind.group == kinds::CORE_GROUP { Schema::partial(schema) } else { Schema::complete(schema) };
+        faults.extend(schema.check(object));
+    }
+    faults
+}
+
+fn naming(object: &Object) -> Vec<Fault> {
+    let (kind, name) = (object.kind(), object.name());
+    let mend = |text: &str, otherwise: &str| {
+        if text.contains("${") {
+            "supply its variable with --var or --var-file".to_owned()
+        } else {
+            otherwise.to_owned()
+        }
+    };
+    let mut faults = Vec::new();
+    let is_label = kind == kinds::CLUSTER || kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::NAMESPACE;
+    // RBAC's names are looser, and the server checks them.
+    let is_loose =
+        kind.group == "rbac.authorization.k8s.io" && !name.contains(['/', '%', '$']) && !name.starts_with('.');
+    if name.is_empty() || !(is_loose || names::is_dns_subdomain(name)) {
+        let mend =
+            mend(name, "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end");
+        faults.push(fault("/metadata/name", format!("Kubernetes allows no such name; {mend}")));
+    } else if is_label && name.len() > names::MAX_LABEL {
+        faults.push(fault("/metadata/name", "the name is used as a label's value; shorten it to 63 characters"));
+    }
+    if !object.namespace().is_empty() && !names::is_dns_label(object.namespace()) {
+        let mend = mend(object.namespace(), "use at most 63 lower-case letters, digits and `-`");
+        faults.push(fault("/metadata/namespace", format!("Kubernetes allows no such namespace; {mend}")));
+    }
+    faults
+}
+
+fn pool(object: &Object) -> Vec<Fault> {
+    let kind = object.kind();
+    let mut faults = Vec::new();
+    if kind.is_pool() && object["spec"]["replicas"].as_f64().is_some_and(|count| count > f64::from(MAX_REPLICAS)) {
+        faults.push(fault("/spec/replicas", format!("a pool has at most {MAX_REPLICAS} machines; split it")));
+    }
+    if !kind.is_worker_pool() {
+        return faults;
+    }
+    if object["spec"]["template"]["spec"]["clusterName"] != object["spec"]["clusterName"] {
+        faults.push(fault("/spec/template/spec/clusterName", "this differs from `spec.clusterName`; make them equal"));
+    }
+    for (label, value) in object.entries("/spec/selector/matchLabels") {
+        if object["spec"]["template"]["metadata"]["labels"][label] != *value {
+            let message = format!("the selector wants the label {label}; add it to `spec.template.metadata.labels`");
+            faults.push(fault(&child("/spec/selector/matchLabels", label), message));
+        }
+    }
+    if let Err(problem) = Strategy::of(object) {
+        faults.push(fault("/spec/rollout/strategy/rollingUpdate", problem.to_string()));
+    }
+    let bootstrap = &object["spec"]["template"]["spec"]["bootstrap"];
+    if bootstrap["configRef"].is_null() && bootstrap["dataSecretName"].is_null() {
+        faults.push(fault("/spec/template/spec/bootstrap", "give `configRef` or `dataSecretName`"));
+    }
+    faults
+}
+
+fn kubernetes_version(object: &Object) -> Option<Fault> {
+    let pointer = version_pointer(object)?;
+    let value = object.pointer(pointer).filter(|value| *value != "")?;
+    let is_valid = value.as_str().and_then(version::parse).is_some();
+    let message = format!("`{}` must be a whole Kubernetes version, such as v1.34.3", dotted(pointer));
+    (!is_valid).then(|| fault(pointer, message))
+}
+
+/// Binding recurses through templates, so a circle must never reach it.
+fn chain(desired: &Desired, manifest: &Manifest) -> Option<Problem> {
+    let mut level: BTreeSet<Key> = BTreeSet::from([manifest.object.key()]);
+    for _ in 0..=MAX_CHAIN {
+        let found = level.iter().filter_map(|key| desired.get(key)).flat_map(references);
+        level = found.filter(|reference| reference.role == Role::Template).map(|reference| reference.target).collect();
+        if level.is_empty() {
+            return None;
+        }
+    }
+    let message =
+        format!("its templates refer to each other in a circle, or more than {MAX_CHAIN} deep; remove a reference");
+    Some(manifest.problem("", message))
+}
