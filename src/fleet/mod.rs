@@ -1,0 +1,14 @@
+//! Every decision about which machines come and go. Pure: the reconcilers act on it, and the preview steps it.
+
+pub mod forecast;
+mod model;
+pub mod rollout;
+pub mod scale;
+mod strategy;
+pub mod victims;
+
+pub use model::{Dialect, Health, Machine, Pool, Set, Triggers};
+pub use strategy::Strategy;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,196 @@
+//! One step of a rollout: what a MachineDeployment does to its sets' `replicas`.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::victims::Rank;
+use super::{Dialect, Pool, Set, Strategy};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// No set matches the template; make one with this many replicas.
+    AddSet(u32),
+    /// New `replicas`, by index of set.
+    Scale(Vec<(usize, u32)>),
+    /// The rollout is over; these sets are empty.
+    Retire(Vec<usize>),
+    Wait(Wait),
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Paused,
+    Deleting(u32),
+    Unavailable(u32),
+    /// Under OnDelete, outdated machines stay until someone deletes them.
+    Outdated(u32),
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Paused => write!(out, "the rollout is paused"),
+            Self::Deleting(count) => write!(out, "waiting for {count} being deleted"),
+            Self::Unavailable(count) => write!(out, "waiting for {count} to become available"),
+            Self::Outdated(count) => write!(out, "{count} outdated, kept until deleted"),
+        }
+    }
+}
+
+pub fn step(pool: &Pool, now: Timestamp) -> Step {
+    if pool.paused {
+        return while_paused(pool, now);
+    }
+    let Some(current) = pool.current(now) else { return Step::AddSet(grown(pool, 0)) };
+    let mut planner = Planner::new(pool, current);
+    planner.resize_current();
+    // Old sets wait until a cut to the current one is done, since their budget assumes none.
+    if planner.planned[current] >= pool.sets[current].replicas || pool.policy.dialect == Dialect::Upstream {
+        match pool.strategy {
+            Strategy::OnDelete => planner.follow_deletions(),
+            Strategy::Rolling { .. } => {
+                planner.shrink_old();
+                planner.break_deadlock();
+            }
+        }
+    }
+    let changed = planner.planned.iter().copied().enumerate().filter(|(index, count)| {
+        let set = &pool.sets[*index];
+        *count != set.replicas || *index == current && set.sized_for != Some(pool.replicas)
+    });
+    let changed: Vec<(usize, u32)> = changed.collect();
+    if changed.is_empty() { at_rest(pool, current) } else { Step::Scale(changed) }
+}
+
+/// How far the current set may grow from `replicas`.
+pub(super) fn grown(pool: &Pool, replicas: u32) -> u32 {
+    let taken: u32 = pool.sets.iter().map(|set| set.replicas.max(set.actual())).sum();
+    replicas + pool.ceiling().saturating_sub(taken).min(pool.replicas.saturating_sub(replicas))
+}
+
+/// A paused pool still scales, where there is no doubt which set is meant.
+fn while_paused(pool: &Pool, now: Timestamp) -> Step {
+    let active: Vec<usize> = (0..pool.sets.len()).filter(|index| pool.sets[*index].replicas > 0).collect();
+    let only = match active[..] {
+        [] => pool.current(now).or(pool.sets.len().checked_sub(1)),
+        [only] => Some(only),
+        _ => None,
+    };
+    match only {
+        Some(only) if pool.sets[only].replicas != pool.replicas => Step::Scale(vec![(only, pool.replicas)]),
+        _ => Step::Wait(Wait::Paused),
+    }
+}
+
+fn at_rest(pool: &Pool, current: usize) -> Step {
+    let deleting: u32 = pool.sets.iter().map(|set| set.count(|machine| machine.deleting)).sum();
+    let set = &pool.sets[current];
+    let outdated = pool.total() - set.actual();
+    let old: Vec<usize> = (0..pool.sets.len()).filter(|index| *index != current).collect();
+    if deleting > 0 {
+        Step::Wait(Wait::Deleting(deleting))
+    } else if set.available() < set.replicas {
+        Step::Wait(Wait::Unavailable(set.replicas - set.available()))
+    } else if outdated > 0 && pool.strategy == Strategy::OnDelete {
+        Step::Wait(Wait::Outdated(outdated))
+    } else if outdated > 0 || old.iter().any(|index| pool.sets[*index].replicas > 0) {
+        Step::Wait(Wait::Unavailable(pool.replicas.saturating_sub(pool.available())))
+    } else if old.is_empty() {
+        Step::Done
+    } else {
+        Step::Retire(old)
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pool: &'a Pool,
+    current: usize,
+    old: Vec<usize>,
+    pub(super) planned: Vec<u32>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(pool: &'a Pool, current: usize) -> Self {
+        let old = (0..pool.sets.len()).filter(|index| *index != current).collect();
+        Self { pool, current, old, planned: pool.sets.iter().map(|set| set.replicas).collect() }
+    }
+
+    fn resize_current(&mut self) {
+        let set = &self.pool.sets[self.current];
+        self.planned[self.current] = match self.marked_share() {
+            0 => grown(self.pool, set.replicas),
+            share => set.replicas.saturating_sub(share),
+        }
+        .min(self.pool.replicas);
+    }
+
+    /// How much of a scale-down falls on marked machines of the current set. Upstream takes it all from old sets.
+    fn marked_share(&self) -> u32 {
+        let (pool, set) = (self.pool, &self.pool.sets[self.current]);
+        let reduction = set.sized_for.unwrap_or_default().saturating_sub(pool.replicas);
+        let marked_in_old: u32 = self.old.iter().map(|index| self.marked(&pool.sets[*index])).sum();
+        reduction.saturating_sub(marked_in_old).min(self.marked(set))
+    }
+
+    /// Marked machines that no earlier cut has already doomed.
+    fn marked(&self, set: &Set) -> u32 {
+        if self.pool.policy.dialect == Dialect::Upstream {
+            return 0;
+        }
+        let first = set.count(|machine| self.pool.policy.rank(machine) <= Rank::Marked);
+        first.saturating_sub(set.actual().saturating_sub(set.replicas).max(set.count(|machine| machine.deleting)))
+    }
+
+    pub(super) fn shrink_old(&mut self) {
+        let (pool, new) = (self.pool, &self.pool.sets[self.current]);
+        let promised: u32 = pool.sets.iter().map(|set| set.replicas).sum();
+        let going = |(set, planned): (&Set, &u32)| set.actual().saturating_sub(set.replicas.min(*planned));
+        let going: u32 = pool.sets.iter().zip(&self.planned).map(going).sum();
+        let mut budget = promised.saturating_sub(going + pool.floor() + new.replicas.saturating_sub(new.available()));
+        let mut available = pool.available();
+        // Marked machines first, then unavailable ones, then any.
+        for pass in 0..3 {
+            for &index in &self.old {
+                let (set, planned) = (&pool.sets[index], self.planned[index]);
+                let wanted = [self.marked(set), planned.saturating_sub(set.available()), planned][pass];
+                let mut target = planned - wanted.min(budget).min(planned);
+                if target < planned && set.available() > 0 {
+                    // The set picks its own victims, so assume that it picks available ones.
+                    let spare = available.saturating_sub(pool.floor());
+                    target = target.max(set.actual().saturating_sub(spare)).min(planned);
+                    available = available.saturating_sub(set.available().min(set.actual().saturating_sub(target)));
+                }
+                budget -= planned - target;
+                self.planned[index] = target;
+            }
+        }
+    }
+
+    /// The assumption in [`Self::shrink_old`] can leave an unavailable old machine blocking the rollout for ever.
+    pub(super) fn break_deadlock(&mut self) {
+        let (sets, new) = (&self.pool.sets, &self.pool.sets[self.current]);
+        let is_still =
+            sets.iter().zip(&self.planned).all(|(set, planned)| set.replicas == *planned && set.actual() == *planned);
+        let blocked = self.old.iter().find(|index| sets[**index].available() < sets[**index].replicas);
+        if let Some(index) = blocked.filter(|_| is_still && new.available() == new.replicas) {
+            self.planned[*index] -= 1;
+        }
+    }
+
+    pub(super) fn follow_deletions(&mut self) {
+        let sets = &self.pool.sets;
+        for &index in &self.old {
+            self.planned[index] = self.planned[index].min(sets[index].actual());
+        }
+        let mut excess = self.planned.iter().sum::<u32>().saturating_sub(self.pool.replicas);
+        for pass in 0..2 {
+            for &index in &self.old {
+                let cut = [self.marked(&sets[index]), u32::MAX][pass].min(excess).min(self.planned[index]);
+                self.planned[index] -= cut;
+                excess -= cut;
+            }
+        }
+    }
+}
