@@ -1,9 +1,35 @@
 //! Remuda keeps Cluster API clusters equal to a Git repository, and says beforehand which machines a change touches.
+//!
+//! Its interface is the `remuda` command. The library promises nothing but [`main`].
 
+mod actuator;
+mod agent;
 mod api;
+mod apply;
+mod cli;
+mod controllers;
 mod fleet;
+mod live;
+/// For Remuda's own tests; it may change in any release.
+#[doc(hidden)]
+pub mod local;
+mod plan;
 mod render;
+mod report;
 mod source;
+
+use anyhow::Context;
+
+pub use cli::main;
+
+/// rustls needs to be told once, and a second telling changes nothing.
+fn choose_cryptography() {
+    rustls::crypto::ring::default_provider().install_default().ok();
+}
+
+fn cache_folder() -> anyhow::Result<std::path::PathBuf> {
+    Ok(dirs::cache_dir().context("there is no cache folder; set XDG_CACHE_HOME or HOME")?.join("remuda"))
+}
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -46,8 +46,19 @@ pub struct ClusterStatus {
     pub phase: String,
     pub initialization: ClusterInitialization,
     pub workers: Workers,
+    pub control_plane: Option<Workers>,
+    pub failure_domains: Option<Vec<FailureDomain>>,
     pub conditions: Vec<Condition>,
     pub observed_generation: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FailureDomain {
+    #[serde(default)]
+    pub name: String,
+    pub control_plane: Option<bool>,
+    pub attributes: Option<std::collections::BTreeMap<String, String>>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

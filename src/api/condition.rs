@@ -88,6 +88,14 @@ impl Conditions {
         };
     }
 
+    pub fn get(&self, name: &str) -> Option<&Condition> {
+        self.list.iter().find(|condition| condition.r#type == name)
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.list.retain(|condition| condition.r#type != name);
+    }
+
     pub fn finish(self) -> Vec<Condition> {
         self.list
     }

@@ -1,6 +1,7 @@
 //! Reads providers' objects as either version of Cluster API's provider contract lays them out.
 
-use super::cluster::Endpoint;
+use super::cluster::{Endpoint, FailureDomain};
+use super::condition::Truth;
 use super::{Json, Key, Object, kinds, names};
 
 fn reports(object: &Object, current: &str, older: &str) -> bool {
@@ -30,6 +31,37 @@ pub fn endpoint(object: &Object) -> Option<Endpoint> {
     (endpoint.host.as_ref().is_some_and(|host| !host.is_empty()) && endpoint.port > Some(0)).then_some(endpoint)
 }
 
+/// The older contract has them in a map by name.
+pub fn failure_domains(infrastructure: &Object) -> Vec<FailureDomain> {
+    const AT: &str = "/status/failureDomains";
+    let by_name = infrastructure
+        .entries(AT)
+        .filter_map(|(name, domain)| Some(FailureDomain { name: name.clone(), ..domain.typed("").ok()? }));
+    by_name.chain(infrastructure.items(AT).iter().filter_map(|domain| domain.typed("").ok())).collect()
+}
+
+/// Why a provider's object is not ready, if it is not. Without a Ready condition, being initialized will do.
+pub fn unreadiness(object: &Object, is_initialized: bool) -> Option<String> {
+    match object.condition("Ready") {
+        Some(ready) if ready.status != Truth::True => {
+            let cause = if ready.message.is_empty() { ready.reason } else { ready.message };
+            Some(format!("{} is not ready: {cause}", object.key()))
+        }
+        _ => (!is_initialized).then(|| format!("waiting for {}", object.key())),
+    }
+}
+
+/// Whether a control plane has yet to reach the version in its spec. Hosted ones may leave the patch level out.
+pub fn is_upgrading(control_plane: &Object) -> bool {
+    let numbers = |text: &str| -> Vec<u64> {
+        text.trim_start_matches('v').split(['.', '-', '+']).take(3).map_while(|part| part.parse().ok()).collect()
+    };
+    let Some(wanted) = control_plane.text("/spec/version").map(numbers) else { return false };
+    let each = control_plane.items("/status/versions").iter().filter_map(|entry| entry.text("/version"));
+    let mut running = each.chain(control_plane.text("/status/version")).map(numbers);
+    running.any(|running| wanted.iter().zip(&running).any(|(wanted, running)| wanted != running))
+}
+
 pub fn kubeconfig_secret(cluster: &Key) -> Key {
     kinds::SECRET.key(&cluster.namespace, &format!("{}-kubeconfig", cluster.name))
 }
@@ -38,19 +70,16 @@ pub fn is_paused(object: &Object, cluster: Option<&Object>) -> bool {
     object.annotation(names::PAUSED).is_some() || cluster.is_some_and(|cluster| cluster.flag("/spec/paused"))
 }
 
-/// The object that `template` describes, named and labelled after `machine` and owned by it from birth.
-pub fn clone_for(machine: &Object, template: &Object, key: &Key) -> Object {
+/// The object that `template` describes.
+pub fn clone_for(template: &Object, key: &Key) -> Object {
     let mut clone = Object::new(key, template.version());
     clone.put("/spec", template.pointer("/spec/template/spec").cloned().unwrap_or_else(|| serde_json::json!({})));
-    for (source, at) in [(template, "/spec/template/metadata"), (machine, "/metadata")] {
-        for map in ["labels", "annotations"] {
-            for (name, value) in source.entries(&format!("{at}/{map}")) {
-                clone.put(&super::json::child(&format!("/metadata/{map}"), name), value.clone());
-            }
+    for map in ["labels", "annotations"] {
+        for (name, value) in template.entries(&format!("/spec/template/metadata/{map}")) {
+            clone.put(&super::json::child(&format!("/metadata/{map}"), name), value.clone());
         }
     }
     clone.annotate(names::CLONED_FROM_NAME, template.name());
     clone.annotate(names::CLONED_FROM_KIND, &template.kind().to_string());
-    clone.put("/metadata/ownerReferences", vec![machine.as_owner(true)]);
     clone
 }

@@ -5,6 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::cluster::{ClusterSpec, ClusterStatus};
+use super::health_check::{HealthCheckSpec, HealthCheckStatus};
 use super::machine::{MachineSpec, MachineStatus};
 use super::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
 use super::sim::{
@@ -46,10 +47,17 @@ pub fn all() -> Vec<Object> {
     vec![
         define::<ClusterSpec>(&kinds::CLUSTER, &["cl"])
             .status::<ClusterStatus>(&[AVAILABLE, workers[0], workers[1], PHASE]),
-        define::<DeploymentSpec>(&kinds::MACHINE_DEPLOYMENT, &["md"]).scalable().status::<DeploymentStatus>(POOL),
+        define::<DeploymentSpec>(&kinds::MACHINE_DEPLOYMENT, &["md"])
+            .scalable()
+            .status::<DeploymentStatus>(&[POOL, &[PHASE]].concat()),
         define::<SetSpec>(&kinds::MACHINE_SET, &["ms"]).scalable().status::<SetStatus>(POOL),
         define::<MachineSpec>(&kinds::MACHINE, &["ma"])
             .status::<MachineStatus>(&[CLUSTER, node, READY, AVAILABLE, UP_TO_DATE, PHASE, version]),
+        define::<HealthCheckSpec>(&kinds::HEALTH_CHECK, &["mhc", "mhcs"]).status::<HealthCheckStatus>(&[
+            CLUSTER,
+            ("Replicas", "integer", ".status.expectedMachines"),
+            ("Healthy", "integer", ".status.currentHealthy"),
+        ]),
         define::<SimClusterSpec>(&kinds::SIM_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
         define::<SimMachineSpec>(&kinds::SIM_MACHINE, &[]).status::<InfrastructureStatus>(&[READY, image]),
         define::<SimMachineTemplateSpec>(&kinds::SIM_MACHINE_TEMPLATE, &[]).0,
@@ -121,6 +129,14 @@ impl Definition {
             "labelSelectorPath": ".status.selector",
         });
         self.0.put("/spec/versions/0/subresources/scale", scale);
+        let spec = format!("{SCHEMA}/properties/spec");
+        // Many published templates say `matchLabels: null`, and rely on upstream's webhook to fill it.
+        self.0.put(&format!("{spec}/properties/selector/properties/matchLabels/nullable"), true);
+        let rule = json!([{
+            "rule": "self.template.spec.clusterName == self.clusterName",
+            "message": "spec.template.spec.clusterName must equal spec.clusterName",
+        }]);
+        self.0.put(&format!("{spec}/x-kubernetes-validations"), rule);
         self
     }
 

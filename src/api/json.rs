@@ -115,6 +115,15 @@ pub fn from_dotted(path: &str) -> String {
     pointer
 }
 
+/// The JSON merge patch (RFC 7386) that turns one value into another.
+pub fn merge_patch(from: Option<&Value>, to: Option<&Value>) -> Value {
+    let (Some(Value::Object(old)), Some(Value::Object(new))) = (from, to) else {
+        return to.cloned().unwrap_or_default();
+    };
+    let changed = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
+    changed.map(|name| (name.clone(), merge_patch(old.get(name), new.get(name)))).collect()
+}
+
 /// The values that Go's `omitempty` drops, so that a server may hand them back as absent.
 pub fn is_zero(value: &Value) -> bool {
     match value {

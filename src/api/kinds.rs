@@ -17,6 +17,7 @@ pub const CLUSTER_CLASS: Kind = Kind::fixed(CORE_GROUP, "ClusterClass");
 pub const MACHINE_DEPLOYMENT: Kind = Kind::fixed(CORE_GROUP, "MachineDeployment");
 pub const MACHINE_SET: Kind = Kind::fixed(CORE_GROUP, "MachineSet");
 pub const MACHINE: Kind = Kind::fixed(CORE_GROUP, "Machine");
+pub const HEALTH_CHECK: Kind = Kind::fixed(CORE_GROUP, "MachineHealthCheck");
 pub const MACHINE_POOL: Kind = Kind::fixed(CORE_GROUP, "MachinePool");
 
 pub const SIM_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimCluster");
@@ -28,6 +29,9 @@ pub const NAMESPACE: Kind = Kind::fixed("", "Namespace");
 pub const SECRET: Kind = Kind::fixed("", "Secret");
 pub const CONFIG_MAP: Kind = Kind::fixed("", "ConfigMap");
 pub const NODE: Kind = Kind::fixed("", "Node");
+pub const POD: Kind = Kind::fixed("", "Pod");
+pub const EVENT: Kind = Kind::fixed("", "Event");
+pub const DISRUPTION_BUDGET: Kind = Kind::fixed("policy", "PodDisruptionBudget");
 pub const CRD: Kind = Kind::fixed("apiextensions.k8s.io", "CustomResourceDefinition");
 
 /// Kubernetes' own cluster-scoped kinds, for when there is no server to ask.

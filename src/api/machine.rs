@@ -29,6 +29,7 @@ pub struct MachineSpec {
     pub bootstrap: Bootstrap,
     pub infrastructure_ref: ObjectRef,
     /// The Kubernetes version, such as v1.34.3.
+    #[schemars(regex(pattern = r"^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$"))]
     pub version: Option<String>,
     /// Copied from the infrastructure machine; the Node has the same.
     #[serde(rename = "providerID")]
@@ -36,7 +37,23 @@ pub struct MachineSpec {
     pub failure_domain: Option<String>,
     /// How long a machine has to be ready before it counts as available.
     pub min_ready_seconds: Option<u32>,
+    /// Further conditions of the Machine that have to be met before it is ready.
+    pub readiness_gates: Option<Vec<ReadinessGate>>,
     pub deletion: Option<MachineDeletion>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReadinessGate {
+    pub condition_type: String,
+    /// Negative if the condition has to be false.
+    pub polarity: Option<Polarity>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub enum Polarity {
+    Positive,
+    Negative,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -55,6 +72,10 @@ pub struct Bootstrap {
 pub struct MachineDeletion {
     /// How long to try to drain the Node. Absent or 0 means for ever.
     pub node_drain_timeout_seconds: Option<u32>,
+    /// How long to wait for the Node's volumes to detach. Absent or 0 means for ever.
+    pub node_volume_detach_timeout_seconds: Option<u32>,
+    /// How long to try to delete the Node. Default 10; 0 means for ever.
+    pub node_deletion_timeout_seconds: Option<u32>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -63,7 +84,8 @@ pub struct MachineStatus {
     pub phase: String,
     pub initialization: MachineInitialization,
     pub node_ref: Option<NodeRef>,
-    pub node_marks: Option<NodeMarks>,
+    pub node_info: Option<NodeInfo>,
+    pub failure_domain: Option<String>,
     pub addresses: Option<Vec<Address>>,
     pub deletion: Option<DeletionProgress>,
     pub conditions: Vec<Condition>,
@@ -82,11 +104,22 @@ pub struct NodeRef {
     pub name: String,
 }
 
-/// The Node's annotations that bear on a scale-down, so that a preview needs no access to the workload cluster.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct NodeMarks {
-    pub delete: bool,
-    pub protect: bool,
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct NodeInfo {
+    pub architecture: String,
+    #[serde(rename = "bootID")]
+    pub boot_id: String,
+    pub container_runtime_version: String,
+    pub kernel_version: String,
+    pub kube_proxy_version: String,
+    pub kubelet_version: String,
+    #[serde(rename = "machineID")]
+    pub machine_id: String,
+    pub operating_system: String,
+    pub os_image: String,
+    #[serde(rename = "systemUUID")]
+    pub system_uuid: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -95,9 +128,11 @@ pub struct Address {
     pub address: String,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeletionProgress {
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub wait_for_node_volume_detach_start_time: Option<Timestamp>,
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub node_drain_start_time: Option<Timestamp>,
 }

@@ -6,6 +6,7 @@ pub mod contract;
 pub mod convert;
 pub mod crd;
 pub mod digest;
+pub mod health_check;
 pub mod json;
 pub mod key;
 pub mod kinds;
@@ -18,6 +19,7 @@ pub mod problem;
 pub mod reference;
 pub mod schema;
 pub mod secrecy;
+pub mod selector;
 pub mod sim;
 pub mod version;
 

@@ -20,6 +20,15 @@ pub const UPDATE_IN_PROGRESS: &str = "in-place-updates.internal.cluster.x-k8s.io
 pub const EXCLUDE_DRAIN: &str = "machine.cluster.x-k8s.io/exclude-node-draining";
 pub const PRE_DRAIN_HOOK: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io";
 pub const PRE_TERMINATE_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
+pub const EXCLUDE_DETACH: &str = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach";
+pub const MAX_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/max-replicas";
+pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
+pub const SKIP_REMEDIATION: &str = "cluster.x-k8s.io/skip-remediation";
+pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
+pub const LABELS_FROM_MACHINE: &str = "cluster.x-k8s.io/labels-from-machine";
+pub const DRAIN: &str = "cluster.x-k8s.io/drain";
+pub const UNINITIALIZED_TAINT: &str = "node.cluster.x-k8s.io/uninitialized";
+pub const OUTDATED_TAINT: &str = "node.cluster.x-k8s.io/outdated-revision";
 
 pub const CLUSTER_FINALIZER: &str = "cluster.cluster.x-k8s.io";
 pub const DEPLOYMENT_FINALIZER: &str = "cluster.x-k8s.io/machinedeployment";
@@ -32,9 +41,19 @@ pub const APPLIED: &str = "remuda.dev/applied";
 pub const ADMITTED: &str = "remuda.dev/admitted";
 pub const REVISION: &str = "remuda.dev/revision";
 pub const ROTATE: &str = "remuda.dev/rotate";
+pub const ROLL_ON_CHANGE: &str = "remuda.dev/roll-on-change";
 pub const SUSPEND: &str = "remuda.dev/suspend";
 pub const PROTECT: &str = "remuda.dev/protect";
 pub const DELETE_MACHINES: &str = "remuda.dev/delete-machines";
+pub const INHERITED: &str = "remuda.dev/inherited";
+pub const NOT_BEFORE: &str = "remuda.dev/not-before";
+pub const IDENTITY: &str = "remuda.dev/identity";
+/// The annotations in which Remuda keeps its own records.
+pub const BOOKKEEPING: [&str; 4] = [OWNER, APPLIED, ADMITTED, REVISION];
+
+/// Conditions that a Machine has while its Node is annotated, so that a preview needs no access to the Node.
+pub const NODE_MARKED: &str = "NodeMarkedForDeletion";
+pub const NODE_PROTECTED: &str = "NodeProtected";
 
 /// The longest name that still fits in a label's value.
 pub const MAX_LABEL: usize = 63;
@@ -43,6 +62,11 @@ pub const MAX_LABEL: usize = 63;
 pub fn with_suffix(stem: &str, suffix: &str) -> String {
     let room = MAX_LABEL.saturating_sub(suffix.len() + 1);
     format!("{}-{suffix}", stem[..stem.floor_char_boundary(room)].trim_end_matches(['-', '.']))
+}
+
+/// An object's name as a label's value, which is shorter.
+pub fn label_value(name: &str) -> String {
+    if name.len() <= MAX_LABEL { name.to_owned() } else { with_suffix(name, &super::digest::digest(&name.into(), 8)) }
 }
 
 pub fn is_dns_label(name: &str) -> bool {

@@ -27,7 +27,7 @@ pub fn normalize(object: &mut Object) {
     for pointer in SERVER_FIELDS {
         object.cut(pointer);
     }
-    for name in [names::OWNER, names::APPLIED, names::ADMITTED, names::REVISION] {
+    for name in names::BOOKKEEPING {
         object.cut(&child("/metadata/annotations", name));
     }
     drop_nulls(object, "");

@@ -19,6 +19,7 @@ pub struct DeploymentSpec {
     #[serde(flatten)]
     pub set: SetSpec,
     pub rollout: Option<Rollout>,
+    pub remediation: Option<PoolRemediation>,
     /// Stops rollouts. Scaling goes on while only one revision has machines.
     pub paused: Option<bool>,
 }
@@ -29,7 +30,8 @@ pub struct SetSpec {
     pub cluster_name: String,
     #[schemars(range(max = MAX_REPLICAS), extend("default" = 1))]
     pub replicas: Option<u32>,
-    pub selector: Selector,
+    /// Left out or empty, it selects by the names of the cluster and the pool.
+    pub selector: Option<Selector>,
     pub template: MachineTemplate,
     pub deletion: Option<PoolDeletion>,
 }
@@ -39,6 +41,29 @@ pub struct SetSpec {
 #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
 pub struct Selector {
     pub match_labels: Option<BTreeMap<String, String>>,
+    pub match_expressions: Option<Vec<Requirement>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Requirement {
+    pub key: String,
+    pub operator: Operator,
+    pub values: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PoolRemediation {
+    /// How many unhealthy machines are replaced at once: a number, or a percentage rounded up. Default all.
+    pub max_in_flight: Option<Share>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -90,6 +115,10 @@ pub enum StrategyType {
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.maxSurge) || self.maxSurge != 0 || has(self.maxUnavailable) && self.maxUnavailable != 0",
+    "message": "maxSurge and maxUnavailable cannot both be 0"
+}]))]
 pub struct RollingUpdate {
     /// Machines beyond `replicas` during a rollout: a number, or a percentage rounded up. Default 1.
     pub max_surge: Option<Share>,
@@ -103,6 +132,16 @@ pub struct RollingUpdate {
 pub enum Share {
     Machines(u32),
     Percent(String),
+}
+
+impl Share {
+    /// In hundredths of a machine, so that each use can round its own way.
+    pub fn hundredths(&self, whole: u32) -> Option<u64> {
+        match self {
+            Self::Machines(count) => Some(u64::from(*count) * 100),
+            Self::Percent(text) => Some(u64::from(text.strip_suffix('%')?.parse::<u32>().ok()?) * u64::from(whole)),
+        }
+    }
 }
 
 impl JsonSchema for Share {

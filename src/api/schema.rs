@@ -20,11 +20,13 @@ pub struct Schema<'a> {
     document: &'a Value,
     /// Whether a field that the schema lacks is a fault.
     complete: bool,
+    /// What to do about a field that the schema lacks, and that is no misspelling.
+    advice: &'a str,
 }
 
 impl<'a> Schema<'a> {
     pub fn complete(root: &'a Value) -> Self {
-        Self { root, document: &Value::Null, complete: true }
+        Self { root, document: &Value::Null, complete: true, advice: "remove it" }
     }
 
     /// A schema that describes only some of a kind's fields.
@@ -38,7 +40,11 @@ impl<'a> Schema<'a> {
             let kinds = schema.items("/x-kubernetes-group-version-kind");
             kinds.iter().any(|entry| entry["kind"] == *kind.name && entry["group"] == *kind.group)
         })?;
-        Some(Self { root, document, complete: true })
+        Some(Self { document, ..Self::complete(root) })
+    }
+
+    pub fn advising(self, advice: &'a str) -> Self {
+        Self { advice, ..self }
     }
 
     pub fn check(self, object: &Object) -> Vec<Fault> {
@@ -81,7 +87,7 @@ impl<'a> Schema<'a> {
                 self.visit(field, inner, &at, faults);
             } else if closed && !(is_resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata")) {
                 let hint = suggestion(name, schema.entries("/properties").map(|(known, _)| known.as_str()));
-                let hint = if hint.is_empty() { "; remove it".to_owned() } else { hint };
+                let hint = if hint.is_empty() { format!("; {}", self.advice) } else { hint };
                 faults.push(Fault { message: format!("unknown field `{}`{hint}", dotted(&at)), pointer: at });
             }
         }

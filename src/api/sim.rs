@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cluster::Endpoint;
+use super::cluster::{Endpoint, FailureDomain};
 use super::condition::Condition;
 use super::machine::Address;
 use super::pool::TemplateMetadata;
@@ -17,6 +17,8 @@ pub const IN_PLACE: &[&str] = &["cpus", "memory"];
 pub struct SimClusterSpec {
     /// Filled in by the simulator if left out.
     pub control_plane_endpoint: Option<Endpoint>,
+    /// Machines that ask for none are scattered over these.
+    pub failure_domains: Option<Vec<String>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,14 +50,17 @@ pub struct SimMachineTemplate {
 }
 
 /// The status that the provider contract asks of an infrastructure cluster or machine.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct InfrastructureStatus {
     pub initialization: Provisioned,
     pub addresses: Option<Vec<Address>>,
+    pub failure_domain: Option<String>,
+    pub failure_domains: Option<Vec<FailureDomain>>,
     pub conditions: Vec<Condition>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Provisioned {
     pub provisioned: bool,
 }

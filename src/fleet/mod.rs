@@ -1,6 +1,8 @@
 //! Every decision about which machines come and go. Pure: the reconcilers act on it, and the preview steps it.
 
+pub mod eviction;
 pub mod forecast;
+pub mod health;
 mod model;
 pub mod rollout;
 pub mod scale;

@@ -88,8 +88,8 @@ impl Machine {
             deleting: machine.is_terminating(),
             marked: machine.annotation(names::DELETE_MACHINE).is_some(),
             updating: machine.annotation(names::UPDATE_IN_PROGRESS).is_some(),
-            node_marked: machine.flag("/status/nodeMarks/delete"),
-            protected: machine.is_switched_on(names::PROTECT) || machine.flag("/status/nodeMarks/protect"),
+            node_marked: machine.truth(names::NODE_MARKED) == Truth::True,
+            protected: machine.is_switched_on(names::PROTECT) || machine.truth(names::NODE_PROTECTED) == Truth::True,
         }
     }
 
@@ -113,8 +113,11 @@ impl Set {
     pub fn of(set: &Object, machines: &[Arc<Object>]) -> Self {
         Self {
             name: set.name().to_owned(),
-            created: set.time("/metadata/creationTimestamp"),
-            triggers: Triggers::of(set),
+            // The server's clock may be behind that of the reconciler which made the set for `rollout.after`.
+            created: set
+                .time("/metadata/creationTimestamp")
+                .max(set.annotation(names::NOT_BEFORE).and_then(|time| time.parse().ok())),
+            triggers: if set.is_terminating() { Triggers(Value::Null) } else { Triggers::of(set) },
             replicas: if set.is_terminating() { 0 } else { set.count("/spec/replicas").unwrap_or(1) },
             sized_for: set.annotation(names::DESIRED_REPLICAS).and_then(|count| count.parse().ok()),
             machines: machines.iter().map(|machine| Machine::of(machine)).collect(),

@@ -33,14 +33,7 @@ impl Strategy {
         if *surge == Share::Machines(0) && *unavailable == Share::Machines(0) {
             return Err(Error::BothZero);
         }
-        let hundredths = |share: &Share| match share {
-            Share::Machines(count) => Ok(u64::from(*count) * 100),
-            Share::Percent(text) => {
-                let percent: u32 =
-                    text.strip_suffix('%').and_then(|digits| digits.parse().ok()).ok_or(Error::Malformed)?;
-                Ok(u64::from(percent) * u64::from(replicas))
-            }
-        };
+        let hundredths = |share: &Share| share.hundredths(replicas).ok_or(Error::Malformed);
         let surge = u32::try_from(hundredths(surge)?.div_ceil(100)).unwrap_or(u32::MAX);
         let unavailable = u32::try_from(hundredths(unavailable)? / 100).unwrap_or(u32::MAX);
         let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };

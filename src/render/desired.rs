@@ -26,6 +26,8 @@ pub struct Desired {
 pub struct Manifest {
     pub object: Object,
     pub origin: Origin,
+    /// Encrypted, and there is no key. Its values are placeholders.
+    pub is_sealed: bool,
 }
 
 impl Manifest {
@@ -68,6 +70,22 @@ impl Desired {
                 let message = format!("it is also declared at {}; remove or rename one", first.get().origin.place(""));
                 self.errors.push(manifest.problem("", message));
             }
+        }
+    }
+
+    /// Takes the namespace off objects whose kinds have none, which only a server can tell.
+    pub fn rescope(&mut self, scoped: impl Fn(Key) -> Key) {
+        let strays: Vec<Key> = self.manifests.keys().filter(|key| scoped((*key).clone()) != **key).cloned().collect();
+        for mut manifest in strays.iter().filter_map(|key| self.manifests.remove(key)).collect::<Vec<Manifest>>() {
+            manifest.object.cut("/metadata/namespace");
+            match self.manifests.get(&manifest.object.key()) {
+                // Every cluster that is made from one template declares the provider's shared identity.
+                Some(twin) if twin.object == manifest.object => {}
+                _ => self.insert(manifest),
+            }
+        }
+        for problem in &mut self.errors {
+            problem.object = problem.object.take().map(&scoped);
         }
     }
 

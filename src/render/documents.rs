@@ -133,7 +133,7 @@ impl Reader<'_> {
 
     fn value(&mut self, mut value: Value, origin: Origin) {
         match nature(&value) {
-            Nature::Object => self.manifests.push(Manifest { object: Object(value), origin }),
+            Nature::Object => self.manifests.push(Manifest { object: Object(value), origin, is_sealed: false }),
             Nature::List => self.list(&mut value, &origin),
             Nature::Broken(message) => self.findings.errors.push(Problem::at(origin.place(""), message)),
             Nature::Settings => return,

@@ -82,6 +82,10 @@ pub struct Origin {
 }
 
 impl Origin {
+    pub fn file(&self) -> &str {
+        &self.document.file
+    }
+
     pub fn place(&self, pointer: &str) -> Place {
         let text = self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
         let tree = yaml::parse(text).ok().flatten();

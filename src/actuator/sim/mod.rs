@@ -1,0 +1,56 @@
+//! The simulator: a careless cloud whose instances are files, and whose Nodes are in the management API server.
+
+mod cluster;
+mod control_plane;
+mod credential;
+mod machine;
+mod node;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tokio::task::JoinSet;
+
+use super::driver::Driver;
+use crate::api::{Key, Object, kinds, reference};
+use crate::controllers::{Runner, spawn};
+use crate::live::Cache;
+
+const MANAGER: &str = "remuda-sim";
+const SIMULATED: &str = "remuda.dev/simulated";
+
+pub async fn start(cache: &Cache, state_dir: &Path, tasks: &mut JoinSet<()>) -> Result<()> {
+    let kinds = [
+        kinds::SIM_CLUSTER,
+        kinds::SIM_MACHINE,
+        kinds::SIM_CONTROL_PLANE,
+        kinds::CLUSTER,
+        kinds::MACHINE,
+        kinds::SECRET,
+    ];
+    cache.follow_kinds(&kinds).await.context("cannot start the simulator; run `remuda install` first")?;
+    let folder = state_dir.join("sim/instances");
+    std::fs::create_dir_all(&folder)
+        .with_context(|| format!("cannot create {}; choose another --state-dir", folder.display()))?;
+    tracing::info!("machines are simulated: each is a file in {}", folder.display());
+    let runner = || Runner::new(cache.clone(), MANAGER);
+    spawn(
+        tasks,
+        cache,
+        None,
+        Driver { runner: runner(), actuator: machine::Cloud { folder, server: cache.server.clone() } },
+    );
+    spawn(tasks, cache, None, cluster::SimClusters { runner: runner() });
+    spawn(tasks, cache, None, control_plane::SimControlPlanes { runner: runner() });
+    Ok(())
+}
+
+/// The object of `kind` that has changed, or that a changed Cluster refers to at `pointer`.
+fn concerned(changed: &Object, kind: &crate::api::Kind, pointer: &str) -> Vec<Key> {
+    let key = if changed.is(&kinds::CLUSTER) { reference::target(changed, pointer) } else { Some(changed.key()) };
+    Vec::from_iter(key.filter(|key| key.kind == *kind))
+}
+
+fn owning_cluster(object: &Object) -> Option<Key> {
+    object.owners().find(|owner| owner.kind == kinds::CLUSTER)
+}

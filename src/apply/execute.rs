@@ -1,0 +1,167 @@
+//! A plan's writes, rehearsed and then made stage by stage.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use futures::future::join_all;
+
+use super::observe::Observed;
+use super::{Syncer, install};
+use crate::api::json::from_dotted;
+use crate::api::secrecy::scrub;
+use crate::api::{Json, Key, Object, Problem, crd, kinds};
+use crate::live::{ApiError, Write};
+use crate::plan::{Action, Cause, Change, Plan, Record};
+use crate::render::Desired;
+
+const MAX_MESSAGE_CHARS: usize = 800;
+
+impl Syncer {
+    /// Failures go into the plan's errors. Returns the races that were lost, after which the plan is out of date.
+    pub(super) async fn execute(
+        &self,
+        desired: &Desired,
+        observed: &mut Observed,
+        applied: &mut Vec<Change>,
+    ) -> Result<Vec<Problem>> {
+        let Observed { plan, live, stored } = observed;
+        let has_ground = |change: &Change| {
+            let namespace = kinds::NAMESPACE.key("", &change.key.namespace);
+            live.catalog.preferred(&change.key.kind).is_some()
+                && (namespace.name.is_empty() || live.get(&namespace).is_some())
+        };
+        let mut rehearsed: BTreeSet<Key> = BTreeSet::new();
+        self.rehearse(desired, plan, &mut rehearsed, has_ground).await;
+        if plan.changes.is_empty() && !plan.errors.is_empty() {
+            return Ok(Vec::new());
+        }
+        if !plan.changes.is_empty() {
+            // Before the first object of a kind, so that a crash cannot leave one where no later pass looks.
+            let before = stored.as_ref().and_then(|stored| Record::read(stored).ok()).unwrap_or_default();
+            if !plan.record.kinds.is_subset(&before.kinds) {
+                self.remember(&plan.record, stored).await?;
+            }
+        }
+        let (mut raced, mut done) = (Vec::new(), None);
+        while let Some(stage) = plan.changes.iter().map(|change| change.stage).find(|stage| Some(*stage) > done) {
+            let changes: Vec<Change> = plan.changes.iter().filter(|change| change.stage == stage).cloned().collect();
+            let results = join_all(changes.iter().map(|change| self.make(change))).await;
+            let (mut errors, mut defined) = (Vec::new(), Vec::new());
+            for (change, result) in changes.into_iter().zip(results) {
+                match result {
+                    Ok(()) => {
+                        plan.record.clusters.extend((change.key.kind == kinds::CLUSTER).then(|| change.key.clone()));
+                        defined.extend(
+                            desired
+                                .get(&change.key)
+                                .filter(|object| object.is(&kinds::CRD))
+                                .and_then(crd::defined_kind),
+                        );
+                        applied.push(change);
+                    }
+                    Err(error) if error.is_conflict() => raced.push(explain(desired, &change, &error)),
+                    Err(error) => errors.push(explain(desired, &change, &error)),
+                }
+            }
+            plan.refuse(errors);
+            done = Some(stage);
+            if !raced.is_empty() {
+                break;
+            }
+            if stage == 0 {
+                install::await_kinds(&self.cache, &defined).await?;
+                self.rehearse(desired, plan, &mut rehearsed, |change| change.stage > 0).await;
+            }
+        }
+        if plan.errors.is_empty() && raced.is_empty() {
+            plan.record.commit = desired.commit.as_ref().map(|commit| commit.id.clone());
+        }
+        self.remember(&plan.record, stored).await?;
+        Ok(raced)
+    }
+
+    /// Asks admission first, so that a cluster which it would refuse in part is not touched at all.
+    async fn rehearse(
+        &self,
+        desired: &Desired,
+        plan: &mut Plan,
+        rehearsed: &mut BTreeSet<Key>,
+        is_ready: impl Fn(&Change) -> bool,
+    ) {
+        let manager = self.agent.field_manager();
+        let due = plan.changes.iter().filter(|change| {
+            // One write is its own rehearsal. Of two writes to one object, the second depends on the first.
+            let is_worth_it = plan.changes.len() > 1 && change.action != Action::Delete && change.writes.len() == 1;
+            is_worth_it && is_ready(change) && rehearsed.insert(change.key.clone())
+        });
+        let attempt =
+            async |change: &Change| match self.cache.server.write(change.writes.first()?, &manager, true).await {
+                Err(error) if !error.is_conflict() && !error.is_not_found() => Some(explain(desired, change, &error)),
+                _ => None,
+            };
+        let refusals = join_all(due.map(attempt)).await.into_iter().flatten().collect();
+        plan.refuse(refusals);
+    }
+
+    async fn make(&self, change: &Change) -> Result<(), ApiError> {
+        for write in &change.writes {
+            self.cache.write(write, &self.agent.field_manager()).await?;
+        }
+        Ok(())
+    }
+
+    async fn remember(&self, record: &Record, stored: &mut Option<Object>) -> Result<()> {
+        let mut wanted = record.stored(&self.agent);
+        if stored.as_ref().is_some_and(|stored| stored["data"] == wanted["data"]) {
+            return Ok(());
+        }
+        let (server, manager) = (&self.cache.server, self.agent.field_manager());
+        let failure = || format!("cannot write the agent's record, {}", Record::key(&self.agent));
+        let namespace = kinds::NAMESPACE.key("", Record::NAMESPACE);
+        match stored {
+            // A `remuda resume` in the meantime must not be undone.
+            Some(stored) => wanted.put("/metadata/resourceVersion", stored.resource_version()),
+            None if server.get(&namespace).await.with_context(failure)?.is_some() => {}
+            None => drop(
+                server
+                    .write(&Write::Apply(Object::new(&namespace, "v1")), "remuda-record", false)
+                    .await
+                    .with_context(failure)?,
+            ),
+        }
+        *stored = Some(server.write(&Write::Apply(wanted), &manager, false).await.with_context(failure)?);
+        Ok(())
+    }
+}
+
+fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
+    let mut message = error.to_string();
+    for write in &change.writes {
+        if let Write::Apply(object) = write {
+            message = scrub(&message, object);
+        }
+    }
+    let mut message: String = message.chars().take(MAX_MESSAGE_CHARS).collect();
+    if error.code().is_some() {
+        message = format!("the server refused it: {message}");
+    }
+    let is_edit = change.action == Action::Update && change.key.kind.is_template() || change.cause == Cause::InPlace;
+    if is_edit
+        && matches!(error.code(), Some(400 | 403 | 422))
+        && change.fields.iter().any(|field| field.pointer.starts_with("/spec"))
+    {
+        message += match change.cause {
+            Cause::Drift => "; delete the template, and Remuda will make it again under the same name",
+            _ => {
+                "; this edit was meant to replace no machine, so undo it, or change a field that does replace them \
+                  (see `inPlace` and remuda.dev/rotate)"
+            }
+        };
+    }
+    let field = error.causes().first().map(|cause| from_dotted(&cause.field)).unwrap_or_default();
+    match desired.manifests.get(&change.declared).filter(|_| change.action != Action::Delete) {
+        Some(manifest) if field.is_empty() => Problem { place: change.place.clone(), ..manifest.problem("", message) },
+        Some(manifest) => manifest.problem(&field, message),
+        None => Problem::about(&change.key, message),
+    }
+}

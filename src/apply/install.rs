@@ -1,0 +1,71 @@
+//! Remuda's own CRDs on a server.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::api::{Json, Key, Kind, Object, crd, kinds};
+use crate::fleet::Dialect;
+use crate::live::{Cache, Server, Write};
+
+const ESTABLISH_TIME: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Installed,
+    /// Someone else installed a CRD of this name, or of a kind that it has to work with.
+    LeftAlone,
+}
+
+pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
+    let mut found = Vec::new();
+    for crd in crd::all() {
+        let live = cache.server.get(&crd.key()).await?;
+        found.push((crd, live));
+    }
+    let is_core = |crd: &Object| crd["spec"]["group"] == kinds::CORE_GROUP;
+    let is_foreign = |live: &Option<Object>| live.as_ref().is_some_and(|live| !crd::is_remudas(live));
+    let has_upstream = found.iter().any(|(crd, live)| is_core(crd) && is_foreign(live));
+    let (mut outcomes, mut defined) = (Vec::new(), Vec::new());
+    for (mut crd, live) in found {
+        let key = crd.key();
+        if is_foreign(&live) || has_upstream && is_core(&crd) {
+            outcomes.push((key, Outcome::LeftAlone));
+            continue;
+        }
+        defined.extend(crd::defined_kind(&crd));
+        if let Some(live) = live {
+            crd.put("/metadata/uid", live.uid());
+        }
+        cache.write(&Write::Apply(crd), "remuda-install").await.with_context(|| format!("cannot install {key}"))?;
+        outcomes.push((key, Outcome::Installed));
+    }
+    await_kinds(cache, &defined).await?;
+    Ok(outcomes)
+}
+
+/// Discovery cannot be watched, and follows a CRD by a moment.
+pub async fn await_kinds(cache: &Cache, kinds: &[Kind]) -> Result<()> {
+    let wait = async {
+        while kinds.iter().any(|kind| cache.server.resource(kind, None).is_err()) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            cache.discover().await?;
+        }
+        anyhow::Ok(())
+    };
+    tokio::time::timeout(ESTABLISH_TIME, wait)
+        .await
+        .context("the server does not serve the new CRDs; see their conditions")?
+}
+
+/// Whether `remuda install` put Cluster API's own kinds on this server.
+pub async fn has_remudas_core(server: &Server) -> Result<bool> {
+    let found = server.get(&kinds::CRD.key("", &crd::name_of(&kinds::MACHINE_DEPLOYMENT))).await;
+    Ok(found
+        .context("cannot tell who installed the CRDs; choose with --controllers")?
+        .is_some_and(|crd| crd::is_remudas(&crd)))
+}
+
+pub async fn dialect_of_crds(server: &Server) -> Dialect {
+    if has_remudas_core(server).await.unwrap_or(false) { Dialect::Remuda } else { Dialect::Upstream }
+}

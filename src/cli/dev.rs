@@ -1,0 +1,114 @@
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use tokio::sync::watch;
+
+use super::options::{Connection, Reading};
+use super::{Exit, note, print, quickstart, status};
+use crate::agent::{self, Feed, Settings, State};
+use crate::apply::{Syncer, install};
+use crate::live::{Cache, Server};
+use crate::local::{ControlPlane, private_folder};
+
+/// A directory may hold machines that never come up here, such as a real provider's.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A directory to watch [default: a new Git repository of the quickstart]
+    #[arg(value_name = "DIR")]
+    source: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub async fn run(Arguments { source, reading }: Arguments, connection: Connection) -> Result<Exit> {
+    ensure!(
+        connection.kubeconfig.is_none() && connection.context.is_none(),
+        "dev starts a control plane of its own; for an existing one, use `remuda run`"
+    );
+    let folder = private_folder("remuda-dev-")?;
+    let repository = source.is_none().then(|| folder.path().join("fleet"));
+    repository.iter().try_for_each(|path| quickstart::create(path))?;
+    let location = source.unwrap_or_else(|| format!("file://{}/fleet", folder.path().display()));
+    let feed = Feed {
+        source: reading.source(&location, Some(folder.path().to_owned()))?,
+        options: reading.options()?,
+        interval: Duration::from_secs(1),
+    };
+
+    note("Starting etcd and kube-apiserver on loopback.");
+    let mut plane = ControlPlane::start().await?;
+    let server = Server::connect(Some(&plane.kubeconfig()), None).await?;
+    let syncer = Syncer { cache: Cache::listing(server.clone()), agent: connection.agent.clone(), dialect: None };
+    install::install(&syncer.cache).await?;
+    let advice = advice(&plane, repository.as_deref(), &location)?;
+    let (state, mut states) = watch::channel(State::Starting);
+    let settings = Settings {
+        agent: connection.agent,
+        feed: Some(feed),
+        runs_core: true,
+        simulator: Some(folder.path().to_owned()),
+        listen: None,
+    };
+    let greet = async {
+        let outcome = async {
+            states.wait_for(|state| matches!(state, State::Settled | State::Troubled)).await.ok();
+            // The counters and conditions follow the machines by a moment.
+            while *states.borrow() == State::Settled
+                && !status::observe(&syncer).await.is_ok_and(|fleet| fleet.is_at_rest())
+            {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, outcome).await.ok();
+        print(&format!("\n{}\n{advice}\n", status::observe(&syncer).await?.tree()))?;
+        std::future::pending::<Result<Exit>>().await
+    };
+    tokio::select! {
+        ended = agent::run(server, settings, state) => match ended? {},
+        exit = greet => exit,
+        error = plane.failure() => Err(error),
+    }
+}
+
+fn advice(plane: &ControlPlane, repository: Option<&Path>, location: &str) -> Result<String> {
+    let program = std::env::current_exe()?;
+    let mut folders: Vec<String> =
+        [Some(&*program), plane.kubectl()].into_iter().flatten().filter_map(Path::parent).map(quoted).collect();
+    folders.dedup();
+    let steps = match repository {
+        Some(path) => format!(
+            "  cd {}
+  perl -pi -e 's/ubuntu-24.04/ubuntu-26.04/' workers.yaml
+  remuda plan .                  # names the machines that would be replaced
+  git commit -am 'New image'     # the agent follows this repository
+  remuda status --watch
+  kubectl scale machinedeployment quickstart-workers --replicas 1   # is put back",
+            quoted(path)
+        ),
+        None => format!(
+            "  remuda status --watch          # then edit a file in {}\n  kubectl get machines",
+            quoted(Path::new(location))
+        ),
+    };
+    let ending = if repository.is_some() {
+        "the control plane, the machines and that repository"
+    } else {
+        "the control plane and the machines"
+    };
+    Ok(format!(
+        "The machines are simulated. In another terminal, try:\n\n  export KUBECONFIG={}\n  export PATH={}:\"$PATH\"\n{steps}\n\nCtrl-C stops, and throws away {ending}.\n",
+        quoted(&plane.kubeconfig()),
+        folders.join(":")
+    ))
+}
+
+/// As one word for a shell.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter));
+    if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

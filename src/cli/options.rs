@@ -1,0 +1,72 @@
+//! Flags that several subcommands share.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+
+use crate::live::Server;
+use crate::plan::Agent;
+use crate::render::{Options, decode, variables};
+use crate::source::Source;
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// The management cluster's kubeconfig [default: KUBECONFIG, then ~/.kube/config, then the Pod's account]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, global = true)]
+    pub context: Option<String>,
+    /// Tells agents on one cluster apart
+    #[arg(long = "name", global = true, default_value = "remuda", value_name = "NAME")]
+    pub agent: Agent,
+}
+
+impl Connection {
+    pub async fn connect(&self) -> Result<Server> {
+        Server::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+    }
+}
+
+/// Where in a source to look, and how to read it.
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub struct Reading {
+    /// The branch, tag or commit of a Git URL [default: its default branch]
+    #[arg(long = "ref", value_name = "REF")]
+    reference: Option<String>,
+    /// The folder of the source that holds the manifests
+    #[arg(long)]
+    path: Option<String>,
+    /// A value for ${K}; wins over --var-file
+    #[arg(long = "var", value_name = "K=V")]
+    assignments: Vec<String>,
+    /// A file of K=V lines
+    #[arg(long = "var-file", value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl Reading {
+    pub fn source(&self, location: &str, cache: Option<PathBuf>) -> Result<Source> {
+        let cache = cache.or_else(|| crate::cache_folder().ok()).unwrap_or_else(|| std::env::temp_dir().join("remuda"));
+        Source::new(location, self.reference.clone(), self.path.as_deref(), &cache.join("git"))
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        for file in &self.files {
+            let bytes = std::fs::read(file).with_context(|| format!("cannot read --var-file {}", file.display()))?;
+            let text =
+                decode(&bytes).with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))?;
+            options.variables.extend(
+                variables::parse_file(&text).map_err(|line| anyhow!("{}:{line}: expected NAME=value; mend or remove the line", file.display()))?,
+            );
+        }
+        for assignment in &self.assignments {
+            options.variables.extend([variables::parse_assignment(assignment).context("--var takes NAME=value")?]);
+        }
+        Ok(options)
+    }
+}

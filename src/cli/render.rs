@@ -1,0 +1,41 @@
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::options::Reading;
+use super::{Exit, note, note_all, print};
+use crate::plan::fresh_install;
+use crate::render::{render, yaml};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A directory, or a Git URL
+    source: String,
+    #[arg(short, long, default_value = "yaml")]
+    output: Format,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Yaml,
+    /// One List
+    Json,
+}
+
+pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
+    let desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
+    desired.skipped.iter().for_each(|file| note(&format!("skipped {file}: it holds no Kubernetes object")));
+    note_all("warning", &desired.warnings);
+    note_all("error", &desired.errors);
+    if !desired.errors.is_empty() {
+        return Ok(Exit::Failed);
+    }
+    let objects = fresh_install(&desired);
+    print(&match output {
+        Format::Yaml => objects.iter().map(|object| format!("---\n{}", yaml::emit(object))).collect(),
+        Format::Json => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+    })?;
+    Ok(Exit::Done)
+}

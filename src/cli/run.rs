@@ -1,0 +1,93 @@
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueEnum};
+
+use super::Exit;
+use super::options::{Connection, Reading};
+use crate::agent::{self, Feed, Settings, State};
+use crate::apply::install::has_remudas_core;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A directory, which is watched, or a Git URL, which is polled; without one, only the reconcilers run
+    source: Option<String>,
+    /// How often to poll
+    #[arg(long, default_value = "30s", value_name = "DURATION")]
+    interval: humantime::Duration,
+    /// Which reconcilers run in this process
+    #[arg(long, value_delimiter = ',', default_value = "auto", value_name = "LIST")]
+    controllers: Vec<Controllers>,
+    /// Which built-in providers run in this process [default: none]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    actuators: Vec<Actuator>,
+    /// Where the Git mirror and the simulator's instances are kept [default: the user's cache]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Serve /healthz and /readyz here, such as 127.0.0.1:8080 or :8080
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<SocketAddr>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Controllers {
+    /// Those whose CRDs Remuda installed
+    Auto,
+    None,
+    /// Clusters, MachineDeployments, MachineSets, Machines and MachineHealthChecks
+    Core,
+    #[value(hide = true)]
+    Kubeadm,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Actuator {
+    /// Simulated machines
+    Sim,
+    #[value(hide = true)]
+    Ssh,
+    #[value(hide = true)]
+    Exec,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let full = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
+    full.parse().map_err(|_| "give an IP address and a port, such as 127.0.0.1:8080".to_owned())
+}
+
+pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
+    let Arguments { source, interval, controllers, actuators, state_dir, listen, reading } = arguments;
+    ensure!(!interval.is_zero(), "--interval has to be more than 0");
+    ensure!(
+        !controllers.contains(&Controllers::Kubeadm),
+        "this version has no kubeadm reconcilers; run upstream's kubeadm providers"
+    );
+    ensure!(actuators.iter().all(|actuator| *actuator == Actuator::Sim), "this version has only the actuator `sim`");
+    let feed = match source {
+        Some(location) => Some(Feed {
+            source: reading.source(&location, state_dir.clone())?,
+            options: reading.options()?,
+            interval: *interval,
+        }),
+        None => None,
+    };
+    let server = connection.connect().await?;
+    let runs_core = match controllers[..] {
+        [Controllers::Auto] => has_remudas_core(&server).await?,
+        [Controllers::None] => false,
+        [Controllers::Core] => true,
+        _ => bail!("--controllers takes one of auto, none and core"),
+    };
+    let simulator =
+        actuators.contains(&Actuator::Sim).then(|| state_dir.map_or_else(crate::cache_folder, Ok)).transpose()?;
+    ensure!(
+        feed.is_some() || runs_core || simulator.is_some(),
+        "there is nothing to run; give a SOURCE, or run `remuda install` first"
+    );
+    tracing::info!("managing {}, {} the core reconcilers", server.url(), if runs_core { "with" } else { "without" });
+    let settings = Settings { agent: connection.agent, feed, runs_core, simulator, listen };
+    match agent::run(server, settings, tokio::sync::watch::Sender::new(State::Starting)).await? {}
+}

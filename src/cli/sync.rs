@@ -1,0 +1,91 @@
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::options::{Connection, Reading};
+use super::{Exit, note, note_all, print};
+use crate::api::Key;
+use crate::apply::{Pass, Syncer};
+use crate::live::Cache;
+use crate::plan::Plan;
+use crate::render::{Desired, render};
+use crate::report::{self, printable};
+
+/// Templates refer to templates, and each round frees the next for collection.
+const ROUNDS: usize = 8;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A directory, or a Git URL
+    source: String,
+    /// Plan again until all is rolled out and collected
+    #[arg(long)]
+    wait: bool,
+    /// Give up after this long, such as 90s or 1h
+    #[arg(long, default_value = "30m", value_name = "DURATION")]
+    timeout: humantime::Duration,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
+    let mut desired =
+        render(&arguments.reading.source(&arguments.source, None)?.fetch()?, &arguments.reading.options()?)?;
+    let server = connection.connect().await?;
+    let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
+    let syncer = Syncer { cache, agent: connection.agent, dialect: None };
+    let mut pending = BTreeSet::new();
+    let Ok(plan) = tokio::time::timeout(*arguments.timeout, converge(&syncer, &mut desired, &mut pending)).await else {
+        let reasons: String =
+            pending.iter().map(|(key, wait)| format!("\n  {}", explain(&syncer.cache, key, wait))).collect();
+        bail!("not done after {}; what was applied stays{reasons}", arguments.timeout);
+    };
+    let plan = plan?;
+    note_all("warning", &plan.warnings);
+    plan.held.iter().for_each(|hold| note(&format!("held: {}", hold.message)));
+    note_all("error", &plan.errors);
+    Ok(match (plan.errors.is_empty(), plan.held.is_empty()) {
+        (false, _) => Exit::Failed,
+        (_, false) => Exit::Held,
+        _ => Exit::Done,
+    })
+}
+
+/// `pending` always holds what the last pass was waiting for.
+async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet<(Key, String)>) -> Result<Plan> {
+    let (mut changes, mut count, mut round) = (syncer.cache.subscribe(), 0, 0);
+    loop {
+        round += 1;
+        let Pass { plan, applied } = syncer.pass(desired).await?;
+        count += applied.len();
+        print(&applied.iter().map(|change| printable(&report::done(change)) + "\n").collect::<String>())?;
+        let is_done = match syncer.cache.is_watching() {
+            true => plan.is_settled(),
+            false => applied.is_empty() || round == ROUNDS || !plan.may_free_more(),
+        };
+        if is_done || !plan.errors.is_empty() {
+            if count == 0 && plan.errors.is_empty() && plan.held.is_empty() {
+                print("No changes.\n")?;
+            }
+            return Ok(plan);
+        }
+        if applied.is_empty() {
+            let waits = plan.waiting.iter().filter(|waiting| waiting.reason.is_progress());
+            let waits: BTreeSet<(Key, String)> =
+                waits.map(|waiting| (waiting.key.clone(), waiting.reason.to_string())).collect();
+            waits.difference(pending).for_each(|(key, wait)| note(&format!("{key}: {wait}")));
+            *pending = waits;
+            tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();
+            // Changes come in bursts.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            while changes.try_recv().is_ok() {}
+        }
+    }
+}
+
+fn explain(cache: &Cache, key: &Key, wait: &str) -> String {
+    let reason = cache.read(|live| report::status::reason(live.get(key)?));
+    format!("{key}: {wait}{}", reason.map_or_else(String::new, |reason| format!(" ({reason})")))
+}

@@ -1,0 +1,193 @@
+//! Clusters: ties the providers' objects in, fills the endpoint, sums up, and tears down in order.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::decision::Found;
+use super::{Controller, Decision, Next, Probe, Runner, edit, pool};
+use crate::api::cluster::{ClusterInitialization, ClusterStatus, Workers};
+use crate::api::condition::{Conditions, Truth};
+use crate::api::{Json, Key, Object, contract, kinds, names, reference};
+use crate::live::Live;
+
+const REFERENCES: [&str; 2] = ["/spec/infrastructureRef", "/spec/controlPlaneRef"];
+
+pub struct Clusters {
+    pub runner: Runner,
+}
+
+impl Controller for Clusters {
+    fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
+        if let Some(cluster) = changed.cluster() {
+            return vec![cluster];
+        }
+        let key = changed.key();
+        let refers =
+            |cluster: &&Arc<Object>| REFERENCES.iter().any(|at| reference::target(cluster, at).as_ref() == Some(&key));
+        let near = live
+            .of_kind(&kinds::CLUSTER)
+            .filter(|cluster| cluster.namespace() == key.namespace && !key.kind.group.is_empty());
+        near.filter(refers).map(|cluster| cluster.key()).collect()
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Next> {
+        self.runner
+            .act(key, |live, now| live.get(key).map_or_else(Decision::default, |cluster| decide(cluster, live, now)))
+            .await
+    }
+}
+
+fn decide(cluster: &Object, live: &Live, now: Timestamp) -> Decision {
+    if let Some(write) = edit::patch(cluster, |cluster| cluster.add_finalizer(names::CLUSTER_FINALIZER)) {
+        return Decision::write(write);
+    }
+    if contract::is_paused(cluster, Some(cluster)) {
+        return super::paused(cluster, now);
+    }
+    let mut decision = Decision::default();
+    let [infrastructure, control_plane] =
+        REFERENCES.map(|at| reference::target(cluster, at).map(|key| decision.find(live, &key)));
+    let parts = [&infrastructure, &control_plane].map(|found| found.as_ref().and_then(Found::object));
+    decision.writes.extend(parts.iter().flatten().filter_map(|part| edit::patch(part, |part| part.join(cluster))));
+    let mut teardown = None;
+    if cluster.is_terminating() {
+        teardown = tear_down(cluster, live, &mut decision);
+        if teardown.is_none() {
+            decision.writes.extend(edit::release(cluster, names::CLUSTER_FINALIZER));
+            return decision;
+        }
+    } else if contract::endpoint(cluster).is_none() {
+        let sources = [
+            parts[0].filter(|part| contract::is_provisioned(part)),
+            parts[1].filter(|part| contract::is_initialized(part)),
+        ];
+        if let Some(endpoint) = sources.into_iter().flatten().find_map(contract::endpoint) {
+            decision
+                .writes
+                .extend(edit::patch(cluster, |cluster| cluster.put("/spec/controlPlaneEndpoint", json!(endpoint))));
+            return decision;
+        }
+    }
+    let status = status(cluster, live, infrastructure.as_ref(), control_plane.as_ref(), teardown.as_deref(), now);
+    // Providers wait for these two, so they do not wait for the counters.
+    let is_urgent = json!(status.initialization) != cluster["status"]["initialization"];
+    if is_urgent { &mut decision.writes } else { &mut decision.summaries }.extend(edit::status(cluster, &status));
+    decision
+}
+
+/// Workers, then the control plane, then the infrastructure. Returns what is still being waited for.
+fn tear_down(cluster: &Object, live: &Live, decision: &mut Decision) -> Option<String> {
+    if cluster.has_finalizer("orphan") {
+        return None;
+    }
+    let key = cluster.key();
+    let own = [kinds::HEALTH_CHECK, kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::MACHINE];
+    let members: Vec<&Arc<Object>> =
+        live.members(&key).filter(|member| own.iter().any(|kind| member.is(kind))).collect();
+    let (planes, workers): (Vec<_>, Vec<_>) =
+        members.into_iter().partition(|member| member.label(names::CONTROL_PLANE).is_some());
+    let is_top = |member: &&&Arc<Object>| {
+        member
+            .controller()
+            .is_none_or(|parent| parent == key || live.listed.contains(&parent.kind) && live.get(&parent).is_none())
+    };
+    if !workers.is_empty() {
+        workers.iter().filter(is_top).for_each(|member| decision.delete(member));
+        let machines = workers.iter().filter(|member| member.is(&kinds::MACHINE)).count();
+        return Some(format!("waiting for the workers to go: {machines} machines are left"));
+    }
+    decision.probes.extend(own.map(|kind| Probe::All(kind, key.namespace.clone())));
+    if let Some(plane) = reference::target(cluster, REFERENCES[1]).filter(|plane| !decision.dispose(live, plane)) {
+        return Some(format!("waiting for {plane} to go"));
+    }
+    if !planes.is_empty() {
+        planes.iter().for_each(|machine| decision.delete(machine));
+        return Some("waiting for the control plane's machines to go".to_owned());
+    }
+    let infrastructure = reference::target(cluster, REFERENCES[0]).filter(|part| !decision.dispose(live, part));
+    infrastructure.map(|part| format!("waiting for {part} to go"))
+}
+
+fn status(
+    cluster: &Object,
+    live: &Live,
+    infrastructure: Option<&Found>,
+    control_plane: Option<&Found>,
+    teardown: Option<&str>,
+    now: Timestamp,
+) -> ClusterStatus {
+    let key = cluster.key();
+    let machines = live.members(&key).filter(|member| member.is(&kinds::MACHINE)).cloned();
+    let (planes, workers): (Vec<_>, Vec<_>) =
+        machines.partition(|machine| machine.label(names::CONTROL_PLANE).is_some());
+    let pools: Vec<&Arc<Object>> =
+        live.members(&key).filter(|member| member.kind().is_worker_pool() && member.controller().is_none()).collect();
+    let plane = control_plane.and_then(Found::object);
+    let is_provisioned = cluster.flag("/status/initialization/infrastructureProvisioned")
+        || infrastructure.is_none_or(|found| found.object().is_some_and(contract::is_provisioned));
+    let is_initialized = cluster.flag("/status/initialization/controlPlaneInitialized")
+        || plane.is_some_and(contract::is_initialized)
+        || control_plane.is_none() && planes.iter().any(|machine| !machine["status"]["nodeRef"].is_null());
+
+    let infrastructure_lack = infrastructure
+        .and_then(|found| found.lack().or_else(|| contract::unreadiness(found.object()?, is_provisioned)));
+    let uninitialized = (!is_initialized)
+        .then(|| control_plane.and_then(Found::lack).unwrap_or("waiting for the control plane".into()));
+    let plane_lack = uninitialized.clone().or_else(|| control_plane?.lack()).or_else(|| {
+        let available = plane?.condition("Available").filter(|available| available.status != Truth::True)?;
+        Some(format!("the control plane is not available: {}", available.message))
+    });
+    let named = |condition: &str, status: Truth| {
+        let names: Vec<&str> =
+            pools.iter().filter(|pool| pool.truth(condition) == status).map(|pool| pool.name()).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    let is_new =
+        |pool: &&&Arc<Object>| pool.is(&kinds::MACHINE_DEPLOYMENT) && pool.truth("Available") == Truth::Unknown;
+    let short = named("Available", Truth::False).or(pools.iter().find(is_new).map(|pool| pool.name().to_owned()));
+    let workers_lack = short.map(|pools| format!("too few machines are available in {pools}"));
+    let topology = (!cluster["spec"]["topology"].is_null())
+        .then(|| "Remuda's reconcilers do not build ClusterClass topologies; run upstream's".to_owned());
+
+    let mut conditions = Conditions::of(cluster, now);
+    let lacks = [&topology, &infrastructure_lack, &plane_lack, &workers_lack];
+    conditions.require("Available", "Available", teardown.or(lacks.into_iter().find_map(Option::as_deref)));
+    conditions.require("InfrastructureReady", "Ready", infrastructure_lack.as_deref());
+    conditions.require("ControlPlaneInitialized", "Initialized", uninitialized.as_deref());
+    conditions.require("ControlPlaneAvailable", "Available", plane_lack.as_deref());
+    conditions.require("WorkersAvailable", "Available", workers_lack.as_deref());
+    if topology.is_some() {
+        conditions.require("TopologyReconciled", "Reconciled", topology.as_deref());
+    }
+    for activity in ["RollingOut", "ScalingUp", "ScalingDown", "Remediating"] {
+        conditions.activity(activity, named(activity, Truth::True).as_deref());
+    }
+    conditions.activity("Deleting", teardown);
+    conditions.activity("Paused", None);
+
+    let phase = match (teardown, is_provisioned && contract::endpoint(cluster).is_some()) {
+        (Some(_), _) => "Deleting",
+        (None, true) => "Provisioned",
+        (None, false) if infrastructure.or(control_plane).is_some() => "Provisioning",
+        (None, false) => "Pending",
+    };
+    let desired = pools.iter().map(|pool| pool.count("/spec/replicas").unwrap_or(1)).fold(0, u32::saturating_add);
+    let standalone = workers.iter().filter(|machine| machine.controller().is_none()).count() as u32;
+    let plane_size =
+        plane.and_then(|plane| plane.count("/spec/replicas")).or((!planes.is_empty()).then_some(planes.len() as u32));
+    ClusterStatus {
+        phase: phase.to_owned(),
+        initialization: ClusterInitialization {
+            infrastructure_provisioned: is_provisioned,
+            control_plane_initialized: is_initialized,
+        },
+        workers: Workers { desired_replicas: desired.saturating_add(standalone), counts: pool::counts(&workers) },
+        control_plane: plane_size.map(|desired_replicas| Workers { desired_replicas, counts: pool::counts(&planes) }),
+        failure_domains: infrastructure.and_then(Found::object).map(contract::failure_domains),
+        conditions: conditions.finish(),
+        observed_generation: cluster.generation(),
+    }
+}

@@ -1,0 +1,110 @@
+//! Empties a Node through evictions, so that disruption budgets apply.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use futures::future::join_all;
+use jiff::Timestamp;
+use kube::api::ListParams;
+use serde_json::json;
+
+use crate::api::{Json, Key, Kind, Object, kinds};
+use crate::controllers::edit;
+use crate::fleet::eviction::{Fate, fate, is_unreachable};
+use crate::live::{ApiError, Cache, Server};
+
+const DAEMON_SET: Kind = Kind::fixed("apps", "DaemonSet");
+const ATTACHMENT: Kind = Kind::fixed("storage.k8s.io", "VolumeAttachment");
+const VOLUME: Kind = Kind::fixed("", "PersistentVolume");
+const MAX_NAMED: usize = 3;
+
+async fn occupants(server: &Server, node: &Object) -> Result<Vec<(Object, Fate)>, ApiError> {
+    let pods =
+        server.find(&kinds::POD, "", ListParams::default().fields(&format!("spec.nodeName={}", node.name()))).await?;
+    let owners: BTreeSet<Key> =
+        pods.iter().filter_map(Object::controller).filter(|owner| owner.kind == DAEMON_SET).collect();
+    let mut daemon_sets = BTreeSet::new();
+    for key in owners {
+        daemon_sets.extend(server.get(&key).await?.map(|_| key));
+    }
+    let with_fate = |pod: Object| {
+        let fate = fate(&pod, node, |owner| daemon_sets.contains(owner), Timestamp::now());
+        (pod, fate)
+    };
+    Ok(pods.into_iter().map(with_fate).collect())
+}
+
+/// Returns what is still in the way.
+pub async fn drain(workload: &Cache, node: &Object, manager: &str) -> Result<Option<String>> {
+    if let Some(write) = edit::patch(node, |node| node.put("/spec/unschedulable", true)) {
+        workload.write(&write, manager).await?;
+    }
+    let server = &workload.server;
+    let clear = async |(pod, fate): (Object, Fate)| {
+        let key = pod.key();
+        match fate {
+            Fate::Stays => return None,
+            Fate::Finishes => return Some(format!("{key} has yet to finish")),
+            Fate::Leaving => return Some(format!("{key} is shutting down")),
+            Fate::Evicted => {}
+        }
+        let mut eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name, "namespace": key.namespace}});
+        // A Pod of the same name may have come back on another Node.
+        eviction.put("/deleteOptions/preconditions/uid", pod.uid());
+        if is_unreachable(node) {
+            eviction.put("/deleteOptions/gracePeriodSeconds", 1);
+        }
+        match server.post(&key, "eviction", &eviction).await {
+            Ok(_) => Some(format!("{key} is shutting down")),
+            Err(error) if error.is_not_found() => None,
+            Err(error) => Some(format!(
+                "{key} cannot be evicted: {}",
+                error.causes().first().map_or_else(|| error.to_string(), |cause| cause.message.clone())
+            )),
+        }
+    };
+    Ok(summary(join_all(occupants(server, node).await?.into_iter().map(clear)).await.into_iter().flatten().collect()))
+}
+
+/// The volumes of Pods that stay on the Node never detach, and are not waited for.
+pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<String>> {
+    if is_unreachable(node) {
+        return Ok(None);
+    }
+    let mut attachments = server.find(&ATTACHMENT, "", ListParams::default()).await?;
+    attachments
+        .retain(|attachment| attachment["spec"]["nodeName"] == node.name() && attachment.flag("/status/attached"));
+    let by_volume = attachments
+        .iter()
+        .map(|attachment| attachment.text("/spec/source/persistentVolumeName").unwrap_or(attachment.name()));
+    let by_handle = node.items("/status/volumesAttached").iter().filter_map(|volume| volume.text("/name"));
+    let mut attached: BTreeSet<String> = by_volume.chain(by_handle).map(str::to_owned).collect();
+    if attached.is_empty() {
+        return Ok(None);
+    }
+    let mut claims = BTreeSet::new();
+    for (pod, _) in occupants(server, node).await?.iter().filter(|(_, fate)| *fate == Fate::Stays) {
+        let names =
+            pod.items("/spec/volumes").iter().filter_map(|volume| volume.text("/persistentVolumeClaim/claimName"));
+        claims.extend(names.map(|name| (pod.namespace().to_owned(), name.to_owned())));
+    }
+    for volume in if claims.is_empty() { Vec::new() } else { server.find(&VOLUME, "", ListParams::default()).await? } {
+        let text = |pointer: &str| volume.text(pointer).unwrap_or_default().to_owned();
+        if claims.contains(&(text("/spec/claimRef/namespace"), text("/spec/claimRef/name"))) {
+            attached.remove(volume.name());
+            attached.remove(&format!(
+                "kubernetes.io/csi/{}^{}",
+                text("/spec/csi/driver"),
+                text("/spec/csi/volumeHandle")
+            ));
+        }
+    }
+    Ok(summary(attached.into_iter().map(|volume| format!("{volume} is attached")).collect()))
+}
+
+fn summary(mut obstacles: Vec<String>) -> Option<String> {
+    let more = obstacles.len().saturating_sub(MAX_NAMED);
+    obstacles.truncate(MAX_NAMED);
+    obstacles.extend((more > 0).then(|| format!("and {more} more")));
+    (!obstacles.is_empty()).then(|| obstacles.join("; "))
+}

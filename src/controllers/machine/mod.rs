@@ -1,0 +1,131 @@
+//! Machines: ties the providers' objects and the Node together, and takes them apart in order.
+
+mod drain;
+mod node;
+mod parts;
+mod status;
+mod teardown;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::workload::{NodeView, Workloads};
+use super::{Controller, Decision, Next, Runner, edit};
+use crate::api::{Key, Object, contract, kinds, names};
+use crate::live::{Cache, Live, Write};
+use teardown::{Attempts, Chore};
+
+/// Pods, budgets and volumes are not watched.
+const CHORE_RETRY: Duration = Duration::from_secs(2);
+
+pub struct Machines {
+    pub runner: Runner,
+    pub workloads: Arc<Workloads>,
+}
+
+impl Controller for Machines {
+    fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
+        let (key, kind) = (changed.key(), changed.kind());
+        let machines = if kind == kinds::MACHINE {
+            return vec![key];
+        } else if kind.is_worker_pool() {
+            live.machines(&key)
+        } else if kind == kinds::CLUSTER {
+            live.members(&key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
+        } else if let Some(machine) = changed.controller().filter(|owner| owner.kind == kinds::MACHINE) {
+            return vec![machine];
+        } else if kind.group.is_empty()
+            || kind.group == kinds::CORE_GROUP
+            || kind.is_template()
+            || kind.is_control_plane()
+        {
+            Vec::new()
+        } else {
+            // Made by hand, or by a control plane that has yet to hand it over.
+            live.of_kind(&kinds::MACHINE)
+                .filter(|machine| parts::keys(machine).contains(&Some(key.clone())))
+                .cloned()
+                .collect()
+        };
+        machines.iter().map(|machine| machine.key()).collect()
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Next> {
+        let cache = &self.runner.cache;
+        let Some(machine) = cache.read(|live| live.get(key).cloned()) else { return Ok(None) };
+        let Some(cluster) = machine.cluster() else { return Ok(None) };
+        let workload = self.workloads.get(&cluster);
+        let view = NodeView::of(&machine, &workload);
+        let is_paused = cache.read(|live| contract::is_paused(&machine, live.get(&cluster).map(|cluster| &**cluster)));
+        let (mut attempts, mut synced) = (Attempts::new(), Ok(()));
+        if machine.is_terminating() && !is_paused {
+            while let Some(chore) = cache.read(|live| teardown::due(&machine, live, &view, &attempts, Timestamp::now()))
+            {
+                let outcome = match (&workload, &view) {
+                    (Ok(workload), NodeView::Present(node)) => self.carry_out(chore, workload, node).await,
+                    (_, view) => Ok(view.lack()),
+                };
+                attempts.insert(chore, outcome.unwrap_or_else(|error| Some(format!("{error:#}"))));
+            }
+        } else if let (Ok(workload), Some(node), false) = (&workload, view.node(), is_paused) {
+            let is_outdated = cache.read(|live| status::outdatedness(&machine, live, Timestamp::now()).is_some());
+            if let Some(write) = edit::patch(node, |node| node::sync(node, &machine, is_outdated)) {
+                synced = workload.write(&write, self.runner.manager).await;
+            }
+        }
+        let decide = |live: &Live, now: Timestamp| match live.get(key) {
+            // What was observed above is about this version. A newer one brings another look.
+            Some(current) if current.resource_version() == machine.resource_version() => {
+                decide(current, live, &view, &attempts, now)
+            }
+            _ => Decision::default(),
+        };
+        let next = self.runner.act(key, decide).await?;
+        Ok(synced.map(|()| next)?)
+    }
+}
+
+impl Machines {
+    /// Returns what is still in the way.
+    async fn carry_out(&self, chore: Chore, workload: &Cache, node: &Object) -> Result<Option<String>> {
+        match chore {
+            Chore::Drain => drain::drain(workload, node, self.runner.manager).await,
+            Chore::Detach => drain::attached_volumes(&workload.server, node).await,
+            Chore::DeleteNode => Ok(workload.write(&Write::delete(node), self.runner.manager).await.map(|()| None)?),
+        }
+    }
+}
+
+fn decide(machine: &Object, live: &Live, view: &NodeView, attempts: &Attempts, now: Timestamp) -> Decision {
+    let cluster = machine.cluster().and_then(|cluster| live.get(&cluster)).map(|cluster| &**cluster);
+    let is_paused = contract::is_paused(machine, cluster);
+    let first_touch = edit::patch(machine, |machine| {
+        machine.add_finalizer(names::MACHINE_FINALIZER);
+        cluster
+            .filter(|_| !is_paused && !machine.is_terminating())
+            .into_iter()
+            .for_each(|cluster| machine.join(cluster));
+    });
+    if let Some(write) = first_touch {
+        return Decision::write(write);
+    }
+    if is_paused {
+        return super::paused(machine, now);
+    }
+    let mut decision = Decision::default();
+    let found = parts::keys(machine).map(|key| key.map(|key| decision.find(live, &key)));
+    let stage = machine.is_terminating().then(|| teardown::advance(machine, live, view, attempts, now, &mut decision));
+    match &stage {
+        Some(teardown::Stage::Done) => return decision,
+        Some(teardown::Stage::Chore(..)) => decision.wake_in(CHORE_RETRY),
+        Some(_) => {}
+        None => parts::assemble(machine, &found, live, &mut decision),
+    }
+    if !decision.writes.iter().any(|write| write.key() == machine.key()) {
+        status::report(machine, &found, live, view, stage.as_ref(), now, &mut decision);
+    }
+    decision
+}

@@ -1,0 +1,186 @@
+//! A Machine's phase and conditions.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::parts::Parts;
+use super::teardown::{Chore, Stage};
+use crate::api::condition::{Conditions, Truth};
+use crate::api::machine::{DeletionProgress, MachineInitialization, MachineStatus, NodeRef};
+use crate::api::normalize::normalize;
+use crate::api::{Json, Object, contract, kinds, names};
+use crate::controllers::workload::NodeView;
+use crate::controllers::{Decision, edit};
+use crate::fleet::{Dialect, Pool, Set};
+use crate::live::Live;
+
+/// For this long, an unreachable cluster's Nodes are taken to be as they were last seen.
+const GRACE: SignedDuration = SignedDuration::from_mins(5);
+const PRESSURES: [&str; 3] = ["MemoryPressure", "DiskPressure", "PIDPressure"];
+
+/// Why the Machine's deployment would not make it like this today.
+pub fn outdatedness(machine: &Object, live: &Live, now: Timestamp) -> Option<String> {
+    let set = live.get(&machine.controller()?)?;
+    let mut deployment =
+        Object::clone(live.get(&set.controller().filter(|parent| parent.kind == kinds::MACHINE_DEPLOYMENT)?)?);
+    normalize(&mut deployment);
+    let pool = Pool::of(&deployment, vec![Set::of(set, &[])], Dialect::Remuda).ok()?;
+    pool.current(now).is_none().then(|| format!("{} has moved on from {}", deployment.key(), set.key()))
+}
+
+pub fn report(
+    machine: &Object,
+    parts: &Parts,
+    live: &Live,
+    view: &NodeView,
+    stage: Option<&Stage>,
+    now: Timestamp,
+    decision: &mut Decision,
+) {
+    let [bootstrap, infrastructure] = parts;
+    let server = infrastructure.as_ref().and_then(|found| found.object());
+    let has_data = machine.text("/spec/bootstrap/dataSecretName").is_some();
+    let is_provisioned = machine.flag("/status/initialization/infrastructureProvisioned")
+        || server.is_some_and(contract::is_provisioned) && contract::provider_id(machine).is_some();
+    let mut conditions = Conditions::of(machine, now);
+    for (name, part, is_done) in
+        [("BootstrapConfigReady", bootstrap, has_data), ("InfrastructureReady", infrastructure, is_provisioned)]
+    {
+        let lack =
+            part.as_ref().and_then(|found| found.lack().or_else(|| contract::unreadiness(found.object()?, is_done)));
+        conditions.require(name, "Ready", lack.as_deref());
+    }
+    judge_node(machine, view, now, &mut conditions, decision);
+    let kubelet =
+        view.node().and_then(|node| node.text("/status/nodeInfo/kubeletVersion")).filter(|version| !version.is_empty());
+    let mismatch = kubelet
+        .zip(machine.text("/spec/version"))
+        .filter(|(running, wanted)| running.trim_start_matches('v') != wanted.trim_start_matches('v'));
+    let outdated = outdatedness(machine, live, now)
+        .or(mismatch.map(|(running, wanted)| format!("the kubelet is {running}, not {wanted}")));
+    // A control plane reports this for its own machines.
+    if machine.controller().is_none_or(|owner| owner.kind == kinds::MACHINE_SET) {
+        conditions.require("UpToDate", "UpToDate", outdated.as_deref());
+    }
+    match stage {
+        Some(stage) => drop(conditions.set("Deleting", Truth::True, stage.reason(), &stage.to_string())),
+        None => conditions.activity("Deleting", None),
+    }
+    conditions.activity("Paused", None);
+    let lack = stage.map(Stage::to_string).or_else(|| unmet(machine, &conditions));
+    let ready_since = conditions.require("Ready", "Ready", lack.as_deref());
+    let warm =
+        ready_since + SignedDuration::from_secs(machine.count("/spec/minReadySeconds").unwrap_or_default().into());
+    let warming = (now < warm).then_some("not yet ready for minReadySeconds");
+    decision.wake_at(warm, now);
+    conditions.require("Available", "Available", lack.as_deref().or(warming));
+
+    let node_name = view.node().map(Object::name).or(machine.text("/status/nodeRef/name"));
+    let phase = match (stage, node_name, contract::provider_id(machine)) {
+        (Some(_), _, _) => "Deleting",
+        (None, Some(_), _) if is_provisioned => "Running",
+        (None, _, Some(_)) => "Provisioned",
+        _ if has_data => "Provisioning",
+        _ => "Pending",
+    };
+    let status = MachineStatus {
+        phase: phase.to_owned(),
+        initialization: MachineInitialization {
+            bootstrap_data_secret_created: has_data,
+            infrastructure_provisioned: is_provisioned,
+        },
+        node_ref: node_name.map(|name| NodeRef { name: name.to_owned() }),
+        node_info: view.node().unwrap_or(machine).typed("/status/nodeInfo").ok(),
+        failure_domain: server
+            .and_then(|server| server.text("/status/failureDomain").or(server.text("/spec/failureDomain")))
+            .or(machine.text("/status/failureDomain"))
+            .map(str::to_owned),
+        addresses: server.unwrap_or(machine).typed("/status/addresses").ok(),
+        deletion: stage.map(|stage| progress(machine, stage, now)),
+        conditions: conditions.finish(),
+        observed_generation: machine.generation(),
+    };
+    // Rollouts, victims and timeouts hang on these. The rest may wait for the next change.
+    let is_true = |name: &str| {
+        status.conditions.iter().any(|condition| condition.r#type == name && condition.status == Truth::True)
+    };
+    let has_changed = |name: &str| is_true(name) != (machine.truth(name) == Truth::True);
+    let is_urgent = stage.is_none()
+        && ["Available", names::NODE_MARKED, names::NODE_PROTECTED].into_iter().any(has_changed)
+        || matches!(stage, Some(Stage::Chore(..) | Stage::Hooks { .. }));
+    if is_urgent { &mut decision.writes } else { &mut decision.summaries }.extend(edit::status(machine, &status));
+}
+
+fn judge_node(machine: &Object, view: &NodeView, now: Timestamp, conditions: &mut Conditions, decision: &mut Decision) {
+    let has_joined = !machine["status"]["nodeRef"].is_null();
+    let mut both = |status: Truth, reason: &str, message: &str| {
+        for name in ["NodeReady", "NodeHealthy"] {
+            conditions.set(name, status, reason, message);
+        }
+    };
+    let node = match view {
+        NodeView::Unreachable(outage) if has_joined && now < outage.since + GRACE => {
+            return decision.wake_at(outage.since + GRACE, now);
+        }
+        NodeView::Unreachable(outage) => return both(Truth::Unknown, "ConnectionDown", &outage.cause),
+        NodeView::Absent if has_joined => return both(Truth::False, "NodeDeleted", "its Node has been deleted"),
+        NodeView::Absent => return both(Truth::Unknown, "NodeDoesNotExist", "waiting for its Node to join"),
+        NodeView::Ambiguous => return both(Truth::Unknown, "InternalError", &view.lack().unwrap_or_default()),
+        NodeView::Present(node) => node,
+    };
+    let marks = [
+        (names::NODE_MARKED, node.annotation(names::DELETE_MACHINE).is_some()),
+        (names::NODE_PROTECTED, node.is_switched_on(names::PROTECT)),
+    ];
+    for (name, is_set) in marks {
+        if is_set { conditions.activity(name, Some("")) } else { conditions.remove(name) }
+    }
+    let truth = |name: &str| {
+        node.items("/status/conditions")
+            .iter()
+            .find(|condition| condition["type"] == name)
+            .and_then(|found| found.typed::<Truth>("/status").ok())
+    };
+    let ready = truth("Ready").unwrap_or(Truth::Unknown);
+    let pressure = PRESSURES.into_iter().find(|name| truth(name) == Some(Truth::True));
+    let (reasons, message) = match ready {
+        Truth::True => (["NodeReady", "NodeHealthy"], String::new()),
+        Truth::False => (["NodeNotReady", "NodeNotHealthy"], format!("{} is not ready", node.key())),
+        Truth::Unknown => (["NodeReadyUnknown", "NodeHealthyUnknown"], format!("{} does not report", node.key())),
+    };
+    conditions.set("NodeReady", ready, reasons[0], &message);
+    match pressure {
+        Some(pressure) => {
+            conditions.set("NodeHealthy", Truth::False, "NodeNotHealthy", &format!("{} has {pressure}", node.key()))
+        }
+        None => conditions.set("NodeHealthy", ready, reasons[1], &message),
+    };
+}
+
+/// The first thing that keeps the machine from being ready.
+fn unmet(machine: &Object, conditions: &Conditions) -> Option<String> {
+    let own = ["BootstrapConfigReady", "InfrastructureReady", "NodeHealthy"].map(|name| (name, Truth::True));
+    let checked = conditions
+        .get("HealthCheckSucceeded")
+        .filter(|check| check.status == Truth::False)
+        .map(|_| ("HealthCheckSucceeded", Truth::True));
+    let gates = machine.items("/spec/readinessGates").iter().filter_map(|gate| {
+        Some((gate.text("/conditionType")?, if gate["polarity"] == "Negative" { Truth::False } else { Truth::True }))
+    });
+    own.into_iter().chain(checked).chain(gates).find_map(|(name, wanted)| match conditions.get(name) {
+        Some(condition) if condition.status == wanted => None,
+        Some(condition) if !condition.message.is_empty() => Some(condition.message.clone()),
+        _ => Some(format!("waiting for the condition {name}")),
+    })
+}
+
+/// The times are in the status, so that a timeout survives a restart.
+fn progress(machine: &Object, stage: &Stage, now: Timestamp) -> DeletionProgress {
+    let mut progress: DeletionProgress = machine.typed("/status/deletion").unwrap_or_default();
+    let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+    match stage {
+        Stage::Chore(Chore::Drain, _) => drop(progress.node_drain_start_time.get_or_insert(now)),
+        Stage::Chore(Chore::Detach, _) => drop(progress.wait_for_node_volume_detach_start_time.get_or_insert(now)),
+        _ => {}
+    }
+    progress
+}

@@ -1,0 +1,88 @@
+//! A set's Machines: made, kept in step with it, and removed.
+
+use serde_json::json;
+
+use super::sets::MUTABLE;
+use super::{Branch, Family};
+use crate::api::digest::digest;
+use crate::api::{Json, Key, Object, kinds, names};
+use crate::controllers::inherit::inherit;
+use crate::controllers::{Decision, Probe, edit};
+use crate::fleet::scale::{self, Step};
+use crate::live::Write;
+
+/// Where a machine's spec refers to what is cloned from a template.
+pub const REFERENCES: [&str; 2] = ["/bootstrap/configRef", "/infrastructureRef"];
+
+pub fn step(family: &Family, index: usize, decision: &mut Decision) {
+    let Branch { set, machines, obstacle } = &family.branches[index];
+    let source: &Object = if family.is_deployment() { set } else { &family.wanted };
+    decision.writes.extend(machines.iter().filter_map(|machine| propagation(source, machine)));
+    if !decision.writes.is_empty() {
+        return;
+    }
+    match scale::step(&family.pool, index, family.now) {
+        Step::Create(count) if obstacle.is_none() => {
+            // The names follow from the set as it was read, so that a create whose answer was lost cannot happen twice.
+            let name = |index: u32| {
+                names::with_suffix(set.name(), &digest(&json!([set.uid(), set.resource_version(), index]), 5))
+            };
+            let keys = (0..).map(|index| kinds::MACHINE.key(set.namespace(), &name(index)));
+            let free = keys.filter(|key| family.live.get(key).is_none()).take(count as usize);
+            decision.writes.extend(free.map(|key| Write::Create(new_machine(&key, set, source))));
+        }
+        Step::Remove(victims) => {
+            confirm(family, decision);
+            for (victim, reason) in victims {
+                let machine = &machines[victim];
+                decision.delete(machine);
+                decision.event(
+                    family.stored,
+                    false,
+                    "SuccessfulDelete",
+                    &format!("Deleted machine {}: {reason}", machine.name()),
+                    family.now,
+                );
+            }
+        }
+        Step::Create(_) | Step::Rest => {}
+    }
+}
+
+/// A mark or a failure that the cache has yet to hear of changes who goes.
+pub fn confirm(family: &Family, decision: &mut Decision) {
+    decision.probes.push(Probe::Object(family.stored.key()));
+    decision.probes.extend(family.stored.cluster().map(|cluster| Probe::Members(kinds::MACHINE, cluster)));
+}
+
+pub fn propagation(set: &Object, machine: &Object) -> Option<Write> {
+    edit::patch(machine, |machine| shape(set, machine))
+}
+
+fn shape(set: &Object, machine: &mut Object) {
+    let mut metadata = set["spec"]["template"]["metadata"].clone();
+    metadata["labels"][names::CLUSTER_NAME] = set["spec"]["clusterName"].clone();
+    metadata["labels"][names::SET_NAME] = json!(names::label_value(set.name()));
+    inherit(machine, &metadata);
+    for field in MUTABLE {
+        machine.mirror(&format!("/spec/{field}"), set["spec"]["template"]["spec"].get(field));
+    }
+}
+
+/// It names objects that do not exist yet. Its own reconciler clones them, so that they have an owner from birth.
+fn new_machine(key: &Key, set: &Object, source: &Object) -> Object {
+    let mut machine = Object::new(key, kinds::CORE_VERSION);
+    machine.put("/spec", source["spec"]["template"]["spec"].clone());
+    for at in REFERENCES {
+        if let Some(kind) =
+            machine.text(&format!("/spec{at}/kind")).and_then(|kind| kind.strip_suffix("Template")).map(str::to_owned)
+        {
+            machine.put(&format!("/spec{at}/kind"), kind);
+            machine.put(&format!("/spec{at}/name"), key.name.as_str());
+        }
+    }
+    shape(source, &mut machine);
+    machine.set_owner(set, true);
+    machine.add_finalizer(names::MACHINE_FINALIZER);
+    machine
+}

@@ -1,0 +1,53 @@
+//! Replaces the machines that a health check has given up on.
+
+use std::cmp::Reverse;
+
+use super::{Family, machines};
+use crate::api::condition::Truth;
+use crate::api::pool::Share;
+use crate::api::{Json, Object, contract, names};
+use crate::controllers::Decision;
+use crate::fleet::Strategy;
+
+pub fn is_condemned(machine: &Object) -> bool {
+    ["HealthCheckSucceeded", "OwnerRemediated"].iter().all(|name| machine.truth(name) == Truth::False)
+}
+
+pub fn step(family: &Family, decision: &mut Decision) {
+    let Family { pool, branches, .. } = family;
+    // Nothing is removed unless its replacement can be made.
+    let Some(current) = pool.current(family.now).filter(|current| branches[*current].obstacle.is_none()) else {
+        return;
+    };
+    let all = branches.iter().flat_map(|branch| &branch.machines);
+    let in_flight = all.filter(|machine| machine.is_terminating() && is_condemned(machine)).count() as u64;
+    let limit = family
+        .wanted
+        .typed::<Share>("/spec/remediation/maxInFlight")
+        .ok()
+        .and_then(|share| share.hundredths(pool.replicas));
+    let room = limit.map_or(u64::MAX, |hundredths| hundredths.div_ceil(100)).saturating_sub(in_flight);
+    // A rolling update takes an old set's unhealthy machines first anyway.
+    let served = branches.iter().enumerate().filter(|(index, branch)| {
+        (*index == current || pool.strategy == Strategy::OnDelete) && !contract::is_paused(&branch.set, None)
+    });
+    let mut due: Vec<_> = served
+        .flat_map(|(_, branch)| &branch.machines)
+        .filter(|machine| !machine.is_terminating() && is_condemned(machine))
+        .collect();
+    due.sort_by_key(|machine| {
+        (machine.annotation(names::REMEDIATE).is_none(), Reverse(machine.time("/metadata/creationTimestamp")))
+    });
+    for machine in due.into_iter().take(usize::try_from(room).unwrap_or(usize::MAX)) {
+        let cause = machine.condition("HealthCheckSucceeded").map(|condition| condition.message).unwrap_or_default();
+        machines::confirm(family, decision);
+        decision.delete(machine);
+        decision.event(
+            family.stored,
+            true,
+            "Remediated",
+            &format!("Deleted machine {}: {cause}", machine.name()),
+            family.now,
+        );
+    }
+}

@@ -1,0 +1,94 @@
+//! Acts on decisions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use futures::future::{join_all, try_join_all};
+use jiff::Timestamp;
+
+use super::{Decision, Next, Probe};
+use crate::api::{Json, Key, names};
+use crate::live::{ApiError, Cache, Live, Write};
+
+/// How long a parent's counters wait for more to change.
+const COALESCE: Duration = Duration::from_millis(300);
+
+pub struct Runner {
+    pub cache: Cache,
+    pub manager: &'static str,
+    /// Since when each key has had summaries to write.
+    behind: Mutex<BTreeMap<Key, Instant>>,
+}
+
+impl Runner {
+    pub fn new(cache: Cache, manager: &'static str) -> Self {
+        Self { cache, manager, behind: Mutex::default() }
+    }
+
+    pub async fn act(&self, key: &Key, decide: impl Fn(&Live, Timestamp) -> Decision) -> Result<Next> {
+        let mut probed = BTreeSet::new();
+        let mut decision = loop {
+            let mut decision = self.cache.read(|live| decide(live, Timestamp::now()));
+            // Nothing rests on a confirmation unless something is about to be written.
+            let matters = |probe: &Probe| matches!(probe, Probe::Kind(_)) || !decision.writes.is_empty();
+            let probes: Vec<Probe> =
+                decision.probes.drain(..).filter(|probe| matters(probe) && probed.insert(probe.clone())).collect();
+            if probes.is_empty() {
+                break decision;
+            }
+            try_join_all(probes.iter().map(|probe| self.probe(probe))).await?;
+        };
+        // Creations do not depend on each other, and a large pool would otherwise wait on each in turn.
+        for run in decision.writes.chunk_by(|one, other| matches!((one, other), (Write::Create(_), Write::Create(_)))) {
+            join_all(run.iter().map(|write| self.cache.write(write, self.manager)))
+                .await
+                .into_iter()
+                .collect::<Result<(), _>>()?;
+        }
+        for event in std::mem::take(&mut decision.events) {
+            let message = event.text("/message").unwrap_or_default().to_owned();
+            if !self
+                .cache
+                .server
+                .write(&Write::Create(event), self.manager, false)
+                .await
+                .is_err_and(|error| error.is_conflict())
+            {
+                tracing::info!("{key}: {message}");
+            }
+        }
+        match self.patience(key, !decision.summaries.is_empty()) {
+            Some(delay) => decision.wake_in(delay),
+            // A write may have overtaken the summaries, and its change brings another look.
+            None if !decision.writes.is_empty() => {}
+            None => {
+                drop(try_join_all(decision.summaries.iter().map(|write| self.cache.write(write, self.manager))).await?)
+            }
+        }
+        Ok(decision.again)
+    }
+
+    fn patience(&self, key: &Key, has_summaries: bool) -> Option<Duration> {
+        let mut behind = self.behind.lock().unwrap_or_else(PoisonError::into_inner);
+        let since = behind.remove(key).unwrap_or_else(Instant::now);
+        let left = COALESCE.checked_sub(since.elapsed()).filter(|_| has_summaries)?;
+        behind.insert(key.clone(), since);
+        Some(left)
+    }
+
+    async fn probe(&self, probe: &Probe) -> Result<(), ApiError> {
+        match probe {
+            Probe::Kind(kind) => match self.cache.follow_kinds(std::slice::from_ref(kind)).await {
+                Err(ApiError::UnknownKind(_)) => Ok(()),
+                result => result,
+            },
+            Probe::Object(key) => self.cache.refresh(key).await.map(drop),
+            Probe::All(kind, namespace) => self.cache.refresh_all(kind, namespace, None).await,
+            Probe::Members(kind, cluster) => {
+                self.cache.refresh_all(kind, &cluster.namespace, Some((names::CLUSTER_NAME, &cluster.name))).await
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What can go wrong with a request.
+
+use crate::api::Kind;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{message}")]
+    Refused { code: u16, message: String, causes: Vec<Cause> },
+    #[error("cannot reach the API server at {server}: {cause}; check the kubeconfig and the network")]
+    Unreachable { server: String, cause: String },
+    #[error("the server does not serve {0}; install its CRD")]
+    UnknownKind(Kind),
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub field: String,
+    pub message: String,
+}
+
+impl ApiError {
+    pub(super) fn of(error: kube::Error, server: &str) -> Self {
+        let kube::Error::Api(status) = error else {
+            let cause = anyhow::Error::new(error).root_cause().to_string();
+            return Self::Unreachable { server: server.to_owned(), cause };
+        };
+        let causes = status.details.into_iter().flat_map(|details| details.causes);
+        let causes = causes.map(|cause| Cause { field: cause.field, message: cause.message }).collect();
+        Self::Refused { code: status.code, message: status.message, causes }
+    }
+
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    pub fn causes(&self) -> &[Cause] {
+        match self {
+            Self::Refused { causes, .. } => causes,
+            _ => &[],
+        }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code() == Some(404)
+    }
+
+    /// The object exists already, or has changed since it was read.
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+}

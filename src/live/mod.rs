@@ -1,0 +1,19 @@
+//! What the API server holds: a client, and one cache that planning and the reconcilers share.
+
+mod cache;
+mod catalog;
+mod error;
+pub mod kubeconfig;
+mod server;
+mod state;
+mod store;
+mod watch;
+mod write;
+
+pub use cache::Cache;
+pub use catalog::{Catalog, Resource};
+pub use error::ApiError;
+pub use server::Server;
+pub use state::Live;
+pub use store::Change;
+pub use write::Write;

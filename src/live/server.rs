@@ -1,0 +1,244 @@
+//! Requests to one API server, each with a deadline, and a bound on how many are in flight.
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::stream::{BoxStream, StreamExt};
+use kube::api::{
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent, WatchParams,
+};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::Request;
+use kube::{Client, Config};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::{ApiError, Catalog, Resource, Write};
+use crate::api::{Json, Key, Kind, Object};
+
+const DEADLINE: Duration = Duration::from_secs(60);
+const MAX_IN_FLIGHT: usize = 16;
+const PAGE: u32 = 1000;
+
+type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+
+pub struct Listing {
+    pub objects: Vec<Object>,
+    pub version: String,
+}
+
+#[derive(Clone)]
+pub struct Server {
+    client: Client,
+    url: Arc<str>,
+    /// The certificates that the server's own is checked against, in DER.
+    authorities: Arc<[Vec<u8>]>,
+    catalog: Arc<RwLock<Arc<Catalog>>>,
+    in_flight: Arc<Semaphore>,
+}
+
+impl Server {
+    /// Finds the server as kubectl does, or else from inside a Pod.
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
+        let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
+        // The parser's own messages may quote the file, which holds credentials.
+        let unreadable = |error: kube::config::KubeconfigError| match error {
+            kube::config::KubeconfigError::ReadConfig(cause, path) => {
+                anyhow::anyhow!(
+                    "cannot read the kubeconfig {}: {cause}; set KUBECONFIG or --kubeconfig",
+                    path.display()
+                )
+            }
+            _ => anyhow::anyhow!("the kubeconfig is not valid; `kubectl config view` says why"),
+        };
+        let file = match kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        };
+        let is_named = kubeconfig.is_some() || context.is_some() || std::env::var_os("KUBECONFIG").is_some();
+        let config = match file {
+            Ok(file) => Config::from_custom_kubeconfig(file, &options).await.context("cannot use the kubeconfig")?,
+            Err(error) if is_named => return Err(unreadable(error)),
+            Err(error) => Config::incluster().map_err(|_| unreadable(error))?,
+        };
+        let server = Self::new(config)?;
+        server.discover().await?;
+        Ok(server)
+    }
+
+    /// Knows no kinds until [`Self::discover`] has run.
+    pub fn new(mut config: Config) -> anyhow::Result<Self> {
+        config.connect_timeout = Some(Duration::from_secs(10));
+        let url = config.cluster_url.to_string().trim_end_matches('/').into();
+        let authorities = config.root_cert.clone().unwrap_or_default().into();
+        let client = Client::try_from(config).context("cannot use the kubeconfig")?;
+        Ok(Self {
+            client,
+            url,
+            authorities,
+            catalog: Arc::default(),
+            in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+        })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn authorities(&self) -> &[Vec<u8>] {
+        &self.authorities
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub async fn discover(&self) -> Result<Arc<Catalog>, ApiError> {
+        let core = self.bounded(self.client.list_core_api_versions_aggregated());
+        let (core, others) = tokio::try_join!(core, self.bounded(self.client.list_api_groups_aggregated()))?;
+        let mut resources = Vec::new();
+        for group in core.items.into_iter().chain(others.items) {
+            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            for version in group.versions {
+                resources.extend(version.resources.into_iter().filter_map(|resource| {
+                    resource.verbs.iter().any(|verb| verb == "watch").then_some(Resource {
+                        kind: Kind::new(&name, &resource.response_kind?.kind?),
+                        version: version.version.clone()?,
+                        plural: resource.resource?,
+                        namespaced: resource.scope? == "Namespaced",
+                    })
+                }));
+            }
+        }
+        let catalog: Arc<Catalog> = Arc::new(resources.into_iter().collect());
+        *self.catalog.write().unwrap_or_else(PoisonError::into_inner) = catalog.clone();
+        Ok(catalog)
+    }
+
+    pub fn resource(&self, kind: &Kind, version: Option<&str>) -> Result<Resource, ApiError> {
+        let catalog = self.catalog();
+        let found = version.map_or_else(|| catalog.preferred(kind), |version| catalog.at(kind, version));
+        found.cloned().ok_or_else(|| ApiError::UnknownKind(kind.clone()))
+    }
+
+    fn collection(&self, key: &Key, version: Option<&str>) -> Result<Request, ApiError> {
+        Ok(Request::new(self.resource(&key.kind, version)?.path(&key.namespace)))
+    }
+
+    pub async fn get(&self, key: &Key) -> Result<Option<Object>, ApiError> {
+        match self.send(self.collection(key, None)?.get(&key.name, &GetParams::default())).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// The objects of a kind that pass `filter`. An empty namespace stands for all.
+    pub async fn find(&self, kind: &Kind, namespace: &str, filter: ListParams) -> Result<Vec<Object>, ApiError> {
+        Ok(self.pages(&self.resource(kind, None)?, namespace, filter).await?.objects)
+    }
+
+    pub(super) async fn list(&self, resource: &Resource) -> Result<Listing, ApiError> {
+        self.pages(resource, "", ListParams::default()).await
+    }
+
+    async fn pages(&self, resource: &Resource, namespace: &str, filter: ListParams) -> Result<Listing, ApiError> {
+        let mut params = filter.limit(PAGE);
+        let mut objects = Vec::new();
+        loop {
+            let mut page = self.send(Request::new(resource.path(namespace)).list(&params)).await?;
+            if let Some(Value::Array(items)) = page.cut("/items") {
+                // The items of Kubernetes' own kinds come without a kind.
+                objects.extend(items.into_iter().map(|mut item| {
+                    item.put("/apiVersion", resource.kind.api_version(&resource.version));
+                    item.put("/kind", &*resource.kind.name);
+                    Object(item)
+                }));
+            }
+            match page.text("/metadata/continue").filter(|token| !token.is_empty()) {
+                Some(token) => params.continue_token = Some(token.to_owned()),
+                None => return Ok(Listing { objects, version: page.resource_version().to_owned() }),
+            }
+        }
+    }
+
+    pub(super) async fn watch(
+        &self,
+        resource: &Resource,
+        version: &str,
+        seconds: u32,
+    ) -> Result<BoxStream<'static, Result<WatchEvent<Object>, ApiError>>, ApiError> {
+        let request = Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version);
+        let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
+        let url = self.url.clone();
+        let events = self.bounded(self.client.request_events::<Object>(request)).await?;
+        Ok(events.map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
+    }
+
+    /// The OpenAPI document of a resource's group and version.
+    pub async fn schemas(&self, resource: &Resource) -> Result<Value, ApiError> {
+        let request = http::Request::get(format!("/openapi/v3/{}", resource.root())).body(Vec::new());
+        Ok(self.send(request.map_err(kube::core::request::Error::BuildRequest)).await?.0)
+    }
+
+    pub async fn is_ready(&self) -> bool {
+        let Ok(request) = http::Request::get("/readyz").body(Vec::new()) else { return false };
+        self.bounded(self.client.request_text(request)).await.is_ok()
+    }
+
+    /// Returns the object as the server then has it, or a `Status` for a deletion that is complete.
+    pub async fn write(&self, write: &Write, manager: &str, dry_run: bool) -> Result<Object, ApiError> {
+        let key = write.key();
+        let field_manager = Some(manager.to_owned());
+        let patch = PatchParams { dry_run, field_manager: field_manager.clone(), ..PatchParams::default() };
+        let request = match write {
+            Write::Create(object) => self
+                .collection(&key, Some(object.version()))?
+                .create(&PostParams { dry_run, field_manager }, object.to_string().into_bytes()),
+            Write::Apply(object) => {
+                self.collection(&key, Some(object.version()))?.patch(&key.name, &patch.force(), &Patch::Apply(object))
+            }
+            Write::Patch(_, body) => {
+                let version = body.text("/apiVersion").map(|text| crate::api::key::split_api_version(text).1);
+                self.collection(&key, version)?.patch(&key.name, &patch, &Patch::Merge(body))
+            }
+            Write::Status(_, body) => {
+                self.collection(&key, None)?.patch_subresource("status", &key.name, &patch, &Patch::Merge(body))
+            }
+            Write::Delete { uid, .. } => {
+                let preconditions = Some(Preconditions { uid: Some(uid.clone()), resource_version: None });
+                let params = DeleteParams { dry_run, preconditions, ..DeleteParams::background() };
+                self.collection(&key, None)?.delete(&key.name, &params)
+            }
+        };
+        self.send(request).await
+    }
+
+    /// Creates a subresource, such as an eviction or a token.
+    pub async fn post(&self, key: &Key, subresource: &str, body: &Value) -> Result<Object, ApiError> {
+        let (params, body) = (PostParams::default(), body.to_string().into_bytes());
+        self.send(self.collection(key, None)?.create_subresource(subresource, &key.name, &params, body)).await
+    }
+
+    async fn send(&self, request: Built) -> Result<Object, ApiError> {
+        let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
+        let _permit = self.in_flight.acquire().await;
+        tracing::trace!("{} {}", request.method(), request.uri());
+        self.bounded(self.client.request(request)).await
+    }
+
+    async fn bounded<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
+        match tokio::time::timeout(DEADLINE, request).await {
+            Ok(result) => result.map_err(|error| self.error(error)),
+            Err(_) => {
+                let cause = format!("no answer in {} seconds", DEADLINE.as_secs());
+                Err(ApiError::Unreachable { server: self.url.to_string(), cause })
+            }
+        }
+    }
+
+    fn error(&self, error: kube::Error) -> ApiError {
+        ApiError::of(error, &self.url)
+    }
+}

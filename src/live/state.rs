@@ -1,0 +1,118 @@
+//! The objects on the server, as plain data for decisions to read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Catalog;
+use crate::api::{Key, Kind, Object, contract, kinds};
+
+type Index<By> = BTreeMap<By, BTreeSet<Key>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Live {
+    pub catalog: Arc<Catalog>,
+    /// The kinds of which every object is known. Of any other kind, a missing object may well exist.
+    pub listed: BTreeSet<Kind>,
+    /// Each object at the preferred version of its kind.
+    objects: BTreeMap<Key, Arc<Object>>,
+    /// Objects at the other versions in which Git declares them.
+    alternates: BTreeMap<(String, Key), Arc<Object>>,
+    by_controller: Index<Key>,
+    by_cluster: Index<Key>,
+    by_provider_id: Index<String>,
+}
+
+impl Live {
+    pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
+        self.objects.get(key)
+    }
+
+    /// The object at `version`, or failing that at the preferred one.
+    pub fn get_as(&self, key: &Key, version: &str) -> Option<&Arc<Object>> {
+        let preferred = self.get(key)?;
+        if preferred.version() == version {
+            return Some(preferred);
+        }
+        self.alternates.get(&(version.to_owned(), key.clone())).or(Some(preferred))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Key, &Arc<Object>)> {
+        self.objects.iter()
+    }
+
+    pub fn of_kind<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        let kind = kind.clone();
+        self.objects.range(kind.key("", "")..).take_while(move |(key, _)| key.kind == kind).map(|(_, object)| object)
+    }
+
+    /// The objects of `kind` that `controller` controls.
+    pub fn children(&self, controller: &Key, kind: &Kind) -> Vec<Arc<Object>> {
+        self.lookup(self.by_controller.get(controller)).filter(|object| object.is(kind)).cloned().collect()
+    }
+
+    /// The objects that say that they belong to `cluster`, and the Cluster itself.
+    pub fn members(&self, cluster: &Key) -> impl Iterator<Item = &Arc<Object>> {
+        self.lookup(self.by_cluster.get(cluster))
+    }
+
+    pub fn with_provider_id(&self, id: &str, kind: &Kind) -> Vec<Arc<Object>> {
+        self.lookup(self.by_provider_id.get(id)).filter(|object| object.is(kind)).cloned().collect()
+    }
+
+    /// The Machines of a pool of any kind.
+    pub fn machines(&self, pool: &Key) -> Vec<Arc<Object>> {
+        let sets = self.children(pool, &kinds::MACHINE_SET);
+        let of_sets = sets.iter().flat_map(|set| self.children(&set.key(), &kinds::MACHINE));
+        of_sets.chain(self.children(pool, &kinds::MACHINE)).collect()
+    }
+
+    fn lookup<'a>(&'a self, keys: Option<&'a BTreeSet<Key>>) -> impl Iterator<Item = &'a Arc<Object>> {
+        keys.into_iter().flatten().filter_map(|key| self.objects.get(key))
+    }
+
+    /// Adds or replaces an object at its kind's preferred version, and returns what was there.
+    pub fn insert(&mut self, object: Arc<Object>) -> Option<Arc<Object>> {
+        let key = object.key();
+        let old = self.remove(&key);
+        self.index(&key, &object, true);
+        self.objects.insert(key, object);
+        old
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Option<Arc<Object>> {
+        let old = self.objects.remove(key)?;
+        self.index(key, &old, false);
+        Some(old)
+    }
+
+    pub(super) fn alternates(&mut self) -> &mut BTreeMap<(String, Key), Arc<Object>> {
+        &mut self.alternates
+    }
+
+    fn index(&mut self, key: &Key, object: &Object, is_present: bool) {
+        update(&mut self.by_controller, object.controller(), key, is_present);
+        update(&mut self.by_cluster, object.cluster(), key, is_present);
+        update(&mut self.by_provider_id, contract::provider_id(object).map(str::to_owned), key, is_present);
+    }
+}
+
+impl FromIterator<Object> for Live {
+    /// A server that holds these objects and no others.
+    fn from_iter<T: IntoIterator<Item = Object>>(objects: T) -> Self {
+        let mut live = Self::default();
+        for object in objects {
+            live.listed.insert(object.kind());
+            live.insert(Arc::new(object));
+        }
+        live
+    }
+}
+
+fn update<By: Ord>(index: &mut Index<By>, by: Option<By>, key: &Key, is_present: bool) {
+    let Some(by) = by else { return };
+    if is_present {
+        index.entry(by).or_default().insert(key.clone());
+    } else if index.get_mut(&by).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+        index.remove(&by);
+    }
+}

@@ -1,0 +1,70 @@
+//! Keeps one resource in the store up to date, for as long as the task lives.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use kube::api::WatchEvent;
+
+use super::store::Store;
+use super::{ApiError, Resource, Server};
+
+const WATCH_SECONDS: u32 = 280;
+const MAX_PAUSE: Duration = Duration::from_secs(15);
+const GONE: u16 = 410;
+
+pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, resource: Resource, listed_at: String) {
+    let mut version = Some(listed_at);
+    let mut pause = Duration::ZERO;
+    loop {
+        match follow(&server, &store, &resource, &mut version).await {
+            Ok(()) => pause = Duration::ZERO,
+            Err(error) => {
+                // Events may have been lost, or the server restored. Only a list tells.
+                version = None;
+                if error.code() != Some(GONE) && pause.is_zero() {
+                    tracing::warn!("the watch on {} broke: {error}", resource.kind);
+                }
+                pause = (pause * 2).clamp(Duration::from_millis(200), MAX_PAUSE);
+            }
+        }
+        tokio::time::sleep(pause.max(Duration::from_millis(50))).await;
+    }
+}
+
+async fn follow(
+    server: &Server,
+    store: &Mutex<Store>,
+    resource: &Resource,
+    version: &mut Option<String>,
+) -> Result<(), ApiError> {
+    let store = || store.lock().unwrap_or_else(PoisonError::into_inner);
+    let version = match version {
+        Some(version) => version,
+        None => {
+            let listing = server.list(resource).await?;
+            let version = version.insert(listing.version.clone());
+            store().listed(resource, listing);
+            version
+        }
+    };
+    let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
+    // A connection that died silently would otherwise be waited on for ever.
+    let patience = tokio::time::Instant::now() + Duration::from_secs(u64::from(WATCH_SECONDS) + 20);
+    while let Some(event) = tokio::time::timeout_at(patience, events.try_next()).await.unwrap_or(Ok(None))? {
+        let (object, is_deleted) = match event {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, false),
+            WatchEvent::Deleted(object) => (object, true),
+            WatchEvent::Bookmark(mark) => {
+                *version = mark.metadata.resource_version;
+                continue;
+            }
+            WatchEvent::Error(status) => {
+                return Err(ApiError::Refused { code: status.code, message: status.message, causes: Vec::new() });
+            }
+        };
+        *version = object.resource_version().to_owned();
+        store().watched(object, is_deleted);
+    }
+    Ok(())
+}

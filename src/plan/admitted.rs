@@ -1,0 +1,36 @@
+//! What was last let through for a pool or another user of templates, recorded on it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::owner::owner;
+use crate::api::{Object, names};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Admitted {
+    /// Absent where the count is someone else's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<u32>,
+    /// By the pointer of each reference.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub templates: BTreeMap<String, Pin>,
+    /// A digest of what bootstrap reads, for a pool that rolls when that changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<String>,
+}
+
+/// A live template, and the digest of the content that it stood for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub name: String,
+    pub digest: String,
+}
+
+impl Admitted {
+    pub fn of(object: &Object) -> Self {
+        let text = owner(object).and(object.annotation(names::ADMITTED));
+        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,188 @@
+//! Each target against its live object: whether it needs a write, and which.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::admitted::Admitted;
+use super::cede::{self, REPLICAS};
+use super::diff::{Diff, Rules, diff};
+use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, Targets, fields, revision};
+use crate::api::digest::digest;
+use crate::api::json::child;
+use crate::api::reference::{Role, references};
+use crate::api::secrecy::masked;
+use crate::api::{Json, Key, Object, kinds, names};
+use crate::live::Write;
+use crate::render::Desired;
+
+const FIRST_TEMPLATE_STAGE: usize = 2;
+const LAST_TEMPLATE_STAGE: usize = 6;
+pub const IN_PLACE_STAGE: usize = 10;
+pub const DELETION_STAGE: usize = 11;
+
+/// Each target as it will be live, by its live name.
+pub type Outcomes = BTreeMap<Key, Object>;
+
+/// Whatever is referred to comes before its users, and templates leaf first.
+pub fn stage(desired: &Desired, declared: &Key) -> usize {
+    fn of_template(desired: &Desired, key: &Key, room: usize) -> usize {
+        let children = desired.get(key).filter(|_| room > 0).into_iter().flat_map(references);
+        let children = children.filter(|reference| reference.role == Role::Template);
+        children.map(|child| of_template(desired, &child.target, room - 1) + 1).max().unwrap_or(FIRST_TEMPLATE_STAGE)
+    }
+    match &declared.kind {
+        kind if *kind == kinds::CRD || *kind == kinds::NAMESPACE => 0,
+        kind if !kind.is_cluster_api() && !kind.is_template() && !kind.is_pool() => 1,
+        kind if kind.is_template() => of_template(desired, declared, LAST_TEMPLATE_STAGE - FIRST_TEMPLATE_STAGE),
+        kind if *kind == kinds::CLUSTER => 8,
+        kind if kind.group == kinds::CORE_GROUP && *kind != kinds::CLUSTER_CLASS => 9,
+        _ => 7,
+    }
+}
+
+pub fn compare(scene: Scene, targets: &Targets, plan: &mut Plan) -> Outcomes {
+    let mut outcomes = Outcomes::new();
+    for (key, target) in targets {
+        let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
+        let ceded = cede::ceded(&target.object, live, &scene.desired.config);
+        let wanted = stamp(scene, target, &ceded);
+        let (change, outcome) = match live {
+            None => create(scene, target, wanted),
+            Some(live) if live.is_flux_disabled("reconcile") && !wanted.is_flux_disabled("reconcile") => {
+                (None, live.clone())
+            }
+            Some(live) => update(scene, target, wanted, live, &ceded),
+        };
+        if target.object.is_flux_disabled("reconcile") {
+            outcomes.extend(live.map(|live| (key.clone(), live.clone())));
+            continue;
+        }
+        plan.warnings.extend(
+            replicas_advice(&target.object, live, change.is_some())
+                .map(|advice| scene.desired.manifests[&target.declared].problem(REPLICAS, advice)),
+        );
+        plan.changes.extend(change);
+        outcomes.insert(key.clone(), outcome);
+    }
+    outcomes
+}
+
+/// Adds Remuda's records. The last, a digest of all the rest, tells a change in Git from one made by the server.
+fn stamp(scene: Scene, target: &Target, ceded: &[String]) -> Object {
+    let mut object = target.object.clone();
+    object.annotate(names::OWNER, &scene.agent.mark(&object.key()));
+    if target.admitted != Admitted::default() {
+        object.annotate(names::ADMITTED, &json!(target.admitted).to_string());
+    }
+    if let Some(revision) = &target.revision {
+        object.annotate(names::REVISION, &json!(revision).to_string());
+    }
+    let mut intent = object.clone();
+    ceded.iter().for_each(|pointer| drop(intent.cut(pointer)));
+    object.annotate(names::APPLIED, &digest(&intent, 16));
+    object
+}
+
+fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>, Object) {
+    if let Some((least, _)) = cede::autoscaler_range(&wanted).filter(|_| wanted.pointer(REPLICAS).is_none())
+        && wanted.kind().is_pool()
+    {
+        wanted.put(REPLICAS, least);
+    }
+    let predecessor = target.replaces.as_ref().and_then(|key| scene.live.get_as(key, wanted.version()));
+    let mut fields = Vec::new();
+    if let Some(predecessor) = predecessor {
+        fields = diff(&wanted, predecessor, &scene.agent.field_manager(), Rules::default()).fields;
+        fields.retain(|field| field.pointer.starts_with("/spec"));
+    }
+    let action = if predecessor.is_some() { Action::Rotate } else { Action::Create };
+    let mut change = describe(scene, target, action, Cause::Git, fields, vec![Write::Apply(wanted.clone())]);
+    change.replaces = predecessor.map(|predecessor| predecessor.key());
+    (Some(change), wanted)
+}
+
+fn update(
+    scene: Scene,
+    target: &Target,
+    mut wanted: Object,
+    live: &Object,
+    ceded: &[String],
+) -> (Option<Change>, Object) {
+    let manager = scene.agent.field_manager();
+    let is_strict = target.revision.as_ref().is_some_and(|revision| !revision.was_edited) && scene.agent.owns(live);
+    let rules = Rules { is_repeat: live.annotation(names::APPLIED) == wanted.annotation(names::APPLIED), is_strict };
+    if target.revision.is_some() && !revision::is_edited_in_place(&wanted) {
+        revision::conform(&mut wanted, live, &scene.desired.config, &manager, is_strict);
+    }
+    let carries = cede::cede(&mut wanted, live, ceded, &manager);
+    let found: Diff = diff(&wanted, live, &manager, rules);
+    let outcome = found.outcome(live);
+    if found.fields.is_empty() {
+        return (None, outcome);
+    }
+    let mut writes = Vec::new();
+    if let Some(entries) = fields::seize(live, &manager, &found.contested).filter(|_| !found.contested.is_empty()) {
+        let metadata = json!({"resourceVersion": live.resource_version(), "managedFields": entries});
+        writes.push(Write::Patch(live.key(), json!({"apiVersion": live.api_version(), "metadata": metadata})));
+    } else if carries {
+        // The values read from the live object must not undo a change that came since.
+        wanted.put("/metadata/resourceVersion", live.resource_version());
+    }
+    // Without this, an apply would bring back an object that was deleted a moment ago.
+    if !live.uid().is_empty() {
+        wanted.put("/metadata/uid", live.uid());
+    }
+    writes.push(Write::Apply(wanted));
+    let cause = match (scene.agent.owns(live), rules.is_repeat) {
+        (_, true) => Cause::Drift,
+        (true, false) => Cause::Git,
+        (false, false) => Cause::Adoption,
+    };
+    (Some(describe(scene, target, Action::Update, cause, found.fields, writes)), outcome)
+}
+
+fn describe(
+    scene: Scene,
+    target: &Target,
+    action: Action,
+    cause: Cause,
+    mut fields: Vec<FieldChange>,
+    writes: Vec<Write>,
+) -> Change {
+    let records = names::BOOKKEEPING.map(|name| child("/metadata/annotations", name));
+    fields.retain(|field| !records.contains(&field.pointer));
+    let key = target.object.key();
+    let first =
+        fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
+    Change {
+        place: Some(scene.desired.manifests[&target.declared].origin.place(first)),
+        fields: fields.iter().map(|field| shown(&key, field)).collect(),
+        stage: stage(scene.desired, &target.declared),
+        declared: target.declared.clone(),
+        replaces: None,
+        action,
+        cause,
+        key,
+        writes,
+    }
+}
+
+pub fn shown(key: &Key, field: &FieldChange) -> FieldChange {
+    let mask = |value: &Option<Value>| value.as_ref().map(|value| masked(&key.kind, &field.pointer, value));
+    FieldChange { pointer: field.pointer.clone(), from: mask(&field.from), to: mask(&field.to) }
+}
+
+fn replicas_advice(wanted: &Object, live: Option<&Object>, is_changing: bool) -> Option<String> {
+    let (least, most) = cede::autoscaler_range(wanted).filter(|_| wanted.kind().is_pool())?;
+    match live.and_then(|live| live.count(REPLICAS)).filter(|count| !(least..=most).contains(count)) {
+        Some(count) => Some(format!(
+            "it has {count} replicas, outside the autoscaler's range of {least} to {most}; \
+             Remuda leaves the count alone, so scale the pool by hand if the autoscaler does not"
+        )),
+        None if is_changing && wanted.pointer(REPLICAS).is_some() => {
+            Some("the autoscaler sizes this pool, so `replicas` counts only when the pool is created".to_owned())
+        }
+        None => None,
+    }
+}

@@ -1,0 +1,163 @@
+//! Who holds each field of a live object, read from its `managedFields`.
+
+use serde_json::Value;
+
+use crate::api::json::steps;
+use crate::api::{Json, Object};
+
+/// The field managers of the tools that applied an object before Remuda did.
+const PREDECESSORS: &[&str] = &["kubectl", "kustomize-controller", "helm", "argocd", "before-first-apply"];
+
+/// The holders of one field, or of anything in it.
+#[derive(Clone)]
+pub struct Holders<'a> {
+    holders: Vec<Holder<'a>>,
+    /// The steps that lead here in a `fieldsV1` tree.
+    pub path: Vec<String>,
+    /// False for an object with no `managedFields` at all.
+    pub is_tracked: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Holder<'a> {
+    manager: &'a str,
+    is_us: bool,
+    fields: &'a Value,
+    /// Holds an enclosing map or list as one value.
+    is_inherited: bool,
+}
+
+impl Holder<'_> {
+    fn is_whole(&self) -> bool {
+        self.fields.as_object().is_none_or(serde_json::Map::is_empty)
+    }
+}
+
+pub fn is_our_entry(entry: &Value, manager: &str) -> bool {
+    entry["manager"] == manager && entry["operation"] == "Apply"
+}
+
+impl<'a> Holders<'a> {
+    pub fn of(object: &'a Object, manager: &str) -> Self {
+        let entries = object.items("/metadata/managedFields");
+        let holders = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| Holder {
+            manager: entry["manager"].as_str().unwrap_or_default(),
+            is_us: is_our_entry(entry, manager),
+            fields: &entry["fieldsV1"],
+            is_inherited: false,
+        });
+        let holders = holders.filter(|holder| !holder.is_whole()).collect();
+        Self { holders, path: Vec::new(), is_tracked: !entries.is_empty() }
+    }
+
+    pub fn field(&self, name: &str) -> Self {
+        self.step(Some(&format!("f:{name}")))
+    }
+
+    pub fn item(&self, item: &Value) -> Self {
+        let names_item = |step: &&String| match step.split_at_checked(2) {
+            Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
+            Some(("k:", keys)) => serde_json::from_str::<Value>(keys)
+                .is_ok_and(|keys| keys.entries("").all(|(name, value)| item[name] == *value)),
+            _ => false,
+        };
+        self.step(self.steps().find(names_item).map(String::as_str))
+    }
+
+    /// Follows `pointer` from `value`, which is what these holders hold.
+    pub fn at(&self, value: &Value, pointer: &str) -> Self {
+        let (mut holders, mut value) = (self.clone(), value);
+        for step in steps(pointer) {
+            (holders, value) = match (value, step.parse::<usize>()) {
+                (Value::Array(_), Ok(index)) => (holders.item(&value[index]), &value[index]),
+                _ => (holders.field(&step), &value[&step]),
+            };
+        }
+        holders
+    }
+
+    fn steps(&self) -> impl Iterator<Item = &'a String> {
+        self.holders.iter().flat_map(|holder| holder.fields.entries("").map(|(step, _)| step))
+    }
+
+    fn step(&self, step: Option<&str>) -> Self {
+        let holders = self.holders.iter().filter_map(|holder| match holder.is_whole() {
+            true => Some(Holder { is_inherited: true, ..*holder }),
+            false => Some(Holder { fields: holder.fields.get(step?)?, ..*holder }),
+        });
+        let path = self.path.iter().cloned().chain(step.map(str::to_owned)).collect();
+        Self { holders: holders.collect(), path, is_tracked: self.is_tracked }
+    }
+
+    /// For a list whose items are held one by one, the fields that tell them apart.
+    pub fn list_keys(&self) -> Option<Vec<String>> {
+        self.steps().find_map(|step| match step.split_at_checked(2)? {
+            ("v:", _) => Some(Vec::new()),
+            ("k:", keys) => Some(serde_json::from_str::<Value>(keys).ok()?.as_object()?.keys().cloned().collect()),
+            _ => None,
+        })
+    }
+
+    pub fn is_held(&self) -> bool {
+        !self.holders.is_empty()
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us)
+    }
+
+    /// Whether we applied this very field, and not merely something around it.
+    pub fn is_ours_by_name(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited)
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.others().next().is_some()
+    }
+
+    /// Whether no controller holds it.
+    pub fn is_only_applied(&self) -> bool {
+        self.others().all(|manager| PREDECESSORS.iter().any(|tool| manager.starts_with(tool)))
+    }
+
+    pub fn is_by_hand(&self) -> bool {
+        let by_hand = |holder: &Holder| holder.manager.starts_with("kubectl");
+        !self.is_ours_by_name() && self.holders.iter().any(by_hand)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = &'a str> {
+        self.holders.iter().filter(|holder| !holder.is_us && !holder.is_inherited).map(|holder| holder.manager)
+    }
+}
+
+/// `managedFields` with the fields at `paths` held by us alone, so that an apply which omits them removes them.
+pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
+    let mut entries = object.items("/metadata/managedFields").to_vec();
+    let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
+    for path in paths {
+        let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| crate::api::json::child(&at, step));
+        for index in (0..entries.len()).filter(|index| *index != ours) {
+            let Some(taken) = entries[index].cut(&pointer) else { continue };
+            unite(&mut entries[ours], &pointer, taken);
+            // An emptied branch would read as holding the whole map.
+            let mut parent = pointer.as_str();
+            while let Some((above, _)) = parent.rsplit_once('/').filter(|(above, _)| *above != "/fieldsV1")
+                && entries[index].entries(above).all(|(step, _)| step == ".")
+            {
+                entries[index].cut(above);
+                parent = above;
+            }
+        }
+    }
+    entries.retain(|entry| entry.entries("/fieldsV1").next().is_some());
+    Some(entries.into())
+}
+
+fn unite(entry: &mut Value, pointer: &str, fields: Value) {
+    if entry.pointer(pointer).is_none() {
+        return entry.put(pointer, fields);
+    }
+    for (step, inner) in fields.entries("") {
+        unite(entry, &crate::api::json::child(pointer, step), inner.clone());
+    }
+}

@@ -1,0 +1,28 @@
+//! Which resources have to be listed before a plan can be trusted.
+
+use std::collections::BTreeSet;
+
+use super::Record;
+use crate::api::reference::{Role, references};
+use crate::api::{Kind, kinds};
+use crate::live::{Catalog, Resource};
+use crate::render::Desired;
+
+/// Whatever Git has or had, and whatever may use a template or stand in a namespace that is about to go.
+pub fn resources_to_follow(desired: &Desired, record: &Record, catalog: &Catalog) -> BTreeSet<Resource> {
+    let mut wanted: BTreeSet<Kind> = record.kinds.iter().cloned().chain([kinds::NAMESPACE]).collect();
+    let mut resources = BTreeSet::new();
+    for object in desired.objects() {
+        let needed = references(object).into_iter().filter(|reference| reference.role != Role::Loose);
+        wanted.extend(needed.map(|reference| reference.target.kind));
+        wanted.insert(object.kind());
+        resources.extend(catalog.at(&object.kind(), object.version()).cloned());
+    }
+    wanted.extend(wanted.iter().filter_map(Kind::cloned).collect::<Vec<Kind>>());
+    let is_user = |kind: &&Kind| {
+        kind.is_cluster_api() && kind.is_pool() || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
+    };
+    wanted.extend(catalog.kinds().filter(is_user).cloned());
+    resources.extend(wanted.iter().filter_map(|kind| catalog.preferred(kind)).cloned());
+    resources
+}

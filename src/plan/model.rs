@@ -1,0 +1,230 @@
+//! What a plan says.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::membership::Membership;
+use super::{FieldChange, Record};
+use crate::api::problem::Place;
+use crate::api::{Key, Problem, crd, kinds};
+use crate::fleet::rollout;
+use crate::live::Write;
+
+#[derive(Default)]
+pub struct Plan {
+    /// In the order of their stages.
+    pub changes: Vec<Change>,
+    pub pools: Vec<Outlook>,
+    pub held: Vec<Hold>,
+    pub waiting: Vec<Waiting>,
+    pub warnings: Vec<Problem>,
+    pub errors: Vec<Problem>,
+    pub record: Record,
+    /// The objects in Git that would be written, had there been no errors.
+    pub checked: BTreeSet<Key>,
+    pub(super) membership: Membership,
+}
+
+/// Holds real values in `writes`, so it has no `Debug`.
+#[derive(Clone)]
+pub struct Change {
+    pub action: Action,
+    pub cause: Cause,
+    pub key: Key,
+    /// The object in Git that the change comes from, or for a deletion the object itself.
+    pub declared: Key,
+    /// For a rotation, the revision that this one succeeds.
+    pub replaces: Option<Key>,
+    /// Fit to be shown.
+    pub fields: Vec<FieldChange>,
+    pub place: Option<Place>,
+    /// A stage starts once the one before it is done.
+    pub stage: usize,
+    pub writes: Vec<Write>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Rotate,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Git,
+    /// Someone else changed the object.
+    Drift,
+    /// The object exists, and is not yet this agent's.
+    Adoption,
+    /// A template's field is carried to a machine that runs.
+    InPlace,
+    /// A revision that nothing uses any more.
+    Superseded,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Certainty {
+    #[default]
+    Exact,
+    AtMost,
+    Unknown,
+}
+
+/// What becomes of one pool's machines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outlook {
+    pub key: Key,
+    pub cluster: String,
+    pub certainty: Certainty,
+    pub create: u32,
+    pub remove: u32,
+    pub removals: Vec<Removal>,
+    pub update_in_place: u32,
+    /// Outdated machines that stay.
+    pub left_behind: u32,
+    pub min_available: u32,
+    pub max_total: u32,
+    pub notes: Vec<String>,
+}
+
+impl Outlook {
+    pub(super) fn new(key: &Key, cluster: &str) -> Self {
+        Self {
+            key: key.clone(),
+            cluster: cluster.to_owned(),
+            certainty: Certainty::Exact,
+            create: 0,
+            remove: 0,
+            removals: Vec::new(),
+            update_in_place: 0,
+            left_behind: 0,
+            min_available: 0,
+            max_total: 0,
+            notes: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Removal {
+    pub machine: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hold {
+    pub guard: Guard,
+    pub cluster: Option<Key>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Guard {
+    AllowDelete,
+    MaxShrink,
+    EmptySource,
+    Vanished,
+    Terminating,
+    Paused,
+    Suspended,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waiting {
+    pub key: Key,
+    pub reason: Wait,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    Reconciler,
+    Rollout(rollout::Wait),
+    Provisioning,
+    Upgrade,
+    Deletion,
+    /// The remaining ones say why an object that Git has dropped is still there.
+    UsedBy(Key),
+    Teardown(Key),
+    Successor(Key),
+    Occupied(Key),
+}
+
+impl Wait {
+    /// Whether it ends without anyone's help. What waits on another object leaves the answer to that one.
+    pub fn is_progress(&self) -> bool {
+        use rollout::Wait::{Outdated, Paused};
+        !self.is_postponed_deletion() && !matches!(self, Self::Rollout(Outdated(_) | Paused))
+    }
+
+    pub fn is_postponed_deletion(&self) -> bool {
+        matches!(self, Self::UsedBy(_) | Self::Teardown(_) | Self::Successor(_) | Self::Occupied(_))
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reconciler => write!(out, "waiting for its reconciler to act"),
+            Self::Rollout(wait) => write!(out, "{wait}"),
+            Self::Provisioning => write!(out, "being provisioned"),
+            Self::Upgrade => write!(out, "not yet at its version and size"),
+            Self::Deletion => write!(out, "being deleted"),
+            Self::UsedBy(user) => write!(out, "deleted once {user} no longer uses it"),
+            Self::Teardown(cluster) => write!(out, "deleted once {cluster} is gone"),
+            Self::Successor(pool) => write!(out, "deleted once {pool} is available"),
+            Self::Occupied(object) => write!(out, "deleted once it no longer holds {object}"),
+        }
+    }
+}
+
+impl Plan {
+    /// Adds errors, and takes out what they hold back: their clusters whole, and every deletion.
+    pub fn refuse(&mut self, errors: Vec<Problem>) {
+        self.errors.extend(errors);
+        for problems in [&mut self.errors, &mut self.warnings] {
+            problems.sort();
+            problems.dedup();
+        }
+        self.changes.sort_by(|one, other| (one.stage, &one.key).cmp(&(other.stage, &other.key)));
+        if self.errors.is_empty() {
+            return;
+        }
+        let withheld = self.membership.withheld(&self.errors);
+        let is_withheld = |key: &Key| withheld.covers(key);
+        let doomed: Vec<Key> = self.deletions().map(|change| change.key.clone()).collect();
+        self.pools.retain(|pool| !is_withheld(&pool.key) && !self.membership.goes_with(&pool.key, &doomed));
+        self.changes.retain(|change| change.action != Action::Delete && !is_withheld(&change.declared));
+        let needed: Vec<Key> = self.changes.iter().map(|change| change.key.clone()).collect();
+        let is_needed = |change: &Change| match change.writes.last() {
+            _ if change.key.kind == kinds::NAMESPACE => needed.iter().any(|key| key.namespace == change.key.name),
+            Some(Write::Apply(object)) if object.is(&kinds::CRD) => {
+                needed.iter().any(|key| Some(&key.kind) == crd::defined_kind(object).as_ref())
+            }
+            _ => !self.membership.clusters(&change.declared).is_empty(),
+        };
+        self.changes.retain(|change| !change.key.namespace.is_empty() || is_needed(change));
+    }
+
+    pub fn deletions(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| change.action == Action::Delete)
+    }
+
+    /// Whether making the changes may leave a template or another object without a user.
+    pub fn may_free_more(&self) -> bool {
+        self.waiting.iter().any(|waiting| waiting.reason.is_postponed_deletion())
+            || self.changes.iter().any(|change| change.action != Action::Create)
+    }
+
+    /// Whether all is applied, rolled out and collected, as far as it will be.
+    pub fn is_settled(&self) -> bool {
+        self.changes.is_empty() && !self.waiting.iter().any(|waiting| waiting.reason.is_progress())
+    }
+}

@@ -1,0 +1,182 @@
+//! What the changes do to machines.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::changes::Outcomes;
+use super::halt::Halted;
+use super::{Action, Cause, Certainty, Change, Outlook, Plan, Removal, Scene, Wait, control_plane};
+use crate::api::reference::{Role, references};
+use crate::api::{Json, Key, Object, kinds};
+use crate::fleet::forecast::forecast as step_to_the_end;
+use crate::fleet::{Machine, Pool, Set, Strategy, Triggers};
+
+pub fn forecast(scene: Scene, outcomes: &Outcomes, halted: &Halted, plan: &mut Plan) {
+    let changes: BTreeMap<&Key, &Change> = plan.changes.iter().map(|change| (&change.key, change)).collect();
+    let mut pools = Vec::new();
+    for (key, outcome) in outcomes.iter().filter(|(key, _)| !halted.covers(key, plan)) {
+        let cluster = plan.membership.clusters(key).first().map_or("", |cluster| &cluster.name);
+        let mut outlook = Outlook::new(key, cluster);
+        let today = scene.live.get(key).map(|today| &**today);
+        outlook.update_in_place = in_place(scene, &changes, key, outcome);
+        let is_affected = if key.kind.is_worker_pool() {
+            workers(scene, outcome, today, &mut outlook)
+        } else if key.kind.is_control_plane() {
+            control_plane::forecast(scene, outcome, today, changes.get(key).copied(), &mut outlook)
+        } else if key.kind == kinds::MACHINE_POOL
+            || key.kind == kinds::CLUSTER && !outcome["spec"]["topology"].is_null()
+        {
+            opaque(outcomes, &changes, key, &mut outlook)
+        } else {
+            false
+        };
+        if is_affected || outlook.update_in_place > 0 {
+            pools.push(outlook);
+        }
+    }
+    let postponed = plan.waiting.iter().filter(|waiting| matches!(waiting.reason, Wait::Successor(_)));
+    for key in plan.deletions().map(|change| &change.key).chain(postponed.map(|waiting| &waiting.key)) {
+        pools.extend(emptied(scene, key));
+    }
+    pools.sort_by(|one, other| {
+        (&one.key.namespace, &one.cluster, &one.key).cmp(&(&other.key.namespace, &other.cluster, &other.key))
+    });
+    plan.pools = pools;
+}
+
+/// The sets of a live pool. Offline, it has one that is whole and healthy.
+pub fn sets(scene: Scene, pool: &Object) -> Vec<Set> {
+    let of = |set: &Object| Set::of(set, &scene.live.children(&set.key(), &kinds::MACHINE));
+    if scene.is_offline {
+        let set = Set::of(pool, &[]);
+        let created = pool.time("/spec/rollout/after").filter(|after| *after <= scene.now);
+        vec![Set {
+            machines: vec![Machine::default(); set.replicas.min(crate::api::pool::MAX_REPLICAS) as usize],
+            sized_for: Some(set.replicas),
+            created,
+            ..set
+        }]
+    } else if pool.is(&kinds::MACHINE_SET) {
+        vec![of(pool)]
+    } else {
+        scene.live.children(&pool.key(), &kinds::MACHINE_SET).iter().map(|set| of(set)).collect()
+    }
+}
+
+fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, outlook: &mut Outlook) -> bool {
+    let mut sets = today.map(|today| sets(scene, today)).unwrap_or_default();
+    let is_retargeted = today.is_some_and(|today| Triggers::of(today) != Triggers::of(outcome));
+    let is_changed =
+        is_retargeted || today.is_none_or(|today| today["spec"]["replicas"] != outcome["spec"]["replicas"]);
+    if sets.is_empty() && !is_changed || outcome.count("/spec/replicas") > Some(crate::api::pool::MAX_REPLICAS) {
+        return false;
+    }
+    if outcome.is(&kinds::MACHINE_SET) {
+        sets.iter_mut().for_each(|set| set.replicas = outcome.count("/spec/replicas").unwrap_or(1));
+    }
+    let Ok(pool) = Pool::of(outcome, sets, scene.record.dialect.unwrap_or_default()) else { return false };
+    let keeps_outdated = pool.strategy == Strategy::OnDelete || outcome.is(&kinds::MACHINE_SET);
+    let existing = pool.total();
+    let forecast = step_to_the_end(pool, scene.now);
+    (outlook.create, outlook.remove) = (forecast.create, forecast.removals.len() as u32);
+    (outlook.min_available, outlook.max_total) = (forecast.min_available, forecast.max_total);
+    outlook.left_behind = match outcome.is(&kinds::MACHINE_SET) && is_retargeted {
+        true => existing.saturating_sub(outlook.remove),
+        false => forecast.left_behind,
+    };
+    let named = forecast.removals.into_iter().filter(|(name, _)| !name.is_empty());
+    outlook.removals = named.map(|(machine, reason)| Removal { machine, reason: reason.to_string() }).collect();
+    let version = |pool: &Object| pool.text("/spec/template/spec/version").map(str::to_owned);
+    if let Some(new) = version(outcome).filter(|new| today.is_some_and(|today| version(today).as_ref() != Some(new)))
+        && outlook.left_behind > 0
+    {
+        outlook.notes.push(format!("the upgrade to Kubernetes {new} will not reach the existing machines"));
+    }
+    if let Some(stall) = forecast.stall.filter(|_| !keeps_outdated) {
+        outlook.notes.push(format!("the rollout stops short: {stall}"));
+    }
+    if outcome
+        .cluster()
+        .and_then(|cluster| scene.desired.get(&cluster))
+        .is_some_and(|cluster| cluster.flag("/spec/paused"))
+    {
+        outlook.notes.push("nothing happens until the Cluster is no longer paused".to_owned());
+    }
+    outlook.create + outlook.remove + outlook.left_behind > 0
+}
+
+fn in_place(scene: Scene, changes: &BTreeMap<&Key, &Change>, key: &Key, outcome: &Object) -> u32 {
+    if !key.kind.is_pool() {
+        return 0;
+    }
+    if !scene.is_offline {
+        let machines = scene.live.machines(key);
+        let is_patched = |machine: &&std::sync::Arc<Object>| {
+            references(machine)
+                .iter()
+                .any(|part| changes.get(&part.target).is_some_and(|change| change.cause == Cause::InPlace))
+        };
+        return machines.iter().filter(is_patched).count() as u32;
+    }
+    let keeps_outdated = Strategy::of(outcome) == Ok(Strategy::OnDelete);
+    let templates = references(outcome).into_iter().filter_map(|used| changes.get(&used.target));
+    let mut reaching = templates.filter(|change| change.action == Action::Update || keeps_outdated);
+    let is_reached = reaching.any(|change| {
+        let pointers = scene.desired.config.in_place(&change.key.kind);
+        change.fields.iter().any(|field| pointers.iter().any(|pointer| field.pointer.starts_with(pointer)))
+    });
+    let size = |pool: &Object| pool.count("/spec/replicas").unwrap_or(1);
+    scene.live.get(key).filter(|_| is_reached).map_or(0, |today| size(today).min(size(outcome)))
+}
+
+/// For objects whose controllers Remuda cannot step: any change to them, or to what they are made from.
+fn opaque(outcomes: &Outcomes, changes: &BTreeMap<&Key, &Change>, key: &Key, outlook: &mut Outlook) -> bool {
+    let (mut pending, mut seen) = (vec![key.clone()], BTreeSet::new());
+    while let Some(next) = pending.pop() {
+        let touches_spec = |change: &&&Change| {
+            change.action != Action::Update || change.fields.iter().any(|field| field.pointer.starts_with("/spec"))
+        };
+        if let Some(change) = changes.get(&next).filter(touches_spec) {
+            outlook.certainty = Certainty::Unknown;
+            outlook
+                .notes
+                .push(format!("{} changes, and Remuda cannot tell what its controller will replace", change.declared));
+            return true;
+        }
+        let parts = outcomes.get(&next).filter(|_| seen.insert(next.clone())).into_iter().flat_map(references);
+        pending.extend(parts.filter(|part| part.role != Role::Loose).map(|part| part.target));
+    }
+    false
+}
+
+/// The pools that lose every machine when `key` is deleted.
+fn emptied(scene: Scene, key: &Key) -> Vec<Outlook> {
+    let Some(object) = scene.live.get(key) else { return Vec::new() };
+    let mut pools: BTreeSet<Key> = BTreeSet::from([key.clone()]);
+    if key.kind == kinds::CLUSTER {
+        let is_top = |member: &&std::sync::Arc<Object>| member.controller().is_none_or(|parent| !parent.kind.is_pool());
+        pools.extend(scene.live.members(key).filter(is_top).map(|member| member.key()));
+        pools.extend(crate::api::reference::target(object, "/spec/controlPlaneRef"));
+    }
+    let cluster = object.cluster().map(|cluster| cluster.name).unwrap_or_default();
+    let reason = format!("its {} is deleted", key.kind.name);
+    let outlook = |key: &Key| {
+        let pool = scene.live.get(key)?;
+        let is_topology = scene.is_offline && !pool["spec"]["topology"].is_null();
+        let machines = if key.kind == kinds::MACHINE { vec![pool.clone()] } else { scene.live.machines(key) };
+        let staying = machines.iter().filter(|machine| !machine.is_terminating());
+        let mut outlook = Outlook::new(key, &cluster);
+        outlook.removals =
+            staying.map(|machine| Removal { machine: machine.name().to_owned(), reason: reason.clone() }).collect();
+        (outlook.remove, outlook.max_total) = (outlook.removals.len() as u32, machines.len() as u32);
+        if key.kind.is_pool() && (scene.is_offline || key.kind == kinds::MACHINE_POOL && machines.is_empty()) {
+            outlook.remove = pool.count("/spec/replicas").unwrap_or(u32::from(key.kind.is_worker_pool()));
+            outlook.max_total = outlook.remove;
+        }
+        if is_topology {
+            outlook.certainty = Certainty::Unknown;
+            outlook.notes.push("all its machines are removed".to_owned());
+        }
+        (outlook.remove > 0 || is_topology).then_some(outlook)
+    };
+    pools.iter().filter_map(outlook).collect()
+}

@@ -1,0 +1,69 @@
+//! What is applied, but not yet done.
+
+use super::halt::Halted;
+use super::{Plan, Scene, Targets, Wait, Waiting, outlook};
+use crate::api::{Json, Object, contract, kinds};
+use crate::fleet::rollout::{self, Step};
+use crate::fleet::{Machine, Pool};
+use crate::live::Live;
+
+pub fn observe(scene: Scene, targets: &Targets, halted: &Halted, plan: &mut Plan) {
+    for key in targets.keys().filter(|_| !scene.is_offline) {
+        let Some(live) = scene.live.get(key).filter(|_| !halted.covers(key, plan)) else { continue };
+        let cluster = plan.membership.clusters(key).first().and_then(|cluster| scene.live.get(cluster));
+        let reason = if contract::is_paused(live, cluster.map(|cluster| &**cluster)) {
+            None
+        } else if key.kind.is_worker_pool() {
+            workers(scene, live)
+        } else if key.kind.is_control_plane() {
+            control_plane(live)
+        } else if key.kind == kinds::CLUSTER {
+            self::cluster(live)
+        } else {
+            None
+        };
+        plan.waiting.extend(reason.map(|reason| Waiting { key: key.clone(), reason }));
+    }
+}
+
+/// Whether a pool has fewer available machines than it should.
+pub fn is_short(live: &Live, pool: &Object) -> bool {
+    let available = live.machines(&pool.key()).iter().filter(|machine| Machine::of(machine).is_available()).count();
+    (available as u32) < pool.count("/spec/replicas").unwrap_or(1)
+}
+
+fn workers(scene: Scene, live: &Object) -> Option<Wait> {
+    let sets = outlook::sets(scene, live);
+    let is_resizing = sets.iter().any(|set| set.count(|machine| !machine.deleting) > set.replicas);
+    // The size for which a set was last scaled is the reconciler's note to itself, and not worth waiting for.
+    let sets =
+        sets.into_iter().map(|set| crate::fleet::Set { sized_for: live.count("/spec/replicas").or(Some(1)), ..set });
+    let pool = Pool::of(live, sets.collect(), scene.record.dialect.unwrap_or_default()).ok()?;
+    match rollout::step(&pool, scene.now) {
+        Step::Wait(wait) if !is_resizing => Some(Wait::Rollout(wait)),
+        Step::Done if !is_resizing && !live.is_unobserved() => None,
+        _ => Some(Wait::Reconciler),
+    }
+}
+
+fn control_plane(live: &Object) -> Option<Wait> {
+    let counters = ["replicas", "readyReplicas", "upToDateReplicas", "updatedReplicas"];
+    let reported = counters.into_iter().filter_map(|counter| live["status"][counter].as_u64());
+    let is_resizing =
+        live["spec"]["replicas"].as_u64().is_some_and(|wanted| reported.into_iter().any(|count| count != wanted));
+    if !contract::is_initialized(live) {
+        Some(Wait::Provisioning)
+    } else if live.is_unobserved() {
+        Some(Wait::Reconciler)
+    } else {
+        (contract::is_upgrading(live) || is_resizing).then_some(Wait::Upgrade)
+    }
+}
+
+fn cluster(live: &Object) -> Option<Wait> {
+    if !live.flag("/status/initialization/infrastructureProvisioned") {
+        return Some(Wait::Provisioning);
+    }
+    let is_rolling = live.truth("RollingOut") == crate::api::condition::Truth::True;
+    (!live["spec"]["topology"].is_null() && (live.is_unobserved() || is_rolling)).then_some(Wait::Reconciler)
+}

@@ -1,0 +1,146 @@
+//! Deletes what this agent applied and Git no longer has, once nothing needs it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::changes::DELETION_STAGE;
+use super::revision::Revision;
+use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting, progress};
+use crate::api::reference::references;
+use crate::api::{Json, Key, Object, Problem, kinds};
+use crate::live::Write;
+
+pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut Plan) {
+    let Scene { desired, live, agent, .. } = scene;
+    let dropped: Vec<(&Key, &Object)> = live
+        .all()
+        .filter(|(key, object)| agent.owns(object) && !targets.contains_key(key) && !spared.contains(key))
+        .filter(|(_, object)| !object.is_flux_disabled("prune") && !object.is_flux_disabled("reconcile"))
+        .map(|(key, object)| (key, &**object))
+        .collect();
+    if dropped.is_empty() {
+        return;
+    }
+    if desired.manifests.is_empty() && !desired.config.allows_any_delete() {
+        let message = "the source holds no objects, so nothing is deleted; check --path, \
+                       or name the Clusters under allowDelete in remuda.yaml";
+        plan.held.push(Hold { guard: Guard::EmptySource, cluster: None, message: message.to_owned() });
+    }
+    let is_frozen = plan.held.iter().any(|hold| hold.guard == Guard::EmptySource);
+    let leaving: Vec<&Key> = dropped.iter().map(|(key, _)| *key).filter(|key| key.kind == kinds::CLUSTER).collect();
+    let users = users(scene, targets);
+    for (key, object) in dropped {
+        if object.is_terminating() {
+            plan.waiting.push(Waiting { key: key.clone(), reason: Wait::Deletion });
+        } else if key.kind == kinds::CLUSTER && !desired.config.allows_delete(key) {
+            let message = format!(
+                "{key} is no longer in Git, and stays with all its machines; \
+                 to destroy it, add {} to allowDelete in remuda.yaml",
+                key.path()
+            );
+            plan.held.push(Hold { guard: Guard::AllowDelete, cluster: Some(key.clone()), message });
+        } else if key.kind == kinds::CRD || key.kind == kinds::NAMESPACE && is_system(&key.name) {
+            plan.warnings
+                .push(Problem::about(key, "it is no longer in Git, and Remuda never deletes it; do that by hand"));
+        } else if is_frozen {
+        } else if let Some(reason) = postponement(scene, targets, plan, (key, object), &leaving, &users) {
+            plan.waiting.push(Waiting { key: key.clone(), reason });
+        } else {
+            let is_superseded =
+                Revision::of(object).is_some_and(|record| desired.get(&key.renamed(&record.template)).is_some());
+            plan.changes.push(Change {
+                action: Action::Delete,
+                cause: if is_superseded { Cause::Superseded } else { Cause::Git },
+                key: key.clone(),
+                declared: key.clone(),
+                replaces: None,
+                fields: Vec::new(),
+                place: None,
+                stage: DELETION_STAGE,
+                writes: vec![Write::delete(object)],
+            });
+        }
+    }
+}
+
+fn is_system(namespace: &str) -> bool {
+    namespace == "default" || namespace == Record::NAMESPACE || namespace.starts_with("kube-")
+}
+
+/// One user for each object that has any, live or about to be.
+fn users(scene: Scene, targets: &Targets) -> BTreeMap<Key, Key> {
+    let mut users = BTreeMap::new();
+    let live = scene.live.all().map(|(_, object)| &**object);
+    // Offline there are no sets to keep an old revision, so the pool's own past stands in for them.
+    let live =
+        live.filter(|object| !scene.is_offline || object.kind().is_pool() || targets.contains_key(&object.key()));
+    for object in live.chain(targets.values().map(|target| &target.object)) {
+        let key = object.key();
+        let used = references(object).into_iter().map(|reference| scene.live.catalog.scoped(reference.target));
+        for target in used.filter(|target| *target != key && target.kind != kinds::CLUSTER) {
+            // A pool tells a reader more than one of its machines does.
+            if key.kind.is_pool() || !users.contains_key(&target) {
+                users.insert(target, key.clone());
+            }
+        }
+    }
+    users
+}
+
+fn postponement(
+    scene: Scene,
+    targets: &Targets,
+    plan: &Plan,
+    (key, object): (&Key, &Object),
+    leaving: &[&Key],
+    users: &BTreeMap<Key, Key>,
+) -> Option<Wait> {
+    if key.kind == kinds::CLUSTER {
+        return None;
+    }
+    let clusters = plan.membership.clusters(key);
+    // Providers find some credentials by convention, so what belongs to no cluster may still serve the teardown.
+    let may_need = |cluster: &&&Key| match clusters.is_empty() {
+        true => key.namespace.is_empty() || key.namespace == cluster.namespace,
+        false => clusters.contains(**cluster),
+    };
+    if let Some(cluster) = leaving.iter().find(may_need) {
+        return Some(Wait::Teardown((*cluster).clone()));
+    }
+    if let Some(user) = users.get(key) {
+        return Some(Wait::UsedBy(user.clone()));
+    }
+    if key.kind == kinds::NAMESPACE {
+        // Kubernetes puts this ConfigMap into every namespace.
+        let inside = |other: &&Key| other.namespace == key.name && other.name != "kube-root-ca.crt";
+        return scene
+            .live
+            .all()
+            .map(|(other, _)| other)
+            .chain(targets.keys())
+            .find(inside)
+            .cloned()
+            .map(Wait::Occupied);
+    }
+    if key.kind.is_worker_pool() || key.kind == kinds::MACHINE_POOL {
+        return successor(scene, targets, object).map(Wait::Successor);
+    }
+    // A reconciler that has not yet seen the new reference may still make a set from the old one.
+    let declared = key.renamed(&Revision::of(object)?.template);
+    let is_late = |user: &&Key| user.kind.is_pool() && scene.live.get(user).is_some_and(|live| live.is_unobserved());
+    let uses_it =
+        |user: &&Key| references(&scene.desired.manifests[*user].object).iter().any(|other| other.target == declared);
+    scene.desired.manifests.keys().filter(is_late).find(uses_it).cloned().map(Wait::UsedBy)
+}
+
+/// A pool that is renamed looks like one that goes and one that comes, and the workloads need somewhere to go.
+fn successor(scene: Scene, targets: &Targets, pool: &Object) -> Option<Key> {
+    let born = |pool: &Object| pool.time("/metadata/creationTimestamp");
+    let siblings =
+        targets.iter().filter(|(key, target)| key.kind.is_worker_pool() && target.object.cluster() == pool.cluster());
+    let has_machines = scene.is_offline || !scene.live.machines(&pool.key()).is_empty();
+    let is_coming = |key: &&Key| match scene.live.get(key) {
+        None => true,
+        Some(live) => !scene.is_offline && born(live) >= born(pool) && progress::is_short(scene.live, live),
+    };
+    siblings.map(|(key, _)| key).filter(|_| has_machines).find(is_coming).cloned()
+}

@@ -1,0 +1,69 @@
+//! What an agent remembers between passes, kept in one ConfigMap.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::{Agent, Scene};
+use crate::api::{Json, Key, Kind, Object, kinds, names};
+use crate::fleet::Dialect;
+
+const FORMAT: &str = "1";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Record {
+    /// Where to look for objects that Git has dropped.
+    pub kinds: BTreeSet<Kind>,
+    /// Clusters that have existed, so that a missing one is not taken for a new one.
+    pub clusters: BTreeSet<Key>,
+    pub dialect: Option<Dialect>,
+    /// The last commit that had no errors.
+    pub commit: Option<String>,
+}
+
+impl Record {
+    pub const NAMESPACE: &str = "remuda-system";
+
+    pub fn key(agent: &Agent) -> Key {
+        kinds::CONFIG_MAP.key(Self::NAMESPACE, &format!("remuda-{}", agent.name()))
+    }
+
+    pub fn read(stored: &Object) -> Result<Self, String> {
+        if stored.text("/data/format") != Some(FORMAT) {
+            return Err(format!("{} is in a format that this version does not know; upgrade Remuda", stored.key()));
+        }
+        let words = |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
+        let clusters = words("clusters").filter_map(|path| path.split_once('/'));
+        Ok(Self {
+            kinds: words("kinds").map(Kind::parse).collect(),
+            clusters: clusters.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name)).collect(),
+            dialect: stored.typed("/data/dialect").ok(),
+            commit: words("commit").next().map(str::to_owned),
+        })
+    }
+
+    pub fn stored(&self, agent: &Agent) -> Object {
+        let mut stored = Object::new(&Self::key(agent), "v1");
+        stored.set_label(names::MANAGED_BY, "remuda");
+        let data = json!({
+            "format": FORMAT,
+            "kinds": self.kinds.iter().map(|kind| format!("{kind}\n")).collect::<String>(),
+            "clusters": self.clusters.iter().map(|cluster| format!("{}\n", cluster.path())).collect::<String>(),
+            "dialect": self.dialect.unwrap_or_default(),
+            "commit": self.commit.clone().unwrap_or_default(),
+        });
+        stored.put("/data", data);
+        stored
+    }
+
+    pub(super) fn next(&self, Scene { desired, live, agent, .. }: Scene) -> Self {
+        let owned = || live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key);
+        let unknown = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
+        let expected = self.clusters.iter().filter(|cluster| desired.get(cluster).is_some());
+        Self {
+            kinds: desired.manifests.keys().chain(owned()).map(|key| &key.kind).chain(unknown).cloned().collect(),
+            clusters: owned().filter(|key| key.kind == kinds::CLUSTER).chain(expected).cloned().collect(),
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Chooses the live name of every template, for each of its users.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::content::{MAX_DEPTH, canonical, children, content_digest, free_fields};
+use super::likeness::{is_equivalent, likeness};
+use super::{Revision, is_edited_in_place};
+use crate::api::digest::digest;
+use crate::api::json::dotted;
+use crate::api::reference::{Reference, Role, references};
+use crate::api::{Json, Key, Object, Problem, kinds, names};
+use crate::plan::admitted::{Admitted, Pin};
+use crate::plan::owner::owner;
+use crate::plan::{Scene, Target, Targets, inputs};
+
+pub fn bind(scene: Scene, warnings: &mut Vec<Problem>) -> Targets {
+    let (mut revised, mut named) = (BTreeSet::new(), BTreeSet::new());
+    for reference in scene.desired.objects().flat_map(references) {
+        if reference.role == Role::Template { &mut revised } else { &mut named }.insert(reference.target);
+    }
+    let mut plain: Vec<&Key> =
+        scene.desired.manifests.keys().filter(|key| !revised.contains(key) || named.contains(key)).collect();
+    let mut binder = Binder {
+        scene,
+        manager: scene.agent.field_manager(),
+        claims: plain.iter().map(|key| ((*key).clone(), (*key).clone())).collect(),
+        revisions: BTreeMap::new(),
+        targets: Targets::new(),
+        warnings,
+    };
+    for (key, object) in scene.live.all().filter(|(key, _)| key.kind.is_template()) {
+        if let Some(record) = Revision::of(object).filter(|_| !object.is_terminating()) {
+            binder.revisions.entry(key.renamed(&record.template)).or_default().push(key.name.clone());
+        }
+    }
+    // Users that exist go first, so that a new one joins the revision which they keep.
+    plain.sort_by_key(|key| scene.live.get(key).is_none());
+    plain.into_iter().for_each(|key| binder.place(key, &key.name, None, MAX_DEPTH));
+    binder.targets
+}
+
+struct Binder<'a> {
+    scene: Scene<'a>,
+    manager: String,
+    /// Live names that are spoken for, each with the template in Git that it stands for.
+    claims: BTreeMap<Key, Key>,
+    /// The names of each declared template's revisions.
+    revisions: BTreeMap<Key, Vec<String>>,
+    targets: Targets,
+    warnings: &'a mut Vec<Problem>,
+}
+
+/// What one reference has led to so far.
+#[derive(Default)]
+struct History {
+    admitted: Option<Pin>,
+    /// Today's template first, then those of the user's other references and older sets.
+    used: Vec<String>,
+    /// The user asks for a rollout, so none of those will do.
+    wants_new: bool,
+}
+
+impl<'a> Binder<'a> {
+    fn live(&self, declared: &Key, name: &str) -> Option<&'a Object> {
+        let version = self.scene.desired.get(declared)?.version();
+        self.scene.live.get_as(&declared.renamed(name), version).map(|object| &**object)
+    }
+
+    /// Makes `declared` a target under `name`, binding the templates that it refers to.
+    fn place(&mut self, declared: &Key, name: &str, predecessor: Option<&str>, room: usize) {
+        let (desired, key) = (self.scene.desired, declared.renamed(name));
+        let Some(source) = desired.get(declared).filter(|_| !self.targets.contains_key(&key)) else { return };
+        let today = self.live(declared, name).or_else(|| self.live(declared, predecessor?));
+        let mut object = source.clone();
+        object.put("/metadata/name", name);
+        let (inputs, inputs_changed) = inputs::admit(self.scene, source, today);
+        let mut admitted = Admitted { inputs, ..Admitted::default() };
+        for child in children(desired, source).into_iter().filter(|_| room > 0) {
+            let wants_new = inputs_changed && !child.pointer.contains("/bootstrap/");
+            let history =
+                today.map_or_else(History::default, |today| History { wants_new, ..self.history(today, &child) });
+            let name = self.revise(&child.target, &history, room - 1);
+            object.put(&child.pointer, name.as_str());
+            admitted.templates.insert(child.pointer, Pin { name, digest: content_digest(desired, &child.target) });
+        }
+        let replaces = predecessor.filter(|old| *old != name).map(|old| declared.renamed(old));
+        self.targets.insert(key, Target { declared: declared.clone(), object, admitted, revision: None, replaces });
+    }
+
+    fn history(&self, user: &Object, reference: &Reference) -> History {
+        let sets = self.scene.live.children(&user.key(), &kinds::MACHINE_SET);
+        let mut used: Vec<Reference> = references(user);
+        used.sort_by_key(|other| other.pointer != reference.pointer);
+        used.extend(sets.iter().flat_map(|set| references(set)));
+        used.retain(|other| other.role == Role::Template && other.target.renamed("") == reference.target.renamed(""));
+        History {
+            admitted: Admitted::of(user).templates.remove(&reference.pointer),
+            used: used.into_iter().map(|other| other.target.name).collect(),
+            wants_new: false,
+        }
+    }
+
+    fn revise(&mut self, declared: &Key, history: &History, room: usize) -> String {
+        let source = &self.scene.desired.manifests[declared].object;
+        let known = self.revisions.get(declared).cloned().unwrap_or_default();
+        let name = if is_edited_in_place(source) {
+            let today = history.admitted.iter().map(|pin| &pin.name).chain(&history.used).next();
+            let is_its = |name: &&String| known.contains(name) || self.fits(declared, name, None, room);
+            today.filter(is_its).unwrap_or(&declared.name).clone()
+        } else {
+            self.kept(declared, history, room)
+                .or_else(|| self.surviving(declared, history, &known, room))
+                .unwrap_or_else(|| self.fresh_name(declared, history))
+        };
+        let key = declared.renamed(&name);
+        if self.targets.get(&key).is_some_and(|target| target.revision.is_some()) {
+            return name;
+        }
+        self.claims.entry(key.clone()).or_insert_with(|| declared.clone());
+        self.revisions.entry(declared.clone()).or_default().insert(0, name.clone());
+        self.place(declared, &name, history.used.first().map(String::as_str), room);
+        let was_edited = self.live(declared, &name).is_some_and(|live| self.adopt(declared, live));
+        if let Some(target) = self.targets.get_mut(&key) {
+            target.revision = Some(Revision::new(source, was_edited));
+        }
+        name
+    }
+
+    fn kept(&self, declared: &Key, history: &History, room: usize) -> Option<String> {
+        let admitted = history.admitted.iter().map(|pin| (&pin.name, Some(pin)));
+        let mut candidates = admitted.chain(history.used.iter().map(|name| (name, None)));
+        let found = candidates.find(|(name, pin)| !history.wants_new && self.fits(declared, name, *pin, room));
+        found.map(|(name, _)| name.clone())
+    }
+
+    fn surviving(&self, declared: &Key, history: &History, known: &[String], room: usize) -> Option<String> {
+        // A leftover with no record may hold anything in the fields that Git does not mention.
+        let source = self.scene.desired.get(declared)?;
+        let is_exact = |live: &Object| {
+            let free = free_fields(self.scene.desired, source);
+            !live.is_terminating() && likeness(source, live, &free, &self.manager).extra.is_empty()
+        };
+        let plain = self.live(declared, &declared.name).filter(|live| is_exact(live)).map(|_| &declared.name);
+        let is_bound = |name: &str| {
+            self.targets
+                .get(&declared.renamed(name))
+                .is_some_and(|target| target.revision.is_some() && target.declared == *declared)
+        };
+        let mut candidates =
+            known.iter().chain(plain).filter(|name| !(history.wants_new && history.used.contains(name)));
+        candidates.find(|name| is_bound(name) || self.fits(declared, name, None, room)).cloned()
+    }
+
+    /// Whether the live template `name` can stand for `declared`, if need be after a repair.
+    fn fits(&self, declared: &Key, name: &str, pin: Option<&Pin>, room: usize) -> bool {
+        let desired = self.scene.desired;
+        let Some(source) = desired.get(declared) else { return false };
+        let claimant = self.claims.get(&declared.renamed(name)).and_then(|other| desired.get(other));
+        if claimant.is_some_and(|other| canonical(&other["spec"]) != canonical(&source["spec"])) {
+            return false;
+        }
+        let live = self.live(declared, name);
+        if live.and_then(owner).is_some_and(|agent| agent != self.scene.agent.name()) {
+            return false;
+        }
+        if live.and_then(Revision::of).is_none()
+            && pin.is_some_and(|pin| pin.digest == content_digest(desired, declared))
+        {
+            return true;
+        }
+        let Some(live) = live else { return false };
+        let child_fits = |child: &Reference| {
+            let history = self.history(live, child);
+            room > 0
+                && self
+                    .kept(
+                        &child.target,
+                        &History { used: history.used.into_iter().take(1).collect(), ..history },
+                        room - 1,
+                    )
+                    .is_some()
+        };
+        is_equivalent(source, live, &free_fields(desired, source), &self.manager)
+            && children(desired, source).iter().all(child_fits)
+    }
+
+    fn fresh_name(&self, declared: &Key, history: &History) -> String {
+        let content = content_digest(self.scene.desired, declared);
+        let is_free = |name: &String| {
+            let key = declared.renamed(name);
+            self.scene.live.get(&key).is_none()
+                && !self.claims.contains_key(&key)
+                && self.scene.desired.get(&key).is_none()
+                && !(history.wants_new && history.used.contains(name))
+        };
+        let names = (1..).map(|attempt: u32| {
+            let suffix = if attempt == 1 { content.clone() } else { format!("{content}-{attempt}") };
+            if declared.name.len() + 1 + suffix.len() <= names::MAX_LABEL {
+                format!("{}-{suffix}", declared.name)
+            } else {
+                // Two long names may differ only in the part that is cut.
+                names::with_suffix(&declared.name, &format!("{}-{suffix}", digest(&json!(declared.name), 5)))
+            }
+        });
+        names.into_iter().find(is_free).unwrap_or_default()
+    }
+
+    /// Says once what a template without a record has beyond Git. Returns whether kubectl put any of it there.
+    fn adopt(&mut self, declared: &Key, live: &Object) -> bool {
+        if let Some(record) = Revision::of(live) {
+            return record.was_edited;
+        }
+        let manifest = &self.scene.desired.manifests[declared];
+        let free = free_fields(self.scene.desired, &manifest.object);
+        let found = likeness(&manifest.object, live, &free, &self.manager);
+        if !found.differs && !found.extra.is_empty() {
+            let fields: Vec<String> = found.extra.iter().map(|pointer| dotted(pointer)).collect();
+            let message = format!(
+                "the live template {} is kept, but has fields that Git does not: {}; \
+                 unless they are defaults, add them to Git, or its next revision will lack them",
+                live.name(),
+                fields.join(", ")
+            );
+            self.warnings.push(manifest.problem("", message));
+        }
+        found.is_edited && !found.differs
+    }
+}

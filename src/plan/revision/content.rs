@@ -1,0 +1,84 @@
+//! The part of a template that makes a machine what it is. Stored digests depend on every line here.
+
+use serde_json::{Value, json};
+
+use crate::api::digest::digest;
+use crate::api::reference::{Reference, Role, references};
+use crate::api::{Json, Key, Object};
+use crate::render::Desired;
+
+const NAME_DIGITS: usize = 10;
+const LONGEST_KEPT: usize = 64;
+/// Validation refuses longer chains of templates, but they still have to be planned without a hang.
+pub const MAX_DEPTH: usize = 5;
+
+/// The references that go to templates which Git has.
+pub fn children(desired: &Desired, object: &Object) -> Vec<Reference> {
+    let is_child = |reference: &Reference| reference.role == Role::Template && desired.get(&reference.target).is_some();
+    references(object).into_iter().filter(is_child).collect()
+}
+
+/// Pointers to what may differ between two templates that make the same machines.
+pub fn free_fields(desired: &Desired, template: &Object) -> Vec<String> {
+    let kind = template.kind();
+    let names = children(desired, template).into_iter().map(|child| child.pointer);
+    let configured = desired.config.in_place(&kind).into_iter().chain(desired.config.ignored(&kind));
+    names.chain(configured).chain(["/spec/template/metadata".to_owned()]).collect()
+}
+
+/// `spec` without those fields, and without the maps that held nothing else.
+pub fn without(spec: &Value, pointers: &[String]) -> Value {
+    let mut tree = json!({"spec": spec});
+    for pointer in pointers {
+        let mut at = pointer.as_str();
+        tree.cut(at);
+        while let Some((parent, _)) = at.rsplit_once('/').filter(|(parent, _)| parent.matches('/').count() > 3)
+            && tree.pointer(parent) == Some(&json!({}))
+        {
+            tree.cut(parent);
+            at = parent;
+        }
+    }
+    canonical(&tree["spec"])
+}
+
+/// An empty list says nothing, and kubeadm's arguments have no order. An empty map can switch a feature on.
+pub fn canonical(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let said = fields.iter().filter(|(_, inner)| inner.as_array().is_none_or(|items| !items.is_empty()));
+            said.map(|(name, inner)| (name.clone(), in_order(name, canonical(inner)))).collect()
+        }
+        Value::Array(items) => items.iter().map(canonical).collect(),
+        _ => value.clone(),
+    }
+}
+
+pub fn in_order(field: &str, mut value: Value) -> Value {
+    if let Some(arguments) = value.as_array_mut().filter(|_| field == "extraArgs" || field.ends_with("ExtraArgs")) {
+        arguments.sort_by_cached_key(|argument| argument.text("/name").map(str::to_owned));
+    }
+    value
+}
+
+/// Keeps a record well under the limit on annotations.
+pub fn fingerprinted(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, inner)| (name.clone(), fingerprinted(inner))).collect(),
+        Value::Array(items) => items.iter().map(fingerprinted).collect(),
+        Value::String(text) if text.len() > LONGEST_KEPT => format!("sha256:{}", digest(value, 64)).into(),
+        _ => value.clone(),
+    }
+}
+
+/// Names a new revision, and tells whether a lost one stood for the same content.
+pub fn content_digest(desired: &Desired, template: &Key) -> String {
+    nested_digest(desired, template, MAX_DEPTH)
+}
+
+fn nested_digest(desired: &Desired, key: &Key, room: usize) -> String {
+    let Some(template) = desired.get(key).filter(|_| room > 0) else { return String::new() };
+    let inner = children(desired, template).into_iter().map(|child| nested_digest(desired, &child.target, room - 1));
+    let spec = without(&template["spec"], &free_fields(desired, template));
+    digest(&json!([key.kind.to_string(), spec, inner.collect::<Vec<String>>()]), NAME_DIGITS)
+}

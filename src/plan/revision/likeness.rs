@@ -1,0 +1,156 @@
+//! Whether a live template makes the machines that Git's template describes.
+
+use serde_json::Value;
+
+use super::Revision;
+use super::content::{canonical, fingerprinted, in_order, without};
+use crate::api::json::{child, is_zero, steps};
+use crate::api::{Json, Object};
+use crate::plan::diff::is_same;
+use crate::plan::fields::Holders;
+use crate::render::config::Config;
+
+#[derive(Default)]
+pub struct Likeness {
+    /// Git says something that is not live.
+    pub differs: bool,
+    /// Pointers to the fields that are only live.
+    pub extra: Vec<String>,
+    /// kubectl set some of those.
+    pub is_edited: bool,
+}
+
+/// Compares with the live spec itself, as an adoption has to.
+pub fn likeness(declared: &Object, live: &Object, free: &[String], manager: &str) -> Likeness {
+    let mut likeness = Likeness::default();
+    let holders = Holders::of(live, manager).field("spec");
+    likeness.compare("/spec", &without(&declared["spec"], free), Some(&without(&live["spec"], free)), &holders);
+    likeness
+}
+
+pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager: &str) -> bool {
+    let against_live = || likeness(declared, live, free, manager);
+    let Some(record) = Revision::of(live) else { return !against_live().differs };
+    let (then, now) = (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
+    if then == now {
+        return true;
+    }
+    let Likeness { differs, extra, .. } = against_live();
+    if record.api_version != declared.api_version() {
+        // The record is in another layout, but a field that kept its place and left Git was removed.
+        return !differs && !extra.iter().any(|pointer| then.pointer(&pointer["/spec".len()..]).is_some());
+    }
+    // Writing out a value that the template has had all along changes no machine.
+    let mut added = Vec::new();
+    let holders = Holders::of(live, manager);
+    let was_there = |pointer: &String| {
+        live.pointer(pointer).is_some() && (record.was_edited || !holders.at(live, pointer).is_by_hand())
+    };
+    only_adds("/spec", &then, &now, &mut added) && !differs && added.iter().all(was_there)
+}
+
+fn only_adds(pointer: &str, then: &Value, now: &Value, added: &mut Vec<String>) -> bool {
+    match (then, now) {
+        (Value::Object(old), Value::Object(new)) => {
+            added.extend(new.keys().filter(|name| !old.contains_key(*name)).map(|name| child(pointer, name)));
+            old.iter().all(|(name, then)| only_adds(&child(pointer, name), then, &now[name], added))
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            (0..old.len()).all(|index| only_adds(&format!("{pointer}/{index}"), &old[index], &new[index], added))
+        }
+        _ => is_same(then, now),
+    }
+}
+
+impl Likeness {
+    fn compare(&mut self, pointer: &str, declared: &Value, live: Option<&Value>, holders: &Holders) {
+        match (declared, live) {
+            (Value::Object(fields), Some(Value::Object(present))) => {
+                for (name, inner) in fields {
+                    self.compare(&child(pointer, name), inner, present.get(name), &holders.field(name));
+                }
+                for name in present.keys().filter(|name| !fields.contains_key(*name)) {
+                    self.only_live(child(pointer, name), &holders.field(name));
+                }
+            }
+            (Value::Array(items), Some(Value::Array(present))) => {
+                let mut items = items.iter().peekable();
+                for (index, live) in present.iter().enumerate() {
+                    let (at, holders) = (format!("{pointer}/{index}"), holders.item(live));
+                    let mut inner = Self::default();
+                    let fits = |item: &&Value| {
+                        inner.compare(&at, item, Some(live), &holders);
+                        !inner.differs
+                    };
+                    if items.next_if(fits).is_some() {
+                        self.extra.append(&mut inner.extra);
+                        self.is_edited |= inner.is_edited;
+                    } else {
+                        self.only_live(at, &holders);
+                    }
+                }
+                self.differs |= items.next().is_some();
+            }
+            (_, Some(live)) => self.differs |= !is_same(declared, live),
+            (_, None) => self.differs |= !was_dropped(declared, holders),
+        }
+    }
+
+    fn only_live(&mut self, pointer: String, holders: &Holders) {
+        self.extra.push(pointer);
+        self.is_edited |= holders.is_by_hand();
+    }
+}
+
+/// A webhook written in Go drops empty values, and their sender stays on record as their holder.
+fn was_dropped(declared: &Value, holders: &Holders) -> bool {
+    match declared {
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().all(|(name, inner)| was_dropped(inner, &holders.field(name)))
+        }
+        Value::Object(_) => holders.is_held(),
+        _ => is_zero(declared) && (holders.is_held() || !holders.is_tracked),
+    }
+}
+
+/// Spells an equivalent template as it is live, so that applying it does not touch a spec that is immutable.
+pub fn conform(wanted: &mut Object, live: &Object, config: &Config, manager: &str, is_strict: bool) {
+    let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
+    if let Some(spec) = wanted.get_mut("spec") {
+        speller.spell("/spec", spec, &live["spec"], &Holders::of(live, manager).field("spec"));
+    }
+}
+
+struct Speller {
+    in_place: Vec<String>,
+    is_strict: bool,
+}
+
+impl Speller {
+    fn spell(&self, pointer: &str, wanted: &mut Value, live: &Value, holders: &Holders) {
+        if let Value::Object(fields) = wanted {
+            return fields.retain(|name, inner| {
+                let (at, holders) = (child(pointer, name), holders.field(name));
+                match live.get(name) {
+                    _ if self.in_place.contains(&at) => {}
+                    Some(live) => self.spell(&at, inner, live, &holders),
+                    None => {
+                        return holders.is_ours() || !(was_dropped(inner, &holders) || *inner == Value::Array(vec![]));
+                    }
+                }
+                true
+            });
+        }
+        let changes_inside = self.in_place.iter().any(|field| field.starts_with(&format!("{pointer}/")));
+        if !wanted.is_array() || changes_inside {
+            return;
+        }
+        let field = steps(pointer).last().unwrap_or_default();
+        let tidy = |list: &Value| in_order(&field, canonical(list));
+        let mut likeness = Likeness::default();
+        likeness.compare(pointer, &tidy(wanted), Some(&tidy(live)), holders);
+        if !likeness.differs && !(self.is_strict && likeness.is_edited) && !live.items("").is_empty() {
+            *wanted = live.clone();
+        }
+    }
+}
