@@ -61,7 +61,9 @@ impl Reading {
             let text =
                 decode(&bytes).with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))?;
             options.variables.extend(
-                variables::parse_file(&text).map_err(|line| anyhow!("{}:{line}: expected NAME=value; mend or remove the line", file.display()))?,
+                variables::parse_file(&text).map_err(|line| {
+                    anyhow!("{}:{line}: expected NAME=value; mend or remove the line", file.display())
+                })?,
             );
         }
         for assignment in &self.assignments {

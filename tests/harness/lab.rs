@@ -1,0 +1,250 @@
+//! One test's own etcd and kube-apiserver, and a user's hands on them.
+
+use std::process::Command;
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use remuda::local::ControlPlane;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+use super::{Outcome, POOL, Repository, Running, command, is_available, name, outside, until, until_some};
+
+pub struct Lab {
+    pub(super) client: kube::Client,
+    pub(super) runtime: Runtime,
+    plane: ControlPlane,
+    pub state: TempDir,
+}
+
+impl Lab {
+    pub fn bare() -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let plane = runtime.block_on(ControlPlane::start()).unwrap();
+        let client = runtime.block_on(async {
+            let file = Kubeconfig::read_from(plane.kubeconfig()).unwrap();
+            let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
+            config.proxy_url = None;
+            kube::Client::try_from(config).unwrap()
+        });
+        Self { client, runtime, plane, state: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn standalone() -> Self {
+        let lab = Self::bare();
+        lab.remuda(&["install"]).exits(0);
+        lab
+    }
+
+    /// With other projects' CRDs, and none of their controllers.
+    pub fn with_crds(names: &[&str]) -> Option<Self> {
+        let folder = outside("crds")?;
+        let lab = Self::bare();
+        for name in names {
+            lab.kubectl(&["apply", "--server-side", "-f", folder.join(format!("{name}.yaml")).to_str().unwrap()]);
+        }
+        lab.until_established();
+        Some(lab)
+    }
+
+    pub fn until_established(&self) {
+        until("the CRDs are served", || {
+            let crds = self.list("CustomResourceDefinition");
+            crds.iter().all(|crd| super::condition(crd, "Established")["status"] == "True")
+        });
+    }
+
+    /// The quickstart, up under an agent that follows its repository.
+    pub fn running() -> (Self, Repository, Running) {
+        Self::running_with(Repository::quickstart(), 3)
+    }
+
+    pub fn running_with(repository: Repository, machines: usize) -> (Self, Repository, Running) {
+        let lab = Self::standalone();
+        let agent = lab.agent(&[&repository.url(), "--interval", "100ms"]);
+        lab.until_machines(machines);
+        (lab, repository, agent)
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = command(arguments);
+        command.env("KUBECONFIG", self.plane.kubeconfig()).env("XDG_CACHE_HOME", self.state.path());
+        command
+    }
+
+    pub fn remuda(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+
+    #[track_caller]
+    pub fn sync(&self, repository: &Repository) -> Outcome {
+        self.remuda(&["sync", repository.path()]).exits(0)
+    }
+
+    #[track_caller]
+    pub fn settle(&self, repository: &Repository) -> Outcome {
+        self.remuda(&["sync", repository.path(), "--wait", "--timeout", "90s"]).exits(0)
+    }
+
+    #[track_caller]
+    pub fn plan(&self, repository: &Repository) -> Value {
+        self.remuda(&["plan", repository.path(), "-o", "json"]).json()
+    }
+
+    pub fn agent(&self, arguments: &[&str]) -> Running {
+        let fixed = ["run", "--actuators", "sim", "--state-dir", self.state.path().to_str().unwrap()];
+        Running::start(&mut self.command(&[&fixed, arguments].concat()))
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        self.try_kubectl(arguments).exits(0).out
+    }
+
+    pub fn try_kubectl(&self, arguments: &[&str]) -> Outcome {
+        let mut command = Command::new(self.plane.kubectl().expect("kubectl is beside kube-apiserver, or on PATH"));
+        command.arg("--cache-dir").arg(self.state.path().join("kubectl")).env("KUBECONFIG", self.plane.kubeconfig());
+        Outcome::of(command.args(arguments))
+    }
+
+    pub(super) fn call(&self, method: &str, path: &str, format: &str, body: &Value) -> Result<Value, kube::Error> {
+        let request = http::Request::builder().method(method).uri(path).header("content-type", format);
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        self.runtime.block_on(self.client.request(request.body(body).unwrap()))
+    }
+
+    /// `object` is a name in `default`, `namespace/name`, or empty for the collection in all namespaces.
+    pub(super) fn path(&self, kind: &str, object: &str) -> String {
+        let regular = format!("{}s", kind.to_lowercase()).replace("policys", "policies");
+        let (root, plural, is_namespaced) = match kind {
+            "Node" | "Namespace" => ("/api/v1".to_owned(), regular, false),
+            "Pod" | "Secret" | "ConfigMap" | "Event" | "PersistentVolume" => ("/api/v1".to_owned(), regular, true),
+            "PodDisruptionBudget" => ("/apis/policy/v1".to_owned(), regular, true),
+            "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
+            "CustomResourceDefinition" => ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false),
+            _ => return self.custom_path(kind, &regular, object),
+        };
+        place(&root, &plural, is_namespaced, object)
+    }
+
+    fn custom_path(&self, kind: &str, plural: &str, object: &str) -> String {
+        let group = match kind {
+            "Cluster" | "Machine" | "MachineSet" | "MachineDeployment" | "MachineHealthCheck" => "",
+            _ if kind.contains("ControlPlane") => "controlplane.",
+            _ if kind.contains("Config") => "bootstrap.",
+            _ => "infrastructure.",
+        };
+        let root = format!("/apis/{group}cluster.x-k8s.io");
+        let served = self.call("GET", &root, "", &Value::Null).unwrap();
+        let versions =
+            served["versions"].as_array().unwrap().iter().map(|version| version["version"].as_str().unwrap());
+        let mut roots: Vec<String> = versions.map(|version| format!("{root}/{version}")).collect();
+        if roots.len() > 1 {
+            roots.retain(|root| self.call("GET", &format!("{root}/{plural}?limit=1"), "", &Value::Null).is_ok());
+        }
+        place(roots.first().expect(kind), plural, true, object)
+    }
+
+    pub fn list(&self, kind: &str) -> Vec<Value> {
+        self.call("GET", &self.path(kind, ""), "", &Value::Null).unwrap()["items"].as_array().unwrap().clone()
+    }
+
+    pub fn names(&self, kind: &str) -> Vec<String> {
+        self.list(kind).iter().map(name).collect()
+    }
+
+    /// Null if there is none.
+    pub fn get(&self, kind: &str, object: &str) -> Value {
+        match self.call("GET", &self.path(kind, object), "", &Value::Null) {
+            Err(kube::Error::Api(status)) if status.code == 404 => Value::Null,
+            answer => answer.unwrap(),
+        }
+    }
+
+    #[track_caller]
+    pub fn patch(&self, kind: &str, object: &str, patch: Value) {
+        let path = format!("{}?fieldManager=kubectl-patch", self.path(kind, object));
+        self.call("PATCH", &path, "application/merge-patch+json", &patch).unwrap();
+    }
+
+    #[track_caller]
+    pub fn set_status(&self, kind: &str, object: &str, status: Value) {
+        let path = format!("{}/status", self.path(kind, object));
+        self.call("PATCH", &path, "application/merge-patch+json", &json!({"status": status})).unwrap();
+    }
+
+    #[track_caller]
+    pub fn annotate(&self, kind: &str, object: &str, key: &str, value: Option<&str>) {
+        self.patch(kind, object, json!({"metadata": {"annotations": {key: value}}}));
+    }
+
+    #[track_caller]
+    pub fn delete(&self, kind: &str, object: &str) {
+        self.call("DELETE", &self.path(kind, object), "application/json", &json!({"gracePeriodSeconds": 0})).unwrap();
+    }
+
+    #[track_caller]
+    pub fn create(&self, yaml: &str) {
+        for document in serde_yaml::Deserializer::from_str(yaml) {
+            let object = Value::deserialize(document).unwrap();
+            let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
+            let path = self.path(object["kind"].as_str().unwrap(), &format!("{namespace}/"));
+            self.call("POST", &format!("{path}?fieldManager=kubectl-create"), "application/json", &object).unwrap();
+        }
+    }
+
+    #[track_caller]
+    pub fn until_machines(&self, count: usize) -> Vec<String> {
+        until_some(&format!("exactly {count} machines, all available"), || {
+            let machines = self.list("Machine");
+            (machines.len() == count && machines.iter().all(is_available)).then(|| machines.iter().map(name).collect())
+        })
+    }
+
+    /// The machine template that the quickstart's pool uses.
+    pub fn template(&self) -> String {
+        let pool = self.get("MachineDeployment", POOL);
+        pool["spec"]["template"]["spec"]["infrastructureRef"]["name"].as_str().unwrap().to_owned()
+    }
+
+    pub fn node_of(&self, machine: &str) -> String {
+        self.get("Machine", machine)["status"]["nodeRef"]["name"].as_str().unwrap().to_owned()
+    }
+
+    /// As its kubelet, or the node controller, would.
+    pub fn set_node_ready(&self, machine: &str, status: &str) {
+        let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": jiff::Timestamp::now()});
+        self.set_status("Node", &self.node_of(machine), json!({"conditions": [ready]}));
+    }
+
+    pub fn instances(&self) -> Vec<Value> {
+        let files = std::fs::read_dir(self.state.path().join("sim/instances")).unwrap();
+        let paths =
+            files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "json"));
+        paths.filter_map(|path| std::fs::read(path).ok()).map(|bytes| serde_json::from_slice(&bytes).unwrap()).collect()
+    }
+
+    /// Write requests that the server has counted, dry runs and its own housekeeping aside.
+    pub fn writes(&self) -> u64 {
+        let request = http::Request::get("/metrics").body(Vec::new()).unwrap();
+        let metrics = self.runtime.block_on(self.client.request_text(request)).unwrap();
+        let is_ours = |line: &str| {
+            line.contains("cluster.x-k8s.io\"")
+                || ["secrets", "nodes", "events"].iter().any(|kind| line.contains(&format!("resource=\"{kind}\"")))
+                || line.contains("resource=\"configmaps\"") && !line.contains("verb=\"POST\"")
+        };
+        let is_write = |line: &str| {
+            ["POST", "PUT", "PATCH", "APPLY", "DELETE"].iter().any(|verb| line.contains(&format!("\"{verb}\"")))
+        };
+        let counters = metrics.lines().filter(|line| line.starts_with("apiserver_request_total{"));
+        let counters = counters.filter(|line| line.contains("dry_run=\"\"") && is_ours(line) && is_write(line));
+        counters.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    }
+}
+
+fn place(root: &str, plural: &str, is_namespaced: bool, object: &str) -> String {
+    let (namespace, name) = object.split_once('/').unwrap_or(("default", object));
+    let scope = if is_namespaced && !object.is_empty() { format!("/namespaces/{namespace}") } else { String::new() };
+    format!("{root}{scope}/{plural}/{name}").trim_end_matches('/').to_owned()
+}

@@ -1,0 +1,79 @@
+//! What the tests stand on: the built program, real repositories, and a real API server for each test.
+
+mod history;
+mod lab;
+mod program;
+mod repository;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use lab::Lab;
+pub use program::{Outcome, Running, command, remuda};
+pub use repository::Repository;
+use serde_json::Value;
+
+pub const CLUSTER: &str = include_str!("../../examples/quickstart/cluster.yaml");
+pub const WORKERS: &str = include_str!("../../examples/quickstart/workers.yaml");
+pub const POOL: &str = "quickstart-workers";
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+#[track_caller]
+pub fn until_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(40));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    until_some(what, || holds().then_some(()));
+}
+
+/// Past the test runner's capture, so that it shows on a passing run.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "\nSKIPPED {test}: {reason}").unwrap();
+}
+
+/// Other projects' manifests and CRDs, which are not part of this repository.
+pub fn outside(path: &str) -> Option<PathBuf> {
+    let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
+    let found = std::env::var_os("REMUDA_TEST_DATA").map_or_else(default, PathBuf::from).join(path);
+    if !found.exists() {
+        skip(&format!("{path} is not in REMUDA_TEST_DATA (see docs/development.md)"));
+    }
+    found.exists().then_some(found)
+}
+
+pub fn name(object: &Value) -> String {
+    object["metadata"]["name"].as_str().unwrap().to_owned()
+}
+
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    let all = object["status"]["conditions"].as_array();
+    all.and_then(|all| all.iter().find(|condition| condition["type"] == kind)).unwrap_or(&Value::Null)
+}
+
+pub fn is_deleting(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
+pub fn is_available(machine: &Value) -> bool {
+    condition(machine, "Available")["status"] == "True" && !is_deleting(machine)
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}

@@ -1,0 +1,94 @@
+//! Runs the built program.
+
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+/// Cut off from the user's own cluster and cache.
+pub fn command(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_remuda"));
+    command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .env("KUBECONFIG", "/nonexistent")
+        .env_remove("KUBERNETES_SERVICE_HOST");
+    command.env_remove("SOPS_AGE_KEY").env_remove("SOPS_AGE_KEY_FILE");
+    command
+}
+
+pub fn remuda(arguments: &[&str]) -> Outcome {
+    let cache = tempfile::tempdir().unwrap();
+    Outcome::of(command(arguments).env("XDG_CACHE_HOME", cache.path()))
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\n{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.exits(0).out).unwrap()
+    }
+}
+
+/// Killed when dropped. A failing test shows what it printed.
+pub struct Running {
+    child: Child,
+    log: NamedTempFile,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let file = log.reopen().unwrap();
+        Self { child: command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
+    }
+
+    pub fn log(&self) -> String {
+        read(self.log.path())
+    }
+
+    #[track_caller]
+    pub fn until_says(&self, text: &str) {
+        super::until(&format!("the program says {text:?}"), || self.log().contains(text));
+    }
+
+    pub fn terminate(&mut self) -> Option<i32> {
+        assert!(
+            Command::new("sh").args(["-c", "kill \"$0\"", &self.child.id().to_string()]).status().unwrap().success()
+        );
+        self.child.wait().unwrap().code()
+    }
+}
+
+fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+        if std::thread::panicking() {
+            eprintln!("--- the program's output\n{}", self.log());
+        }
+    }
+}
