@@ -23,6 +23,7 @@ use anyhow::Context;
 pub use cli::main;
 
 /// rustls needs to be told once, and a second telling changes nothing.
+#[expect(deprecated, reason = "the other provider needs a C toolchain with CMake")]
 fn choose_cryptography() {
     rustls::crypto::ring::default_provider().install_default().ok();
 }

@@ -2,10 +2,18 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod classes;
+mod corpus;
 mod dev;
 mod drift;
+mod flux;
 mod harness;
+mod helm;
+mod kustomize;
 mod providers;
 mod purity;
+mod reading;
+mod revisions;
 mod rollout;
+mod secrets;
 mod sources;

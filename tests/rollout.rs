@@ -1,12 +1,8 @@
 //! The main job: a commit changes machines, as its preview said.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::*;
-
-pub fn removals(pool: &Value) -> Vec<String> {
-    pool["removals"].as_array().unwrap().iter().map(|removal| removal["machine"].as_str().unwrap().to_owned()).collect()
-}
 
 #[test]
 fn a_new_image_replaces_the_machines_that_the_preview_named() {

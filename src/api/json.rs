@@ -124,6 +124,33 @@ pub fn merge_patch(from: Option<&Value>, to: Option<&Value>) -> Value {
     changed.map(|name| (name.clone(), merge_patch(old.get(name), new.get(name)))).collect()
 }
 
+/// Lays `patch` over `base` as a JSON merge patch: maps merge, lists are replaced, and null removes.
+pub fn overlay(base: &mut Value, patch: &Value) {
+    let (Value::Object(fields), Value::Object(changes)) = (&mut *base, patch) else { return *base = patch.clone() };
+    for (name, change) in changes {
+        match change {
+            Value::Null => drop(fields.remove(name)),
+            _ => overlay(fields.entry(name).or_insert(Value::Null), change),
+        }
+    }
+}
+
+/// The strings of a tree that pass a test, each with its pointer.
+pub fn leaves(tree: &Value, test: impl Fn(&str) -> bool) -> Vec<(String, &str)> {
+    fn visit<'a>(value: &'a Value, test: &impl Fn(&str) -> bool) -> Vec<(String, &'a str)> {
+        let under = |step: &dyn std::fmt::Display, inner: &'a Value| -> Vec<(String, &'a str)> {
+            visit(inner, test).into_iter().map(|(rest, text)| (child("", &step.to_string()) + &rest, text)).collect()
+        };
+        match value {
+            Value::String(text) if test(text) => vec![(String::new(), text)],
+            Value::Object(fields) => fields.iter().flat_map(|(name, inner)| under(name, inner)).collect(),
+            Value::Array(items) => items.iter().enumerate().flat_map(|(index, inner)| under(&index, inner)).collect(),
+            _ => Vec::new(),
+        }
+    }
+    visit(tree, &test)
+}
+
 /// The values that Go's `omitempty` drops, so that a server may hand them back as absent.
 pub fn is_zero(value: &Value) -> bool {
     match value {

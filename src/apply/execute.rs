@@ -135,7 +135,7 @@ impl Syncer {
 }
 
 fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
-    let mut message = error.to_string();
+    let mut message = desired.conceal(&error.to_string());
     for write in &change.writes {
         if let Write::Apply(object) = write {
             message = scrub(&message, object);

@@ -37,6 +37,7 @@ impl Syncer {
     }
 
     pub async fn pass(&self, desired: &mut Desired) -> Result<Pass> {
+        desired.refuse_sealed();
         let (mut applied, mut attempt) = (Vec::new(), 0);
         loop {
             attempt += 1;

@@ -46,6 +46,9 @@ pub struct Reading {
     /// A file of K=V lines
     #[arg(long = "var-file", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// The age keys that open SOPS Secrets; SOPS_AGE_KEY may hold more
+    #[arg(long, value_name = "FILE", env = "SOPS_AGE_KEY_FILE")]
+    age_key_file: Option<PathBuf>,
 }
 
 impl Reading {
@@ -69,6 +72,15 @@ impl Reading {
         for assignment in &self.assignments {
             options.variables.extend([variables::parse_assignment(assignment).context("--var takes NAME=value")?]);
         }
+        let mend = "is no age key; give what age-keygen writes";
+        if let Some(file) = &self.age_key_file {
+            let bytes =
+                std::fs::read(file).with_context(|| format!("cannot read the age key file {}", file.display()))?;
+            let text = decode(&bytes).with_context(|| format!("{} {mend}", file.display()))?;
+            options.keys.add(&text).map_err(|line| anyhow!("{}:{line} {mend}", file.display()))?;
+        }
+        let inline = std::env::var("SOPS_AGE_KEY").unwrap_or_default();
+        options.keys.add(&inline).map_err(|line| anyhow!("line {line} of SOPS_AGE_KEY {mend}"))?;
         Ok(options)
     }
 }

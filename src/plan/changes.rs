@@ -11,10 +11,13 @@ use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, Targets, fi
 use crate::api::digest::digest;
 use crate::api::json::child;
 use crate::api::reference::{Role, references};
-use crate::api::secrecy::masked;
+use crate::api::secrecy::{MASK, masked};
 use crate::api::{Json, Key, Object, kinds, names};
 use crate::live::Write;
 use crate::render::Desired;
+
+use crate::api::json::leaves;
+use crate::render::sops;
 
 const FIRST_TEMPLATE_STAGE: usize = 2;
 const LAST_TEMPLATE_STAGE: usize = 6;
@@ -46,7 +49,10 @@ pub fn compare(scene: Scene, targets: &Targets, plan: &mut Plan) -> Outcomes {
     for (key, target) in targets {
         let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
         let ceded = cede::ceded(&target.object, live, &scene.desired.config);
-        let wanted = stamp(scene, target, &ceded);
+        let mut wanted = stamp(scene, target, &ceded);
+        if let Some(live) = live.filter(|_| scene.desired.manifests[&target.declared].is_sealed) {
+            assume_unchanged(&mut wanted, live);
+        }
         let (change, outcome) = match live {
             None => create(scene, target, wanted),
             Some(live) if live.is_flux_disabled("reconcile") && !wanted.is_flux_disabled("reconcile") => {
@@ -82,6 +88,14 @@ fn stamp(scene: Scene, target: &Target, ceded: &[String]) -> Object {
     ceded.iter().for_each(|pointer| drop(intent.cut(pointer)));
     object.annotate(names::APPLIED, &digest(&intent, 16));
     object
+}
+
+/// Values that could not be decrypted are taken to be the live ones.
+fn assume_unchanged(wanted: &mut Object, live: &Object) {
+    let hidden: Vec<String> = leaves(wanted, |text| text == sops::PLACEHOLDER).into_iter().map(|(at, _)| at).collect();
+    for pointer in hidden.into_iter().chain([child("/metadata/annotations", names::APPLIED)]) {
+        live.pointer(&pointer).into_iter().for_each(|value| wanted.put(&pointer, value.clone()));
+    }
 }
 
 fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>, Object) {
@@ -157,7 +171,7 @@ fn describe(
         fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
     Change {
         place: Some(scene.desired.manifests[&target.declared].origin.place(first)),
-        fields: fields.iter().map(|field| shown(&key, field)).collect(),
+        fields: fields.iter().map(|field| shown(scene.desired, &key, field)).collect(),
         stage: stage(scene.desired, &target.declared),
         declared: target.declared.clone(),
         replaces: None,
@@ -168,8 +182,12 @@ fn describe(
     }
 }
 
-pub fn shown(key: &Key, field: &FieldChange) -> FieldChange {
-    let mask = |value: &Option<Value>| value.as_ref().map(|value| masked(&key.kind, &field.pointer, value));
+pub fn shown(desired: &Desired, key: &Key, field: &FieldChange) -> FieldChange {
+    // Where the new value holds a secret, the old one holds the old secret.
+    let is_confidential =
+        field.to.iter().chain(&field.from).any(|value| !leaves(value, |text| desired.conceal(text) != text).is_empty());
+    let hide = |value: &Value| if is_confidential { MASK.into() } else { masked(&key.kind, &field.pointer, value) };
+    let mask = |value: &Option<Value>| value.as_ref().map(hide);
     FieldChange { pointer: field.pointer.clone(), from: mask(&field.from), to: mask(&field.to) }
 }
 

@@ -13,6 +13,8 @@ use crate::api::{Key, Kind, Problem, crd, kinds, names};
 use crate::fleet::Dialect;
 use crate::render::{Desired, Manifest};
 
+use crate::api::version;
+
 pub(super) fn against_live(scene: Scene, targets: &Targets, plan: &mut Plan) {
     let coming: BTreeSet<Kind> =
         scene.desired.objects().filter(|object| object.is(&kinds::CRD)).filter_map(crd::defined_kind).collect();
@@ -21,6 +23,10 @@ pub(super) fn against_live(scene: Scene, targets: &Targets, plan: &mut Plan) {
             plan.errors.extend(unserved(scene, manifest));
         }
         plan.errors.extend(repointed_cluster(scene, manifest));
+        let skew =
+            version::skew(&manifest.object, |key| scene.desired.get(key).or(scene.live.get(key).map(|live| &**live)));
+        let leap = scene.live.get(key).and_then(|live| version::leap(&manifest.object, live));
+        plan.errors.extend(manifest.faults(skew.into_iter().chain(leap).collect()));
         for need in needs(scene, manifest) {
             let Some(message) = unmet(scene, &need) else { continue };
             let is_certain = need.role != Role::Loose && (!scene.is_offline || scene.live.get(&need.target).is_some());

@@ -30,7 +30,7 @@ pub fn propagate(scene: Scene, targets: &Targets, outcomes: &Outcomes, plan: &mu
                 if let Some(first) = fields.first() {
                     let origin = &scene.desired.manifests[&target.declared].origin;
                     let place = Some(origin.place(&format!("/spec/template{}", first.pointer)));
-                    plan.changes.push(Change { place, ..patch(key, &clone, &fields) });
+                    plan.changes.push(Change { place, ..patch(scene, key, &clone, &fields) });
                 } else if clone
                     .condition("Ready")
                     .and_then(|ready| ready.observed_generation)
@@ -83,7 +83,7 @@ fn is_within(wanted: &Value, present: &Value) -> bool {
     }
 }
 
-fn patch(pool: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
+fn patch(scene: Scene, pool: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
     let mut body = json!({"apiVersion": clone.api_version()});
     for field in fields {
         body.put(&field.pointer, crate::api::json::merge_patch(field.from.as_ref(), field.to.as_ref()));
@@ -94,7 +94,7 @@ fn patch(pool: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
         cause: Cause::InPlace,
         declared: pool.clone(),
         replaces: None,
-        fields: fields.iter().map(|field| shown(&key, field)).collect(),
+        fields: fields.iter().map(|field| shown(scene.desired, &key, field)).collect(),
         place: None,
         stage: IN_PLACE_STAGE,
         writes: vec![Write::Patch(key.clone(), body)],

@@ -15,6 +15,8 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
         .all()
         .filter(|(key, object)| agent.owns(object) && !targets.contains_key(key) && !spared.contains(key))
         .filter(|(_, object)| !object.is_flux_disabled("prune") && !object.is_flux_disabled("reconcile"))
+        // Charts keep their hashed templates this way only because Helm would remove them too early.
+        .filter(|(key, object)| key.kind.is_template() || object.annotation("helm.sh/resource-policy") != Some("keep"))
         .map(|(key, object)| (key, &**object))
         .collect();
     if dropped.is_empty() {

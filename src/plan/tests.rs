@@ -1,1 +1,124 @@
+use serde_json::json;
 
+use super::*;
+use crate::api::names;
+
+fn template(kind: &str, name: &str, spec: &str) -> String {
+    format!(
+        "apiVersion: example.com/v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{template: {{spec: {spec}}}}}\n---\n"
+    )
+}
+
+fn pool(kind: &str, name: &str, template: &str) -> String {
+    let reference = |kind: &str| format!("{{apiGroup: example.com, kind: {kind}, name: {template}}}");
+    let (bootstrap, infrastructure) = (reference("XConfigTemplate"), reference("XMachineTemplate"));
+    format!(
+        "apiVersion: cluster.x-k8s.io/v1beta2\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{clusterName: c, replicas: 3, template: \
+         {{spec: {{clusterName: c, bootstrap: {{configRef: {bootstrap}}}, infrastructureRef: {infrastructure}}}}}}}\n---\n"
+    )
+}
+
+fn fleet(name: &str, machine: &str) -> String {
+    pool("MachineDeployment", name, name)
+        + &template("XMachineTemplate", name, machine)
+        + &template("XConfigTemplate", name, "{run: [a]}")
+}
+
+fn template_names(text: &str) -> Vec<String> {
+    let objects = fresh_install(&Desired::from_yaml(text));
+    objects.iter().filter(|object| object.kind().is_template()).map(|object| object.name().to_owned()).collect()
+}
+
+fn change(before: &str, after: &str) -> Plan {
+    offline(&Desired::from_yaml(after), Some(&Desired::from_yaml(before)), Dialect::Remuda, Timestamp::UNIX_EPOCH)
+}
+
+/// Stored objects hold these. A change here needs a migration.
+#[test]
+fn golden_names_and_records() {
+    let text = fleet("w", "{size: 2, tags: {b: 1, a: é}, disks: []}");
+    assert_eq!(template_names(&text), ["w-5605c2c0b9", "w-34802f7f15"]);
+    let plan = change("", &text);
+    let annotations = |kind: &str, name: &str| {
+        let change = plan.changes.iter().find(|change| change.key.kind.name == kind).unwrap();
+        let [Write::Apply(object)] = &change.writes[..] else { panic!() };
+        serde_json::from_str::<serde_json::Value>(object.annotation(name).unwrap()).unwrap()
+    };
+    assert_eq!(
+        annotations("XMachineTemplate", names::REVISION),
+        json!({"format": 1, "template": "w", "apiVersion": "example.com/v1", "spec": {"template": {"spec": {"size": 2, "tags": {"a": "é", "b": 1}}}}})
+    );
+    assert_eq!(
+        annotations("MachineDeployment", names::ADMITTED),
+        json!({"replicas": 3, "templates": {
+            "/spec/template/spec/bootstrap/configRef/name": {"name": "w-5605c2c0b9", "digest": "5605c2c0b9"},
+            "/spec/template/spec/infrastructureRef/name": {"name": "w-34802f7f15", "digest": "34802f7f15"},
+        }})
+    );
+}
+
+#[test]
+fn only_content_rolls() {
+    for (before, after, rolls) in [
+        ("{a: 1, b: 2}", "{b: 2, a: 1.0}", false),
+        ("{a: 1}", "{a: 1, b: null, c: []}", false),
+        ("{kubeletExtraArgs: [{name: a}, {name: b}]}", "{kubeletExtraArgs: [{name: b}, {name: a}]}", false),
+        ("{run: [a, b]}", "{run: [b, a]}", true),
+        ("{a: 1}", "{a: 1, spot: {}}", true),
+        ("{a: 1}", "{a: 1, b: false}", true),
+        ("{a: 1, b: 2}", "{a: 1}", true),
+        ("{a: 1}", "{a: '1'}", true),
+    ] {
+        let plan = change(&fleet("w", before), &fleet("w", after));
+        assert_eq!(plan.pools.first().map(|pool| pool.remove), rolls.then_some(3), "{before} to {after}");
+        let rotated = plan.changes.iter().filter(|change| change.action == Action::Rotate);
+        assert!(rotated.map(|change| &change.key.kind.name).eq(rolls.then_some("XMachineTemplate")));
+    }
+}
+
+#[test]
+fn long_names_are_shortened_and_stay_apart() {
+    let stem = "w".repeat(61);
+    let mut names = template_names(&(fleet(&format!("{stem}a"), "{a: 1}") + &fleet(&format!("{stem}b"), "{a: 1}")));
+    assert!(names.iter().all(|name| names::is_dns_label(name)), "{names:?}");
+    names.dedup();
+    assert_eq!(names.len(), 4);
+}
+
+#[test]
+fn what_no_pool_clones_from_keeps_its_name() {
+    let unused = template("XMachineTemplate", "w", "{a: 1}");
+    assert_eq!(template_names(&unused), ["w"]);
+    assert_eq!(template_names(&(pool("MachinePool", "p", "w") + &unused)), ["w"]);
+    let fixed = fleet("w", "{a: 1}")
+        .replace("Template\nmetadata: {", "Template\nmetadata: {annotations: {remuda.dev/rotate: 'false'}, ");
+    assert_eq!(template_names(&fixed), ["w", "w"]);
+}
+
+#[test]
+fn a_namesake_in_another_group_or_namespace_is_not_confused() {
+    let namesake = |size: u32| template("XMachineTemplate", "w", &format!("{{a: {size}}}"));
+    let others = |size| {
+        namesake(size).replace("example.com", "other.example.com")
+            + &namesake(size).replace("{name: w}", "{name: w, namespace: n2}")
+    };
+    let plan = change(&(fleet("w", "{a: 1}") + &others(1)), &(fleet("w", "{a: 1}") + &others(2)));
+    assert_eq!(plan.changes.iter().map(|change| change.action).collect::<Vec<_>>(), [Action::Update; 2]);
+    assert_eq!(plan.pools, []);
+}
+
+#[test]
+fn a_large_shrink_is_held_and_a_small_one_is_not() {
+    let sized = |replicas: u32| {
+        let cluster = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: c}}";
+        fleet("w", "{a: 1}").replace("replicas: 3", &format!("replicas: {replicas}")) + cluster
+    };
+    for (from, to, is_held) in [(30, 3, true), (30, 15, false), (10, 0, false), (11, 0, true)] {
+        let plan = change(&sized(from), &sized(to));
+        assert_eq!(
+            (plan.held.len(), plan.pools.len()),
+            (usize::from(is_held), usize::from(!is_held)),
+            "{from} to {to}"
+        );
+    }
+}

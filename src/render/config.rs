@@ -32,6 +32,17 @@ pub struct Include {
     pub path: String,
     /// An empty map still switches substitution on, for templates whose variables all have defaults.
     pub variables: Option<Variables>,
+    /// Makes `path` a chart.
+    pub helm: Option<Helm>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Helm {
+    pub release: Option<String>,
+    pub namespace: Option<String>,
+    #[serde(default)]
+    pub values: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -4,7 +4,9 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Origin;
+use super::class::Classes;
 use super::config::Config;
+use super::sops;
 use crate::api::normalize::normalize;
 use crate::api::schema::Fault;
 use crate::api::{Json, Key, Kind, Object, Problem, convert, crd, kinds};
@@ -19,6 +21,8 @@ pub struct Desired {
     pub warnings: Vec<Problem>,
     /// Files that hold no Kubernetes object.
     pub skipped: BTreeSet<String>,
+    /// Values that went from a Secret into other objects, as variables or as a chart's values.
+    pub confidential: BTreeSet<String>,
     pub commit: Option<Commit>,
 }
 
@@ -42,18 +46,28 @@ impl Manifest {
 
 impl Desired {
     /// Takes objects as they were written, and settles their namespace, version and form.
-    pub(super) fn admit(&mut self, manifests: Vec<Manifest>) {
+    pub(super) fn admit(&mut self, mut manifests: Vec<Manifest>) {
+        self.warnings.extend(manifests.iter().flat_map(super::validate::unsubstituted));
         let cluster_scoped: BTreeSet<Kind> = manifests
             .iter()
             .filter(|manifest| manifest.object.is(&kinds::CRD) && manifest.object["spec"]["scope"] == "Cluster")
             .filter_map(|manifest| crd::defined_kind(&manifest.object))
             .collect();
-        for mut manifest in manifests {
+        let classes = Classes::take(&mut manifests, &mut self.errors);
+        for manifest in &mut manifests {
             let kind = manifest.object.kind();
             if kind.is_known_cluster_scoped() || cluster_scoped.contains(&kind) {
                 manifest.object.cut("/metadata/namespace");
             } else if matches!(&manifest.object["metadata"]["namespace"], value if value.is_null() || value == "") {
                 manifest.object.put("/metadata/namespace", "default");
+            }
+            self.errors.extend(sops::seal(manifest));
+        }
+        classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
+        for mut manifest in manifests {
+            if manifest.is_sealed {
+                let message = format!("it is encrypted, so its values are not shown or compared; {}", sops::KEY_ADVICE);
+                self.warnings.push(manifest.problem("", message));
             }
             let conversion = convert::to_v1beta2(&mut manifest.object);
             normalize(&mut manifest.object);
@@ -61,6 +75,8 @@ impl Desired {
             self.errors.extend(manifest.faults(conversion.errors));
             self.insert(manifest);
         }
+        self.warnings.sort();
+        self.warnings.dedup();
     }
 
     pub fn insert(&mut self, manifest: Manifest) {
@@ -89,6 +105,21 @@ impl Desired {
         }
     }
 
+    /// Placeholders must never reach a server.
+    pub fn refuse_sealed(&mut self) {
+        let sealed = self.manifests.values().filter(|manifest| manifest.is_sealed);
+        let message = format!("it is encrypted, and cannot be applied; {}", sops::KEY_ADVICE);
+        self.errors.extend(sealed.map(|manifest| manifest.problem("", &message)));
+        self.errors.sort();
+        self.errors.dedup();
+    }
+
+    /// Short values would hide too much else.
+    pub fn conceal(&self, text: &str) -> String {
+        let secrets = self.confidential.iter().flat_map(|value| value.lines()).filter(|line| line.len() >= 6);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, crate::api::secrecy::MASK))
+    }
+
     pub fn get(&self, key: &Key) -> Option<&Object> {
         self.manifests.get(key).map(|manifest| &manifest.object)
     }
@@ -101,7 +132,7 @@ impl Desired {
     #[cfg(test)]
     pub fn from_yaml(text: &str) -> Self {
         let mut findings = super::Findings::default();
-        let manifests = super::documents::read("fleet.yaml", text, None, &mut findings);
+        let manifests = super::documents::read("fleet.yaml", text, None, &sops::Keys::default(), &mut findings);
         findings.into_result().unwrap();
         let mut desired = Self::default();
         desired.admit(manifests);

@@ -1,58 +1,99 @@
-//! One file's text → its objects, with variables substituted.
+//! One file's text → its objects, decrypted and with variables substituted.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::origin::{Document, Origin};
+use super::origin::Document;
 use super::recognize::{Nature, mentions_object, nature};
-use super::variables::{Variables, expand};
-use super::{Manifest, yaml};
-use crate::api::problem::{Place, Problems};
-use crate::api::{Json, Object, Problem};
+use super::substitute::{Quoting, substitute};
+use super::variables::expand;
+use super::{Findings, Manifest, Origin, Variables, sops, yaml};
+use crate::api::problem::Problem;
+use crate::api::{Json, Object};
 
-/// What reading turns up besides objects.
-#[derive(Default)]
-pub struct Findings {
-    pub errors: Vec<Problem>,
-    pub warnings: Vec<Problem>,
-    pub skipped: BTreeSet<String>,
-    /// Variables that have no value, each with its first use.
-    missing: BTreeMap<String, Place>,
-}
-
-impl Findings {
-    pub fn into_result(mut self) -> Result<Self, Problems> {
-        for (name, place) in std::mem::take(&mut self.missing) {
-            let message =
-                format!("the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it as text");
-            self.errors.push(Problem::at(place, message));
-        }
-        self.errors.sort();
-        self.errors.dedup();
-        if self.errors.is_empty() { Ok(self) } else { Err(Problems(self.errors)) }
-    }
-}
-
-pub fn read(file: &str, text: &str, variables: Option<&Variables>, findings: &mut Findings) -> Vec<Manifest> {
+pub fn read(
+    file: &str,
+    text: &str,
+    variables: Option<&Variables>,
+    keys: &sops::Keys,
+    findings: &mut Findings,
+) -> Vec<Manifest> {
     let mut reader = Reader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
+    let mut encrypted = Vec::new();
     for chunk in yaml::split(text) {
-        let document =
-            Document { file: file.to_owned(), written: chunk.text.into(), offset: chunk.offset, expanded: None };
-        let tree = parse(chunk.text);
+        let document = Document::of(file, chunk);
+        let tree = match yaml::parse(chunk.text) {
+            // Encrypted values for a chart or a generator are no objects, and are skipped like any others.
+            Ok(Some(node)) if sops::mac(&node).is_some() && node.get("kind").is_some() => {
+                encrypted.push((node, document.into()));
+                continue;
+            }
+            parsed => parsed.map(|node| node.map_or(Value::Null, yaml::Node::into_value)),
+        };
         match variables.filter(|_| chunk.text.contains('$') && takes_variables(&tree, chunk.text)) {
             Some(variables) => reader.substitute(&document, tree.ok(), variables),
             None => reader.document(document, tree),
         }
     }
-    let Reader { manifests, strays, is_skipped, .. } = reader;
+    let plain = reader.manifests.len();
+    for (tree, origin) in decrypt(encrypted, keys, reader.findings) {
+        reader.value(tree, origin);
+    }
+    let Reader { mut manifests, strays, is_skipped, .. } = reader;
+    if let Some(variables) = variables {
+        manifests[plain..]
+            .iter_mut()
+            .for_each(|manifest| substitute(manifest, variables, &Quoting::default(), findings));
+    }
     if is_skipped {
         findings.skipped.insert(file.to_owned());
     } else {
         findings.errors.extend(strays);
     }
     manifests
+}
+
+/// Every document, whatever it holds, and whether it was encrypted.
+pub fn trees(file: &str, text: &str, keys: &sops::Keys, findings: &mut Findings) -> Vec<(Value, Origin, bool)> {
+    let (mut trees, mut encrypted) = (Vec::new(), Vec::new());
+    for chunk in yaml::split(text) {
+        let document = Document::of(file, chunk);
+        match yaml::parse(chunk.text) {
+            Ok(Some(node)) if sops::mac(&node).is_some() => encrypted.push((node, document.into())),
+            Ok(node) => trees.extend(node.map(|node| (node.into_value(), document.into(), false))),
+            Err(error) => findings.errors.push(Problem::at(document.place(error.line), error.fault.to_string())),
+        }
+    }
+    trees.extend(decrypt(encrypted, keys, findings).into_iter().map(|(tree, origin)| (tree, origin, true)));
+    trees
+}
+
+fn decrypt(encrypted: Vec<(yaml::Node, Origin)>, keys: &sops::Keys, findings: &mut Findings) -> Vec<(Value, Origin)> {
+    let mut groups: BTreeMap<String, (Vec<yaml::Node>, Vec<Origin>)> = BTreeMap::new();
+    for (node, origin) in encrypted {
+        groups.entry(sops::mac(&node).map(Value::to_string).unwrap_or_default()).or_default().extend([(node, origin)]);
+    }
+    let mut opened = Vec::new();
+    for (nodes, origins) in groups.into_values() {
+        match sops::open(nodes, keys) {
+            Ok(trees) => opened.extend(trees.into_iter().zip(origins)),
+            Err(fault) => findings.errors.push(Problem::at(origins[0].place(""), fault.to_string())),
+        }
+    }
+    opened
+}
+
+/// A Helm values file.
+pub fn values(file: &str, text: &str, variables: Option<&Variables>, findings: &mut Findings) -> Option<Value> {
+    let (tree, origin) = findings.attempt(Origin::parse(file, text))?;
+    if !tree["sops"]["mac"].is_null() {
+        findings.errors.push(Problem::at(origin.place("/sops"), sops::Fault::NoSecret.to_string()));
+    }
+    let (mut values, mut quoting) = (Manifest { object: Object(tree), origin, is_sealed: false }, Quoting::default());
+    quoting.learn(text);
+    variables.into_iter().for_each(|variables| substitute(&mut values, variables, &quoting, findings));
+    Some(values.object.0)
 }
 
 fn parse(text: &str) -> Result<Value, yaml::Error> {
@@ -108,7 +149,7 @@ impl Reader<'_> {
     fn document(&mut self, document: Document, tree: Result<Value, yaml::Error>) {
         let error = match tree {
             Ok(Value::Null) => return,
-            Ok(tree) => return self.value(tree, Origin { document: Arc::new(document), pointer: String::new() }),
+            Ok(tree) => return self.value(tree, document.into()),
             Err(error) => error,
         };
         let is_object = mentions_object(&document.written);
@@ -158,7 +199,7 @@ impl Reader<'_> {
                 item.put("/kind", item_kind.as_str());
                 item.put("/apiVersion", list["apiVersion"].clone());
             }
-            self.value(item, Origin { pointer: format!("{}/items/{index}", origin.pointer), ..origin.clone() });
+            self.value(item, origin.within(&format!("/items/{index}")));
         }
     }
 }

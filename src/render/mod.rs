@@ -1,59 +1,54 @@
 //! Snapshot → [`Desired`]: every object that a repository declares, converted, normalized and checked.
 
+mod class;
 pub mod config;
 mod desired;
 mod documents;
+mod findings;
+mod flux;
+mod helm;
+mod kustomize;
 mod origin;
+mod parts;
+mod program;
 mod recognize;
+pub mod sops;
+mod substitute;
 mod validate;
 pub mod variables;
 mod walk;
 mod wildcard;
 pub mod yaml;
 
+use config::Config;
 pub use desired::{Desired, Manifest};
+use findings::Findings;
 pub use origin::Origin;
+use parts::Reader;
 pub use variables::Variables;
 
-use crate::api::Problem;
-use crate::api::problem::Problems;
-use crate::source::{Snapshot, path};
-use config::Config;
-use documents::Findings;
-use walk::Walker;
+use crate::api::problem::{Problem, Problems};
+use crate::source::Snapshot;
 
 #[derive(Clone, Default)]
 pub struct Options {
     pub variables: Variables,
+    pub keys: sops::Keys,
 }
 
 /// Fails if a file cannot be read, since nobody can tell what it held. A fault in one object is in the result.
 pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
     let config = Config::load(snapshot)?;
-    let mut findings = Findings::default();
-    let mut manifests = Vec::new();
-    for include in config.includes() {
-        let mut variables = options.variables.clone();
-        variables.extend(include.variables.clone().unwrap_or_default());
-        let substitutes = !variables.is_empty() || include.variables.is_some();
-        let start = path::join(&snapshot.path, &include.path).ok_or_else(|| {
-            let message = format!("include: {} leaves the repository; give a path inside it", include.path);
-            Problem::in_file(&config.file, message)
-        })?;
-        for file in Walker::new(snapshot, &mut findings).files(&start) {
-            if file == config.file || snapshot.is_exhausted() {
-                continue;
-            }
-            match read_text(snapshot, &file) {
-                Ok(text) => {
-                    manifests.extend(documents::read(&file, &text, substitutes.then_some(&variables), &mut findings));
-                }
-                Err(problem) => findings.errors.push(problem),
-            }
-        }
+    let reader = Reader { snapshot, options, config_file: &config.file };
+    let (mut findings, mut manifests) = (Findings::default(), Vec::new());
+    let parts = config.includes().iter().flat_map(|include| reader.include(include)).collect();
+    for mut part in flux::resolve(reader, parts) {
+        manifests.append(&mut part.manifests);
+        findings.absorb(part.findings);
     }
-    let Findings { warnings, skipped, .. } = findings.into_result()?;
-    let mut desired = Desired { config, warnings, skipped, commit: snapshot.commit.clone(), ..Desired::default() };
+    let Findings { warnings, skipped, confidential, .. } = findings.into_result()?;
+    let mut desired =
+        Desired { config, warnings, skipped, confidential, commit: snapshot.commit.clone(), ..Desired::default() };
     desired.admit(manifests);
     validate::check(&mut desired);
     Ok(desired)
@@ -65,7 +60,11 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     (!is_malformed).then(|| text.into_owned())
 }
 
+fn read_bytes(snapshot: &Snapshot, file: &str) -> Result<Vec<u8>, Problem> {
+    snapshot.read(file).map_err(|error| Problem::in_file(file, format!("{error:#}")))
+}
+
 fn read_text(snapshot: &Snapshot, file: &str) -> Result<String, Problem> {
-    let bytes = snapshot.read(file).map_err(|error| Problem::in_file(file, format!("{error:#}")))?;
-    decode(&bytes).ok_or_else(|| Problem::in_file(file, "this is not UTF-8 text; save it as UTF-8"))
+    decode(&read_bytes(snapshot, file)?)
+        .ok_or_else(|| Problem::in_file(file, "this is not UTF-8 text; save it as UTF-8"))
 }

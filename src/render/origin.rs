@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::yaml;
-use crate::api::problem::Place;
+use crate::api::problem::{Place, Problem};
 use crate::api::secrecy::{MASK, is_sensitive_field};
 
 const EXCERPT_CHARS: usize = 160;
@@ -21,6 +23,10 @@ pub struct Document {
 }
 
 impl Document {
+    pub fn of(file: &str, chunk: yaml::Chunk) -> Self {
+        Self { file: file.to_owned(), written: chunk.text.into(), offset: chunk.offset, expanded: None }
+    }
+
     /// `line` counts from 1 in the text that was parsed.
     pub fn place(&self, line: usize) -> Place {
         let index = line.saturating_sub(1);
@@ -81,12 +87,41 @@ pub struct Origin {
     pub(super) pointer: String,
 }
 
+impl From<Document> for Origin {
+    fn from(document: Document) -> Self {
+        Self { document: Arc::new(document), pointer: String::new() }
+    }
+}
+
 impl Origin {
+    /// For what a template made, whose lines are not the file's.
+    pub(super) fn file_only(file: &str) -> Self {
+        Document::of(file, yaml::Chunk { text: "", offset: 0 }).into()
+    }
+
+    /// Reads a file of settings, which is one map.
+    pub(super) fn parse(file: &str, text: &str) -> Result<(Value, Self), Problem> {
+        let document = Document::of(file, yaml::Chunk { text, offset: 0 });
+        match yaml::parse(text).map(|tree| tree.map_or(json!({}), yaml::Node::into_value)) {
+            Ok(tree) if tree.is_object() => Ok((tree, document.into())),
+            Ok(_) => Err(Problem::in_file(file, "this has to be a map of settings; correct it")),
+            Err(error) => Err(Problem::at(document.place(error.line), error.fault.to_string())),
+        }
+    }
+
+    /// The origin of something that stands inside this object.
+    pub(super) fn within(&self, pointer: &str) -> Self {
+        Self { pointer: format!("{}{pointer}", self.pointer), ..self.clone() }
+    }
+
     pub fn file(&self) -> &str {
         &self.document.file
     }
 
     pub fn place(&self, pointer: &str) -> Place {
+        if self.document.written.is_empty() {
+            return Place::file(self.file());
+        }
         let text = self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
         let tree = yaml::parse(text).ok().flatten();
         self.document.place(tree.map_or(1, |tree| tree.line_of(&format!("{}{pointer}", self.pointer))))

@@ -8,8 +8,17 @@ use crate::api::{Json, kinds};
 const TOP_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
 
 /// Tools whose settings have an `apiVersion` and a `kind`, but never go to an API server.
-const TOOL_GROUPS: &[&str] =
-    &["audit.k8s.io", "backstage.io", "eksctl.io", "k3d.io", "kind.x-k8s.io", "kpt.dev", "kubeadm.k8s.io", "skaffold"];
+const TOOL_GROUPS: &[&str] = &[
+    "audit.k8s.io",
+    "backstage.io",
+    "bootstrap.aws.infrastructure.cluster.x-k8s.io",
+    "eksctl.io",
+    "k3d.io",
+    "kind.x-k8s.io",
+    "kpt.dev",
+    "kubeadm.k8s.io",
+    "skaffold",
+];
 
 #[derive(Debug, PartialEq)]
 pub enum Nature {

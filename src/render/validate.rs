@@ -14,6 +14,8 @@ use crate::api::schema::{Fault, Schema};
 use crate::api::{Json, Key, Object, Problem, crd, kinds, names, version};
 use crate::fleet::Strategy;
 
+use crate::api::json::leaves;
+
 /// Templates that refer to templates go two deep in practice.
 const MAX_CHAIN: usize = 4;
 /// etcd's default limit on a request.
@@ -42,6 +44,7 @@ pub fn check(desired: &mut Desired) {
             faults.extend(naming(&manifest.object));
             faults.extend(pool(&manifest.object));
             faults.extend(kubernetes_version(&manifest.object));
+            faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
         }
         errors.extend(manifest.faults(faults));
         if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
@@ -50,6 +53,20 @@ pub fn check(desired: &mut Desired) {
         errors.extend(chain(desired, manifest));
     }
     desired.errors.extend(errors);
+}
+
+/// A whole value that is a variable is seldom part of a script.
+pub fn unsubstituted(manifest: &Manifest) -> Option<Problem> {
+    let is_variable = |text: &str| text.starts_with("${") && text.find('}') == Some(text.len() - 1);
+    let is_meant = |text: &str| manifest.origin.document.written.contains(&format!("${text}"));
+    let (pointer, _) = leaves(&manifest.object["spec"], is_variable).into_iter().find(|(_, text)| !is_meant(text))?;
+    let pointer = format!("/spec{pointer}");
+    let message = format!(
+        "`{}` looks like a variable, and is applied as text; supply it with --var or --var-file",
+        dotted(&pointer)
+    );
+    let is_watched = manifest.object.kind().is_cluster_api() && !manifest.object.is_flux_disabled("substitute");
+    is_watched.then(|| Problem { object: None, ..manifest.problem(&pointer, message) })
 }
 
 fn fault(pointer: &str, message: impl Into<String>) -> Fault {

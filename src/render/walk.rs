@@ -1,10 +1,10 @@
-//! Finds the files to read below a path, honouring ignore files.
+//! Finds the files, overlays and charts to read below a path, honouring ignore files.
 
 use std::collections::BTreeSet;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::documents::Findings;
+use super::{Findings, helm, kustomize};
 use crate::api::Problem;
 use crate::api::problem::Place;
 use crate::source::{Entry, Snapshot, path};
@@ -19,16 +19,23 @@ pub struct Walker<'a> {
     rules: Vec<(String, Gitignore)>,
     /// Real paths, so that what two links lead to is read once.
     seen: BTreeSet<String>,
-    files: Vec<String>,
+    items: Vec<(String, Item)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Item {
+    File,
+    Overlay,
+    Chart,
 }
 
 impl<'a> Walker<'a> {
     pub fn new(snapshot: &'a Snapshot, findings: &'a mut Findings) -> Self {
-        Self { snapshot, findings, rules: Vec::new(), seen: BTreeSet::new(), files: Vec::new() }
+        Self { snapshot, findings, rules: Vec::new(), seen: BTreeSet::new(), items: Vec::new() }
     }
 
     /// `start` itself is read whatever it is called, and even if an ignore file lists it.
-    pub fn files(mut self, start: &str) -> Vec<String> {
+    pub fn items(mut self, start: &str) -> Vec<(String, Item)> {
         match self.snapshot.resolve(start) {
             Ok(Some((real, Entry::Folder))) => {
                 let above = real.match_indices('/').map(|(end, _)| &real[..end]);
@@ -37,11 +44,14 @@ impl<'a> Walker<'a> {
                 }
                 self.folder(&real);
             }
-            Ok(Some((real, _))) => self.files.push(real),
+            Ok(Some((real, _))) if kustomize::FILE_NAMES.contains(&path::split(&real).1) => {
+                self.folder(path::split(&real).0)
+            }
+            Ok(Some((real, _))) => self.items.push((real, Item::File)),
             Ok(None) => self.fail(start, "there is no such path in the source; check --path and `include`"),
             Err(error) => self.fail(start, format!("{error:#}")),
         }
-        self.files
+        self.items
     }
 
     fn fail(&mut self, path: &str, message: impl Into<String>) {
@@ -61,7 +71,14 @@ impl<'a> Walker<'a> {
             Err(error) => return self.fail(folder, format!("{error:#}")),
         };
         self.load_rules(folder);
-        for (name, entry) in listing.iter() {
+        let has = |name: &str| listing.contains_key(name) && !self.is_ignored(&path::child(folder, name), false);
+        let built = kustomize::FILE_NAMES
+            .into_iter()
+            .any(has)
+            .then_some(Item::Overlay)
+            .or(has(helm::FILE_NAME).then_some(Item::Chart));
+        self.items.extend(built.map(|item| (folder.to_owned(), item)));
+        for (name, entry) in listing.iter().filter(|_| built.is_none()) {
             self.entry(&path::child(folder, name), entry);
         }
         self.rules.pop();
@@ -82,7 +99,7 @@ impl<'a> Walker<'a> {
         let may_hold_manifests = is_manifest || extension.is_none() || *entry == Entry::Submodule;
         match self.snapshot.resolve(path) {
             Ok(Some((real, Entry::Folder))) => self.folder(&real),
-            Ok(Some((real, _))) if is_manifest && self.seen.insert(real.clone()) => self.files.push(real),
+            Ok(Some((real, _))) if is_manifest && self.seen.insert(real.clone()) => self.items.push((real, Item::File)),
             Ok(None) if is_manifest => self.fail(path, "this symbolic link leads nowhere; mend it or remove it"),
             Err(error) if may_hold_manifests => self.fail(path, format!("{error:#}")),
             _ => {}

@@ -55,6 +55,39 @@ impl Lab {
         });
     }
 
+    /// As providers' webhooks do. `free` is a field of the machine's spec that may still change.
+    pub fn freeze_templates(&self, free: &str) {
+        let spec = |object: &str| format!("dyn({object}.spec.template.spec)");
+        let within = |one: &str, other: &str| {
+            format!("{0}.all(k, k == '{free}' || k in {1} && {0}[k] == {1}[k])", spec(one), spec(other))
+        };
+        let rule = format!(
+            "!request.kind.kind.endsWith('Template') || (has(object.spec.template) ? {} && {} : object.spec == oldObject.spec)",
+            within("object", "oldObject"),
+            within("oldObject", "object"),
+        );
+        let matching = json!({"apiGroups": ["infrastructure.cluster.x-k8s.io"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["*"]});
+        let policy = json!({"matchConstraints": {"resourceRules": [matching]}, "validations": [{"expression": rule, "message": "the template is immutable"}]});
+        for (kind, spec) in [
+            ("ValidatingAdmissionPolicy", policy),
+            ("ValidatingAdmissionPolicyBinding", json!({"policyName": "frozen", "validationActions": ["Deny"]})),
+        ] {
+            let object = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "frozen"}, "spec": spec});
+            self.create(&object.to_string());
+        }
+        self.remuda(&["install"]).exits(0);
+        self.create("{apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: SimMachineTemplate, metadata: {name: probe}, spec: {template: {spec: {image: a}}}}");
+        let (path, edit) = (
+            self.path("SimMachineTemplate", "probe") + "?dryRun=All",
+            json!({"spec": {"template": {"spec": {"image": "b"}}}}),
+        );
+        until("the policy is in force", || {
+            self.call("PATCH", &path, "application/merge-patch+json", &edit)
+                .is_err_and(|error| error.to_string().contains("is immutable"))
+        });
+        self.delete("SimMachineTemplate", "probe");
+    }
+
     /// The quickstart, up under an agent that follows its repository.
     pub fn running() -> (Self, Repository, Running) {
         Self::running_with(Repository::quickstart(), 3)
@@ -121,6 +154,9 @@ impl Lab {
             "Node" | "Namespace" => ("/api/v1".to_owned(), regular, false),
             "Pod" | "Secret" | "ConfigMap" | "Event" | "PersistentVolume" => ("/api/v1".to_owned(), regular, true),
             "PodDisruptionBudget" => ("/apis/policy/v1".to_owned(), regular, true),
+            _ if kind.starts_with("ValidatingAdmission") => {
+                ("/apis/admissionregistration.k8s.io/v1".to_owned(), regular, false)
+            }
             "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
             "CustomResourceDefinition" => ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false),
             _ => return self.custom_path(kind, &regular, object),

@@ -19,7 +19,7 @@ pub const WORKERS: &str = include_str!("../../examples/quickstart/workers.yaml")
 pub const POOL: &str = "quickstart-workers";
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[track_caller]
 pub fn until_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
@@ -76,4 +76,28 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
+}
+
+pub fn has_program(name: &str) -> bool {
+    which::which(name).map_err(|_| skip(&format!("{name} is not on PATH"))).is_ok()
+}
+
+pub fn config(settings: &str) -> String {
+    format!("apiVersion: remuda.dev/v1alpha1\nkind: Config\n{settings}\n")
+}
+
+/// The objects of a kind in what `render` printed.
+pub fn items<'a>(list: &'a Value, kind: &str) -> Vec<&'a Value> {
+    list["items"].as_array().unwrap().iter().filter(|item| item["kind"] == kind).collect()
+}
+
+/// A plan's objects, as `action Kind`.
+pub fn actions(plan: &Value) -> Vec<String> {
+    let describe =
+        |object: &Value| format!("{} {}", object["action"].as_str().unwrap(), object["kind"].as_str().unwrap());
+    plan["objects"].as_array().unwrap().iter().map(describe).collect()
+}
+
+pub fn removals(pool: &Value) -> Vec<String> {
+    pool["removals"].as_array().unwrap().iter().map(|removal| removal["machine"].as_str().unwrap().to_owned()).collect()
 }

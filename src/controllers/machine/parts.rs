@@ -8,7 +8,7 @@ use crate::controllers::inherit::{heritage, inherit};
 use crate::controllers::{Decision, Probe, edit};
 use crate::live::{Live, Write};
 
-const REFERENCES: [&str; 2] = ["/bootstrap/configRef", "/infrastructureRef"];
+use crate::controllers::pool::REFERENCES;
 
 /// The bootstrap object, then the infrastructure.
 pub type Parts<'a> = [Option<Found<'a>>; 2];

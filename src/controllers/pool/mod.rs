@@ -12,6 +12,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 
+pub use machines::REFERENCES;
 pub use status::counts;
 
 use super::{Controller, Decision, Next, Probe, Runner, edit};

@@ -6,8 +6,8 @@ mod scalar;
 mod split;
 
 pub use emit::emit;
-pub use parse::{Error, Fault, Node, parse};
-pub use split::split;
+pub use parse::{Error, Fault, Node, Shape, parse};
+pub use split::{Chunk, split};
 
 #[cfg(test)]
 mod tests;

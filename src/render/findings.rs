@@ -1,0 +1,46 @@
+//! What reading turns up besides objects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::api::problem::{Place, Problem, Problems};
+
+#[derive(Default)]
+pub struct Findings {
+    pub errors: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+    pub skipped: BTreeSet<String>,
+    /// Variables that have no value, each with its first use.
+    pub missing: BTreeMap<String, Place>,
+    /// Values that went from a Secret into other objects.
+    pub confidential: BTreeSet<String>,
+}
+
+impl Findings {
+    pub fn absorb(&mut self, other: Self) {
+        self.errors.extend(other.errors);
+        self.warnings.extend(other.warnings);
+        self.skipped.extend(other.skipped);
+        self.confidential.extend(other.confidential);
+        for (name, place) in other.missing {
+            self.missing.entry(name).or_insert(place);
+        }
+    }
+
+    /// Keeps the error, so that reading can go on and find the others.
+    pub fn attempt<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.errors.push(problem)).ok()
+    }
+
+    pub fn into_result(mut self) -> Result<Self, Problems> {
+        for (name, place) in std::mem::take(&mut self.missing) {
+            let message =
+                format!("the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it as text");
+            self.errors.push(Problem::at(place, message));
+        }
+        for problems in [&mut self.errors, &mut self.warnings] {
+            problems.sort();
+            problems.dedup();
+        }
+        if self.errors.is_empty() { Ok(self) } else { Err(Problems(self.errors)) }
+    }
+}

@@ -1,0 +1,95 @@
+//! Variables in objects that are already trees: what kustomize built, and what was decrypted.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::variables::expand;
+use super::{Findings, Manifest, Origin, Variables, yaml};
+use crate::api::Object;
+use crate::api::json::{child, dotted};
+use crate::api::problem::Problem;
+
+/// Which values their authors put in quotes. kustomize drops those, and `"${V}"` would turn 1.30 into a number.
+#[derive(Default)]
+pub struct Quoting {
+    plain: BTreeSet<String>,
+    /// With the name of the field.
+    quoted: BTreeSet<(String, String)>,
+}
+
+impl Quoting {
+    pub fn learn(&mut self, text: &str) {
+        for line in text.lines().filter(|line| line.contains("${")) {
+            let line = line.split(" #").next().unwrap_or_default().trim().trim_start_matches("- ");
+            let named = line.split_once(": ").filter(|(field, _)| !field.contains(['$', '"', '\'']));
+            let (field, value) = named.map_or(("", line), |(field, value)| (field, value.trim()));
+            match ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)) {
+                Some(inner) => self.quoted.insert((field.to_owned(), inner.to_owned())),
+                None => self.plain.insert(value.to_owned()),
+            };
+        }
+    }
+
+    fn is_plain(&self, field: &str, value: &str) -> bool {
+        field == "replicas" || self.plain.contains(value) && !self.quoted.contains(&(field.into(), value.into()))
+    }
+}
+
+pub fn substitute(manifest: &mut Manifest, variables: &Variables, quoting: &Quoting, findings: &mut Findings) {
+    let Manifest { object: Object(tree), origin, .. } = manifest;
+    let is_secret = tree["kind"] == "Secret";
+    if !Object(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute") {
+        Substitution { variables, quoting, origin, is_secret, findings }.visit("", "", tree);
+    }
+}
+
+struct Substitution<'a> {
+    variables: &'a Variables,
+    quoting: &'a Quoting,
+    origin: &'a Origin,
+    is_secret: bool,
+    findings: &'a mut Findings,
+}
+
+impl Substitution<'_> {
+    fn visit(&mut self, pointer: &str, field: &str, value: &mut Value) {
+        match value {
+            Value::Object(fields) => {
+                for (name, mut inner) in std::mem::take(fields) {
+                    let at = child(pointer, &name);
+                    self.visit(&at, &name, &mut inner);
+                    fields.insert(self.text(&at, &name), inner);
+                }
+            }
+            Value::Array(items) => {
+                items.iter_mut().enumerate().for_each(|(at, item)| self.visit(&format!("{pointer}/{at}"), "", item));
+            }
+            Value::String(written) if written.contains('$') => {
+                let text = self.text(pointer, written);
+                let holds_strings = ["/metadata/", "/data/", "/stringData/"].iter().any(|at| pointer.starts_with(at));
+                let typed = self.quoting.is_plain(field, written).then(|| yaml::parse(&format!("value: {text}")).ok());
+                let typed = typed.flatten().flatten().map(|tree| tree.into_value()["value"].take());
+                *value = typed.filter(|typed| typed.is_string() || !holds_strings).unwrap_or(text.into());
+            }
+            _ => {}
+        }
+    }
+
+    fn text(&mut self, pointer: &str, written: &str) -> String {
+        let expansion = expand(written, self.variables);
+        if let Some((fault, _)) = expansion.errors.first() {
+            self.findings.errors.push(Problem::at(self.origin.place(pointer), fault.to_string()));
+        }
+        for (name, _) in expansion.missing {
+            if self.is_secret && !pointer.starts_with("/metadata") {
+                // What looks like a variable's name may be part of a password.
+                let message = format!("a variable in `{}` has no value; supply one, or write `$${{`", dotted(pointer));
+                self.findings.errors.push(Problem::at(self.origin.place(pointer), message));
+            } else {
+                self.findings.missing.entry(name).or_insert_with(|| self.origin.place(pointer));
+            }
+        }
+        expansion.text
+    }
+}
