@@ -37,7 +37,7 @@ fn a_class_rolls_its_users_and_new_machines_only_leaves_them() {
     );
     repository.edit("classes.yaml", "cpus: 8", "cpus: 6").edit("pools.yaml", "replicas: 2", "replicas: 3");
     let preview = lab.remuda(&["plan", repository.path()]).exits(0).out;
-    assert_has(&preview, &["2 left behind", "do not remediate"]);
+    assert_has(&preview, &["2 left outdated", "do not remediate"]);
     lab.settle(&repository);
     let mut web: Vec<String> = lab
         .list("SimMachine")

@@ -19,7 +19,7 @@ fn templates() -> Vec<PathBuf> {
     files
 }
 
-fn render(template: &PathBuf) -> Value {
+fn render(template: &std::path::Path) -> Value {
     let repository = Repository::of(&[("template.yaml", &std::fs::read_to_string(template).unwrap())]);
     let variables = template.with_extension("env");
     repository
@@ -72,7 +72,7 @@ fn editing_one_template_changes_exactly_its_dependents() {
             let found: BTreeSet<String> =
                 actions(&plan).into_iter().filter(|action| !action.starts_with("delete")).collect();
             assert!(expected.len() > 1, "{template:?}: nothing uses {}", name(edited));
-            assert_eq!(found, expected, "{template:?}: {}", name(edited));
+            assert_eq!(found, expected, "{template:?}: {plan}");
             assert_eq!(
                 plan["warnings"].as_array().unwrap().len(),
                 warnings.as_array().unwrap().len(),
@@ -88,7 +88,11 @@ fn editing_one_template_changes_exactly_its_dependents() {
 fn what_renders_for_a_provider_is_accepted_by_its_real_crds() {
     let Some(lab) = Lab::with_crds(&["cluster-api", "aws", "docker", "metal3", "hetzner"]) else { return };
     let served = ["aws", "docker", "metal3", "hetzner"];
-    for template in templates().iter().filter(|path| served.iter().any(|name| path.parent().unwrap().ends_with(name))) {
+    // That one leaves required fields to its provider's webhook.
+    let is_served = |path: &&PathBuf| {
+        served.iter().any(|name| path.parent().unwrap().ends_with(name)) && !path.ends_with("metal3/cluster.yaml")
+    };
+    for template in templates().iter().filter(is_served) {
         let mut list = render(template);
         let objects = list["items"].as_array_mut().unwrap();
         objects.retain(|object| {

@@ -3,13 +3,17 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod classes;
+mod contract;
 mod corpus;
+mod deletion;
 mod dev;
 mod drift;
 mod flux;
 mod harness;
+mod health;
 mod helm;
 mod kustomize;
+mod pools;
 mod providers;
 mod purity;
 mod reading;
@@ -17,3 +21,4 @@ mod revisions;
 mod rollout;
 mod secrets;
 mod sources;
+mod victims;

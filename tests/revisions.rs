@@ -21,15 +21,13 @@ fn adoption_and_cosmetic_changes_roll_nothing() {
         .replace("cpus: 2", "cpus: 2\n      memory: 1Gi");
     lab.create(&format!(
         "{CLUSTER}---\n{}",
-        hashed
-            .replace(
-                "  template:\n    spec:\n      clusterName",
-                "  selector: {}\n  template:\n    spec:\n      clusterName"
-            )
-            .replace("cpus: 2\n", "cpus: 2\n      disposal: {policy: Delete}\n")
+        hashed.replace(
+            "  template:\n    spec:\n      clusterName",
+            "  selector: {}\n  template:\n    spec:\n      clusterName"
+        )
     ));
     let machines = lab.until_machines(3);
-    assert_has(&lab.settle(&repository).err, &["w-0a1b2c3d is kept", "disposal"]);
+    assert_has(&lab.settle(&repository).err, &["w-0a1b2c3d is kept", "spec.template.spec.memory"]);
 
     repository.edit("workers.yaml", "      image: ubuntu-24.04", "      # moved\n      x: 1");
     repository.edit("workers.yaml", "      x: 1", "").edit(
@@ -200,11 +198,7 @@ fn metal3_rotates_from_the_leaf_up_and_edits_in_place_what_is_declared_so() {
     settings["inPlace"] =
         json!([{"kind": "Metal3MachineTemplate", "paths": ["spec.template.spec.automatedCleaningMode"]}]);
     repository.write("remuda.yaml", settings.to_string());
-    lab.sync(repository.edit(
-        "fleet.yaml",
-        "      dataTemplate:",
-        "      automatedCleaningMode: disabled\n      dataTemplate:",
-    ));
+    lab.sync(repository.edit("fleet.yaml", "CleaningMode: metadata", "CleaningMode: disabled"));
     assert_eq!(names(), before);
     assert!(
         lab.list("Metal3MachineTemplate")

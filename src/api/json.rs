@@ -126,7 +126,9 @@ pub fn merge_patch(from: Option<&Value>, to: Option<&Value>) -> Value {
 
 /// Lays `patch` over `base` as a JSON merge patch: maps merge, lists are replaced, and null removes.
 pub fn overlay(base: &mut Value, patch: &Value) {
-    let (Value::Object(fields), Value::Object(changes)) = (&mut *base, patch) else { return *base = patch.clone() };
+    let (Value::Object(fields), Value::Object(changes)) = (&mut *base, patch) else {
+        return patch.clone_into(base);
+    };
     for (name, change) in changes {
         match change {
             Value::Null => drop(fields.remove(name)),

@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
-use super::{Key, Kind};
 
 /// An object in the same namespace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -14,12 +13,6 @@ pub struct ObjectRef {
     pub api_group: String,
     pub kind: String,
     pub name: String,
-}
-
-impl ObjectRef {
-    pub fn key(&self, namespace: &str) -> Key {
-        Kind::new(&self.api_group, &self.kind).key(namespace, &self.name)
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

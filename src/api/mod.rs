@@ -6,6 +6,7 @@ pub mod contract;
 pub mod convert;
 pub mod crd;
 pub mod digest;
+pub mod event;
 pub mod health_check;
 pub mod json;
 pub mod key;

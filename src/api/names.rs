@@ -45,6 +45,7 @@ pub const ROLL_ON_CHANGE: &str = "remuda.dev/roll-on-change";
 pub const SUSPEND: &str = "remuda.dev/suspend";
 pub const PROTECT: &str = "remuda.dev/protect";
 pub const DELETE_MACHINES: &str = "remuda.dev/delete-machines";
+pub const DELETION_ORDER: &str = "remuda.dev/deletion-order";
 pub const INHERITED: &str = "remuda.dev/inherited";
 pub const NOT_BEFORE: &str = "remuda.dev/not-before";
 pub const IDENTITY: &str = "remuda.dev/identity";

@@ -90,6 +90,11 @@ pub enum Order {
     Random,
     Newest,
     Oldest,
+    // These two come only from an annotation, since upstream's schema has no place for them.
+    #[serde(skip)]
+    Balanced,
+    #[serde(skip)]
+    LeastLoaded,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -91,8 +91,8 @@ impl<'a> Schema<'a> {
                 faults.push(Fault { message: format!("unknown field `{}`{hint}", dotted(&at)), pointer: at });
             }
         }
-        // A misspelt field would otherwise be reported twice.
-        if faults.len() > before {
+        // A misspelt field would be reported twice. On a server, a webhook may fill a required field in.
+        if faults.len() > before || !self.document.is_null() {
             return;
         }
         for name in schema.items("/required").iter().filter_map(Value::as_str) {

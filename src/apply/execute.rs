@@ -107,6 +107,10 @@ impl Syncer {
         for write in &change.writes {
             self.cache.write(write, &self.agent.field_manager()).await?;
         }
+        if let Some(event) = change.event.clone() {
+            // The change stands, whether or not its news gets through.
+            self.cache.server.write(&Write::Create(event), &self.agent.field_manager(), false).await.ok();
+        }
         Ok(())
     }
 

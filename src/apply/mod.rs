@@ -11,6 +11,8 @@ use crate::live::Cache;
 use crate::plan::{Agent, Change, Plan, Record};
 use crate::render::Desired;
 
+use observe::Purpose;
+
 /// A pass that loses a race with another writer is planned again, this many times.
 const ATTEMPTS: usize = 8;
 
@@ -29,7 +31,7 @@ pub struct Pass {
 impl Syncer {
     /// Writes nothing.
     pub async fn preview(&self, desired: &mut Desired) -> Result<Plan> {
-        Ok(self.observe(&self.cache, desired).await?.plan)
+        Ok(self.observe(&self.cache, desired, Purpose::Preview).await?.plan)
     }
 
     pub async fn last_good_commit(&self) -> Option<String> {
@@ -41,11 +43,11 @@ impl Syncer {
         let (mut applied, mut attempt) = (Vec::new(), 0);
         loop {
             attempt += 1;
-            let mut observed = self.observe(&self.cache, desired).await?;
+            let mut observed = self.observe(&self.cache, desired, Purpose::Sync).await?;
             if observed.plan.deletions().next().is_some() {
                 // Watches lag each by its own amount, so only lists that start now can show that nothing uses an object.
                 self.cache.discover().await?;
-                observed = self.observe(&Cache::listing(self.cache.server.clone()), desired).await?;
+                observed = self.observe(&Cache::listing(self.cache.server.clone()), desired, Purpose::Sync).await?;
             }
             let raced = self.execute(desired, &mut observed, &mut applied).await?;
             if raced.is_empty() || attempt == ATTEMPTS {

@@ -14,6 +14,14 @@ use crate::live::{Cache, Live, Resource};
 use crate::plan::{self, Plan, Record, Scene, check};
 use crate::render::Desired;
 
+use crate::api::Key;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Preview,
+    Sync,
+}
+
 pub struct Observed {
     pub plan: Plan,
     pub live: Live,
@@ -22,7 +30,7 @@ pub struct Observed {
 }
 
 impl Syncer {
-    pub(super) async fn observe(&self, cache: &Cache, desired: &mut Desired) -> Result<Observed> {
+    pub(super) async fn observe(&self, cache: &Cache, desired: &mut Desired, purpose: Purpose) -> Result<Observed> {
         let mut catalog = cache.read(|live| live.catalog.clone());
         if cache.is_watching() && desired.objects().any(|object| catalog.at(&object.kind(), object.version()).is_none())
         {
@@ -38,16 +46,21 @@ impl Syncer {
         };
         record.dialect = Some(dialect);
         cache.follow(&plan::resources_to_follow(desired, &record, &catalog)).await?;
-        let live = cache.read(Live::clone);
-        let scene = Scene {
-            desired,
-            live: &live,
-            agent: &self.agent,
-            record: &record,
-            now: Timestamp::now(),
-            is_offline: false,
+        let decide = || {
+            let (live, now) = (cache.read(Live::clone), Timestamp::now());
+            let scene = Scene { desired, live: &live, agent: &self.agent, record: &record, now, is_offline: false };
+            (tokio::task::block_in_place(|| plan::plan(scene)), live)
         };
-        let mut plan = tokio::task::block_in_place(|| plan::plan(scene));
+        let (mut plan, mut live) = decide();
+        // An agent asks only before it writes, and only where the answer picks the victims.
+        let is_due = |picks_victims: bool| purpose == Purpose::Preview || picks_victims && !plan.changes.is_empty();
+        let clusters: Vec<&Key> =
+            plan.draining.iter().filter(|(_, picks)| is_due(**picks)).map(|(key, _)| key).collect();
+        if !clusters.is_empty() {
+            // A cluster that cannot be asked is planned without the answer.
+            join_all(clusters.into_iter().map(|cluster| cache.survey(cluster))).await;
+            (plan, live) = decide();
+        }
         self.validate(&mut plan, desired, &live, dialect).await;
         Ok(Observed { plan, live, stored })
     }

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::json;
 
-use crate::api::digest::digest;
-use crate::api::{Json, Key, Kind, Object, kinds, names};
+use crate::api::event::event;
+use crate::api::{Key, Kind, Object};
 use crate::live::{Live, Write};
 
 #[derive(Debug, Default)]
@@ -32,6 +31,8 @@ pub enum Probe {
     All(Kind, String),
     /// Every object of a kind that has a Cluster's label.
     Members(Kind, Key),
+    /// What runs on each Node of a Cluster.
+    Survey(Key),
 }
 
 /// A referenced object. Unknown is not absent.
@@ -102,19 +103,6 @@ impl Decision {
     }
 
     pub fn event(&mut self, about: &Object, is_warning: bool, reason: &str, message: &str, now: Timestamp) {
-        // The same news of the same object has the same name, so that a retry does not repeat it.
-        let suffix = digest(&json!([about.uid(), about.generation(), reason, message]), 12);
-        let mut event =
-            Object::new(&kinds::EVENT.key(about.namespace(), &names::with_suffix(about.name(), &suffix)), "v1");
-        let mut subject = about.as_owner(false);
-        subject.put("/namespace", about.namespace());
-        let time = Timestamp::from_second(now.as_second()).unwrap_or(now).to_string();
-        let fields = json!({
-            "involvedObject": subject, "reason": reason, "message": message.chars().take(1000).collect::<String>(),
-            "type": if is_warning { "Warning" } else { "Normal" }, "source": {"component": "remuda"},
-            "firstTimestamp": time, "lastTimestamp": time, "count": 1,
-        });
-        fields.entries("").for_each(|(name, value)| event[name] = value.clone());
-        self.events.push(event);
+        self.events.push(event(about, is_warning, reason, message, now));
     }
 }

@@ -84,6 +84,12 @@ impl Runner {
                 Err(ApiError::UnknownKind(_)) => Ok(()),
                 result => result,
             },
+            Probe::Survey(cluster) => {
+                if let Err(error) = self.cache.survey(cluster).await {
+                    tracing::warn!("{cluster}: cannot count its Pods, so machines go by name: {error:#}");
+                }
+                Ok(())
+            }
             Probe::Object(key) => self.cache.refresh(key).await.map(drop),
             Probe::All(kind, namespace) => self.cache.refresh_all(kind, namespace, None).await,
             Probe::Members(kind, cluster) => {

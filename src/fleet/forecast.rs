@@ -12,6 +12,8 @@ pub struct Forecast {
     pub removals: Vec<(String, Reason)>,
     pub min_available: u32,
     pub max_total: u32,
+    /// Machines in all and available ones, after each step that changes either.
+    pub course: Vec<(u32, u32)>,
     /// Outdated machines that stay.
     pub left_behind: u32,
     /// Why the pool stops short, if it does.
@@ -24,6 +26,7 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
     let mut forecast = Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
     // Machines join and vanish only when nothing else can happen, which brings out the extremes.
     loop {
+        forecast.course.push((pool.total(), pool.available()));
         let mut moved = false;
         while step_pool(&mut pool, now) {
             moved = true;
@@ -42,6 +45,7 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
             break;
         }
     }
+    forecast.course.dedup();
     // Other timings can reach the strategy's limits where this one did not.
     if pool.strategy != Strategy::OnDelete && forecast.removals.iter().any(|(_, reason)| reason.outdated) {
         forecast.min_available = forecast.min_available.min(pool.floor());

@@ -7,6 +7,7 @@ mod model;
 pub mod rollout;
 pub mod scale;
 mod strategy;
+pub mod survey;
 pub mod victims;
 
 pub use model::{Dialect, Health, Machine, Pool, Set, Triggers};

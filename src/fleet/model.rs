@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::strategy::{self, Strategy};
+use super::survey::{Occupancy, Survey};
 use super::victims::Policy;
 use crate::api::condition::Truth;
 use crate::api::{Json, Object, kinds, names};
@@ -66,6 +67,10 @@ pub struct Machine {
     pub updating: bool,
     pub node_marked: bool,
     pub protected: bool,
+    pub domain: Option<String>,
+    pub node: Option<String>,
+    /// Known only after a survey of its cluster.
+    pub occupancy: Option<Occupancy>,
 }
 
 impl Machine {
@@ -90,6 +95,9 @@ impl Machine {
             updating: machine.annotation(names::UPDATE_IN_PROGRESS).is_some(),
             node_marked: machine.truth(names::NODE_MARKED) == Truth::True,
             protected: machine.is_switched_on(names::PROTECT) || machine.truth(names::NODE_PROTECTED) == Truth::True,
+            domain: machine.text("/status/failureDomain").or(machine.text("/spec/failureDomain")).map(str::to_owned),
+            node: machine.text("/status/nodeRef/name").map(str::to_owned),
+            occupancy: None,
         }
     }
 
@@ -167,6 +175,21 @@ impl Pool {
             policy: Policy::of(pool, dialect),
             sets,
         })
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        self.sets.iter().flat_map(|set| &set.machines)
+    }
+
+    pub fn weigh(&mut self, survey: &Survey) {
+        for machine in self.sets.iter_mut().flat_map(|set| &mut set.machines) {
+            machine.occupancy = machine.node.as_ref().and_then(|node| survey.get(node)).cloned();
+            // Remuda's own reconcilers have fresher news of these, in the Machine's conditions.
+            if let Some(occupancy) = machine.occupancy.as_ref().filter(|_| self.policy.dialect == Dialect::Upstream) {
+                machine.node_marked |= occupancy.is_marked;
+                machine.protected |= occupancy.is_protected;
+            }
+        }
     }
 
     /// The set that new machines come from.

@@ -45,12 +45,16 @@ pub fn step(pool: &Pool, now: Timestamp) -> Step {
     }
     let Some(current) = pool.current(now) else { return Step::AddSet(grown(pool, 0)) };
     let mut planner = Planner::new(pool, current);
-    planner.resize_current();
-    // Old sets wait until a cut to the current one is done, since their budget assumes none.
-    if planner.planned[current] >= pool.sets[current].replicas || pool.policy.dialect == Dialect::Upstream {
-        match pool.strategy {
-            Strategy::OnDelete => planner.follow_deletions(),
-            Strategy::Rolling { .. } => {
+    match (pool.strategy, pool.policy.dialect) {
+        (Strategy::OnDelete, Dialect::Remuda) => planner.shed(),
+        (Strategy::OnDelete, Dialect::Upstream) => {
+            planner.resize_current();
+            planner.follow_deletions();
+        }
+        (Strategy::Rolling { .. }, dialect) => {
+            planner.resize_current();
+            // Old sets wait until a cut to the current one is done, since their budget assumes none.
+            if planner.planned[current] >= pool.sets[current].replicas || dialect == Dialect::Upstream {
                 planner.shrink_old();
                 planner.break_deadlock();
             }
@@ -185,12 +189,30 @@ impl<'a> Planner<'a> {
             self.planned[index] = self.planned[index].min(sets[index].actual());
         }
         let mut excess = self.planned.iter().sum::<u32>().saturating_sub(self.pool.replicas);
-        for pass in 0..2 {
-            for &index in &self.old {
-                let cut = [self.marked(&sets[index]), u32::MAX][pass].min(excess).min(self.planned[index]);
-                self.planned[index] -= cut;
-                excess -= cut;
-            }
+        for &index in &self.old {
+            let cut = excess.min(self.planned[index]);
+            self.planned[index] -= cut;
+            excess -= cut;
         }
+    }
+
+    /// Under OnDelete revisions live side by side, so a scale-down takes from whichever set has the next to go.
+    fn shed(&mut self) {
+        let (pool, current) = (self.pool, self.current);
+        self.planned[current] = grown(pool, pool.sets[current].replicas);
+        let mut places = Vec::new();
+        for (index, set) in pool.sets.iter().enumerate() {
+            if index != current {
+                self.planned[index] = self.planned[index].min(set.actual());
+            }
+            let doomed = set.actual().saturating_sub(self.planned[index]) as usize;
+            let staying = pool.policy.sort(&set.machines, pool.machines()).into_iter().skip(doomed);
+            places.extend(staying.map(|at| (Some(pool.policy.precedence(&set.machines[at])), index == current, index)));
+            // A place that no machine fills yet goes before any.
+            places.extend((set.actual()..self.planned[index]).map(|_| (None, index == current, index)));
+        }
+        places.sort();
+        let excess = places.len().saturating_sub(pool.replicas as usize);
+        places[..excess].iter().for_each(|(.., index)| self.planned[*index] -= 1);
     }
 }

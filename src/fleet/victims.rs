@@ -1,6 +1,7 @@
 //! The order in which machines go.
 
-use std::collections::BTreeSet;
+use super::survey::Occupancy;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::{Dialect, Health, Machine};
@@ -38,6 +39,8 @@ impl fmt::Display for Rank {
             Self::Ordinary(Order::Random) => "first by name",
             Self::Ordinary(Order::Newest) => "newest",
             Self::Ordinary(Order::Oldest) => "oldest",
+            Self::Ordinary(Order::Balanced) => "in the fullest failure domain",
+            Self::Ordinary(Order::LeastLoaded) => "least loaded",
             Self::Protected => "protected, but no other is left",
         })
     }
@@ -46,9 +49,10 @@ impl fmt::Display for Rank {
 impl Policy {
     pub fn of(pool: &Object, dialect: Dialect) -> Self {
         let named = pool.annotation(names::DELETE_MACHINES).unwrap_or_default().split([',', ' ', '\n', '\r', '\t']);
+        let ours = annotated_order(pool).flatten().filter(|_| dialect == Dialect::Remuda);
         Self {
             dialect,
-            order: pool.typed("/spec/deletion/order").unwrap_or_default(),
+            order: ours.unwrap_or_else(|| pool.typed("/spec/deletion/order").unwrap_or_default()),
             named: named.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
         }
     }
@@ -72,22 +76,55 @@ impl Policy {
         }
     }
 
-    /// Lower goes first. Age counts only among ordinary machines, and an undated one is the newest.
-    pub fn precedence<'a>(&self, machine: &'a Machine) -> (Rank, i64, &'a str) {
-        let rank = self.rank(machine);
-        let born = machine.created.map_or(i64::MAX, |time| time.as_second());
-        let age = match rank {
-            Rank::Ordinary(Order::Oldest) => born,
-            Rank::Ordinary(Order::Newest) => -born,
-            _ => 0,
-        };
-        (rank, age, &machine.name)
-    }
-
-    /// The indexes of `machines`, in the order in which they go.
-    pub fn sort(&self, machines: &[Machine]) -> Vec<usize> {
+    /// The indexes of `machines` in the order in which they go. `all` has the pool's other machines too.
+    pub fn sort<'a>(&self, machines: &[Machine], all: impl Iterator<Item = &'a Machine>) -> Vec<usize> {
         let mut order: Vec<usize> = (0..machines.len()).collect();
-        order.sort_by_cached_key(|index| self.precedence(&machines[*index]));
+        order.sort_by_cached_key(|index| (self.precedence(&machines[*index]), &machines[*index].name));
+        if self.order == Order::Balanced {
+            self.balance(&mut order, machines, all);
+        }
         order
     }
+
+    /// Lower goes first. The policy counts only among ordinary machines, and an undated one is the newest.
+    pub fn precedence(&self, machine: &Machine) -> (Rank, i64) {
+        let rank = self.rank(machine);
+        let born = machine.created.map_or(i64::MAX, |time| time.as_second());
+        let score = match rank {
+            Rank::Ordinary(Order::Oldest) => born,
+            Rank::Ordinary(Order::Newest) => -born,
+            Rank::Ordinary(Order::LeastLoaded) => load(machine),
+            _ => 0,
+        };
+        (rank, score)
+    }
+
+    /// Each ordinary machine in turn comes from the failure domain that has the most left.
+    fn balance<'a>(&self, order: &mut [usize], machines: &[Machine], all: impl Iterator<Item = &'a Machine>) {
+        let mut left: BTreeMap<Option<&str>, i64> = BTreeMap::new();
+        all.for_each(|machine| *left.entry(machine.domain.as_deref()).or_default() += 1);
+        let mut crowding = vec![0; machines.len()];
+        for index in order.iter() {
+            let count = left.entry(machines[*index].domain.as_deref()).or_default();
+            crowding[*index] = if self.rank(&machines[*index]) == Rank::Ordinary(self.order) { *count } else { 0 };
+            *count -= 1;
+        }
+        order.sort_by_key(|index| (self.rank(&machines[*index]), -crowding[*index]));
+    }
+}
+
+/// A machine that a budget blocks goes after any that it does not.
+fn load(machine: &Machine) -> i64 {
+    let weigh =
+        |occupancy: &Occupancy| i64::from(!occupancy.blockers.is_empty()) << 32 | i64::from(occupancy.evictions);
+    machine.occupancy.as_ref().map_or(0, weigh)
+}
+
+/// `Some(None)` for a value that is no order.
+pub fn annotated_order(pool: &Object) -> Option<Option<Order>> {
+    pool.annotation(names::DELETION_ORDER).map(|name| match name.trim().to_lowercase().as_str() {
+        "balanced" => Some(Order::Balanced),
+        "leastloaded" => Some(Order::LeastLoaded),
+        _ => None,
+    })
 }

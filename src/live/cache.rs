@@ -127,6 +127,15 @@ impl Cache {
         try_join_all(missing.iter().map(|key| self.refresh(key))).await.map(drop)
     }
 
+    /// A failure forgets the survey before it.
+    pub async fn survey(&self, cluster: &Key) -> anyhow::Result<()> {
+        let survey = super::survey::take(&self.server, cluster).await;
+        let surveys = &mut self.store().live.surveys;
+        surveys.remove(cluster);
+        surveys.insert(cluster.clone(), survey?.into());
+        Ok(())
+    }
+
     pub async fn write(&self, write: &Write, manager: &str) -> Result<(), ApiError> {
         let key = write.key();
         let answer = match self.server.write(write, manager, false).await {

@@ -7,6 +7,7 @@ pub mod kubeconfig;
 mod server;
 mod state;
 mod store;
+mod survey;
 mod watch;
 mod write;
 

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::Catalog;
 use crate::api::{Key, Kind, Object, contract, kinds};
 
+use crate::fleet::survey::Survey;
+
 type Index<By> = BTreeMap<By, BTreeSet<Key>>;
 
 #[derive(Clone, Debug, Default)]
@@ -13,6 +15,8 @@ pub struct Live {
     pub catalog: Arc<Catalog>,
     /// The kinds of which every object is known. Of any other kind, a missing object may well exist.
     pub listed: BTreeSet<Kind>,
+    /// By Cluster, for those that have been asked.
+    pub surveys: BTreeMap<Key, Arc<Survey>>,
     /// Each object at the preferred version of its kind.
     objects: BTreeMap<Key, Arc<Object>>,
     /// Objects at the other versions in which Git declares them.

@@ -21,6 +21,8 @@ use crate::render::sops;
 
 const FIRST_TEMPLATE_STAGE: usize = 2;
 const LAST_TEMPLATE_STAGE: usize = 6;
+/// Before the pools.
+pub const MARK_STAGE: usize = 8;
 pub const IN_PLACE_STAGE: usize = 10;
 pub const DELETION_STAGE: usize = 11;
 
@@ -175,6 +177,7 @@ fn describe(
         stage: stage(scene.desired, &target.declared),
         declared: target.declared.clone(),
         replaces: None,
+        event: None,
         action,
         cause,
         key,

@@ -94,6 +94,7 @@ fn patch(scene: Scene, pool: &Key, clone: &Object, fields: &[FieldChange]) -> Ch
         cause: Cause::InPlace,
         declared: pool.clone(),
         replaces: None,
+        event: None,
         fields: fields.iter().map(|field| shown(scene.desired, &key, field)).collect(),
         place: None,
         stage: IN_PLACE_STAGE,

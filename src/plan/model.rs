@@ -1,6 +1,6 @@
 //! What a plan says.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::membership::Membership;
 use super::{FieldChange, Record};
 use crate::api::problem::Place;
-use crate::api::{Key, Problem, crd, kinds};
+use crate::api::{Key, Object, Problem, crd, kinds};
 use crate::fleet::rollout;
 use crate::live::Write;
 
@@ -24,6 +24,8 @@ pub struct Plan {
     pub record: Record,
     /// The objects in Git that would be written, had there been no errors.
     pub checked: BTreeSet<Key>,
+    /// The Clusters that lose machines, and whether the choice of those depends on what runs in them.
+    pub draining: BTreeMap<Key, bool>,
     pub(super) membership: Membership,
 }
 
@@ -43,6 +45,8 @@ pub struct Change {
     /// A stage starts once the one before it is done.
     pub stage: usize,
     pub writes: Vec<Write>,
+    /// Sent once the writes are made.
+    pub event: Option<Object>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,6 +70,8 @@ pub enum Cause {
     InPlace,
     /// A revision that nothing uses any more.
     Superseded,
+    /// A machine is marked for upstream to remove, or no longer.
+    Victim,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -91,7 +97,28 @@ pub struct Outlook {
     pub left_behind: u32,
     pub min_available: u32,
     pub max_total: u32,
+    /// What draining the removed machines takes, if their cluster could be asked.
+    pub drain: Option<Drain>,
+    /// Machines in all and available ones, as the forecast goes.
+    pub course: Vec<(u32, u32)>,
+    /// The edits that bring this about.
+    pub causes: Vec<Trigger>,
     pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Drain {
+    pub pods: u32,
+    /// As `namespace/name`.
+    pub blocking_budgets: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trigger {
+    pub kind: String,
+    pub field: String,
+    pub place: Option<Place>,
 }
 
 impl Outlook {
@@ -107,6 +134,9 @@ impl Outlook {
             left_behind: 0,
             min_available: 0,
             max_total: 0,
+            drain: None,
+            course: Vec::new(),
+            causes: Vec::new(),
             notes: Vec::new(),
         }
     }

@@ -10,16 +10,26 @@ use crate::api::{Json, Key, Object, kinds};
 use crate::fleet::forecast::forecast as step_to_the_end;
 use crate::fleet::{Machine, Pool, Set, Strategy, Triggers};
 
-pub fn forecast(scene: Scene, outcomes: &Outcomes, halted: &Halted, plan: &mut Plan) {
+use super::cede::autoscaler_range;
+use super::marks::Marks;
+use super::model::{Drain, Trigger};
+use crate::api::json::dotted;
+use crate::api::names;
+use crate::api::pool::Order;
+use crate::fleet::Dialect;
+use crate::fleet::scale::Reason;
+use crate::fleet::victims::annotated_order;
+
+pub fn forecast(scene: Scene, outcomes: &Outcomes, marks: &Marks, halted: &Halted, plan: &mut Plan) {
     let changes: BTreeMap<&Key, &Change> = plan.changes.iter().map(|change| (&change.key, change)).collect();
-    let mut pools = Vec::new();
+    let (mut pools, mut draining) = (Vec::new(), BTreeMap::new());
     for (key, outcome) in outcomes.iter().filter(|(key, _)| !halted.covers(key, plan)) {
         let cluster = plan.membership.clusters(key).first().map_or("", |cluster| &cluster.name);
         let mut outlook = Outlook::new(key, cluster);
         let today = scene.live.get(key).map(|today| &**today);
         outlook.update_in_place = in_place(scene, &changes, key, outcome);
         let is_affected = if key.kind.is_worker_pool() {
-            workers(scene, outcome, today, &mut outlook)
+            workers(scene, outcome, today, marks, &mut outlook)
         } else if key.kind.is_control_plane() {
             control_plane::forecast(scene, outcome, today, changes.get(key).copied(), &mut outlook)
         } else if key.kind == kinds::MACHINE_POOL
@@ -30,6 +40,13 @@ pub fn forecast(scene: Scene, outcomes: &Outcomes, halted: &Halted, plan: &mut P
             false
         };
         if is_affected || outlook.update_in_place > 0 {
+            outlook.causes = causes(scene, outcomes, &changes, key);
+            outlook.drain = drain(scene, outcome, &outlook);
+            if let Some(cluster) = plan.membership.clusters(key).first().filter(|_| !outlook.removals.is_empty()) {
+                let shrinks = outlook.remove > outlook.create && key.kind.is_worker_pool();
+                let is_beside = scene.record.dialect == Some(Dialect::Upstream);
+                *draining.entry(cluster.clone()).or_default() |= shrinks && is_beside;
+            }
             pools.push(outlook);
         }
     }
@@ -40,7 +57,7 @@ pub fn forecast(scene: Scene, outcomes: &Outcomes, halted: &Halted, plan: &mut P
     pools.sort_by(|one, other| {
         (&one.key.namespace, &one.cluster, &one.key).cmp(&(&other.key.namespace, &other.cluster, &other.key))
     });
-    plan.pools = pools;
+    (plan.pools, plan.draining) = (pools, draining);
 }
 
 /// The sets of a live pool. Offline, it has one that is whole and healthy.
@@ -62,18 +79,33 @@ pub fn sets(scene: Scene, pool: &Object) -> Vec<Set> {
     }
 }
 
-fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, outlook: &mut Outlook) -> bool {
+/// The pool as it will be once `outcome` is applied, with the machines that it has today.
+pub fn pool(scene: Scene, outcome: &Object, today: Option<&Object>) -> Option<Pool> {
     let mut sets = today.map(|today| sets(scene, today)).unwrap_or_default();
-    let is_retargeted = today.is_some_and(|today| Triggers::of(today) != Triggers::of(outcome));
-    let is_changed =
-        is_retargeted || today.is_none_or(|today| today["spec"]["replicas"] != outcome["spec"]["replicas"]);
-    if sets.is_empty() && !is_changed || outcome.count("/spec/replicas") > Some(crate::api::pool::MAX_REPLICAS) {
-        return false;
-    }
     if outcome.is(&kinds::MACHINE_SET) {
         sets.iter_mut().for_each(|set| set.replicas = outcome.count("/spec/replicas").unwrap_or(1));
     }
-    let Ok(pool) = Pool::of(outcome, sets, scene.record.dialect.unwrap_or_default()) else { return false };
+    let mut pool = Pool::of(outcome, sets, scene.record.dialect.unwrap_or_default()).ok()?;
+    outcome
+        .cluster()
+        .and_then(|cluster| scene.live.surveys.get(&cluster))
+        .into_iter()
+        .for_each(|survey| pool.weigh(survey));
+    (pool.replicas <= crate::api::pool::MAX_REPLICAS).then_some(pool)
+}
+
+fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, marks: &Marks, outlook: &mut Outlook) -> bool {
+    let is_retargeted = today.is_some_and(|today| Triggers::of(today) != Triggers::of(outcome));
+    let is_changed =
+        is_retargeted || today.is_none_or(|today| today["spec"]["replicas"] != outcome["spec"]["replicas"]);
+    let Some(mut pool) = pool(scene, outcome, today).filter(|pool| is_changed || !pool.sets.is_empty()) else {
+        return false;
+    };
+    let mark = |name: &str| marks.get(&kinds::MACHINE.key(outcome.namespace(), name));
+    for machine in pool.sets.iter_mut().flat_map(|set| &mut set.machines) {
+        machine.marked = mark(&machine.name).map_or(machine.marked, Option::is_some);
+    }
+    let before = pool.clone();
     let keeps_outdated = pool.strategy == Strategy::OnDelete || outcome.is(&kinds::MACHINE_SET);
     let existing = pool.total();
     let forecast = step_to_the_end(pool, scene.now);
@@ -84,7 +116,12 @@ fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, outlook: &mut
         false => forecast.left_behind,
     };
     let named = forecast.removals.into_iter().filter(|(name, _)| !name.is_empty());
-    outlook.removals = named.map(|(machine, reason)| Removal { machine, reason: reason.to_string() }).collect();
+    let removal = |(machine, reason): (String, Reason)| {
+        let reason = Reason { rank: mark(&machine).copied().flatten().unwrap_or(reason.rank), ..reason };
+        Removal { machine, reason: reason.to_string() }
+    };
+    (outlook.removals, outlook.course) = (named.map(removal).collect(), forecast.course);
+    caveats(outcome, &before, outlook);
     let version = |pool: &Object| pool.text("/spec/template/spec/version").map(str::to_owned);
     if let Some(new) = version(outcome).filter(|new| today.is_some_and(|today| version(today).as_ref() != Some(new)))
         && outlook.left_behind > 0
@@ -102,6 +139,70 @@ fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, outlook: &mut
         outlook.notes.push("nothing happens until the Cluster is no longer paused".to_owned());
     }
     outlook.create + outlook.remove + outlook.left_behind > 0
+}
+
+fn caveats(outcome: &Object, pool: &Pool, outlook: &mut Outlook) {
+    let is_going =
+        |machine: &&Machine| machine.deleting || outlook.removals.iter().any(|it| it.machine == machine.name);
+    let (going, staying): (Vec<&Machine>, Vec<&Machine>) = pool.machines().partition(is_going);
+    if annotated_order(outcome) == Some(Some(Order::LeastLoaded)) && !outlook.removals.is_empty() && !staying.is_empty()
+    {
+        outlook.certainty = Certainty::AtMost;
+        outlook.notes.push("which machines go depends on their Pods at that moment".to_owned());
+    }
+    let domains = |machines: &[&Machine]| {
+        machines.iter().filter_map(|machine| machine.domain.clone()).collect::<BTreeSet<String>>()
+    };
+    if outlook.create == 0 && !staying.is_empty() {
+        let (going, staying) = (domains(&going), domains(&staying));
+        outlook.notes.extend(
+            going.difference(&staying).map(|domain| format!("no machine is left in the failure domain {domain}")),
+        );
+    }
+    if autoscaler_range(outcome).is_some() && outlook.create + outlook.remove > 0 {
+        outlook.notes.push("the autoscaler may change these counts".to_owned());
+    }
+}
+
+fn drain(scene: Scene, pool: &Object, outlook: &Outlook) -> Option<Drain> {
+    let mut drain = None;
+    for removal in &outlook.removals {
+        let machine = scene.live.get(&kinds::MACHINE.key(pool.namespace(), &removal.machine))?;
+        let (survey, drain) = (scene.live.surveys.get(&machine.cluster()?)?, drain.get_or_insert_with(Drain::default));
+        let occupancy = machine.text("/status/nodeRef/name").and_then(|node| survey.get(node));
+        if let Some(occupancy) = occupancy.filter(|_| machine.annotation(names::EXCLUDE_DRAIN).is_none()) {
+            drain.pods += occupancy.evictions;
+            drain.blocking_budgets.extend(occupancy.blockers.iter().map(Key::path));
+        }
+    }
+    drain
+}
+
+/// The changed fields of a pool and of its templates, without the references that only follow from those.
+fn causes(scene: Scene, outcomes: &Outcomes, changes: &BTreeMap<&Key, &Change>, key: &Key) -> Vec<Trigger> {
+    const MOST: usize = 8;
+    let (mut pending, mut causes, mut seen) = (vec![key.clone()], Vec::new(), BTreeSet::new());
+    while let Some(next) = pending.pop() {
+        let mut templates =
+            outcomes.get(&next).filter(|_| seen.insert(next.clone())).map(references).unwrap_or_default();
+        templates.retain(|reference| reference.role == Role::Template && changes.contains_key(&reference.target));
+        pending.extend(templates.iter().map(|reference| reference.target.clone()));
+        let Some((change, manifest)) =
+            changes.get(&next).and_then(|change| Some((change, scene.desired.manifests.get(&change.declared)?)))
+        else {
+            continue;
+        };
+        let own = change.fields.iter().map(|field| &field.pointer);
+        let own =
+            own.filter(|at| at.starts_with("/spec") && !templates.iter().any(|reference| reference.pointer == **at));
+        let trigger = |at: &String| Trigger {
+            kind: next.kind.name.to_string(),
+            field: dotted(at),
+            place: Some(manifest.origin.place(at)),
+        };
+        causes.extend(own.take(MOST).map(trigger));
+    }
+    causes
 }
 
 fn in_place(scene: Scene, changes: &BTreeMap<&Key, &Change>, key: &Key, outcome: &Object) -> u32 {

@@ -55,6 +55,7 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
                 key: key.clone(),
                 declared: key.clone(),
                 replaces: None,
+                event: None,
                 fields: Vec::new(),
                 place: None,
                 stage: DELETION_STAGE,

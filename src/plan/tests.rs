@@ -103,7 +103,12 @@ fn a_namesake_in_another_group_or_namespace_is_not_confused() {
             + &namesake(size).replace("{name: w}", "{name: w, namespace: n2}")
     };
     let plan = change(&(fleet("w", "{a: 1}") + &others(1)), &(fleet("w", "{a: 1}") + &others(2)));
-    assert_eq!(plan.changes.iter().map(|change| change.action).collect::<Vec<_>>(), [Action::Update; 2]);
+    assert_eq!(
+        plan.changes.iter().map(|change| change.action).collect::<Vec<_>>(),
+        [Action::Update; 2],
+        "{}",
+        crate::report::text::plan(&plan)
+    );
     assert_eq!(plan.pools, []);
 }
 

@@ -141,6 +141,21 @@ fn pool(object: &Object) -> Vec<Fault> {
             faults.push(fault(&child("/spec/selector/matchLabels", label), message));
         }
     }
+    if crate::fleet::victims::annotated_order(object) == Some(None) {
+        let message = format!(
+            "{} is Balanced or LeastLoaded; the other orders go in `spec.deletion.order`",
+            names::DELETION_ORDER
+        );
+        faults.push(fault(&child("/metadata/annotations", names::DELETION_ORDER), message));
+    }
+    for bound in [names::AUTOSCALER_MIN, names::AUTOSCALER_MAX] {
+        if object.annotation(bound).is_some_and(|text| text.trim().parse::<u32>().is_err()) {
+            faults.push(fault(
+                &child("/metadata/annotations", bound),
+                format!("{bound} takes a whole number, in quotes"),
+            ));
+        }
+    }
     if let Err(problem) = Strategy::of(object) {
         faults.push(fault("/spec/rollout/strategy/rollingUpdate", problem.to_string()));
     }

@@ -36,6 +36,11 @@ pub fn plan(plan: &Plan) -> Value {
                 "cluster": pool.cluster, "certainty": pool.certainty, "create": pool.create, "remove": pool.remove,
                 "removals": pool.removals, "updateInPlace": pool.update_in_place, "leftBehind": pool.left_behind,
                 "minAvailable": pool.min_available, "maxTotal": pool.max_total, "notes": pool.notes,
+                "drain": pool.drain,
+                "causes": pool.causes.iter().map(|cause| {
+                    let place = cause.place.as_ref();
+                    json!({"kind": cause.kind, "path": cause.field, "file": place.map(|it| &it.file), "line": place.and_then(|it| it.line)})
+                }).collect::<Value>(),
             }),
         )
     });

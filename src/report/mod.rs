@@ -41,6 +41,7 @@ fn remark(change: &Change) -> String {
         (_, Cause::Drift) => " (changed outside Git)".to_owned(),
         (_, Cause::Adoption) => " (adoption)".to_owned(),
         (_, Cause::InPlace) => " (in place)".to_owned(),
+        (_, Cause::Victim) => " (which machine goes)".to_owned(),
         (_, Cause::Superseded) => " (no longer used)".to_owned(),
     }
 }
@@ -103,6 +104,16 @@ fn outlook(pool: &Outlook) -> Vec<String> {
     };
     lines.extend((pool.update_in_place > 0).then(|| format!("{} updated in place", pool.update_in_place)));
     lines.extend((pool.left_behind > 0).then(|| format!("{} left outdated", pool.left_behind)));
+    for cause in &pool.causes {
+        let place = cause.place.as_ref().map_or_else(String::new, |place| format!("  [{place}]"));
+        lines.push(format!("because of {} in its {}{place}", cause.field, cause.kind));
+    }
+    if let Some(drain) = pool.drain.as_ref().filter(|drain| drain.pods > 0) {
+        lines.push(format!("{} to evict", counted(drain.pods.into(), "Pod")));
+        lines.extend(
+            drain.blocking_budgets.iter().map(|budget| format!("the disruption budget {budget} would block the drain")),
+        );
+    }
     lines.extend(pool.notes.iter().cloned());
     lines.extend(pool.removals.iter().map(|removal| format!("- {} ({})", removal.machine, removal.reason)));
     lines

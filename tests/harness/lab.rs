@@ -244,6 +244,13 @@ impl Lab {
         pool["spec"]["template"]["spec"]["infrastructureRef"]["name"].as_str().unwrap().to_owned()
     }
 
+    #[track_caller]
+    pub fn until_condition(&self, kind: &str, object: &str, name: &str, text: &str) {
+        until(&format!("{name} of {object} says {text:?}"), || {
+            super::condition(&self.get(kind, object), name).to_string().contains(text)
+        });
+    }
+
     pub fn node_of(&self, machine: &str) -> String {
         self.get("Machine", machine)["status"]["nodeRef"]["name"].as_str().unwrap().to_owned()
     }

@@ -101,3 +101,32 @@ pub fn actions(plan: &Value) -> Vec<String> {
 pub fn removals(pool: &Value) -> Vec<String> {
     pool["removals"].as_array().unwrap().iter().map(|removal| removal["machine"].as_str().unwrap().to_owned()).collect()
 }
+
+/// A running Pod on a Node. No kubelet is there, so it goes at once when it is evicted.
+pub fn run_pod(lab: &Lab, name: &str, node: &str, labels: &str) {
+    lab.create(&format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {labels}}},
+          spec: {{nodeName: {node}, terminationGracePeriodSeconds: 0, containers: [{{name: a, image: a}}]}}}}"
+    ));
+    lab.set_status(
+        "Pod",
+        name,
+        serde_json::json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}),
+    );
+}
+
+/// Plays the disruption controller for the Pods labelled `app: db`.
+pub fn allow_disruptions(lab: &Lab, count: u32) {
+    if lab.get("PodDisruptionBudget", "db").is_null() {
+        lab.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {minAvailable: 1, selector: {matchLabels: {app: db}}}}");
+    }
+    let status = serde_json::json!({"observedGeneration": 1, "disruptionsAllowed": count, "currentHealthy": 1 + count, "desiredHealthy": 1, "expectedPods": 1 + count});
+    lab.set_status("PodDisruptionBudget", "db", status);
+}
+
+pub fn events(lab: &Lab) -> String {
+    lab.list("Event")
+        .iter()
+        .map(|event| format!("{}: {}\n", event["reason"].as_str().unwrap(), event["message"].as_str().unwrap()))
+        .collect()
+}

@@ -56,6 +56,15 @@ impl Repository {
         self
     }
 
+    /// Gives the quickstart's pool annotations.
+    pub fn annotate_pool(&self, annotations: &str) -> &Self {
+        self.edit(
+            "workers.yaml",
+            "spec:\n  clusterName",
+            &format!("  annotations: {annotations}\nspec:\n  clusterName"),
+        )
+    }
+
     pub fn commit(&self) -> git2::Oid {
         let mut index = self.git.index().unwrap();
         index.add_all(["*"], IndexAddOption::DEFAULT, None).unwrap();

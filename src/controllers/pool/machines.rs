@@ -11,6 +11,8 @@ use crate::controllers::{Decision, Probe, edit};
 use crate::fleet::scale::{self, Step};
 use crate::live::Write;
 
+use crate::api::pool::Order;
+
 /// Where a machine's spec refers to what is cloned from a template.
 pub const REFERENCES: [&str; 2] = ["/bootstrap/configRef", "/infrastructureRef"];
 
@@ -22,7 +24,9 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
         return;
     }
     match scale::step(&family.pool, index, family.now) {
-        Step::Create(count) if obstacle.is_none() => {
+        Step::Create(count)
+            if obstacle.is_none() && (family.is_deployment() || !set.is_switched_on(names::DISABLE_CREATE)) =>
+        {
             // The names follow from the set as it was read, so that a create whose answer was lost cannot happen twice.
             let name = |index: u32| {
                 names::with_suffix(set.name(), &digest(&json!([set.uid(), set.resource_version(), index]), 5))
@@ -53,6 +57,9 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
 pub fn confirm(family: &Family, decision: &mut Decision) {
     decision.probes.push(Probe::Object(family.stored.key()));
     decision.probes.extend(family.stored.cluster().map(|cluster| Probe::Members(kinds::MACHINE, cluster)));
+    decision
+        .probes
+        .extend(family.stored.cluster().filter(|_| family.pool.policy.order == Order::LeastLoaded).map(Probe::Survey));
 }
 
 pub fn propagation(set: &Object, machine: &Object) -> Option<Write> {

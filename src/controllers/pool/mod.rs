@@ -5,6 +5,8 @@ mod machines;
 mod preflight;
 mod remediation;
 mod sets;
+#[cfg(test)]
+mod simulation;
 mod status;
 
 use std::sync::Arc;
@@ -166,6 +168,9 @@ impl<'a> Family<'a> {
             pool => pool,
         }
         .map_err(|error| error.to_string())?;
+        if let Some(survey) = stored.cluster().and_then(|cluster| live.surveys.get(&cluster)) {
+            pool.weigh(survey);
+        }
         branches.sort_by_cached_key(|branch| pool.sets.iter().position(|set| set.name == branch.set.name()));
         if let Strategy::Rolling { unavailable, .. } = &mut pool.strategy
             && preflight::check(&wanted, cluster, live, decision).is_some()

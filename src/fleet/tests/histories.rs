@@ -13,6 +13,7 @@ fn edited_pool(rng: &mut Rng) -> Pool {
     let before = rng.u32(0..9);
     let mut old = set(rng.usize(0..2), (before, before, before));
     for machine in &mut old.machines {
+        machine.domain = Some(rng.char('a'..'d').into());
         machine.created = Timestamp::from_second(rng.i64(0..4)).ok();
         (machine.marked, machine.protected) = (rng.u8(0..6) == 0, rng.u8(0..6) == 0);
         machine.health = [Health::Unhealthy, Health::Unready].get(rng.usize(0..10)).copied().unwrap_or_default();
@@ -23,7 +24,7 @@ fn edited_pool(rng: &mut Rng) -> Pool {
     let dialect = if rng.bool() { Dialect::Remuda } else { Dialect::Upstream };
     let mut pool = pool(dialect, (before, surge, unavailable), vec![old]);
     pool.replicas = replicas;
-    pool.policy.order = [Order::Random, Order::Newest, Order::Oldest][rng.usize(0..3)];
+    pool.policy.order = [Order::Random, Order::Newest, Order::Oldest, Order::Balanced][rng.usize(0..4)];
     if rng.u8(0..8) == 0 {
         pool.strategy = Strategy::OnDelete;
     }

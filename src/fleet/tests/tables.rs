@@ -28,7 +28,7 @@ fn first_to_go(dialect: Dialect, order: Order, machines: &str, count: usize) -> 
         machine
     };
     let machines: Vec<_> = machines.split(' ').enumerate().map(describe).collect();
-    Policy { dialect, order, ..Policy::default() }.sort(&machines)[..count].to_vec()
+    Policy { dialect, order, ..Policy::default() }.sort(&machines, machines.iter())[..count].to_vec()
 }
 
 #[test]
@@ -145,5 +145,58 @@ fn rollout_after_replaces_only_once_it_has_passed() {
         let mut pool = pool(Remuda, (3, 1, 0), vec![set(0, (3, 3, 3))]);
         pool.after = Some(now() + SignedDuration::from_hours(hours));
         assert_eq!(forecast(pool, now()).create, replaced);
+    }
+}
+
+#[test]
+fn balanced_keeps_failure_domains_even() {
+    for (domains, marked, expected) in [("aabbcc", None, [0, 2]), ("abbbcc", None, [1, 2]), ("aabbcc", Some(1), [1, 2])]
+    {
+        let describe = |(index, domain): (usize, char)| Machine {
+            domain: Some(domain.into()),
+            marked: marked == Some(index),
+            ..machine(&format!("m{index}"), Health::Available)
+        };
+        let machines: Vec<_> = domains.chars().enumerate().map(describe).collect();
+        let policy = Policy { order: Order::Balanced, ..Policy::default() };
+        assert_eq!(policy.sort(&machines, machines.iter())[..2], expected, "{domains}");
+    }
+}
+
+#[test]
+fn under_on_delete_one_order_runs_across_revisions() {
+    let mut pool =
+        Pool { strategy: Strategy::OnDelete, ..pool(Remuda, (5, 0, 0), vec![set(1, (2, 2, 2)), set(0, (3, 3, 2))]) };
+    pool.sets[0].machines[0].protected = true;
+    for (replicas, expected) in [(4, &["r0-2"][..]), (3, &["r0-2", "r1-1"]), (2, &["r0-0", "r0-2", "r1-1"])] {
+        let mut names: Vec<_> =
+            forecast(Pool { replicas, ..pool.clone() }, now()).removals.into_iter().map(|(name, _)| name).collect();
+        names.sort();
+        assert_eq!(names, expected);
+    }
+}
+
+#[test]
+fn marked_machines_go_by_name_under_every_order() {
+    let mut machines: Vec<_> =
+        (0..10).map(|index| Machine { marked: true, ..machine(&format!("m{index}"), Health::Starting) }).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut machines);
+    for order in [Order::Random, Order::Newest, Order::Oldest] {
+        let sorted = Policy { dialect: Upstream, order, ..Policy::default() }.sort(&machines, machines.iter());
+        assert!(sorted.iter().map(|index| &machines[*index].name).is_sorted());
+    }
+}
+
+#[test]
+fn the_short_circuit() {
+    for (trigger, targets, healthy, is_allowed) in [
+        (json!({}), 3, 0, true),
+        (json!({"unhealthyLessThanOrEqualTo": "50%"}), 5, 2, false),
+        (json!({"unhealthyLessThanOrEqualTo": "60%"}), 5, 2, true),
+        (json!({"unhealthyLessThanOrEqualTo": 0, "unhealthyInRange": "[2-3]"}), 5, 2, true),
+        (json!({"unhealthyInRange": "[2-3]"}), 5, 4, false),
+    ] {
+        let headroom = health::headroom(&serde_json::from_value(trigger.clone()).unwrap(), targets, healthy);
+        assert_eq!(headroom.is_some(), is_allowed, "{trigger}");
     }
 }

@@ -214,8 +214,12 @@ impl<'a> Binder<'a> {
         }
         let manifest = &self.scene.desired.manifests[declared];
         let free = free_fields(self.scene.desired, &manifest.object);
-        let found = likeness(&manifest.object, live, &free, &self.manager);
-        if !found.differs && !found.extra.is_empty() {
+        let differs = likeness(&manifest.object, live, &free, &self.manager).differs;
+        // An in-place field that is only live must not be taken for drift either.
+        let in_place = self.scene.desired.config.in_place(&declared.kind);
+        let fixed: Vec<String> = free.into_iter().filter(|pointer| !in_place.contains(pointer)).collect();
+        let found = likeness(&manifest.object, live, &fixed, &self.manager);
+        if !differs && !found.extra.is_empty() {
             let fields: Vec<String> = found.extra.iter().map(|pointer| dotted(pointer)).collect();
             let message = format!(
                 "the live template {} is kept, but has fields that Git does not: {}; \
@@ -225,6 +229,6 @@ impl<'a> Binder<'a> {
             );
             self.warnings.push(manifest.problem("", message));
         }
-        found.is_edited && !found.differs
+        found.is_edited && !differs
     }
 }

@@ -99,7 +99,7 @@ impl Node {
 pub fn parse(text: &str) -> Result<Option<Node>, Error> {
     let options = granit_parser::options! { emit_comments: false };
     let events = Parser::new_from_str_with_options(text, options);
-    let mut builder = Builder { events, anchors: HashMap::new(), alias_bytes: 0 };
+    let mut builder = Builder { text, events, anchors: HashMap::new(), alias_bytes: 0 };
     let mut document = None;
     loop {
         match builder.next()? {
@@ -116,6 +116,7 @@ pub fn parse(text: &str) -> Result<Option<Node>, Error> {
 }
 
 struct Builder<'a> {
+    text: &'a str,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     alias_bytes: usize,
@@ -130,7 +131,12 @@ impl<'a> Builder<'a> {
                     ErrorKind::RecursionLimitExceeded => Fault::TooDeep,
                     _ => Fault::Syntax(error.info()),
                 };
-                Err(Error { line: error.marker().line(), fault })
+                // The parser blames the value before a line that is indented with a tab.
+                let line = error.marker().line();
+                let is_tabbed =
+                    |(text, number): &(&str, usize)| *number >= line && text.trim_start_matches(' ').starts_with('\t');
+                let tabbed = self.text.lines().zip(1..).take(line + 1).find(is_tabbed);
+                Err(Error { line: tabbed.map_or(line, |(_, number)| number), fault })
             }
             None => Ok((Event::stream_end(), 1)),
         }

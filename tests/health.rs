@@ -1,0 +1,53 @@
+//! MachineHealthChecks.
+
+use serde_json::json;
+
+use crate::harness::*;
+
+fn checked() -> (Lab, Repository, Running) {
+    let repository = Repository::quickstart();
+    repository.write(
+        "check.yaml",
+        "apiVersion: cluster.x-k8s.io/v1beta1\nkind: MachineHealthCheck\nmetadata: {name: check}\nspec:\n  clusterName: quickstart\n  \
+         maxUnhealthy: 1\n  selector: {matchLabels: {cluster.x-k8s.io/deployment-name: quickstart-workers}}\n  \
+         unhealthyConditions: [{type: Ready, status: 'False', timeout: 2s}]\n",
+    );
+    repository.commit();
+    let running = Lab::running_with(repository, 3);
+    until("all are healthy", || running.0.get("MachineHealthCheck", "check")["status"]["currentHealthy"] == 3);
+    running
+}
+
+#[test]
+fn one_failure_is_remediated_and_two_trip_the_short_circuit() {
+    let (lab, _repository, _agent) = checked();
+    let (machines, history) = (lab.names("Machine"), lab.record("Machine"));
+    machines[..2].iter().for_each(|machine| lab.set_node_ready(machine, "False"));
+    machines[..2]
+        .iter()
+        .for_each(|machine| lab.until_condition("Machine", machine, "HealthCheckSucceeded", "UnhealthyNode"));
+    lab.until_condition("MachineHealthCheck", "check", "RemediationAllowed", "TooManyUnhealthy");
+    assert!(!lab.list("Machine").iter().any(is_deleting));
+    lab.set_node_ready(&machines[1], "True");
+    until("the other is replaced", || lab.get("Machine", &machines[0]).is_null());
+    lab.until_machines(3);
+    assert_eq!(history.removed(), machines[..1]);
+    assert_has(&events(&lab), &[&format!("Remediated: Deleted machine {}", machines[0]), "Ready=False"]);
+}
+
+#[test]
+fn an_unreachable_cluster_makes_no_machine_unhealthy() {
+    let (lab, _repository, agent) = checked();
+    let (machines, secret) = (lab.names("Machine"), lab.get("Secret", "quickstart-kubeconfig")["data"].clone());
+    lab.patch("Secret", "quickstart-kubeconfig", json!({"data": {"value": "eA=="}}));
+    agent.until_says("is unreachable");
+    lab.delete("Node", &machines[0]);
+    until("the check has looked", || lab.get("MachineHealthCheck", "check")["status"]["currentHealthy"] == 0);
+    assert!(
+        lab.list("Machine")
+            .iter()
+            .all(|machine| is_available(machine) && condition(machine, "OwnerRemediated").is_null())
+    );
+    lab.patch("Secret", "quickstart-kubeconfig", json!({"data": secret}));
+    until("the missing Node is then noticed", || lab.get("Machine", &machines[0]).is_null());
+}
