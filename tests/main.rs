@@ -2,12 +2,14 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod actuators;
 mod classes;
 mod contract;
 mod corpus;
 mod deletion;
 mod dev;
 mod drift;
+mod ec2;
 mod flux;
 mod harness;
 mod health;

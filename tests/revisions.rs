@@ -198,7 +198,7 @@ fn metal3_rotates_from_the_leaf_up_and_edits_in_place_what_is_declared_so() {
     settings["inPlace"] =
         json!([{"kind": "Metal3MachineTemplate", "paths": ["spec.template.spec.automatedCleaningMode"]}]);
     repository.write("remuda.yaml", settings.to_string());
-    lab.sync(repository.edit("fleet.yaml", "CleaningMode: metadata", "CleaningMode: disabled"));
+    println!("{}", lab.remuda(&["plan", repository.edit("fleet.yaml", "CleaningMode: metadata", "CleaningMode: disabled").path()]).out); lab.sync(repository.edit("fleet.yaml", "CleaningMode: disabled", "CleaningMode: disabled"));
     assert_eq!(names(), before);
     assert!(
         lab.list("Metal3MachineTemplate")

@@ -1,59 +1,47 @@
 //! Built-in infrastructure providers. An actuator is stateless and simple; the driver makes it safe.
+//!
+//! `docs/actuators.md` gives each call's preconditions and guarantees.
 
+pub mod conformance;
 mod driver;
+pub mod exec;
+mod port;
+pub mod protocol;
 pub mod sim;
 
 use std::time::Duration;
 
-use anyhow::Result;
+pub use port::Port;
+use protocol::{Abilities, Failure, Instance, Request};
 
-use crate::api::machine::Address;
-use crate::api::{Kind, Object};
+pub type Answer<T> = Result<T, Failure>;
 
-/// The machine that a call is about.
-pub struct Request<'a> {
-    /// Recorded before anything is created. It survives a crash, a move and a restore.
-    pub identity: &'a str,
-    /// The actuator's own object, such as a SimMachine.
-    pub resource: &'a Object,
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// For one call.
+    pub deadline: Duration,
+    /// Without it, orphans are only reported.
+    pub orphan_grace: Option<Duration>,
 }
 
-/// What only a create needs.
-pub struct Birth<'a> {
-    pub machine: &'a Object,
-    pub cluster: &'a Object,
+pub trait ClusterActuator: Send + Sync + 'static {
+    fn describe(&self, request: &Request) -> impl Future<Output = Answer<Abilities>> + Send;
+    /// Absent only if the provider says so. Any doubt is a failure.
+    fn observe(&self, request: &Request) -> impl Future<Output = Answer<Instance>> + Send;
+    /// Called only for what has just been seen absent, and has never existed.
+    fn create(&self, request: &Request) -> impl Future<Output = Answer<Instance>> + Send;
+    /// Called until the instance is seen deleting or absent.
+    fn delete(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    /// With how long it is likely to take yet.
-    Starting(Duration),
-    /// Whether it has joined the cluster is for its Node to show.
-    Running,
-    Stopped,
-}
-
-pub struct Instance {
-    pub state: State,
-    pub provider_id: String,
-    pub addresses: Vec<Address>,
-    pub failure_domain: Option<String>,
-    /// One of the in-place fields differs from the resource's.
-    pub is_behind: bool,
-}
-
-pub trait MachineActuator: Send + Sync + 'static {
-    const KIND: Kind;
-
-    /// `None` only if the instance is known not to exist. Any doubt is an error.
-    fn observe(&self, request: &Request) -> impl Future<Output = Result<Option<Instance>>> + Send;
-
-    /// Called only for what has just been seen absent, and has never run.
-    fn create(&self, request: &Request, birth: &Birth) -> impl Future<Output = Result<()>> + Send;
-
-    /// Called only for an instance that is behind.
-    fn update(&self, request: &Request) -> impl Future<Output = Result<()>> + Send;
-
-    /// Called until the instance is seen absent.
-    fn delete(&self, request: &Request) -> impl Future<Output = Result<()>> + Send;
+/// A machine is made and removed as a cluster's infrastructure is, and can also be changed, kept and listed.
+pub trait MachineActuator: ClusterActuator {
+    /// Called only for a running instance, after a change to a parameter that was declared in place.
+    fn update(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;
+    /// Stops the instance, adds the suffix to its name, and marks it released.
+    fn stop(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;
+    /// Marks the instance released, and changes nothing else.
+    fn retain(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;
+    /// All instances that Remuda made, or a failure: never a part.
+    fn list(&self, request: &Request) -> impl Future<Output = Answer<Vec<Instance>>> + Send;
 }

@@ -27,6 +27,9 @@ pub struct Settings {
     pub runs_core: bool,
     /// Where the simulator keeps its instances, if it runs.
     pub simulator: Option<PathBuf>,
+    /// Where the exec actuator finds its programs, if it runs.
+    pub programs: Option<PathBuf>,
+    pub actuators: actuator::Settings,
     pub listen: Option<SocketAddr>,
 }
 
@@ -49,7 +52,10 @@ pub async fn run(server: Server, settings: Settings, state: watch::Sender<State>
         controllers::start_core(&cache, &mut tasks).await?;
     }
     if let Some(folder) = &settings.simulator {
-        actuator::sim::start(&cache, folder, &mut tasks).await?;
+        actuator::sim::start(&cache, folder, settings.actuators, &mut tasks).await?;
+    }
+    if let Some(folder) = &settings.programs {
+        actuator::exec::start(&cache, folder, settings.actuators, &mut tasks).await?;
     }
     match settings.feed {
         Some(feed) => {

@@ -8,14 +8,16 @@ use super::cluster::{ClusterSpec, ClusterStatus};
 use super::health_check::{HealthCheckSpec, HealthCheckStatus};
 use super::machine::{MachineSpec, MachineStatus};
 use super::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
-use super::sim::{
-    InfrastructureStatus, SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec,
-    SimMachineTemplateSpec,
-};
+use super::sim::{InfrastructureStatus, SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec};
 use super::{Json, Kind, Object, kinds, names};
+
+use super::actuated::{ExecClusterSpec, ExecMachineSpec, TemplateSpec};
 
 const MANAGER: &str = "remuda";
 pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
+
+pub const NO_TOPOLOGIES: &str =
+    "Remuda's reconcilers do not build ClusterClass topologies or MachinePools; run it beside upstream's";
 
 /// A printer column: its title, type and JSONPath.
 type Column = (&'static str, &'static str, &'static str);
@@ -60,7 +62,11 @@ pub fn all() -> Vec<Object> {
         ]),
         define::<SimClusterSpec>(&kinds::SIM_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
         define::<SimMachineSpec>(&kinds::SIM_MACHINE, &[]).status::<InfrastructureStatus>(&[READY, image]),
-        define::<SimMachineTemplateSpec>(&kinds::SIM_MACHINE_TEMPLATE, &[]).0,
+        define::<TemplateSpec<SimMachineSpec>>(&kinds::SIM_MACHINE_TEMPLATE, &[]).0,
+        define::<ExecClusterSpec>(&kinds::EXEC_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
+        define::<ExecMachineSpec>(&kinds::EXEC_MACHINE, &[])
+            .status::<InfrastructureStatus>(&[READY, ("Provider ID", "string", ".spec.providerID")]),
+        define::<TemplateSpec<ExecMachineSpec>>(&kinds::EXEC_MACHINE_TEMPLATE, &[]).0,
         define::<SimControlPlaneSpec>(&kinds::SIM_CONTROL_PLANE, &[])
             .status::<SimControlPlaneStatus>(&[AVAILABLE, ("Version", "string", ".status.version")]),
     ]
@@ -87,13 +93,23 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     let singular = kind.name.to_lowercase();
     let description = if is_core {
         format!("A Cluster API {}, with the fields that Remuda's reconcilers implement.", kind.name)
-    } else {
+    } else if kind.name.starts_with("Sim") {
         "Part of Remuda's simulator, for trials and tests. It makes no real machines.".to_owned()
+    } else {
+        "Served by one of Remuda's built-in providers.".to_owned()
     };
     let mut spec = schema::<Spec>();
     if spec["properties"].get("clusterName").is_some() {
         let rule = json!([{"rule": "self == oldSelf", "message": "clusterName cannot change"}]);
         spec.put("/properties/clusterName/x-kubernetes-validations", rule);
+    }
+    if *kind == kinds::CLUSTER {
+        // Left out of the schema, it would be dropped without a word.
+        let rule = json!([{"rule": "false", "message": NO_TOPOLOGIES}]);
+        spec.put(
+            "/properties/topology",
+            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-validations": rule}),
+        );
     }
     let required: &[&str] = if spec.items("/required").is_empty() { &[] } else { &["spec"] };
     let mut crd = Object::new(&kinds::CRD.key("", &name_of(kind)), "v1");
@@ -174,6 +190,8 @@ fn make_structural(schema: &mut Value) {
     for keyword in ["$schema", "title", "nullable"] {
         fields.remove(keyword);
     }
+    // A default of an empty map would only add a field that Git does not have.
+    fields.retain(|keyword, value| keyword != "default" || !value.is_object());
     if fields.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint")) {
         fields.insert("format".into(), json!("int32"));
     }

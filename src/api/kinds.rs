@@ -25,6 +25,10 @@ pub const SIM_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachine");
 pub const SIM_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachineTemplate");
 pub const SIM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "SimControlPlane");
 
+pub const EXEC_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecCluster");
+pub const EXEC_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecMachine");
+pub const EXEC_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecMachineTemplate");
+
 pub const NAMESPACE: Kind = Kind::fixed("", "Namespace");
 pub const SECRET: Kind = Kind::fixed("", "Secret");
 pub const CONFIG_MAP: Kind = Kind::fixed("", "ConfigMap");

@@ -1,5 +1,6 @@
 //! What objects are and mean: identity, references, defaults, conversion and schemas. Pure.
 
+pub mod actuated;
 pub mod cluster;
 pub mod condition;
 pub mod contract;

@@ -7,6 +7,7 @@ pub const TEMPLATE_HASH: &str = "machine-template-hash";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
+pub const MANAGED_ELSEWHERE: &str = "cluster.x-k8s.io/managed-by";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
 pub const DISABLE_CREATE: &str = "cluster.x-k8s.io/disable-machine-create";
@@ -48,7 +49,7 @@ pub const DELETE_MACHINES: &str = "remuda.dev/delete-machines";
 pub const DELETION_ORDER: &str = "remuda.dev/deletion-order";
 pub const INHERITED: &str = "remuda.dev/inherited";
 pub const NOT_BEFORE: &str = "remuda.dev/not-before";
-pub const IDENTITY: &str = "remuda.dev/identity";
+pub const INTENT: &str = "remuda.dev/intent";
 /// The annotations in which Remuda keeps its own records.
 pub const BOOKKEEPING: [&str; 4] = [OWNER, APPLIED, ADMITTED, REVISION];
 

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::cluster::{Endpoint, FailureDomain};
 use super::condition::Condition;
 use super::machine::Address;
-use super::pool::TemplateMetadata;
 
 /// The fields of a machine's spec that change on a running instance.
 pub const IN_PLACE: &[&str] = &["cpus", "memory"];
@@ -34,19 +33,8 @@ pub struct SimMachineSpec {
     pub memory: Option<String>,
     /// How long the instance takes to start.
     pub boot_seconds: Option<u32>,
-    #[serde(rename = "providerID")]
-    pub provider_id: Option<String>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct SimMachineTemplateSpec {
-    pub template: SimMachineTemplate,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct SimMachineTemplate {
-    pub metadata: Option<TemplateMetadata>,
-    pub spec: SimMachineSpec,
+    #[serde(flatten)]
+    pub lifecycle: super::actuated::Lifecycle,
 }
 
 /// The status that the provider contract asks of an infrastructure cluster or machine.

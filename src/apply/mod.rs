@@ -40,7 +40,7 @@ impl Syncer {
 
     pub async fn pass(&self, desired: &mut Desired) -> Result<Pass> {
         desired.refuse_sealed();
-        let (mut applied, mut attempt) = (Vec::new(), 0);
+        let (mut applied, mut warnings, mut attempt) = (Vec::new(), Vec::new(), 0);
         loop {
             attempt += 1;
             let mut observed = self.observe(&self.cache, desired, Purpose::Sync).await?;
@@ -50,7 +50,9 @@ impl Syncer {
                 observed = self.observe(&Cache::listing(self.cache.server.clone()), desired, Purpose::Sync).await?;
             }
             let raced = self.execute(desired, &mut observed, &mut applied).await?;
+            warnings.append(&mut observed.plan.warnings);
             if raced.is_empty() || attempt == ATTEMPTS {
+                observed.plan.warnings = warnings;
                 observed.plan.refuse(raced);
                 return Ok(Pass { plan: observed.plan, applied });
             }

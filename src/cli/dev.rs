@@ -51,6 +51,8 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
         feed: Some(feed),
         runs_core: true,
         simulator: Some(folder.path().to_owned()),
+        programs: None,
+        actuators: crate::actuator::Settings { deadline: Duration::from_secs(120), orphan_grace: None },
         listen: None,
     };
     let greet = async {

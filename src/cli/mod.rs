@@ -1,5 +1,6 @@
 //! The command line: one file a subcommand.
 
+mod actuator;
 mod dev;
 mod install;
 mod options;
@@ -56,6 +57,9 @@ enum Command {
     Status(status::Arguments),
     /// Let a Cluster that was deleted by hand be built again from Git
     Resume(resume::Arguments),
+    /// For authors of `exec` actuators
+    #[command(subcommand)]
+    Actuator(actuator::Command),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +71,10 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq([crate::actuator::exec::LEASH_COMMAND]) {
+        crate::actuator::exec::leash().unwrap_or_else(|error| note(&format!("error: {error:#}")));
+        return ExitCode::from(Exit::Failed as u8);
+    }
     let cli = Cli::parse();
     let filter = EnvFilter::try_from_env("REMUDA_LOG").unwrap_or_else(|_| EnvFilter::new("remuda=info"));
     let has_colour =
@@ -97,6 +105,7 @@ fn execute(Cli { command, connection }: Cli) -> Result<Exit> {
             Command::Sync(arguments) => sync::run(arguments, connection).await,
             Command::Run(arguments) => until_signal(run::run(arguments, connection)).await,
             Command::Status(arguments) => status::run(arguments, connection).await,
+            Command::Actuator(command) => actuator::run(command).await,
             Command::Resume(arguments) => resume::run(arguments, connection).await,
         }
     });

@@ -1,6 +1,6 @@
 //! Flags that several subcommands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
@@ -60,27 +60,28 @@ impl Reading {
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         for file in &self.files {
-            let bytes = std::fs::read(file).with_context(|| format!("cannot read --var-file {}", file.display()))?;
-            let text =
-                decode(&bytes).with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))?;
-            options.variables.extend(
-                variables::parse_file(&text).map_err(|line| {
-                    anyhow!("{}:{line}: expected NAME=value; mend or remove the line", file.display())
-                })?,
-            );
+            options.variables.extend(read_assignments(file)?);
         }
         for assignment in &self.assignments {
             options.variables.extend([variables::parse_assignment(assignment).context("--var takes NAME=value")?]);
         }
         let mend = "is no age key; give what age-keygen writes";
         if let Some(file) = &self.age_key_file {
-            let bytes =
-                std::fs::read(file).with_context(|| format!("cannot read the age key file {}", file.display()))?;
-            let text = decode(&bytes).with_context(|| format!("{} {mend}", file.display()))?;
+            let text = read_text(file)?;
             options.keys.add(&text).map_err(|line| anyhow!("{}:{line} {mend}", file.display()))?;
         }
         let inline = std::env::var("SOPS_AGE_KEY").unwrap_or_default();
         options.keys.add(&inline).map_err(|line| anyhow!("line {line} of SOPS_AGE_KEY {mend}"))?;
         Ok(options)
     }
+}
+
+pub fn read_text(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    decode(&bytes).with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))
+}
+
+pub fn read_assignments(file: &Path) -> Result<variables::Variables> {
+    variables::parse_file(&read_text(file)?)
+        .map_err(|line| anyhow!("{}:{line}: expected NAME=value; mend or remove the line", file.display()))
 }

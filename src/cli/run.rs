@@ -1,7 +1,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::Exit;
@@ -22,6 +22,15 @@ pub struct Arguments {
     /// Which built-in providers run in this process [default: none]
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     actuators: Vec<Actuator>,
+    /// The only folder from which `exec` runs programs
+    #[arg(long, value_name = "DIR")]
+    actuator_dir: Option<PathBuf>,
+    /// The deadline of one call to an actuator
+    #[arg(long, default_value = "2m", value_name = "DURATION")]
+    actuator_timeout: humantime::Duration,
+    /// Dispose of instances that have had no Machine for this long [default: only report them]
+    #[arg(long, value_name = "DURATION")]
+    remove_orphans_after: Option<humantime::Duration>,
     /// Where the Git mirror and the simulator's instances are kept [default: the user's cache]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
@@ -49,7 +58,7 @@ enum Actuator {
     Sim,
     #[value(hide = true)]
     Ssh,
-    #[value(hide = true)]
+    /// Programs in --actuator-dir
     Exec,
 }
 
@@ -59,13 +68,21 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
-    let Arguments { source, interval, controllers, actuators, state_dir, listen, reading } = arguments;
+    let Arguments { source, interval, controllers, actuators, state_dir, listen, reading, .. } = arguments;
+    let programs = actuators
+        .contains(&Actuator::Exec)
+        .then(|| arguments.actuator_dir.context("the actuator `exec` needs --actuator-dir"))
+        .transpose()?;
+    let limits = crate::actuator::Settings {
+        deadline: *arguments.actuator_timeout,
+        orphan_grace: arguments.remove_orphans_after.map(Into::into),
+    };
     ensure!(!interval.is_zero(), "--interval has to be more than 0");
     ensure!(
         !controllers.contains(&Controllers::Kubeadm),
         "this version has no kubeadm reconcilers; run upstream's kubeadm providers"
     );
-    ensure!(actuators.iter().all(|actuator| *actuator == Actuator::Sim), "this version has only the actuator `sim`");
+    ensure!(!actuators.contains(&Actuator::Ssh), "this version has no actuator `ssh`");
     let feed = match source {
         Some(location) => Some(Feed {
             source: reading.source(&location, state_dir.clone())?,
@@ -84,10 +101,11 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let simulator =
         actuators.contains(&Actuator::Sim).then(|| state_dir.map_or_else(crate::cache_folder, Ok)).transpose()?;
     ensure!(
-        feed.is_some() || runs_core || simulator.is_some(),
+        feed.is_some() || runs_core || !actuators.is_empty(),
         "there is nothing to run; give a SOURCE, or run `remuda install` first"
     );
     tracing::info!("managing {}, {} the core reconcilers", server.url(), if runs_core { "with" } else { "without" });
-    let settings = Settings { agent: connection.agent, feed, runs_core, simulator, listen };
+    let settings =
+        Settings { agent: connection.agent, feed, runs_core, simulator, programs, actuators: limits, listen };
     match agent::run(server, settings, tokio::sync::watch::Sender::new(State::Starting)).await? {}
 }

@@ -43,7 +43,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         bail!("not done after {}; what was applied stays{reasons}", arguments.timeout);
     };
     let plan = plan?;
-    note_all("warning", &plan.warnings);
+
     plan.held.iter().for_each(|hold| note(&format!("held: {}", hold.message)));
     note_all("error", &plan.errors);
     Ok(match (plan.errors.is_empty(), plan.held.is_empty()) {
@@ -56,10 +56,16 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
 /// `pending` always holds what the last pass was waiting for.
 async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet<(Key, String)>) -> Result<Plan> {
     let (mut changes, mut count, mut round) = (syncer.cache.subscribe(), 0, 0);
+    let mut warned = BTreeSet::new();
     loop {
         round += 1;
         let Pass { plan, applied } = syncer.pass(desired).await?;
         count += applied.len();
+        // Some are given only by the pass that makes a change.
+        note_all(
+            "warning",
+            &Vec::from_iter(plan.warnings.iter().filter(|warning| warned.insert((*warning).clone())).cloned()),
+        );
         print(&applied.iter().map(|change| printable(&report::done(change)) + "\n").collect::<String>())?;
         let is_done = match syncer.cache.is_watching() {
             true => plan.is_settled(),

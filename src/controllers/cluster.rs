@@ -149,8 +149,7 @@ fn status(
         |pool: &&&Arc<Object>| pool.is(&kinds::MACHINE_DEPLOYMENT) && pool.truth("Available") == Truth::Unknown;
     let short = named("Available", Truth::False).or(pools.iter().find(is_new).map(|pool| pool.name().to_owned()));
     let workers_lack = short.map(|pools| format!("too few machines are available in {pools}"));
-    let topology = (!cluster["spec"]["topology"].is_null())
-        .then(|| "Remuda's reconcilers do not build ClusterClass topologies; run upstream's".to_owned());
+    let topology = (!cluster["spec"]["topology"].is_null()).then(|| crate::api::crd::NO_TOPOLOGIES.to_owned());
 
     let mut conditions = Conditions::of(cluster, now);
     let lacks = [&topology, &infrastructure_lack, &plane_lack, &workers_lack];

@@ -12,14 +12,20 @@ use super::{Decision, Next, Probe};
 use crate::api::{Json, Key, names};
 use crate::live::{ApiError, Cache, Live, Write};
 
-/// How long a parent's counters wait for more to change.
-const COALESCE: Duration = Duration::from_millis(300);
+/// Summaries wait until their object has been still for a moment, but not for ever.
+const STILL: Duration = Duration::from_millis(400);
+const OVERDUE: Duration = Duration::from_secs(3);
 
 pub struct Runner {
     pub cache: Cache,
     pub manager: &'static str,
-    /// Since when each key has had summaries to write.
-    behind: Mutex<BTreeMap<Key, Instant>>,
+    behind: Mutex<BTreeMap<Key, Backlog>>,
+}
+
+struct Backlog {
+    since: Instant,
+    changed: Instant,
+    summaries: Vec<Write>,
 }
 
 impl Runner {
@@ -59,7 +65,7 @@ impl Runner {
                 tracing::info!("{key}: {message}");
             }
         }
-        match self.patience(key, !decision.summaries.is_empty()) {
+        match self.patience(key, &decision.summaries) {
             Some(delay) => decision.wake_in(delay),
             // A write may have overtaken the summaries, and its change brings another look.
             None if !decision.writes.is_empty() => {}
@@ -70,11 +76,14 @@ impl Runner {
         Ok(decision.again)
     }
 
-    fn patience(&self, key: &Key, has_summaries: bool) -> Option<Duration> {
-        let mut behind = self.behind.lock().unwrap_or_else(PoisonError::into_inner);
-        let since = behind.remove(key).unwrap_or_else(Instant::now);
-        let left = COALESCE.checked_sub(since.elapsed()).filter(|_| has_summaries)?;
-        behind.insert(key.clone(), since);
+    fn patience(&self, key: &Key, summaries: &[Write]) -> Option<Duration> {
+        let (mut behind, now) = (self.behind.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let before = behind.remove(key).filter(|_| !summaries.is_empty());
+        let since = before.as_ref().map_or(now, |before| before.since);
+        let changed = before.filter(|before| before.summaries == summaries).map_or(now, |before| before.changed);
+        let left =
+            (changed + STILL).min(since + OVERDUE).checked_duration_since(now).filter(|_| !summaries.is_empty())?;
+        behind.insert(key.clone(), Backlog { since, changed, summaries: summaries.to_vec() });
         Some(left)
     }
 

@@ -23,8 +23,9 @@ const FIRST_TEMPLATE_STAGE: usize = 2;
 const LAST_TEMPLATE_STAGE: usize = 6;
 /// Before the pools.
 pub const MARK_STAGE: usize = 8;
-pub const IN_PLACE_STAGE: usize = 10;
-pub const DELETION_STAGE: usize = 11;
+/// Before the pools too, so that a machine has its new disposal when the same commit removes it.
+pub const IN_PLACE_STAGE: usize = 8;
+pub const DELETION_STAGE: usize = 10;
 
 /// Each target as it will be live, by its live name.
 pub type Outcomes = BTreeMap<Key, Object>;

@@ -19,7 +19,11 @@ pub(super) fn against_live(scene: Scene, targets: &Targets, plan: &mut Plan) {
     let coming: BTreeSet<Kind> =
         scene.desired.objects().filter(|object| object.is(&kinds::CRD)).filter_map(crd::defined_kind).collect();
     for (key, manifest) in &scene.desired.manifests {
-        if !scene.is_offline && !coming.contains(&key.kind) {
+        let needs_upstream = [kinds::CLUSTER_CLASS, kinds::MACHINE_POOL].contains(&key.kind)
+            || key.kind == kinds::CLUSTER && !manifest.object["spec"]["topology"].is_null();
+        if !scene.is_offline && needs_upstream && scene.record.dialect == Some(Dialect::Remuda) {
+            plan.errors.push(manifest.problem("/spec/topology", crd::NO_TOPOLOGIES));
+        } else if !scene.is_offline && !coming.contains(&key.kind) {
             plan.errors.extend(unserved(scene, manifest));
         }
         plan.errors.extend(repointed_cluster(scene, manifest));

@@ -22,19 +22,21 @@ pub fn propagate(scene: Scene, targets: &Targets, outcomes: &Outcomes, plan: &mu
                 continue;
             }
             for clone in clones(scene, key, template) {
-                if !keeps_outdated && clone.annotation(names::CLONED_FROM_NAME) != Some(template.name()) {
-                    continue;
-                }
+                let stays = keeps_outdated || clone.annotation(names::CLONED_FROM_NAME) == Some(template.name());
+                // These two matter most to a machine that is about to go.
+                let reaches =
+                    |at: &&String| stays || at.ends_with("/disposal") || at.ends_with("/credentialsSecretName");
                 let fields: Vec<FieldChange> =
-                    pointers.iter().filter_map(|at| difference(template, &clone, at)).collect();
+                    pointers.iter().filter(reaches).filter_map(|at| difference(template, &clone, at)).collect();
                 if let Some(first) = fields.first() {
                     let origin = &scene.desired.manifests[&target.declared].origin;
                     let place = Some(origin.place(&format!("/spec/template{}", first.pointer)));
                     plan.changes.push(Change { place, ..patch(scene, key, &clone, &fields) });
-                } else if clone
-                    .condition("Ready")
-                    .and_then(|ready| ready.observed_generation)
-                    .is_some_and(|seen| Some(seen) < clone.generation())
+                } else if stays
+                    && clone
+                        .condition("Ready")
+                        .and_then(|ready| ready.observed_generation)
+                        .is_some_and(|seen| Some(seen) < clone.generation())
                 {
                     plan.waiting.push(Waiting { key: clone.key(), reason: Wait::Reconciler });
                 }

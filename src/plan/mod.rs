@@ -105,7 +105,9 @@ pub fn offline(desired: &Desired, base: Option<&Desired>, dialect: Dialect, now:
     // The base's own errors are no reason to imagine that its objects are missing.
     let mut before = Plan::default();
     let base = Scene { desired: base, ..scene };
-    changes::compare(base, &revision::bind(base, &mut Vec::new()), &mut before);
+    let mut targets = revision::bind(base, &mut Vec::new());
+    shrink::guard(base, &mut targets, &mut before);
+    changes::compare(base, &targets, &mut before);
     let applied = before.changes.into_iter().flat_map(|change| change.writes).filter_map(|write| match write {
         Write::Apply(object) => Some(object),
         _ => None,

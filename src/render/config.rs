@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Variables, yaml};
 use crate::api::json::from_dotted;
 use crate::api::problem::Place;
-use crate::api::{Key, Kind, Problem, kinds, names, sim};
+use crate::api::{Key, Kind, Problem, actuated, kinds, names};
 use crate::source::{Snapshot, path};
 
 pub const FILE: &str = "remuda.yaml";
@@ -147,8 +147,7 @@ impl Config {
 
     /// Pointers to the fields of a template that change on running machines.
     pub fn in_place(&self, kind: &Kind) -> Vec<String> {
-        let built_in = if *kind == kinds::SIM_MACHINE_TEMPLATE { sim::IN_PLACE } else { &[] };
-        built_in
+        actuated::in_place(kind)
             .iter()
             .map(|field| format!("/spec/template/spec/{field}"))
             .chain(pointers(&self.in_place, kind))

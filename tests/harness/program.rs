@@ -71,6 +71,10 @@ impl Running {
         super::until(&format!("the program says {text:?}"), || self.log().contains(text));
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     pub fn terminate(&mut self) -> Option<i32> {
         assert!(
             Command::new("sh").args(["-c", "kill \"$0\"", &self.child.id().to_string()]).status().unwrap().success()

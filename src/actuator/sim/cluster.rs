@@ -1,56 +1,27 @@
-//! SimClusters: an endpoint and failure domains, and nothing behind them.
+//! SimClusters: an endpoint, and nothing behind it.
 
-use anyhow::Result;
-use jiff::Timestamp;
+use crate::actuator::protocol::{Abilities, Instance, Request, State};
+use crate::actuator::{Answer, ClusterActuator};
+use crate::api::cluster::Endpoint;
 
-use crate::api::cluster::FailureDomain;
-use crate::api::condition::Conditions;
-use crate::api::sim::{InfrastructureStatus, Provisioned};
-use crate::api::{Json, Key, Object, contract, kinds};
-use crate::controllers::{Controller, Decision, Next, Runner, edit};
-use crate::live::Live;
+pub struct Endpoints;
 
-pub struct SimClusters {
-    pub runner: Runner,
-}
-
-impl Controller for SimClusters {
-    fn affected(&self, changed: &Object, _: &Live) -> Vec<Key> {
-        super::concerned(changed, &kinds::SIM_CLUSTER, "/spec/infrastructureRef")
+impl ClusterActuator for Endpoints {
+    async fn describe(&self, _: &Request) -> Answer<Abilities> {
+        Ok(Abilities::default())
     }
 
-    async fn reconcile(&self, key: &Key) -> Result<Next> {
-        self.runner.act(key, |live, now| decide(key, live, now).unwrap_or_default()).await
+    async fn observe(&self, request: &Request) -> Answer<Instance> {
+        let namespace = request.cluster.split('/').next().unwrap_or_default();
+        let endpoint = Endpoint { host: Some(format!("{}.{namespace}.sim.invalid", request.name)), port: Some(6443) };
+        Ok(Instance { state: State::Running, endpoint: Some(endpoint), ..Instance::default() })
     }
-}
 
-fn decide(key: &Key, live: &Live, now: Timestamp) -> Option<Decision> {
-    let object = live.get(key).filter(|object| !object.is_terminating())?;
-    let cluster =
-        live.get(&super::owning_cluster(object)?).filter(|cluster| !contract::is_paused(object, Some(cluster)))?;
-    let fill = edit::patch(object, |object| {
-        let host = format!("{}.{}.sim.invalid", key.name, key.namespace);
-        let given = |field: &str| {
-            [&*object, &**cluster].into_iter().find_map(|source| {
-                source["spec"]["controlPlaneEndpoint"]
-                    .get(field)
-                    .filter(|value| !crate::api::json::is_zero(value))
-                    .cloned()
-            })
-        };
-        let endpoint = serde_json::json!({"host": given("host").unwrap_or(host.into()), "port": given("port").unwrap_or(6443.into())});
-        object.put("/spec/controlPlaneEndpoint", endpoint);
-    });
-    let mut conditions = Conditions::of(object, now);
-    conditions.require("Ready", "Ready", None);
-    let names: Vec<String> = object.typed("/spec/failureDomains").unwrap_or_default();
-    let status = InfrastructureStatus {
-        initialization: Provisioned { provisioned: true },
-        failure_domains: Some(
-            names.into_iter().map(|name| FailureDomain { name, control_plane: Some(true), attributes: None }).collect(),
-        ),
-        conditions: conditions.finish(),
-        ..InfrastructureStatus::default()
-    };
-    fill.or_else(|| edit::status(object, &status)).map(Decision::write)
+    async fn create(&self, request: &Request) -> Answer<Instance> {
+        self.observe(request).await
+    }
+
+    async fn delete(&self, _: &Request) -> Answer<()> {
+        Ok(())
+    }
 }

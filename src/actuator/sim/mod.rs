@@ -11,18 +11,21 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tokio::task::JoinSet;
 
-use super::driver::Driver;
+use super::{Port, Settings, driver};
 use crate::api::{Key, Object, kinds, reference};
 use crate::controllers::{Runner, spawn};
 use crate::live::Cache;
+pub use machine::Cloud;
+use std::sync::Arc;
 
 const MANAGER: &str = "remuda-sim";
 const SIMULATED: &str = "remuda.dev/simulated";
 
-pub async fn start(cache: &Cache, state_dir: &Path, tasks: &mut JoinSet<()>) -> Result<()> {
+pub async fn start(cache: &Cache, state_dir: &Path, settings: Settings, tasks: &mut JoinSet<()>) -> Result<()> {
     let kinds = [
         kinds::SIM_CLUSTER,
         kinds::SIM_MACHINE,
+        kinds::SIM_MACHINE_TEMPLATE,
         kinds::SIM_CONTROL_PLANE,
         kinds::CLUSTER,
         kinds::MACHINE,
@@ -30,18 +33,17 @@ pub async fn start(cache: &Cache, state_dir: &Path, tasks: &mut JoinSet<()>) -> 
     ];
     cache.follow_kinds(&kinds).await.context("cannot start the simulator; run `remuda install` first")?;
     let folder = state_dir.join("sim/instances");
-    std::fs::create_dir_all(&folder)
-        .with_context(|| format!("cannot create {}; choose another --state-dir", folder.display()))?;
+    let cloud = Arc::new(Cloud::new(&folder, Some(cache.server.clone()))?);
     tracing::info!("machines are simulated: each is a file in {}", folder.display());
-    let runner = || Runner::new(cache.clone(), MANAGER);
-    spawn(
-        tasks,
+    driver::start(cache, tasks, (kinds::SIM_MACHINE, MANAGER), Port::of_machines(cloud, settings.deadline), settings);
+    driver::start(
         cache,
-        None,
-        Driver { runner: runner(), actuator: machine::Cloud { folder, server: cache.server.clone() } },
+        tasks,
+        (kinds::SIM_CLUSTER, MANAGER),
+        Port::of_clusters(cluster::Endpoints.into(), settings.deadline),
+        settings,
     );
-    spawn(tasks, cache, None, cluster::SimClusters { runner: runner() });
-    spawn(tasks, cache, None, control_plane::SimControlPlanes { runner: runner() });
+    spawn(tasks, cache, None, control_plane::SimControlPlanes { runner: Runner::new(cache.clone(), MANAGER) });
     Ok(())
 }
 

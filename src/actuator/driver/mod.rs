@@ -1,0 +1,313 @@
+//! Serves the provider contract for one kind, and owns all that is hard: intent, retries and time.
+
+mod intent;
+mod orphans;
+mod status;
+mod step;
+mod subject;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use intent::Intent;
+pub use intent::new_identity;
+use jiff::{SignedDuration, Timestamp};
+use status::Outcome;
+use step::{Facts, Step, Wait, step};
+use subject::Subject;
+use tokio::task::JoinSet;
+
+use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Request, Role, State};
+use super::{Port, Settings};
+use crate::api::{Json, Key, Kind, Object, contract, kinds, names, reference};
+use crate::controllers::{Controller, Decision, Next, Probe, Runner, edit, spawn};
+use crate::live::{Cache, Live};
+
+/// Instances cannot be watched.
+const RECHECK: Duration = Duration::from_secs(120);
+const STARTUP_SECONDS: u32 = 600;
+
+pub fn start(
+    cache: &Cache,
+    tasks: &mut JoinSet<()>,
+    (kind, manager): (Kind, &'static str),
+    port: Port,
+    settings: Settings,
+) {
+    if port.role == Role::Machine {
+        tasks.spawn(orphans::watch_for(cache.clone(), kind.clone(), port.clone(), settings.orphan_grace));
+    }
+    let (runner, started) = (Runner::new(cache.clone(), manager), Timestamp::now());
+    spawn(
+        tasks,
+        cache,
+        None,
+        Driver { runner, kind, port, started, memories: Mutex::default(), replaced: Mutex::default() },
+    );
+}
+
+struct Driver {
+    runner: Runner,
+    kind: Kind,
+    port: Port,
+    started: Timestamp,
+    memories: Mutex<BTreeMap<Key, Memory>>,
+    /// For each Cluster, when a machine that never started was last replaced.
+    replaced: Mutex<BTreeMap<Key, Timestamp>>,
+}
+
+/// What only shortens waits, and so may be lost.
+#[derive(Clone, Default)]
+struct Memory {
+    /// An attempt of this process's own, and from when an absent instance proves that it made none.
+    attempt: Option<(Timestamp, Timestamp)>,
+    /// The latest outcome, for which state of the object, and until when it stands.
+    standing: Option<(Arc<Outcome>, Stamp, Timestamp)>,
+    /// Calls in a row that brought nothing new.
+    tries: u32,
+}
+
+/// What in an object calls for a new look at its instance.
+type Stamp = (String, serde_json::Value, bool, bool);
+
+impl Controller for Driver {
+    fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
+        let own =
+            |owner: &Object| reference::target(owner, "/spec/infrastructureRef").filter(|key| key.kind == self.kind);
+        let is_busy = |resource: &&Arc<Object>| {
+            resource.is(&self.kind) && (resource.is_terminating() || !contract::is_provisioned(resource))
+        };
+        if changed.is(&self.kind) {
+            vec![changed.key()]
+        } else if changed.is(&kinds::MACHINE) {
+            // Once the instance runs, its Machine has nothing more to say.
+            Vec::from_iter(own(changed).filter(|_| contract::provider_id(changed).is_none()))
+        } else if changed.is(&kinds::CLUSTER) {
+            live.members(&changed.key()).filter(is_busy).map(|member| member.key()).chain(own(changed)).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Next> {
+        let cache = &self.runner.cache;
+        let Some(subject) = cache.read(|live| Subject::of(key, self.port.role, live)) else {
+            self.memories().remove(key);
+            return Ok(None);
+        };
+        let resource = &*subject.resource;
+        if contract::is_paused(resource, subject.cluster.as_deref()) {
+            return Ok(Some(Duration::from_secs(5)));
+        }
+        if resource.annotation(names::MANAGED_ELSEWHERE).is_some()
+            || resource.is_terminating() && !resource.has_finalizer(names::ACTUATOR_FINALIZER)
+        {
+            return Ok(None);
+        }
+        let mut memory = self.memories().get(key).cloned().unwrap_or_default();
+        let mut spec = resource["spec"].clone();
+        spec.cut("/providerID");
+        let stamp = (resource.uid().to_owned(), spec, resource.is_terminating(), subject.boot.is_ok());
+        let (outcome, until) = match memory.standing.take() {
+            // Our own writes bring us here too, and must not become calls.
+            Some((outcome, seen, until)) if seen == stamp && Timestamp::now() < until => (outcome, until),
+            before => {
+                memory.tries = before.filter(|(_, seen, _)| *seen == stamp).map_or(0, |_| memory.tries + 1);
+                let outcome = self.advance(&subject, &mut memory).await;
+                self.memories().insert(key.clone(), memory.clone());
+                let outcome = outcome?;
+                if let Err(failure) = &outcome {
+                    tracing::warn!("{key}: {}", crate::report::printable(&failure.message));
+                }
+                let pause = pause(&outcome, &mut memory.tries);
+                (Arc::new(outcome), Timestamp::now() + pause)
+            }
+        };
+        memory.standing = Some((outcome.clone(), stamp, until));
+        self.memories().insert(key.clone(), memory);
+        let gives_up = self.gives_up(&subject, &outcome);
+        let decide = |live: &Live, now: Timestamp| {
+            let Some(current) = live.get(key).filter(|current| current.uid() == resource.uid()) else {
+                return Decision::default();
+            };
+            let mut decision = match &*outcome {
+                Ok((_, Step::Release)) => Decision {
+                    writes: Vec::from_iter(edit::release(current, names::ACTUATOR_FINALIZER)),
+                    ..Decision::default()
+                },
+                _ => status::report(current, subject.cluster.as_deref(), &outcome, now),
+            };
+            if let Some(machine) = subject.machine.as_ref().filter(|_| gives_up) {
+                decision.probes.push(Probe::Object(machine.key()));
+                decision.delete(machine);
+                decision.event(
+                    machine,
+                    true,
+                    "NeverStarted",
+                    "Deleted, because its instance did not start in time",
+                    now,
+                );
+            }
+            decision.wake_at(until.max(now), now);
+            decision
+        };
+        self.runner.act(key, decide).await
+    }
+}
+
+impl Driver {
+    fn memories(&self) -> MutexGuard<'_, BTreeMap<Key, Memory>> {
+        self.memories.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Observes, and makes at most one call that changes anything. The outer error is the API server's.
+    async fn advance(&self, subject: &Subject, memory: &mut Memory) -> Result<Outcome> {
+        let mut request = match &subject.request {
+            Ok(request) => request.clone(),
+            Err(lack) => return Ok(Err(Failure::retry(lack))),
+        };
+        if let (Err(obstacle), None, false) = (&subject.boot, &subject.intent, subject.resource.is_terminating()) {
+            return Ok(Ok((Instance::default(), Step::Wait(Wait::Obstacle(obstacle.clone())))));
+        }
+        if request.identity.is_empty() {
+            request.identity = new_identity();
+        }
+        let asked_at = Timestamp::now();
+        let seen = async {
+            Ok((self.port.describe(&request).await?, self.port.instance(Operation::Observe, &request).await?))
+        };
+        let (abilities, instance): (Abilities, Instance) = match seen.await {
+            Ok(seen) => seen,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let delay = SignedDuration::from_secs(abilities.listing_delay_seconds.into());
+        let resource = &subject.resource;
+        let facts = Facts {
+            instance: &instance,
+            abilities: &abilities,
+            disposal: resource.is_terminating().then(|| subject.lifecycle.disposal.clone().unwrap_or_default().policy),
+            has_existed: request.provider_id.is_some() || contract::is_provisioned(resource),
+            is_absence_sure: subject
+                .intent
+                .as_ref()
+                .is_none_or(|intent| self.shows_by(intent, memory, delay) <= asked_at),
+            obstacle: subject.boot.as_ref().err().map(String::as_str),
+            changed: subject
+                .intent
+                .iter()
+                .filter(|_| self.port.role == Role::Machine)
+                .flat_map(|intent| intent.changed(&request.parameters))
+                .collect(),
+        };
+        let operation = match step(&facts) {
+            Step::Call(operation) => operation,
+            other => return Ok(Ok((instance, other))),
+        };
+        let (identity, name, parameters) =
+            (request.identity.clone(), request.name.clone(), intent::digests(&request.parameters));
+        let fresh = Intent { identity, name, attempted_at: Timestamp::now(), parameters };
+        let after = if operation == Operation::Create {
+            self.record(resource, &fresh).await?;
+            let created =
+                self.port.instance(operation, &Request { boot: subject.boot.clone().ok().flatten(), ..request }).await;
+            let made_nothing = created.as_ref().is_err_and(|failure| failure.kind != FailureKind::Retry);
+            memory.attempt =
+                Some((fresh.attempted_at, Timestamp::now() + if made_nothing { SignedDuration::ZERO } else { delay }));
+            created.map(|instance| (instance, false))
+        } else {
+            // The instance that was seen, should a twin share its identity.
+            request.provider_id = request.provider_id.or(instance.provider_id.clone());
+            if let Err(failure) = self.port.call(operation, &request).await {
+                return Ok(Err(failure));
+            }
+            if let Some(intent) = subject.intent.as_ref().filter(|_| operation == Operation::Update) {
+                self.record(resource, &Intent { attempted_at: intent.attempted_at, ..fresh }).await?;
+            }
+            self.port
+                .instance(Operation::Observe, &request)
+                .await
+                .map(|instance| (instance, operation == Operation::Delete))
+        };
+        Ok(after.map(|(instance, is_absence_sure)| {
+            let next = match step(&Facts { instance: &instance, is_absence_sure, changed: [].into(), ..facts }) {
+                Step::Call(_) => Step::Wait(Wait::Disposal),
+                other => other,
+            };
+            (instance, next)
+        }))
+    }
+
+    /// It insists on the version that was read, so no call follows from a stale object.
+    async fn record(&self, resource: &Object, intent: &Intent) -> Result<()> {
+        match edit::patch(resource, |resource| intent.record(resource)) {
+            Some(write) => Ok(self.runner.cache.write(&write, self.runner.manager).await?),
+            None => Ok(()),
+        }
+    }
+
+    /// By when the instance of the latest create is listed, if there is one.
+    fn shows_by(&self, intent: &Intent, memory: &Memory, delay: SignedDuration) -> Timestamp {
+        match memory.attempt {
+            Some((attempted_at, sure_at)) if attempted_at == intent.attempted_at => sure_at,
+            // A call dies with the agent that made it.
+            _ if intent.attempted_at < self.started => self.started + delay,
+            _ => intent
+                .attempted_at
+                .saturating_add(self.port.deadline)
+                .and_then(|end| end.saturating_add(delay))
+                .unwrap_or(Timestamp::MAX),
+        }
+    }
+
+    /// Whether to delete a Machine whose instance never ran. A cluster loses at most ten in one timeout.
+    fn gives_up(&self, subject: &Subject, outcome: &Outcome) -> bool {
+        let is_stuck = matches!(
+            outcome,
+            Ok((_, Step::Wait(Wait::Starting | Wait::Down(State::Failed | State::Stopped) | Wait::Gone)))
+        );
+        let machine = subject
+            .machine
+            .as_ref()
+            .filter(|machine| is_stuck && !machine.is_terminating() && machine.controller().is_some());
+        // A move or a restore drops the status, but the Machine keeps the ID of an instance that ran.
+        let machine = machine
+            .filter(|machine| contract::provider_id(machine).is_none() && !contract::is_provisioned(&subject.resource));
+        let Some((cluster, intent)) = machine.and_then(|machine| machine.cluster()).zip(subject.intent.as_ref()) else {
+            return false;
+        };
+        let timeout =
+            SignedDuration::from_secs(subject.lifecycle.startup_timeout_seconds.unwrap_or(STARTUP_SECONDS).into());
+        let (mut replaced, now) = (self.replaced.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
+        let is_due = !timeout.is_zero()
+            && now.duration_since(intent.attempted_at) >= timeout
+            && replaced.get(&cluster).is_none_or(|last| now.duration_since(*last) >= timeout / 10);
+        replaced.extend(is_due.then_some((cluster, now)));
+        is_due
+    }
+}
+
+/// How long an outcome stands.
+fn pause(outcome: &Outcome, tries: &mut u32) -> Duration {
+    let growing = |first: u64, factor: f64, most: u64| {
+        let pause =
+            Duration::from_millis(first).mul_f64(factor.powi((*tries).min(40) as i32)).min(Duration::from_secs(most));
+        pause.mul_f64(1.0 + fastrand::f64() / 5.0)
+    };
+    match outcome {
+        Ok((_, Step::Wait(Wait::Obstacle(_)))) => growing(500, 1.5, 5),
+        Ok((_, Step::Wait(Wait::Starting | Wait::Listing | Wait::Disposal))) => growing(150, 1.3, 10),
+        Ok((_, Step::Wait(_))) => growing(1000, 1.5, 60),
+        Ok(_) => {
+            *tries = 0;
+            RECHECK.mul_f64(0.5 + fastrand::f64())
+        }
+        Err(Failure { retry_after_seconds: Some(seconds), .. }) => Duration::from_secs((*seconds).clamp(1, 600).into()),
+        Err(failure) => match failure.kind {
+            FailureKind::Retry | FailureKind::Throttled => growing(250, 2.0, 60),
+            FailureKind::OutOfCapacity => growing(10_000, 2.0, 300),
+            FailureKind::Permanent => growing(60_000, 2.0, 600),
+        },
+    }
+}
