@@ -9,14 +9,17 @@ mod apply;
 mod cli;
 mod controllers;
 mod fleet;
+mod forge;
 mod live;
 /// For Remuda's own tests; it may change in any release.
 #[doc(hidden)]
 pub mod local;
+mod metrics;
 mod plan;
 mod render;
 mod report;
 mod source;
+mod tenure;
 
 use anyhow::Context;
 
@@ -26,6 +29,11 @@ pub use cli::main;
 #[expect(deprecated, reason = "the other provider needs a C toolchain with CMake")]
 fn choose_cryptography() {
     rustls::crypto::ring::default_provider().install_default().ok();
+}
+
+/// On Linux this still leads to the running program after an upgrade has replaced its file.
+fn own_program() -> std::io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 fn cache_folder() -> anyhow::Result<std::path::PathBuf> {

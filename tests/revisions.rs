@@ -192,13 +192,14 @@ fn metal3_rotates_from_the_leaf_up_and_edits_in_place_what_is_declared_so() {
     if namespace != "default" {
         lab.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}).to_string());
     }
-    lab.sync(&repository);
+    // The stored version spells this field differently, and no conversion webhook runs here.
+    lab.sync(repository.edit("fleet.yaml", " format: ", " # format: "));
     let names = || (lab.names("Metal3DataTemplate"), lab.names("Metal3MachineTemplate"));
     let before = names();
     settings["inPlace"] =
         json!([{"kind": "Metal3MachineTemplate", "paths": ["spec.template.spec.automatedCleaningMode"]}]);
     repository.write("remuda.yaml", settings.to_string());
-    println!("{}", lab.remuda(&["plan", repository.edit("fleet.yaml", "CleaningMode: metadata", "CleaningMode: disabled").path()]).out); lab.sync(repository.edit("fleet.yaml", "CleaningMode: disabled", "CleaningMode: disabled"));
+    lab.sync(repository.edit("fleet.yaml", "CleaningMode: metadata", "CleaningMode: disabled"));
     assert_eq!(names(), before);
     assert!(
         lab.list("Metal3MachineTemplate")

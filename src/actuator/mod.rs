@@ -22,6 +22,14 @@ pub struct Settings {
     pub deadline: Duration,
     /// Without it, orphans are only reported.
     pub orphan_grace: Option<Duration>,
+    /// The last leader may only be frozen or cut off, so its calls may go on until their deadline.
+    pub follows_silence: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { deadline: Duration::from_secs(120), orphan_grace: None, follows_silence: false }
+    }
 }
 
 pub trait ClusterActuator: Send + Sync + 'static {

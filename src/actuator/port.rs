@@ -82,9 +82,16 @@ impl Port {
         if until > Instant::now() {
             tokio::time::sleep_until(until).await;
         }
+        if !crate::tenure::holds() {
+            return Err(Failure::retry(crate::tenure::OVER));
+        }
         let call = (self.dispatch)(operation, Request { role: self.role, ..request.clone() });
         let late = |_| Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)));
         let answer = tokio::time::timeout(self.deadline, call).await.map_err(late).flatten();
+        let name = format!("{operation:?}").to_lowercase();
+        let result =
+            answer.as_ref().map_or_else(|failure| format!("{:?}", failure.kind).to_lowercase(), |_| "ok".into());
+        crate::metrics::ACTUATOR_CALLS.get_or_create(&vec![("operation", name.clone()), ("result", result)]).inc();
         let hide = |message: &str| -> String {
             let values = json!([request.credentials, request.boot.as_ref().map(|boot| &boot.user_data)]);
             let secret = Object(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
@@ -95,7 +102,6 @@ impl Port {
                 let seconds = failure.retry_after_seconds.unwrap_or(THROTTLE).min(600);
                 *throttled_until() = Instant::now() + Duration::from_secs(seconds.into());
             }
-            let name = format!("{operation:?}").to_lowercase();
             Failure { message: format!("{name} failed: {}", hide(&failure.message)), ..failure }
         })?;
         for instance in reply.instance.iter_mut().chain(reply.instances.iter_mut().flatten()) {

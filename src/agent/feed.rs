@@ -7,8 +7,11 @@ use anyhow::Result;
 use tokio::sync::watch;
 use tokio::task::{JoinSet, spawn_blocking};
 
+use super::Shared;
 use crate::render::{Desired, Options, render};
-use crate::source::{DirectoryWatch, Source};
+use crate::source::{Commit, DirectoryWatch, Source};
+use jiff::Timestamp;
+use tokio::time::timeout;
 
 pub struct Feed {
     pub source: Source,
@@ -21,15 +24,26 @@ pub struct Reading {
     /// The latest that could be read. It stays through a failure.
     pub desired: Option<Arc<Desired>>,
     pub failure: Option<String>,
+    /// The commit that the failure is about. Without one, the source could not be fetched.
+    pub faulty: Option<Commit>,
 }
+
+/// However many webhooks come, fetches are this far apart.
+const LEAST_PAUSE: Duration = Duration::from_millis(200);
 
 impl Feed {
     /// `fallback` is the commit to hold the fleet to, if the source cannot be read at first.
-    pub(super) fn start(self, fallback: Option<String>, tasks: &mut JoinSet<()>) -> Result<watch::Receiver<Reading>> {
+    pub(super) fn start(
+        self: Arc<Self>,
+        fallback: Option<String>,
+        shared: Arc<Shared>,
+        tasks: &mut JoinSet<()>,
+    ) -> Result<watch::Receiver<Reading>> {
         let (sender, receiver) = watch::channel(Reading::default());
         let directory = self.source.watch()?;
         tracing::info!("following {}", self.source.describe());
-        tasks.spawn(Arc::new(self).run(directory, fallback, sender));
+        shared.read_at.send_replace(Some(Timestamp::now()));
+        tasks.spawn(self.run(directory, fallback, shared, sender));
         Ok(receiver)
     }
 
@@ -37,35 +51,59 @@ impl Feed {
         self: Arc<Self>,
         mut directory: Option<DirectoryWatch>,
         fallback: Option<String>,
+        shared: Arc<Shared>,
         sender: watch::Sender<Reading>,
     ) {
         let fallback = fallback.filter(|_| directory.is_none());
         loop {
             let (feed, before, fallback) = (self.clone(), sender.borrow().clone(), fallback.clone());
             let Ok(reading) = spawn_blocking(move || feed.read(before, fallback.as_deref())).await else { return };
+            if reading.failure.is_none() {
+                shared.read_at.send_replace(Some(Timestamp::now()));
+            }
             // Files that changed while they were being read may show a state that never was.
             if !directory.as_ref().is_some_and(DirectoryWatch::is_stale) {
                 sender.send_replace(reading);
             }
             match &mut directory {
-                Some(directory) => {
-                    drop(tokio::time::timeout(self.interval.max(Duration::from_secs(10)), directory.changed()).await)
-                }
-                None => tokio::time::sleep(self.interval).await,
+                Some(directory) => drop(timeout(self.interval.max(Duration::from_secs(10)), directory.changed()).await),
+                None => drop(
+                    timeout(self.interval, async {
+                        tokio::join!(shared.pushed.notified(), tokio::time::sleep(LEAST_PAUSE))
+                    })
+                    .await,
+                ),
             }
         }
     }
 
     fn read(&self, before: Reading, fallback: Option<&str>) -> Reading {
-        let latest = self.source.fetch().and_then(|snapshot| match &before.desired {
-            Some(desired) if snapshot.commit.is_some() && snapshot.commit == desired.commit => Ok(desired.clone()),
-            _ => Ok(Arc::new(render(&snapshot, &self.options)?)),
+        let last = before.desired.as_ref().and_then(|desired| desired.commit.as_ref()).map(|commit| commit.id.as_str());
+        let mut faulty = None;
+        let latest = self.source.fetch_after(last.filter(|_| before.failure.is_none())).and_then(|snapshot| {
+            if let Some(desired) =
+                before.desired.as_ref().filter(|it| snapshot.commit.is_some() && snapshot.commit == it.commit)
+            {
+                return Ok(desired.clone());
+            }
+            faulty.clone_from(&snapshot.commit);
+            let desired = render(&snapshot, &self.options)?;
+            if let Some((commit, last)) =
+                snapshot.commit.zip(last.or(fallback)).filter(|(it, last)| !self.source.follows(&it.id, last))
+            {
+                tracing::warn!("history was rewritten: commit {:.8} does not follow {last:.8}", commit.id);
+            }
+            Ok(Arc::new(desired))
         });
         match latest {
-            Ok(desired) => Reading { desired: Some(desired), failure: None },
+            Ok(desired) => Reading { desired: Some(desired), ..Reading::default() },
             Err(error) => {
                 let recalled = || render(&self.source.recall(fallback?).ok()?, &self.options).ok().map(Arc::new);
-                Reading { desired: before.desired.or_else(recalled), failure: Some(format!("{error:#}")) }
+                Reading {
+                    desired: before.desired.clone().or_else(recalled),
+                    failure: Some(format!("{error:#}")),
+                    faulty,
+                }
             }
         }
     }

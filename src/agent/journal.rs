@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::apply::Pass;
+use crate::plan::{Cause, Change};
 use crate::render::Desired;
 use crate::report::{self, printable};
 
@@ -21,13 +22,19 @@ impl Journal {
         }
     }
 
+    pub fn applied(&self, changes: &[Change]) {
+        changes.iter().for_each(|change| tracing::info!("{}", printable(&report::done(change))));
+        crate::metrics::DRIFT_CORRECTIONS
+            .inc_by(changes.iter().filter(|change| change.cause == Cause::Drift).count() as u64);
+    }
+
     pub fn pass(&mut self, failure: Option<&str>, outcome: Option<&Result<Pass>>) {
         let mut lines = BTreeSet::new();
         let consequence = if outcome.is_some() { "the last good state stays in force" } else { "nothing is applied" };
         lines.extend(failure.map(|failure| (true, format!("cannot read the source, so {consequence}: {failure}"))));
         match outcome {
             Some(Ok(Pass { plan, applied })) => {
-                applied.iter().for_each(|change| tracing::info!("{}", printable(&report::done(change))));
+                self.applied(applied);
                 lines.extend(plan.errors.iter().map(|error| (true, error.to_string())));
                 lines.extend(plan.warnings.iter().map(|warning| (false, warning.summary())));
                 lines.extend(plan.held.iter().map(|hold| (false, format!("held: {}", hold.message))));

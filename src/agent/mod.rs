@@ -1,71 +1,153 @@
-//! The long-running agent: the sync loop, the reconcilers and the actuators, on one cache.
+//! The long-running agent: the sync loop, the reconcilers and the actuators, on one cache, while it leads.
 
+mod announce;
 mod feed;
+mod gauges;
 mod http;
 mod journal;
+mod lease;
+mod rivals;
 mod sync_loop;
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+pub use announce::Statuses;
 use anyhow::{Result, bail};
-use tokio::sync::watch;
+pub use feed::Feed;
+use lease::{Election, Succession};
+use rivals::Claim;
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
-pub use feed::Feed;
-
-use crate::apply::{Syncer, install};
+use crate::apply::{Standing, State, Syncer, install};
 use crate::fleet::Dialect;
-use crate::live::{Cache, Server};
+use crate::live::{Cache, Remit, Server};
 use crate::plan::Agent;
 use crate::{actuator, controllers};
 
+#[derive(Default)]
 pub struct Settings {
     pub agent: Agent,
     /// Without one, only the reconcilers and the actuators run.
-    pub feed: Option<Feed>,
+    pub feed: Option<Arc<Feed>>,
+    pub remit: Remit,
+    pub only_reports_drift: bool,
     pub runs_core: bool,
     /// Where the simulator keeps its instances, if it runs.
     pub simulator: Option<PathBuf>,
     /// Where the exec actuator finds its programs, if it runs.
     pub programs: Option<PathBuf>,
     pub actuators: actuator::Settings,
+    pub skips_election: bool,
+    pub state_dir: Option<PathBuf>,
     pub listen: Option<SocketAddr>,
+    pub webhook_secret: Option<PathBuf>,
+    pub statuses: Option<Statuses>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    Starting,
-    Working,
-    Settled,
-    /// The source or a pass has an error. The agent goes on.
-    Troubled,
+/// What outlives a term as the leader.
+#[derive(Default)]
+pub struct Shared {
+    pub standing: watch::Sender<Standing>,
+    /// The leader's cache.
+    cache: watch::Sender<Option<Cache>>,
+    /// When the source was last fetched and read.
+    read_at: watch::Sender<Option<jiff::Timestamp>>,
+    pushed: Notify,
 }
 
-/// Returns only if the agent cannot start, or a part of it has died.
-pub async fn run(server: Server, settings: Settings, state: watch::Sender<State>) -> Result<std::convert::Infallible> {
-    let (cache, mut tasks) = (Cache::watching(server), JoinSet::new());
+/// Returns an error if the agent cannot start, or a part of it has died.
+pub async fn run(server: Server, settings: Settings, shared: Arc<Shared>, stop: impl Future) -> Result<()> {
+    let mut endpoints = JoinSet::new();
     if let Some(address) = settings.listen {
-        http::serve(address, state.subscribe(), &mut tasks).await?;
+        http::serve(address, shared.clone(), settings.webhook_secret.clone(), &mut endpoints).await?;
     }
+    if settings.feed.is_some() || !settings.skips_election {
+        install::ensure_namespace(&server).await?;
+    }
+    let mut election = Election::new(server.clone(), &settings.agent, settings.claim(), settings.state_dir.as_deref());
+    let outcome = tokio::select! {
+        Err(error) = terms(&server, &settings, &shared, &mut election) => Err(error),
+        _ = stop => Ok(()),
+    };
+    election.resign().await;
+    outcome
+}
+
+impl Settings {
+    fn claim(&self) -> Claim {
+        let parts = [("core", self.runs_core), ("sim", self.simulator.is_some()), ("exec", self.programs.is_some())];
+        let parts = parts.into_iter().filter(|(_, runs)| *runs).map(|(name, _)| name.to_owned()).collect();
+        Claim { parts, namespaces: self.remit.namespaces.clone() }
+    }
+}
+
+async fn terms(
+    server: &Server,
+    settings: &Settings,
+    shared: &Arc<Shared>,
+    election: &mut Election,
+) -> Result<Infallible> {
+    let lease = election.key.clone();
+    if settings.skips_election {
+        return lead(server, settings, shared, &lease, Succession::Orderly).await;
+    }
+    let stand_by = |reason: &str| {
+        tracing::info!("standing by: {}", crate::report::printable(reason));
+        shared.standing.send_replace(Standing { state: State::Standby, ..Standing::default() });
+        shared.cache.send_replace(None);
+    };
+    loop {
+        let succession = election.campaign(stand_by).await?;
+        tracing::info!("leading, with {lease}");
+        tokio::select! {
+            Err(error) = lead(server, settings, shared, &lease, succession) => if crate::tenure::holds() { return Err(error) },
+            () = election.keep() => {}
+        }
+        stand_by("the Lease could not be renewed, so all work has stopped");
+    }
+}
+
+/// Each term starts from nothing, since another leader may have done anything meanwhile.
+async fn lead(
+    server: &Server,
+    settings: &Settings,
+    shared: &Arc<Shared>,
+    lease: &crate::api::Key,
+    succession: Succession,
+) -> Result<Infallible> {
+    settings.claim().refuse_rivals(server, lease).await?;
+    let (cache, mut tasks) = (Cache::watching(server.clone()).within(settings.remit.clone()), JoinSet::new());
+    let actuators =
+        actuator::Settings { follows_silence: succession == Succession::AfterSilence, ..settings.actuators };
+    shared.cache.send_replace(Some(cache.clone()));
     if settings.runs_core {
         controllers::start_core(&cache, &mut tasks).await?;
     }
     if let Some(folder) = &settings.simulator {
-        actuator::sim::start(&cache, folder, settings.actuators, &mut tasks).await?;
+        actuator::sim::start(&cache, folder, actuators, &mut tasks).await?;
     }
     if let Some(folder) = &settings.programs {
-        actuator::exec::start(&cache, folder, settings.actuators, &mut tasks).await?;
+        actuator::exec::start(&cache, folder, actuators, &mut tasks).await?;
     }
-    match settings.feed {
+    match &settings.feed {
         Some(feed) => {
-            let dialect =
-                if settings.runs_core { Dialect::Remuda } else { install::dialect_of_crds(&cache.server).await };
-            let syncer = Syncer { cache, agent: settings.agent, dialect: Some(dialect) };
-            let readings = feed.start(syncer.last_good_commit().await, &mut tasks)?;
-            tasks.spawn(sync_loop::run(syncer, readings, state));
+            let mut syncer = Syncer::new(cache, settings.agent.clone());
+            syncer.dialect =
+                Some(if settings.runs_core { Dialect::Remuda } else { install::dialect_of_crds(server).await });
+            syncer.only_reports_drift = settings.only_reports_drift;
+            let syncer = Arc::new(syncer);
+            let readings = feed.clone().start(syncer.last_good_commit().await, shared.clone(), &mut tasks)?;
+            tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.standing.subscribe()));
+            if let Some(statuses) = settings.statuses.clone() {
+                tasks.spawn(statuses.announce(settings.agent.clone(), shared.standing.subscribe()));
+            }
+            tasks.spawn(sync_loop::run(syncer, readings, shared.clone()));
         }
-        None => drop(state.send_replace(State::Settled)),
+        None => shared.standing.send_modify(|standing| standing.state = State::Settled),
     }
     // Half an agent must not go on: it might delete machines and make none.
     match tasks.join_next().await {

@@ -1,66 +1,130 @@
-//! Makes a pass whenever Git or a managed object changes.
+//! Makes a pass whenever Git changes or a rollout moves, and a repair whenever a managed object is edited.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::State;
+use super::Shared;
 use super::feed::Reading;
 use super::journal::Journal;
-use crate::api::Object;
-use crate::apply::Syncer;
+use crate::api::{Key, Object, kinds};
+use crate::apply::{Standing, State, Syncer};
 use crate::live::Change;
-use crate::plan::Agent;
+use crate::metrics;
+use crate::plan::{Agent, Plan};
 use crate::render::Desired;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(20);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 
-pub async fn run(syncer: Syncer, mut readings: watch::Receiver<Reading>, state: watch::Sender<State>) {
-    let (mut changes, mut journal) = (syncer.cache.subscribe(), Journal::default());
-    // What was read, and the copy that passes adjust to the server.
-    let mut current: Option<(Arc<Desired>, Desired)> = None;
-    let (mut is_waiting, mut retry): (bool, Option<Duration>) = (false, None);
+struct Loop {
+    syncer: Arc<Syncer>,
+    shared: Arc<Shared>,
+    journal: Journal,
+    /// What was read, and the copy that passes adjust to the server.
+    current: Option<(Arc<Desired>, Desired)>,
+    last: Option<Plan>,
+    retry: Option<Duration>,
+    /// When a pass is due even if nothing changes.
+    alarm: Option<Instant>,
+    /// A rollout changes something all the time, and must leave the reconcilers their share of the processor.
+    rested: Instant,
+}
+
+pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, shared: Arc<Shared>) {
+    let mut changes = syncer.cache.subscribe();
+    let journal = Journal::default();
+    let mut this =
+        Loop { syncer, shared, journal, current: None, last: None, retry: None, alarm: None, rested: Instant::now() };
     loop {
-        let matters = async {
-            while let Some(change) = changes.recv().await {
-                if current.is_some() && (is_waiting && is_cluster_api(&change) || is_edit(&change, &syncer.agent)) {
-                    return;
-                }
-            }
-        };
+        let alarm = this.alarm;
         tokio::select! {
+            biased;
             result = readings.changed() => if result.is_err() { return },
-            () = matters => {}
-            () = tokio::time::sleep(retry.unwrap_or_default()), if retry.is_some() => {}
+            () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now).into()), if alarm.is_some_and(|it| it <= Instant::now()) => {}
+            Some(first) = changes.recv() => {
+                let burst = std::iter::successors(Some(first), |_| changes.try_recv().ok()).collect();
+                this.attend(burst).await;
+                continue;
+            }
+            () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now).into()), if alarm.is_some() => {}
         }
-        let started = Instant::now();
         while changes.try_recv().is_ok() {}
-        let Reading { desired, failure } = readings.borrow_and_update().clone();
-        if let Some(desired) =
-            desired.filter(|desired| current.as_ref().is_none_or(|(read, _)| !Arc::ptr_eq(read, desired)))
-        {
-            journal.reading(&desired);
-            current = Some((desired.clone(), Desired::clone(&desired)));
+        let reading = readings.borrow_and_update().clone();
+        this.pass(reading).await;
+    }
+}
+
+impl Loop {
+    async fn attend(&mut self, changes: Vec<Change>) {
+        let Some((_, desired)) = &self.current else { return };
+        let edits = changes.iter().filter(|change| is_edit(change, &self.syncer.agent));
+        let edited: BTreeSet<Key> = edits.flat_map(Change::objects).map(|object| object.key()).collect();
+        // After errors the next pass is left to the timer, unless other clusters are waiting their turn.
+        let is_waiting = |plan: &Plan| !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty();
+        let mut needs_pass = self.last.as_ref().is_some_and(is_waiting) && changes.iter().any(is_cluster_api);
+        match &self.last {
+            _ if edited.is_empty() => {}
+            Some(last) => {
+                let repair = self.syncer.repair(desired, last, &edited).await;
+                self.journal.applied(&repair.applied);
+                needs_pass |= repair.needs_pass;
+            }
+            None => needs_pass = true,
         }
-        let outcome = match &mut current {
-            Some((_, desired)) => Some(syncer.pass(desired).await),
+        self.alarm = self.alarm.into_iter().chain(needs_pass.then_some(self.rested)).min();
+    }
+
+    async fn pass(&mut self, Reading { desired, failure, faulty }: Reading) {
+        let started = Instant::now();
+        if let Some(desired) = desired.filter(|it| self.current.as_ref().is_none_or(|(read, _)| !Arc::ptr_eq(read, it)))
+        {
+            self.journal.reading(&desired);
+            self.current = Some((desired.clone(), Desired::clone(&desired)));
+        }
+        let outcome = match &mut self.current {
+            Some((_, desired)) => Some(self.syncer.pass(desired).await),
             None => None,
         };
-        journal.pass(failure.as_deref(), outcome.as_ref());
-        let plan = outcome.as_ref().and_then(|outcome| outcome.as_ref().ok()).map(|pass| &pass.plan);
-        let has_failed = outcome.is_some() && plan.is_none_or(|plan| !plan.errors.is_empty());
-        retry = has_failed.then(|| retry.map_or(FIRST_RETRY, |last| (last * 2).min(LAST_RETRY)));
-        is_waiting = plan.is_some_and(|plan| !plan.waiting.is_empty() && plan.errors.is_empty());
-        state.send_replace(match plan {
-            Some(plan) if !has_failed && failure.is_none() && plan.is_settled() => State::Settled,
-            Some(_) if !has_failed && failure.is_none() => State::Working,
-            _ => State::Troubled,
+        self.journal.pass(failure.as_deref(), outcome.as_ref());
+        let commit = self.current.as_ref().and_then(|(read, _)| read.commit.clone());
+        let mut standing = match &outcome {
+            Some(Ok(pass)) => Standing::of(&pass.plan, commit),
+            Some(Err(error)) => Standing {
+                state: State::Failed,
+                commit,
+                errors: vec![format!("{error:#}")],
+                is_unreachable: true,
+                held: Vec::new(),
+            },
+            None => Standing::default(),
+        };
+        self.retry = (standing.state == State::Failed)
+            .then(|| self.retry.map_or(FIRST_RETRY, |last| (last * 2).min(LAST_RETRY)));
+        if let Some(failure) = failure {
+            standing.errors.insert(0, failure);
+            standing = Standing {
+                state: State::Failed,
+                is_unreachable: faulty.is_none(),
+                commit: faulty.or(standing.commit),
+                ..standing
+            };
+        }
+        let result = if standing.state == State::Failed { "error" } else { "ok" };
+        metrics::SYNCS.get_or_create(&vec![("result", result.to_owned())]).inc();
+        metrics::SYNC_SECONDS.observe(started.elapsed().as_secs_f64());
+        self.shared.standing.send_if_modified(|shown| std::mem::replace(shown, standing) != *shown);
+
+        self.last = outcome.and_then(Result::ok).map(|pass| pass.plan);
+        self.rested = Instant::now() + started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY);
+        let wake_in = self.last.as_ref().and_then(|plan| {
+            Duration::try_from(plan.wake_at?.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO)).ok()
         });
-        // A rollout changes something all the time, and must leave the reconcilers their share of the processor.
-        tokio::time::sleep(started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY)).await;
+        self.alarm = self.retry.into_iter().chain(wake_in).min().map(|delay| self.rested + delay);
     }
 }
 
@@ -72,7 +136,10 @@ fn is_cluster_api(change: &Change) -> bool {
 fn is_edit(change: &Change, agent: &Agent) -> bool {
     let is_followed = |object: &Arc<Object>| {
         let kind = object.kind();
-        agent.owns(object) || kind.is_template() || kind.is_pool() || kind == crate::api::kinds::CLUSTER
+        agent.owns(object)
+            || kind.is_template()
+            || kind.is_pool()
+            || [kinds::CLUSTER, kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE].contains(&kind)
     };
     let substance = |object: &Object| {
         let mut object = object.clone();

@@ -5,6 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::cluster::{ClusterSpec, ClusterStatus};
+use super::git_sync::{GitSyncSpec, GitSyncStatus};
 use super::health_check::{HealthCheckSpec, HealthCheckStatus};
 use super::machine::{MachineSpec, MachineStatus};
 use super::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
@@ -60,6 +61,12 @@ pub fn all() -> Vec<Object> {
             ("Replicas", "integer", ".status.expectedMachines"),
             ("Healthy", "integer", ".status.currentHealthy"),
         ]),
+        define::<GitSyncSpec>(&kinds::GIT_SYNC, &[]).status::<GitSyncStatus>(&[
+            READY,
+            ("State", "string", r#".status.conditions[?(@.type=="Ready")].reason"#),
+            ("Commit", "string", ".status.commit"),
+            ("Subject", "string", ".status.subject"),
+        ]),
         define::<SimClusterSpec>(&kinds::SIM_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
         define::<SimMachineSpec>(&kinds::SIM_MACHINE, &[]).status::<InfrastructureStatus>(&[READY, image]),
         define::<TemplateSpec<SimMachineSpec>>(&kinds::SIM_MACHINE_TEMPLATE, &[]).0,
@@ -93,6 +100,8 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     let singular = kind.name.to_lowercase();
     let description = if is_core {
         format!("A Cluster API {}, with the fields that Remuda's reconcilers implement.", kind.name)
+    } else if *kind == kinds::GIT_SYNC {
+        "How one Remuda agent stands with its source.".to_owned()
     } else if kind.name.starts_with("Sim") {
         "Part of Remuda's simulator, for trials and tests. It makes no real machines.".to_owned()
     } else {
@@ -114,7 +123,7 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     let required: &[&str] = if spec.items("/required").is_empty() { &[] } else { &["spec"] };
     let mut crd = Object::new(&kinds::CRD.key("", &name_of(kind)), "v1");
     crd.set_label(names::MANAGED_BY, MANAGER);
-    if !is_core {
+    if !is_core && kind.is_cluster_api() {
         crd.set_label("cluster.x-k8s.io/v1beta2", version);
     }
     crd.put(
@@ -124,7 +133,7 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
             "scope": "Namespaced",
             "names": {
                 "kind": kind.name, "singular": singular, "plural": format!("{singular}s"),
-                "shortNames": short_names, "categories": ["cluster-api"],
+                "shortNames": short_names, "categories": [if kind.is_cluster_api() { "cluster-api" } else { "remuda" }],
             },
             "versions": [{
                 "name": version, "served": true, "storage": true,

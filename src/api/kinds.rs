@@ -20,6 +20,9 @@ pub const MACHINE: Kind = Kind::fixed(CORE_GROUP, "Machine");
 pub const HEALTH_CHECK: Kind = Kind::fixed(CORE_GROUP, "MachineHealthCheck");
 pub const MACHINE_POOL: Kind = Kind::fixed(CORE_GROUP, "MachinePool");
 
+pub const KUBEADM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "KubeadmControlPlane");
+pub const KUBEADM_CONFIG: Kind = Kind::fixed(BOOTSTRAP_GROUP, "KubeadmConfig");
+
 pub const SIM_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimCluster");
 pub const SIM_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachine");
 pub const SIM_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachineTemplate");
@@ -28,6 +31,11 @@ pub const SIM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "SimControl
 pub const EXEC_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecCluster");
 pub const EXEC_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecMachine");
 pub const EXEC_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecMachineTemplate");
+
+pub const GIT_SYNC: Kind = Kind::fixed(REMUDA_GROUP, "GitSync");
+pub const LEASE: Kind = Kind::fixed("coordination.k8s.io", "Lease");
+pub const FLUX_KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", "Kustomization");
+pub const FLUX_RELEASE: Kind = Kind::fixed("helm.toolkit.fluxcd.io", "HelmRelease");
 
 pub const NAMESPACE: Kind = Kind::fixed("", "Namespace");
 pub const SECRET: Kind = Kind::fixed("", "Secret");

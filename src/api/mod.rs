@@ -8,6 +8,7 @@ pub mod convert;
 pub mod crd;
 pub mod digest;
 pub mod event;
+pub mod git_sync;
 pub mod health_check;
 pub mod json;
 pub mod key;

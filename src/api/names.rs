@@ -49,6 +49,9 @@ pub const DELETE_MACHINES: &str = "remuda.dev/delete-machines";
 pub const DELETION_ORDER: &str = "remuda.dev/deletion-order";
 pub const INHERITED: &str = "remuda.dev/inherited";
 pub const NOT_BEFORE: &str = "remuda.dev/not-before";
+pub const RESUMED: &str = "remuda.dev/resumed";
+pub const EXPEDITE: &str = "remuda.dev/expedite";
+pub const EXPEDITED: &str = "remuda.dev/expedited";
 pub const INTENT: &str = "remuda.dev/intent";
 /// The annotations in which Remuda keeps its own records.
 pub const BOOKKEEPING: [&str; 4] = [OWNER, APPLIED, ADMITTED, REVISION];

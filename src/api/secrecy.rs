@@ -1,7 +1,9 @@
 //! Which values must never be shown, and taking them out of other programs' messages.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
 use serde_json::Value;
+use std::sync::LazyLock;
 
 use super::json::{child, steps};
 use super::{Kind, Object, kinds};
@@ -11,11 +13,15 @@ pub const MASK: &str = "(hidden)";
 /// Parts of a field's name that suggest a credential. `content` is where bootstrap files keep theirs.
 const SENSITIVE: &[&str] = &["passw", "token", "secret", "credential", "content", "privatekey", "apikey", "accesskey"];
 /// Endings that make a field the name of a credential, and not the credential.
-const HARMLESS: &[&str] = &["name", "ref", "namespace", "from", "tokens"];
+const HARMLESS: &[&str] = &["name", "ref", "namespace", "from", "tokens", "file", "path"];
 
 pub fn is_sensitive_field(field: &str) -> bool {
     let field = field.to_lowercase().replace(['-', '_'], "");
-    SENSITIVE.iter().any(|part| field.contains(part)) && !HARMLESS.iter().any(|ending| field.ends_with(ending))
+    SENSITIVE.iter().any(|part| field.contains(part)) && !is_harmless(&field)
+}
+
+fn is_harmless(field: &str) -> bool {
+    HARMLESS.iter().any(|ending| field.to_lowercase().ends_with(ending))
 }
 
 pub fn is_sensitive(kind: &Kind, pointer: &str) -> bool {
@@ -29,6 +35,33 @@ pub fn is_sensitive(kind: &Kind, pointer: &str) -> bool {
 /// The value at `pointer` of an object of `kind`, fit to be shown.
 pub fn masked(kind: &Kind, pointer: &str, value: &Value) -> Value {
     map_secrets(kind, pointer, value, &mut |_| MASK.into())
+}
+
+/// What follows `TOKEN=`, `--password `, `Bearer ` or `://user:` in a command or a script, to the end of its line.
+fn embedded(line: &str) -> Option<&str> {
+    static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let word = r"[\w.-]*(?:passw|token|secret|credential|private.?key|api.?key|access.?key|auth.?key)[\w.-]*";
+        Regex::new(&format!(
+            r#"(?i)(?:({word})["']?\s*[=:]\s*|(--{word})\s+|\bbearer\s+|\bbasic\s+|://[^/\s:@]*:)(\S.*)"#
+        ))
+        .ok()
+    });
+    let mut rest = line;
+    loop {
+        let found = LEAD.as_ref()?.captures(rest)?;
+        let (lead, value) = (found.get(1).or(found.get(2)), found.get(3)?);
+        let is_port = found[0].starts_with("://") && !value.as_str().split(['/', ' ']).next()?.contains('@');
+        if !is_port && lead.is_none_or(|name| !is_harmless(name.as_str())) {
+            return Some(value.as_str());
+        }
+        rest = value.as_str();
+    }
+}
+
+/// Takes known secrets out of any text. Short ones would hide too much else.
+pub fn conceal(text: &str, secrets: &std::collections::BTreeSet<String>) -> String {
+    let lines = secrets.iter().flat_map(|value| value.lines()).filter(|line| line.len() >= 6);
+    lines.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
 }
 
 /// A server's or a webhook's message about `object`, which may quote any of it.
@@ -46,12 +79,28 @@ pub fn scrub(message: &str, object: &Object) -> String {
     secrets.iter().fold(message.to_owned(), |message, secret| message.replace(secret, MASK))
 }
 
-fn map_secrets(kind: &Kind, pointer: &str, value: &Value, replace: &mut impl FnMut(&Value) -> Value) -> Value {
+fn map_secrets<'a>(kind: &Kind, pointer: &str, value: &'a Value, replace: &mut impl FnMut(&Value) -> Value) -> Value {
     let mut inner = |step: &str, value: &Value| map_secrets(kind, &child(pointer, step), value, replace);
     match value {
-        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), inner(name, value))).collect(),
+        Value::Object(fields) => {
+            // An argument or an environment variable has its name beside its value.
+            let label = value["name"].as_str().filter(|name| is_sensitive_field(name));
+            let step = |name: &'a str| label.filter(|_| name == "value").unwrap_or(name);
+            fields.iter().map(|(name, value)| (name.clone(), inner(step(name), value))).collect()
+        }
         Value::Array(items) => items.iter().enumerate().map(|(index, item)| inner(&index.to_string(), item)).collect(),
         Value::String(_) | Value::Number(_) if is_sensitive(kind, pointer) => replace(value),
+        Value::String(text) => {
+            let mut hide = |line: &str| match embedded(line) {
+                Some(secret) => format!(
+                    "{}{}",
+                    &line[..line.len() - secret.len()],
+                    replace(&secret.into()).as_str().unwrap_or_default()
+                ),
+                None => line.to_owned(),
+            };
+            text.split('\n').map(&mut hide).collect::<Vec<String>>().join("\n").into()
+        }
         _ => value.clone(),
     }
 }

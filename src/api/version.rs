@@ -13,7 +13,7 @@ pub fn parse(text: &str) -> Option<Version> {
 }
 
 /// Hosted control planes leave out the patch version.
-fn minor(object: &Object, pointer: &str) -> Option<u64> {
+pub fn minor(object: &serde_json::Value, pointer: &str) -> Option<u64> {
     object.text(pointer)?.split(['.', '+', '-']).nth(1)?.parse().ok()
 }
 
@@ -32,15 +32,4 @@ pub fn skew<'a>(pool: &Object, find: impl Fn(&Key) -> Option<&'a Object>) -> Opt
     };
     let message = format!("version skew: its machines would run 1.{workers} and {key} 1.{plane}; {rule}");
     Some(Fault { pointer: POINTER.to_owned(), message })
-}
-
-/// kubeadm moves a control plane up by one minor version at a time, and never down.
-pub fn leap(wanted: &Object, live: &Object) -> Option<Fault> {
-    let to = minor(wanted, "/spec/version").filter(|_| wanted["kind"] == "KubeadmControlPlane")?;
-    // What is running counts, so that an upgrade which never began can be taken back.
-    let from = minor(live, "/status/version").or(minor(live, "/spec/version"))?;
-    let message =
-        format!("version skew: a control plane cannot go from 1.{from} to 1.{to}; go up one minor version at a time");
-    let is_change = minor(live, "/spec/version") != Some(to);
-    (is_change && !(from..=from + 1).contains(&to)).then(|| Fault { pointer: "/spec/version".to_owned(), message })
 }

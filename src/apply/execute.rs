@@ -1,7 +1,5 @@
 //! A plan's writes, rehearsed and then made stage by stage.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result};
 use futures::future::join_all;
 
@@ -9,9 +7,9 @@ use super::observe::Observed;
 use super::{Syncer, install};
 use crate::api::json::from_dotted;
 use crate::api::secrecy::scrub;
-use crate::api::{Json, Key, Object, Problem, crd, kinds};
-use crate::live::{ApiError, Write};
-use crate::plan::{Action, Cause, Change, Plan, Record};
+use crate::api::{Json, Object, Problem, crd, kinds};
+use crate::live::{ApiError, Live, Write};
+use crate::plan::{Action, Cause, Change, Guard, Record};
 use crate::render::Desired;
 
 const MAX_MESSAGE_CHARS: usize = 800;
@@ -25,13 +23,11 @@ impl Syncer {
         applied: &mut Vec<Change>,
     ) -> Result<Vec<Problem>> {
         let Observed { plan, live, stored } = observed;
-        let has_ground = |change: &Change| {
-            let namespace = kinds::NAMESPACE.key("", &change.key.namespace);
-            live.catalog.preferred(&change.key.kind).is_some()
-                && (namespace.name.is_empty() || live.get(&namespace).is_some())
-        };
-        let mut rehearsed: BTreeSet<Key> = BTreeSet::new();
-        self.rehearse(desired, plan, &mut rehearsed, has_ground).await;
+        // One write is its own rehearsal.
+        let is_rehearsed = plan.changes.len() > 1;
+        let grounded = plan.changes.iter().filter(|change| is_rehearsed && has_ground(change, live));
+        plan.refuse(self.rehearse(desired, grounded).await);
+        self.tell(&plan.events).await;
         if plan.changes.is_empty() && !plan.errors.is_empty() {
             return Ok(Vec::new());
         }
@@ -70,42 +66,53 @@ impl Syncer {
             }
             if stage == 0 {
                 install::await_kinds(&self.cache, &defined).await?;
-                self.rehearse(desired, plan, &mut rehearsed, |change| change.stage > 0).await;
+                let rest = plan.changes.iter().filter(|change| change.stage > 0 && !has_ground(change, live));
+                plan.refuse(self.rehearse(desired, rest).await);
             }
         }
         if plan.errors.is_empty() && raced.is_empty() {
             plan.record.commit = desired.commit.as_ref().map(|commit| commit.id.clone());
+            plan.record.content.clone_from(&desired.digest);
+            let holds = plan
+                .held
+                .iter()
+                .filter(|hold| !matches!(hold.guard, Guard::Drift | Guard::Contested) && !hold.guard.is_pacing());
+            plan.record.unfinished = holds.filter_map(|hold| hold.cluster.clone()).collect();
         }
         self.remember(&plan.record, stored).await?;
         Ok(raced)
     }
 
     /// Asks admission first, so that a cluster which it would refuse in part is not touched at all.
-    async fn rehearse(
-        &self,
-        desired: &Desired,
-        plan: &mut Plan,
-        rehearsed: &mut BTreeSet<Key>,
-        is_ready: impl Fn(&Change) -> bool,
-    ) {
+    pub(super) async fn rehearse(&self, desired: &Desired, changes: impl Iterator<Item = &Change>) -> Vec<Problem> {
         let manager = self.agent.field_manager();
-        let due = plan.changes.iter().filter(|change| {
-            // One write is its own rehearsal. Of two writes to one object, the second depends on the first.
-            let is_worth_it = plan.changes.len() > 1 && change.action != Action::Delete && change.writes.len() == 1;
-            is_worth_it && is_ready(change) && rehearsed.insert(change.key.clone())
-        });
+        // Of two writes to one object, the second depends on the first.
+        let due: Vec<&Change> =
+            changes.filter(|change| change.action != Action::Delete && change.writes.len() == 1).collect();
         let attempt =
             async |change: &Change| match self.cache.server.write(change.writes.first()?, &manager, true).await {
                 Err(error) if !error.is_conflict() && !error.is_not_found() => Some(explain(desired, change, &error)),
                 _ => None,
             };
-        let refusals = join_all(due.map(attempt)).await.into_iter().flatten().collect();
-        plan.refuse(refusals);
+        join_all(due.into_iter().map(attempt)).await.into_iter().flatten().collect()
     }
 
-    async fn make(&self, change: &Change) -> Result<(), ApiError> {
+    /// What stays true from pass to pass is sent once.
+    async fn tell(&self, events: &[Object]) {
+        let told =
+            std::mem::replace(&mut self.memory().told, events.iter().map(|event| event.name().to_owned()).collect());
+        for event in events.iter().filter(|event| !told.contains(event.name())) {
+            self.cache.server.write(&Write::Create(event.clone()), &self.agent.field_manager(), false).await.ok();
+        }
+    }
+
+    pub(super) async fn make(&self, change: &Change) -> Result<(), ApiError> {
         for write in &change.writes {
             self.cache.write(write, &self.agent.field_manager()).await?;
+        }
+        if change.cause == Cause::Drift {
+            let fields = change.fields.iter().map(|field| field.pointer.clone()).collect();
+            self.memory().fights.note(&change.key, fields, jiff::Timestamp::now());
         }
         if let Some(event) = change.event.clone() {
             // The change stands, whether or not its news gets through.
@@ -121,21 +128,20 @@ impl Syncer {
         }
         let (server, manager) = (&self.cache.server, self.agent.field_manager());
         let failure = || format!("cannot write the agent's record, {}", Record::key(&self.agent));
-        let namespace = kinds::NAMESPACE.key("", Record::NAMESPACE);
         match stored {
             // A `remuda resume` in the meantime must not be undone.
             Some(stored) => wanted.put("/metadata/resourceVersion", stored.resource_version()),
-            None if server.get(&namespace).await.with_context(failure)?.is_some() => {}
-            None => drop(
-                server
-                    .write(&Write::Apply(Object::new(&namespace, "v1")), "remuda-record", false)
-                    .await
-                    .with_context(failure)?,
-            ),
+            None => install::ensure_namespace(server).await.with_context(failure)?,
         }
         *stored = Some(server.write(&Write::Apply(wanted), &manager, false).await.with_context(failure)?);
         Ok(())
     }
+}
+
+/// Whether the object's kind and namespace exist already.
+pub(super) fn has_ground(change: &Change, live: &Live) -> bool {
+    let namespace = kinds::NAMESPACE.key("", &change.key.namespace);
+    live.catalog.preferred(&change.key.kind).is_some() && (namespace.name.is_empty() || live.get(&namespace).is_some())
 }
 
 fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {

@@ -69,3 +69,12 @@ pub async fn has_remudas_core(server: &Server) -> Result<bool> {
 pub async fn dialect_of_crds(server: &Server) -> Dialect {
     if has_remudas_core(server).await.unwrap_or(false) { Dialect::Remuda } else { Dialect::Upstream }
 }
+
+/// The namespace of the agents' records and Leases.
+pub async fn ensure_namespace(server: &Server) -> Result<(), crate::live::ApiError> {
+    let key = kinds::NAMESPACE.key("", crate::plan::Record::NAMESPACE);
+    if server.get(&key).await?.is_none() {
+        server.write(&Write::Apply(Object::new(&key, "v1")), "remuda-record", false).await?;
+    }
+    Ok(())
+}

@@ -1,17 +1,25 @@
 //! One pass against a server: observe, plan, and carry the plan out.
 
 mod execute;
+mod fights;
 pub mod install;
 mod observe;
+mod preview;
+mod repair;
+mod standing;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use fights::Fights;
+use jiff::Timestamp;
+pub use standing::{Standing, State};
 
 use crate::fleet::Dialect;
 use crate::live::Cache;
 use crate::plan::{Agent, Change, Plan, Record};
 use crate::render::Desired;
-
-use observe::Purpose;
 
 /// A pass that loses a race with another writer is planned again, this many times.
 const ATTEMPTS: usize = 8;
@@ -21,6 +29,16 @@ pub struct Syncer {
     pub agent: Agent,
     /// Known to an agent. Other commands take it from the record.
     pub dialect: Option<Dialect>,
+    pub only_reports_drift: bool,
+    memory: Mutex<Memory>,
+}
+
+/// What only saves writes, and so may be lost.
+#[derive(Default)]
+struct Memory {
+    fights: Fights,
+    /// The names of the last plan's Events.
+    told: BTreeSet<String>,
 }
 
 pub struct Pass {
@@ -29,9 +47,12 @@ pub struct Pass {
 }
 
 impl Syncer {
-    /// Writes nothing.
-    pub async fn preview(&self, desired: &mut Desired) -> Result<Plan> {
-        Ok(self.observe(&self.cache, desired, Purpose::Preview).await?.plan)
+    pub fn new(cache: Cache, agent: Agent) -> Self {
+        Self { cache, agent, dialect: None, only_reports_drift: false, memory: Mutex::default() }
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn last_good_commit(&self) -> Option<String> {
@@ -40,22 +61,28 @@ impl Syncer {
 
     pub async fn pass(&self, desired: &mut Desired) -> Result<Pass> {
         desired.refuse_sealed();
-        let (mut applied, mut warnings, mut attempt) = (Vec::new(), Vec::new(), 0);
+        let (mut applied, mut warnings, mut refusals, mut attempt) = (Vec::new(), Vec::new(), Vec::new(), 0);
         loop {
             attempt += 1;
-            let mut observed = self.observe(&self.cache, desired, Purpose::Sync).await?;
+            let mut observed = self.observe(&self.cache, desired, &refusals).await?;
             if observed.plan.deletions().next().is_some() {
                 // Watches lag each by its own amount, so only lists that start now can show that nothing uses an object.
                 self.cache.discover().await?;
-                observed = self.observe(&Cache::listing(self.cache.server.clone()), desired, Purpose::Sync).await?;
+                observed = self.observe(&self.cache.afresh(), desired, &refusals).await?;
             }
             let raced = self.execute(desired, &mut observed, &mut applied).await?;
-            warnings.append(&mut observed.plan.warnings);
-            if raced.is_empty() || attempt == ATTEMPTS {
-                observed.plan.warnings = warnings;
-                observed.plan.refuse(raced);
-                return Ok(Pass { plan: observed.plan, applied });
+            let mut plan = observed.plan;
+            warnings.append(&mut plan.warnings);
+            // A cluster that the server refused has taken a turn, which another can have.
+            let frees_a_turn = !plan.deferred.is_empty() && plan.errors.len() > refusals.len();
+            if raced.is_empty() && !frees_a_turn || attempt == ATTEMPTS {
+                plan.warnings = warnings;
+                plan.refuse(raced);
+                plan.wake_at =
+                    plan.wake_at.into_iter().chain(self.memory().fights.next_truce_end(Timestamp::now())).min();
+                return Ok(Pass { plan, applied });
             }
+            refusals = plan.errors;
         }
     }
 }

@@ -57,7 +57,7 @@ pub async fn run(command: Command) -> Result<Exit> {
     } else {
         let path = test.program.canonicalize().with_context(|| format!("cannot read {}", test.program.display()))?;
         request.program = path.file_name().map(|name| name.to_string_lossy().into_owned());
-        let programs = Arc::new(Programs::new(path.parent().unwrap_or(&path))?);
+        let programs = Arc::new(Programs::new(path.parent().unwrap_or(&path), *test.timeout)?);
         if test.cluster {
             Port::of_clusters(programs, *test.timeout)
         } else {

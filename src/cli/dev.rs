@@ -3,12 +3,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use tokio::sync::watch;
+use std::sync::Arc;
 
 use super::options::{Connection, Reading};
 use super::{Exit, note, print, quickstart, status};
-use crate::agent::{self, Feed, Settings, State};
-use crate::apply::{Syncer, install};
+use crate::agent::{self, Feed, Settings};
+use crate::apply::{State, Syncer, install};
 use crate::live::{Cache, Server};
 use crate::local::{ControlPlane, private_folder};
 
@@ -42,24 +42,24 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     note("Starting etcd and kube-apiserver on loopback.");
     let mut plane = ControlPlane::start().await?;
     let server = Server::connect(Some(&plane.kubeconfig()), None).await?;
-    let syncer = Syncer { cache: Cache::listing(server.clone()), agent: connection.agent.clone(), dialect: None };
+    let syncer = Syncer::new(Cache::listing(server.clone()), connection.agent.clone());
     install::install(&syncer.cache).await?;
     let advice = advice(&plane, repository.as_deref(), &location)?;
-    let (state, mut states) = watch::channel(State::Starting);
+    let shared = Arc::new(agent::Shared::default());
+    let mut states = shared.standing.subscribe();
     let settings = Settings {
         agent: connection.agent,
-        feed: Some(feed),
+        feed: Some(feed.into()),
         runs_core: true,
         simulator: Some(folder.path().to_owned()),
-        programs: None,
-        actuators: crate::actuator::Settings { deadline: Duration::from_secs(120), orphan_grace: None },
-        listen: None,
+        state_dir: Some(folder.path().to_owned()),
+        ..Settings::default()
     };
     let greet = async {
         let outcome = async {
-            states.wait_for(|state| matches!(state, State::Settled | State::Troubled)).await.ok();
+            states.wait_for(|it| matches!(it.state, State::Settled | State::Held | State::Failed)).await.ok();
             // The counters and conditions follow the machines by a moment.
-            while *states.borrow() == State::Settled
+            while states.borrow().state == State::Settled
                 && !status::observe(&syncer).await.is_ok_and(|fleet| fleet.is_at_rest())
             {
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -70,7 +70,7 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
         std::future::pending::<Result<Exit>>().await
     };
     tokio::select! {
-        ended = agent::run(server, settings, state) => match ended? {},
+        ended = agent::run(server, settings, shared, std::future::pending::<()>()) => ended.map(|()| Exit::Done),
         exit = greet => exit,
         error = plane.failure() => Err(error),
     }

@@ -2,21 +2,22 @@
 
 mod actuator;
 mod dev;
+mod export;
 mod install;
 mod options;
 mod plan;
 mod quickstart;
 mod render;
-mod resume;
 mod run;
 mod status;
+mod steer;
 mod sync;
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -30,13 +31,23 @@ use options::Connection;
     name = "remuda",
     version,
     after_help = "Try it, with simulated machines:  remuda dev\n\n\
-    Exit status: 0 done; 1 changes found (plan --exit-code); 2 error; 3 a guard held something back."
+    A flag can also be given as a variable: --state-dir is REMUDA_STATE_DIR.\n\
+        Exit status: 0 done; 1 changes found (plan --exit-code); 2 error; 3 a guard held something back."
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How the log looks; REMUDA_LOG sets its level, such as remuda=debug
+    #[arg(long, global = true, default_value = "text", help_heading = "Log")]
+    log_format: LogFormat,
     #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Subcommand)]
@@ -52,11 +63,21 @@ enum Command {
     /// Apply the source once; runs no reconcilers
     Sync(sync::Arguments),
     /// Run the agent: follow the source, repair drift, and reconcile machines
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     /// Show the fleet as a tree
     Status(status::Arguments),
-    /// Let a Cluster that was deleted by hand be built again from Git
-    Resume(resume::Arguments),
+    /// Stop syncing a Cluster and all that is its own
+    Suspend(steer::Clusters),
+    /// Lift a suspension or --adopt-only, or let a Cluster that was deleted by hand be built again
+    Resume(steer::Clusters),
+    /// Let a Cluster's next change skip maintenance windows and pacing, and nothing else
+    Expedite(steer::Expedite),
+    /// Write the live fleet as a repository, without Secrets' values
+    Export(export::Export),
+    /// Drop this agent's ownership of a Cluster; deletes nothing
+    Release(export::Release),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// For authors of `exec` actuators
     #[command(subcommand)]
     Actuator(actuator::Command),
@@ -75,16 +96,19 @@ pub fn main() -> ExitCode {
         crate::actuator::exec::leash().unwrap_or_else(|error| note(&format!("error: {error:#}")));
         return ExitCode::from(Exit::Failed as u8);
     }
-    let cli = Cli::parse();
+    if std::env::args_os().skip(1).eq([crate::source::FETCH_COMMAND]) {
+        return crate::source::Fetch::serve()
+            .inspect_err(|error| note(&format!("{error:#}")))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    let cli = Cli::from_arg_matches(&with_variables(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
     let filter = EnvFilter::try_from_env("REMUDA_LOG").unwrap_or_else(|_| EnvFilter::new("remuda=info"));
-    let has_colour =
-        std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(has_colour)
-        .with_target(false)
-        .init();
+    let has_colour = wants_colour(std::io::stderr().is_terminal());
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    match cli.log_format {
+        LogFormat::Text => log.with_ansi(has_colour).init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
     let exit = execute(cli).unwrap_or_else(|error| {
         note(&format!("error: {error:#}"));
         Exit::Failed
@@ -92,21 +116,33 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn execute(Cli { command, connection }: Cli) -> Result<Exit> {
+fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
     crate::choose_cryptography();
-    crate::source::limit_network_waits()?;
+
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
         match command {
-            Command::Dev(arguments) => until_signal(dev::run(arguments, connection)).await,
+            Command::Dev(arguments) => tokio::select! {
+                _ = stop_signal()? => Ok(Exit::Done),
+                exit = dev::run(arguments, connection) => exit,
+            },
             Command::Install(arguments) => install::run(arguments, connection).await,
             Command::Render(arguments) => render::run(&arguments),
             Command::Plan(arguments) => plan::run(arguments, connection).await,
             Command::Sync(arguments) => sync::run(arguments, connection).await,
-            Command::Run(arguments) => until_signal(run::run(arguments, connection)).await,
+            Command::Run(arguments) => run::run(*arguments, connection).await,
             Command::Status(arguments) => status::run(arguments, connection).await,
             Command::Actuator(command) => actuator::run(command).await,
-            Command::Resume(arguments) => resume::run(arguments, connection).await,
+            Command::Suspend(arguments) => steer::suspend(arguments, connection).await,
+            Command::Resume(arguments) => steer::resume(arguments, connection).await,
+            Command::Expedite(arguments) => steer::expedite(arguments, connection).await,
+            Command::Export(arguments) => export::export(arguments, connection).await,
+            Command::Release(arguments) => export::release(arguments, connection).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "remuda", &mut script);
+                print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+            }
         }
     });
     // A fetch may be stuck on the network, and cannot be cancelled.
@@ -115,13 +151,31 @@ fn execute(Cli { command, connection }: Cli) -> Result<Exit> {
 }
 
 /// Stopping between any two writes is safe, so there is nothing to finish first.
-async fn until_signal(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+fn stop_signal() -> Result<impl Future> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::select! {
-        exit = work => exit,
-        _ = interrupt.recv() => Ok(Exit::Done),
-        _ = terminate.recv() => Ok(Exit::Done),
-    }
+    Ok(async move {
+        futures::future::select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await;
+    })
+}
+
+/// `--git-timeout` is also `REMUDA_GIT_TIMEOUT`, and so on. What picks a Cluster, or all of them, has to be typed.
+fn with_variables(command: clap::Command) -> clap::Command {
+    let bind = |argument: clap::Arg| {
+        let name = argument.get_long().or(Some(argument.get_id().as_str()).filter(|id| *id == "source"));
+        match name.filter(|name| argument.get_env().is_none() && *name != "all") {
+            Some(name) => {
+                let variable = format!("REMUDA_{}", name.to_uppercase().replace('-', "_"));
+                argument.env(variable).hide_env(true)
+            }
+            None => argument,
+        }
+    };
+    command.mut_args(bind).mut_subcommands(with_variables)
+}
+
+fn wants_colour(is_terminal: bool) -> bool {
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    is_terminal && !is_refused && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
 /// A result, on standard output. A reader that has had enough is no error.

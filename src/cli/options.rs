@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
-use crate::live::Server;
+use crate::api::{Key, kinds, names};
+use crate::apply::Syncer;
+use crate::live::{Cache, Remit, Server};
 use crate::plan::Agent;
 use crate::render::{Options, decode, variables};
 use crate::source::Source;
@@ -39,7 +41,7 @@ pub struct Reading {
     reference: Option<String>,
     /// The folder of the source that holds the manifests
     #[arg(long)]
-    path: Option<String>,
+    pub path: Option<String>,
     /// A value for ${K}; wins over --var-file
     #[arg(long = "var", value_name = "K=V")]
     assignments: Vec<String>,
@@ -49,12 +51,22 @@ pub struct Reading {
     /// The age keys that open SOPS Secrets; SOPS_AGE_KEY may hold more
     #[arg(long, value_name = "FILE", env = "SOPS_AGE_KEY_FILE")]
     age_key_file: Option<PathBuf>,
+    #[command(flatten)]
+    access: crate::source::Access,
+    #[command(flatten)]
+    signers: crate::source::Signers,
 }
 
 impl Reading {
     pub fn source(&self, location: &str, cache: Option<PathBuf>) -> Result<Source> {
         let cache = cache.or_else(|| crate::cache_folder().ok()).unwrap_or_else(|| std::env::temp_dir().join("remuda"));
-        Source::new(location, self.reference.clone(), self.path.as_deref(), &cache.join("git"))
+        Source::new(
+            location,
+            self.reference.clone(),
+            self.path.as_deref(),
+            &cache.join("git"),
+            (self.access.clone(), self.signers.clone()),
+        )
     }
 
     pub fn options(&self) -> Result<Options> {
@@ -74,6 +86,54 @@ impl Reading {
         options.keys.add(&inline).map_err(|line| anyhow!("line {line} of SOPS_AGE_KEY {mend}"))?;
         Ok(options)
     }
+}
+
+/// What a sync may do.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Bounds")]
+pub struct Bounds {
+    /// What to do about changes that were made outside Git
+    #[arg(long, default_value = "correct")]
+    drift: Drift,
+    /// Create no Cluster, and leave each one alone until `remuda resume`; for a restore or a move
+    #[arg(long)]
+    adopt_only: bool,
+    /// The only namespaces to touch [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    namespaces: Vec<String>,
+    /// The only kinds that the source may hold, each as Kind, Kind.group or *.group [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    kinds: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Drift {
+    #[default]
+    Correct,
+    Report,
+}
+
+impl Bounds {
+    pub fn remit(&self) -> Remit {
+        Remit { adopts_only: self.adopt_only, namespaces: self.namespaces.clone(), kinds: self.kinds.clone() }
+    }
+
+    pub fn only_reports_drift(&self) -> bool {
+        self.drift == Drift::Report
+    }
+
+    pub fn syncer(&self, cache: Cache, agent: Agent) -> Syncer {
+        let mut syncer = Syncer::new(cache.within(self.remit()), agent);
+        syncer.only_reports_drift = self.only_reports_drift();
+        syncer
+    }
+}
+
+/// Reads NAMESPACE/NAME, or a NAME in the namespace `default`.
+pub fn cluster(text: &str) -> Result<Key, String> {
+    let (namespace, name) = text.split_once('/').unwrap_or(("default", text));
+    let is_valid = names::is_dns_label(namespace) && names::is_dns_subdomain(name);
+    is_valid.then(|| kinds::CLUSTER.key(namespace, name)).ok_or_else(|| "name a Cluster as NAMESPACE/NAME".to_owned())
 }
 
 pub fn read_text(file: &Path) -> Result<String> {

@@ -1,20 +1,31 @@
+use std::io::IsTerminal;
+
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 
 use super::options::{Connection, Reading};
-use super::{Exit, note_all, print};
-use crate::apply::Syncer;
+use super::{Exit, note, print, wants_colour};
+use crate::api::digest::digest;
+use crate::api::secrecy::conceal;
 use crate::fleet::Dialect;
+use crate::forge::{PullRequest, Verdict, find_pull_request};
 use crate::live::Cache;
-use crate::render::{Desired, render};
-use crate::report;
+use crate::plan::{Agent, Plan};
+use crate::render::render;
+use crate::report::{self, Commits};
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  remuda plan .                          the working folder against the cluster\n  \
+    remuda plan . --base main --offline    against main, with no cluster\n  \
+    remuda plan . --base origin/main --comment --max-removed 20"
+)]
 pub struct Arguments {
     /// A directory, or a Git URL
-    source: String,
-    /// Plan the result of merging the source into this branch or commit
+    #[arg(required_unless_present = "schema")]
+    source: Option<String>,
+    /// Plan the result of merging the source into this branch or commit, and show apart what is due without it
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// Compare with --base, or with nothing, instead of with a cluster
@@ -23,13 +34,27 @@ pub struct Arguments {
     /// Whose reconcilers to forecast offline [default: remuda]
     #[arg(long, requires = "offline")]
     dialect: Option<Dialect>,
+    /// Ask admission about each write too; this needs the right to make it
+    #[arg(long, conflicts_with = "offline")]
+    server_dry_run: bool,
     #[arg(short, long, default_value = "text")]
     output: Format,
     /// Exit with 1 if there are changes, and with 3 if a guard holds any back
     #[arg(long)]
     exit_code: bool,
+    /// Exit with 3 if more machines than this would be removed, or if that is unknown
+    #[arg(long, value_name = "N")]
+    max_removed: Option<u32>,
+    /// Keep a comment and a commit status up to date on this CI job's pull request
+    #[arg(long)]
+    comment: bool,
+    /// Print the JSON Schema of `-o json`
+    #[arg(long)]
+    schema: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    bounds: super::options::Bounds,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -39,36 +64,108 @@ enum Format {
     Json,
 }
 
+struct Preview {
+    plan: Plan,
+    commits: Commits,
+    /// Values that may have reached a name or a message.
+    secrets: std::collections::BTreeSet<String>,
+    is_within_limit: bool,
+}
+
 impl Arguments {
-    /// What is to be planned, and offline what it is compared with.
-    fn read(&self) -> Result<(Desired, Option<Desired>)> {
-        let (source, options) = (self.reading.source(&self.source, None)?, self.reading.options()?);
-        let Some(base) = &self.base else { return Ok((render(&source.fetch()?, &options)?, None)) };
-        let comparison = source.compare(base)?;
-        let desired = render(&comparison.merged, &options)?;
-        let before = self.offline.then(|| render(&comparison.base, &options)).transpose();
-        Ok((desired, before.with_context(|| format!("cannot read the base, {base}"))?))
+    async fn preview(&self, connection: &Connection) -> Result<Preview> {
+        let source = self.reading.source(self.source.as_deref().unwrap_or_default(), None)?;
+        let options = self.reading.options()?;
+        let (mut desired, mut base, mut commits) = match &self.base {
+            None => (render(&source.fetch()?, &options)?, None, Commits::default()),
+            Some(name) => {
+                let comparison = source.compare(name)?;
+                let commits =
+                    Commits { head: Some(comparison.head), base: comparison.base.commit.clone().map(|it| it.id) };
+                let merged = render(&comparison.merged, &options)?;
+                // A pull request may be the mend for a broken base.
+                let base = match render(&comparison.base, &options) {
+                    Err(_) if !self.offline => None,
+                    base => Some(base.with_context(|| format!("cannot read the base, {name}"))?),
+                };
+                (merged, base, commits)
+            }
+        };
+        commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
+        let is_base_broken = self.base.is_some() && base.is_none();
+        desired.confidential.extend(base.iter().flat_map(|base| base.confidential.clone()));
+        base.iter_mut().for_each(|base| base.confidential.clone_from(&desired.confidential));
+        let mut plan = if self.offline {
+            crate::plan::offline(&desired, base.as_ref(), self.dialect.unwrap_or_default(), Timestamp::now())
+        } else {
+            let syncer = self.bounds.syncer(Cache::listing(connection.connect().await?), connection.agent.clone());
+            syncer.preview(&mut desired, base, self.server_dry_run).await?
+        };
+        let unread = "the base cannot be read, so what is due without this change is not shown apart";
+        plan.warnings.extend(is_base_broken.then(|| crate::api::Problem::general(unread)));
+        let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
+        Ok(Preview { plan, commits, secrets: desired.confidential, is_within_limit })
+    }
+
+    /// Jobs that plan different folders, or for different agents, each keep their own comment.
+    fn job_name(&self, agent: &Agent) -> String {
+        let folder = [self.source.as_deref().filter(|source| !source.contains(':')), self.reading.path.as_deref()];
+        let folder =
+            folder.into_iter().flatten().flat_map(|path| path.split('/')).filter(|name| !["", "."].contains(name));
+        let folder: Vec<&str> = folder.collect();
+        let suffix = if folder.is_empty() { String::new() } else { format!("-{}", digest(&folder.into(), 6)) };
+        format!("{}/plan{suffix}", agent.field_manager())
     }
 }
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
-    let (mut desired, base) = arguments.read()?;
-    let plan = if arguments.offline {
-        crate::plan::offline(&desired, base.as_ref(), arguments.dialect.unwrap_or_default(), Timestamp::now())
-    } else {
-        let cache = Cache::listing(connection.connect().await?);
-        Syncer { cache, agent: connection.agent, dialect: None }.preview(&mut desired).await?
-    };
-    print(&match arguments.output {
-        Format::Text => report::text::plan(&plan),
-        Format::Markdown => report::markdown::plan(&plan),
-        Format::Json => format!("{:#}\n", report::json::plan(&plan)),
-    })?;
-    note_all("error", &plan.errors);
+    if arguments.schema {
+        return print(&format!("{:#}\n", report::json::schema())).map(|()| Exit::Done);
+    }
+    let request = arguments.comment.then(find_pull_request).transpose()?;
+    let outcome = arguments.preview(&connection).await;
+    if let Ok(Preview { plan, commits, secrets, .. }) = &outcome {
+        let text = match arguments.output {
+            Format::Text => report::text::plan(plan, wants_colour(std::io::stdout().is_terminal())),
+            Format::Markdown => report::markdown::plan(plan, commits, usize::MAX),
+            Format::Json => format!("{:#}\n", report::json::plan(plan, commits)),
+        };
+        print(&conceal(&text, secrets))?;
+        plan.errors.iter().for_each(|error| note(&conceal(&format!("error: {error}"), secrets)));
+    }
+    if let Some(request) = request {
+        let published = publish(&request, &arguments.job_name(&connection.agent), outcome.as_ref()).await;
+        match published.context("cannot comment") {
+            Err(error) if outcome.is_err() => note(&format!("error: {error:#}")),
+            published => published?,
+        }
+    }
+    let Preview { plan, is_within_limit, .. } = outcome?;
     Ok(match arguments.exit_code {
         _ if !plan.errors.is_empty() => Exit::Failed,
+        _ if !is_within_limit => Exit::Held,
         true if !plan.held.is_empty() => Exit::Held,
         true if !plan.changes.is_empty() => Exit::Changes,
         _ => Exit::Done,
     })
+}
+
+async fn publish(request: &PullRequest, name: &str, outcome: Result<&Preview, &anyhow::Error>) -> Result<()> {
+    let PullRequest { forge, number, commit } = request;
+    let (text, verdict, summary) = match outcome {
+        Ok(Preview { plan, commits, secrets, is_within_limit }) => {
+            // Masks can make a text longer.
+            let limit = forge.comment_limit() - if secrets.is_empty() { 0 } else { forge.comment_limit() / 4 };
+            let verdict = if plan.errors.is_empty() && *is_within_limit { Verdict::Success } else { Verdict::Failure };
+            (conceal(&report::markdown::plan(plan, commits, limit), secrets), verdict, report::summary(plan))
+        }
+        Err(error) => {
+            (report::markdown::failure(&format!("{error:#}")), Verdict::Failure, "The plan failed.".to_owned())
+        }
+    };
+    let link = forge.comment(*number, name, &text).await;
+    // A reviewer who did not get the comment must not see a green check.
+    let verdict = if link.is_ok() { verdict } else { Verdict::Failure };
+    let status = forge.set_status(commit, name, verdict, &summary, link.as_ref().ok().and_then(Option::as_deref)).await;
+    link.and(status)
 }

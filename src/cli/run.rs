@@ -1,15 +1,20 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::Exit;
 use super::options::{Connection, Reading};
-use crate::agent::{self, Feed, Settings, State};
+use crate::agent::{self, Feed, Settings};
 use crate::apply::install::has_remudas_core;
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  remuda run https://git.example.com/fleet.git --git-token-file token --listen :8080\n  \
+    remuda run ./fleet --actuators sim\n  remuda run URL --name team-a --path team-a --namespaces team-a"
+)]
 pub struct Arguments {
     /// A directory, which is watched, or a Git URL, which is polled; without one, only the reconcilers run
     source: Option<String>,
@@ -34,11 +39,21 @@ pub struct Arguments {
     /// Where the Git mirror and the simulator's instances are kept [default: the user's cache]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    /// Serve /healthz and /readyz here, such as 127.0.0.1:8080 or :8080
+    /// Serve /healthz, /readyz and /metrics here, such as 127.0.0.1:8080 or :8080
     #[arg(long, value_name = "ADDR", value_parser = address)]
     listen: Option<SocketAddr>,
+    /// Serve /webhook too, for pushes that carry this secret
+    #[arg(long, value_name = "FILE", requires = "listen")]
+    webhook_secret_file: Option<PathBuf>,
+    /// Work only while holding the Lease of this --name
+    #[arg(long, default_value = "true", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = clap::ArgAction::Set)]
+    leader_elect: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    bounds: super::options::Bounds,
+    #[command(flatten)]
+    statuses: Option<agent::Statuses>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -68,6 +83,7 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
+    let stop = super::stop_signal()?;
     let Arguments { source, interval, controllers, actuators, state_dir, listen, reading, .. } = arguments;
     let programs = actuators
         .contains(&Actuator::Exec)
@@ -76,6 +92,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let limits = crate::actuator::Settings {
         deadline: *arguments.actuator_timeout,
         orphan_grace: arguments.remove_orphans_after.map(Into::into),
+        follows_silence: false,
     };
     ensure!(!interval.is_zero(), "--interval has to be more than 0");
     ensure!(
@@ -84,11 +101,11 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     );
     ensure!(!actuators.contains(&Actuator::Ssh), "this version has no actuator `ssh`");
     let feed = match source {
-        Some(location) => Some(Feed {
+        Some(location) => Some(Arc::new(Feed {
             source: reading.source(&location, state_dir.clone())?,
             options: reading.options()?,
             interval: *interval,
-        }),
+        })),
         None => None,
     };
     let server = connection.connect().await?;
@@ -98,14 +115,29 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         [Controllers::Core] => true,
         _ => bail!("--controllers takes one of auto, none and core"),
     };
-    let simulator =
-        actuators.contains(&Actuator::Sim).then(|| state_dir.map_or_else(crate::cache_folder, Ok)).transpose()?;
+    let simulator = actuators
+        .contains(&Actuator::Sim)
+        .then(|| state_dir.clone().map_or_else(crate::cache_folder, Ok))
+        .transpose()?;
     ensure!(
         feed.is_some() || runs_core || !actuators.is_empty(),
         "there is nothing to run; give a SOURCE, or run `remuda install` first"
     );
     tracing::info!("managing {}, {} the core reconcilers", server.url(), if runs_core { "with" } else { "without" });
-    let settings =
-        Settings { agent: connection.agent, feed, runs_core, simulator, programs, actuators: limits, listen };
-    match agent::run(server, settings, tokio::sync::watch::Sender::new(State::Starting)).await? {}
+    let settings = Settings {
+        agent: connection.agent,
+        feed,
+        remit: arguments.bounds.remit(),
+        only_reports_drift: arguments.bounds.only_reports_drift(),
+        runs_core,
+        simulator,
+        programs,
+        actuators: limits,
+        skips_election: !arguments.leader_elect,
+        state_dir: state_dir.or(crate::cache_folder().ok()),
+        listen,
+        webhook_secret: arguments.webhook_secret_file,
+        statuses: arguments.statuses,
+    };
+    agent::run(server, settings, Arc::default(), stop).await.map(|()| Exit::Done)
 }

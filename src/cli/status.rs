@@ -32,17 +32,13 @@ pub async fn observe(syncer: &Syncer) -> Result<Fleet> {
     let pools = catalog.kinds().filter(|kind| kind.is_cluster_api() && kind.is_pool()).cloned();
     let shown: Vec<Kind> = pools.chain([kinds::CLUSTER, kinds::MACHINE]).collect();
     syncer.cache.follow_kinds(&shown).await.context("cannot list the fleet")?;
-    let commit = syncer.last_good_commit().await;
-    Ok(syncer.cache.read(|live| Fleet::of(live, commit)))
+    let (commit, sync) = tokio::join!(syncer.last_good_commit(), syncer.published());
+    Ok(syncer.cache.read(|live| Fleet::of(live, commit, sync.unwrap_or_default())))
 }
 
 pub async fn run(Arguments { watch, output }: Arguments, connection: Connection) -> Result<Exit> {
     let server = connection.connect().await?;
-    let syncer = Syncer {
-        cache: if watch { Cache::watching(server) } else { Cache::listing(server) },
-        agent: connection.agent,
-        dialect: None,
-    };
+    let syncer = Syncer::new(if watch { Cache::watching(server) } else { Cache::listing(server) }, connection.agent);
     let (mut changes, mut shown) = (syncer.cache.subscribe(), String::new());
     loop {
         let fleet = observe(&syncer).await?;

@@ -7,7 +7,7 @@ use clap::Args;
 use super::options::{Connection, Reading};
 use super::{Exit, note, note_all, print};
 use crate::api::Key;
-use crate::apply::{Pass, Syncer};
+use crate::apply::{Pass, Standing, Syncer};
 use crate::live::Cache;
 use crate::plan::Plan;
 use crate::render::{Desired, render};
@@ -17,6 +17,7 @@ use crate::report::{self, printable};
 const ROUNDS: usize = 8;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  remuda sync https://git.example.com/fleet.git --ref v12 --wait --timeout 1h")]
 pub struct Arguments {
     /// A directory, or a Git URL
     source: String,
@@ -28,14 +29,16 @@ pub struct Arguments {
     timeout: humantime::Duration,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    bounds: super::options::Bounds,
 }
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
-    let mut desired =
-        render(&arguments.reading.source(&arguments.source, None)?.fetch()?, &arguments.reading.options()?)?;
+    let source = arguments.reading.source(&arguments.source, None)?;
+    let mut desired = render(&source.fetch()?, &arguments.reading.options()?)?;
     let server = connection.connect().await?;
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
-    let syncer = Syncer { cache, agent: connection.agent, dialect: None };
+    let syncer = arguments.bounds.syncer(cache, connection.agent);
     let mut pending = BTreeSet::new();
     let Ok(plan) = tokio::time::timeout(*arguments.timeout, converge(&syncer, &mut desired, &mut pending)).await else {
         let reasons: String =
@@ -43,6 +46,11 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         bail!("not done after {}; what was applied stays{reasons}", arguments.timeout);
     };
     let plan = plan?;
+    if plan.errors.is_empty()
+        && let Err(error) = syncer.publish(&source.describe(), &Standing::of(&plan, desired.commit)).await
+    {
+        note(&format!("warning: cannot write the GitSync object: {error:#}"));
+    }
 
     plan.held.iter().for_each(|hold| note(&format!("held: {}", hold.message)));
     note_all("error", &plan.errors);
@@ -56,7 +64,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
 /// `pending` always holds what the last pass was waiting for.
 async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet<(Key, String)>) -> Result<Plan> {
     let (mut changes, mut count, mut round) = (syncer.cache.subscribe(), 0, 0);
-    let mut warned = BTreeSet::new();
+    let (mut warned, mut told) = (BTreeSet::new(), BTreeSet::new());
     loop {
         round += 1;
         let Pass { plan, applied } = syncer.pass(desired).await?;
@@ -81,6 +89,8 @@ async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet
             let waits = plan.waiting.iter().filter(|waiting| waiting.reason.is_progress());
             let waits: BTreeSet<(Key, String)> =
                 waits.map(|waiting| (waiting.key.clone(), waiting.reason.to_string())).collect();
+            let turns = plan.held.iter().filter(|hold| hold.guard.is_pacing() && told.insert(hold.message.clone()));
+            turns.for_each(|hold| note(&hold.message));
             waits.difference(pending).for_each(|(key, wait)| note(&format!("{key}: {wait}")));
             *pending = waits;
             tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();

@@ -15,6 +15,7 @@ use crate::api::{Key, Object};
 use crate::live::{ApiError, Cache, Live};
 
 const WORKERS: usize = 32;
+const RESUME_CHECK: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 
@@ -98,7 +99,11 @@ async fn run(cache: Cache, mut nudges: UnboundedReceiver<Arc<Object>>, controlle
             change.objects().flat_map(|object| affected(object)).for_each(|key| queue.add(key));
         }
         while let Some(key) = queue.start() {
-            work.push(async move { (controller.reconcile(&key).await, key) });
+            let (is_ours, may) =
+                cache.read(|live| (live.remit.has_namespace(&key.namespace), live.may_reconcile(&key)));
+            work.push(async move {
+                (if may { controller.reconcile(&key).await } else { Ok(is_ours.then_some(RESUME_CHECK)) }, key)
+            });
         }
         let alarm = queue.alarms.first().map(|(time, _)| *time);
         tokio::select! {

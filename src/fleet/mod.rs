@@ -1,5 +1,6 @@
 //! Every decision about which machines come and go. Pure: the reconcilers act on it, and the preview steps it.
 
+pub mod control_plane;
 pub mod eviction;
 pub mod forecast;
 pub mod health;

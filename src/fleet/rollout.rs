@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::victims::Rank;
 use super::{Dialect, Pool, Set, Strategy};
+use crate::api::pool::Order;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -200,16 +201,23 @@ impl<'a> Planner<'a> {
     fn shed(&mut self) {
         let (pool, current) = (self.pool, self.current);
         self.planned[current] = grown(pool, pool.sets[current].replicas);
-        let mut places = Vec::new();
+        let (mut places, mut machines) = (Vec::new(), Vec::new());
         for (index, set) in pool.sets.iter().enumerate() {
             if index != current {
                 self.planned[index] = self.planned[index].min(set.actual());
             }
             let doomed = set.actual().saturating_sub(self.planned[index]) as usize;
             let staying = pool.policy.sort(&set.machines, pool.machines()).into_iter().skip(doomed);
-            places.extend(staying.map(|at| (Some(pool.policy.precedence(&set.machines[at])), index == current, index)));
+            machines.extend(staying.map(|at| (set.machines[at].clone(), index)));
             // A place that no machine fills yet goes before any.
             places.extend((set.actual()..self.planned[index]).map(|_| (None, index == current, index)));
+        }
+        let (machines, sets): (Vec<_>, Vec<usize>) = machines.into_iter().unzip();
+        for (turn, at) in pool.policy.sort(&machines, machines.iter()).into_iter().enumerate() {
+            let (rank, score) = pool.policy.precedence(&machines[at]);
+            // A balance depends on every machine that goes before.
+            let score = if rank == Rank::Ordinary(Order::Balanced) { turn as i64 } else { score };
+            places.push((Some((rank, score)), sets[at] == current, sets[at]));
         }
         places.sort();
         let excess = places.len().saturating_sub(pool.replicas as usize);

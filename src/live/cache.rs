@@ -39,6 +39,16 @@ impl Cache {
         Self { watches: Some(Arc::default()), ..Self::listing(server) }
     }
 
+    pub fn within(self, remit: impl Into<Arc<super::Remit>>) -> Self {
+        self.store().live.remit = remit.into();
+        self
+    }
+
+    /// An empty cache that only lists, for a decision that must not rest on a watch.
+    pub fn afresh(&self) -> Self {
+        Self::listing(self.server.clone()).within(self.read(|live| live.remit.clone()))
+    }
+
     pub fn is_watching(&self) -> bool {
         self.watches.is_some()
     }

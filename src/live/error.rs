@@ -10,6 +10,8 @@ pub enum ApiError {
     Unreachable { server: String, cause: String },
     #[error("the server does not serve {0}; install its CRD")]
     UnknownKind(Kind),
+    #[error("{}", crate::tenure::OVER)]
+    Deposed,
 }
 
 #[derive(Clone, Debug)]

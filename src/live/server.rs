@@ -20,6 +20,7 @@ use crate::api::{Json, Key, Kind, Object};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 const MAX_IN_FLIGHT: usize = 16;
+const LEASES: &str = "/apis/coordination.k8s.io/";
 const PAGE: u32 = 1000;
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
@@ -223,9 +224,20 @@ impl Server {
 
     async fn send(&self, request: Built) -> Result<Object, ApiError> {
         let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
-        let _permit = self.in_flight.acquire().await;
-        tracing::trace!("{} {}", request.method(), request.uri());
-        self.bounded(self.client.request(request)).await
+        // A renewal of the Lease must not queue behind a large sync.
+        let is_lease = request.uri().path().starts_with(LEASES);
+        let _permit = if is_lease { None } else { Some(self.in_flight.acquire().await) };
+        let method = request.method().clone();
+        tracing::trace!("{method} {}", request.uri());
+        if method != http::Method::GET && !crate::tenure::holds() && !is_lease {
+            return Err(ApiError::Deposed);
+        }
+        let answer = self.bounded(self.client.request(request)).await;
+        let code = answer
+            .as_ref()
+            .map_or_else(|error| error.code().map_or("none".into(), |code| code.to_string()), |_| "2xx".into());
+        crate::metrics::API_REQUESTS.get_or_create(&vec![("method", method.to_string()), ("code", code)]).inc();
+        answer
     }
 
     async fn bounded<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {

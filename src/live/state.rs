@@ -13,6 +13,7 @@ type Index<By> = BTreeMap<By, BTreeSet<Key>>;
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub catalog: Arc<Catalog>,
+    pub remit: Arc<super::Remit>,
     /// The kinds of which every object is known. Of any other kind, a missing object may well exist.
     pub listed: BTreeSet<Kind>,
     /// By Cluster, for those that have been asked.
@@ -72,6 +73,19 @@ impl Live {
 
     fn lookup<'a>(&'a self, keys: Option<&'a BTreeSet<Key>>) -> impl Iterator<Item = &'a Arc<Object>> {
         keys.into_iter().flatten().filter_map(|key| self.objects.get(key))
+    }
+
+    /// The same server, as if it held only these of its objects.
+    pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
+        let (catalog, remit, listed) = (self.catalog.clone(), self.remit.clone(), self.listed.clone());
+        let mut part = Self { catalog, remit, listed, ..Self::default() };
+        for (key, object) in keys.into_iter().filter_map(|key| self.objects.get_key_value(key)) {
+            part.insert(object.clone());
+            let versions =
+                self.catalog.versions(&key.kind).iter().map(|resource| (resource.version.clone(), key.clone()));
+            part.alternates.extend(versions.filter_map(|at| Some((at.clone(), self.alternates.get(&at)?.clone()))));
+        }
+        part
     }
 
     /// Adds or replaces an object at its kind's preferred version, and returns what was there.

@@ -118,7 +118,8 @@ impl Store {
             held.0 > offered.0 || held == offered
         });
         if !is_buried && !is_known {
-            self.put(is_preferred, &object.version().to_owned(), object.key(), Some(Arc::new(object)));
+            let object = Arc::new(object);
+            self.put(is_preferred, object.version(), object.key(), Some(object.clone()));
         }
     }
 

@@ -1,4 +1,4 @@
-//! What was last let through for a pool or another user of templates, recorded on it.
+//! What was last let through for an object, recorded on it.
 
 use std::collections::BTreeMap;
 
@@ -19,6 +19,12 @@ pub struct Admitted {
     /// A digest of what bootstrap reads, for a pool that rolls when that changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
+    /// The fields that start a rollout, by pointer. Absent where they are too large to record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triggers: Option<BTreeMap<String, serde_json::Value>>,
+    /// Digests of the paths of the fields that kubectl had set before the object was adopted. They are no drift.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<String>,
 }
 
 /// A live template, and the digest of the content that it stood for.

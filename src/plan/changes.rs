@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::admitted::Admitted;
 use super::cede::{self, REPLICAS};
 use super::diff::{Diff, Rules, diff};
-use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, Targets, fields, revision};
+use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, fields, revision};
 use crate::api::digest::digest;
 use crate::api::json::child;
 use crate::api::reference::{Role, references};
-use crate::api::secrecy::{MASK, masked};
+use crate::api::secrecy::{MASK, is_sensitive_field, masked};
 use crate::api::{Json, Key, Object, kinds, names};
 use crate::live::Write;
 use crate::render::Desired;
@@ -47,12 +47,17 @@ pub fn stage(desired: &Desired, declared: &Key) -> usize {
     }
 }
 
-pub fn compare(scene: Scene, targets: &Targets, plan: &mut Plan) -> Outcomes {
+pub fn compare<'a>(
+    scene: Scene,
+    targets: impl IntoIterator<Item = (&'a Key, &'a Target)>,
+    plan: &mut Plan,
+) -> Outcomes {
     let mut outcomes = Outcomes::new();
     for (key, target) in targets {
         let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
         let ceded = cede::ceded(&target.object, live, &scene.desired.config);
-        let mut wanted = stamp(scene, target, &ceded);
+        let kept = live.map(|live| kept(scene, target, live, &ceded, plan)).unwrap_or_default();
+        let mut wanted = stamp(scene, target, &ceded, &kept);
         if let Some(live) = live.filter(|_| scene.desired.manifests[&target.declared].is_sealed) {
             assume_unchanged(&mut wanted, live);
         }
@@ -61,7 +66,7 @@ pub fn compare(scene: Scene, targets: &Targets, plan: &mut Plan) -> Outcomes {
             Some(live) if live.is_flux_disabled("reconcile") && !wanted.is_flux_disabled("reconcile") => {
                 (None, live.clone())
             }
-            Some(live) => update(scene, target, wanted, live, &ceded),
+            Some(live) => update(scene, target, wanted, live, Rules { ceded: &ceded, kept: &kept, ..Rules::default() }),
         };
         if target.object.is_flux_disabled("reconcile") {
             outcomes.extend(live.map(|live| (key.clone(), live.clone())));
@@ -77,12 +82,32 @@ pub fn compare(scene: Scene, targets: &Targets, plan: &mut Plan) -> Outcomes {
     outcomes
 }
 
+/// Adoption removes nothing, since that might replace machines. Templates have their own record of this.
+fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], plan: &mut Plan) -> Vec<String> {
+    if scene.agent.owns(live) || target.revision.is_some() {
+        return Admitted::of(live).kept;
+    }
+    let rules = Rules { is_strict: true, ceded, ..Rules::default() };
+    let (pointers, digests): (Vec<String>, _) =
+        diff(&target.object, live, &scene.agent.field_manager(), rules).strays.into_iter().unzip();
+    if !pointers.is_empty() {
+        let fields: Vec<String> = pointers.iter().map(|pointer| crate::api::json::dotted(pointer)).collect();
+        let message = format!(
+            "these fields are only live, and stay; unless they are defaults, add them to Git: {}",
+            fields.join(", ")
+        );
+        plan.warnings.push(scene.desired.manifests[&target.declared].problem("", message));
+    }
+    digests
+}
+
 /// Adds Remuda's records. The last, a digest of all the rest, tells a change in Git from one made by the server.
-fn stamp(scene: Scene, target: &Target, ceded: &[String]) -> Object {
+fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Object {
     let mut object = target.object.clone();
     object.annotate(names::OWNER, &scene.agent.mark(&object.key()));
-    if target.admitted != Admitted::default() {
-        object.annotate(names::ADMITTED, &json!(target.admitted).to_string());
+    let admitted = Admitted { kept: kept.to_vec(), ..target.admitted.clone() };
+    if admitted != Admitted::default() {
+        object.annotate(names::ADMITTED, &json!(admitted).to_string());
     }
     if let Some(revision) = &target.revision {
         object.annotate(names::REVISION, &json!(revision).to_string());
@@ -119,20 +144,15 @@ fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>,
     (Some(change), wanted)
 }
 
-fn update(
-    scene: Scene,
-    target: &Target,
-    mut wanted: Object,
-    live: &Object,
-    ceded: &[String],
-) -> (Option<Change>, Object) {
+fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rules: Rules) -> (Option<Change>, Object) {
     let manager = scene.agent.field_manager();
-    let is_strict = target.revision.as_ref().is_some_and(|revision| !revision.was_edited) && scene.agent.owns(live);
-    let rules = Rules { is_repeat: live.annotation(names::APPLIED) == wanted.annotation(names::APPLIED), is_strict };
+    let is_strict = target.revision.as_ref().is_none_or(|revision| !revision.was_edited) && scene.agent.owns(live);
+    let rules =
+        Rules { is_repeat: live.annotation(names::APPLIED) == wanted.annotation(names::APPLIED), is_strict, ..rules };
     if target.revision.is_some() && !revision::is_edited_in_place(&wanted) {
         revision::conform(&mut wanted, live, &scene.desired.config, &manager, is_strict);
     }
-    let carries = cede::cede(&mut wanted, live, ceded, &manager);
+    let carries = cede::cede(&mut wanted, live, rules.ceded, &manager);
     let found: Diff = diff(&wanted, live, &manager, rules);
     let outcome = found.outcome(live);
     if found.fields.is_empty() {
@@ -174,7 +194,7 @@ fn describe(
         fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
     Change {
         place: Some(scene.desired.manifests[&target.declared].origin.place(first)),
-        fields: fields.iter().map(|field| shown(scene.desired, &key, field)).collect(),
+        fields: fields.iter().map(|field| shown(scene.desired, &target.object, field)).collect(),
         stage: stage(scene.desired, &target.declared),
         declared: target.declared.clone(),
         replaces: None,
@@ -186,11 +206,18 @@ fn describe(
     }
 }
 
-pub fn shown(desired: &Desired, key: &Key, field: &FieldChange) -> FieldChange {
+pub fn shown(desired: &Desired, object: &Object, field: &FieldChange) -> FieldChange {
+    let label = field.pointer.strip_suffix("/value").and_then(|item| object.text(&format!("{item}/name")));
     // Where the new value holds a secret, the old one holds the old secret.
     let is_confidential =
         field.to.iter().chain(&field.from).any(|value| !leaves(value, |text| desired.conceal(text) != text).is_empty());
-    let hide = |value: &Value| if is_confidential { MASK.into() } else { masked(&key.kind, &field.pointer, value) };
+    let hide = |value: &Value| {
+        if is_confidential || label.is_some_and(is_sensitive_field) {
+            MASK.into()
+        } else {
+            masked(&object.kind(), &field.pointer, value)
+        }
+    };
     let mask = |value: &Option<Value>| value.as_ref().map(hide);
     FieldChange { pointer: field.pointer.clone(), from: mask(&field.from), to: mask(&field.to) }
 }

@@ -29,14 +29,26 @@ pub(super) fn against_live(scene: Scene, targets: &Targets, plan: &mut Plan) {
         plan.errors.extend(repointed_cluster(scene, manifest));
         let skew =
             version::skew(&manifest.object, |key| scene.desired.get(key).or(scene.live.get(key).map(|live| &**live)));
-        let leap = scene.live.get(key).and_then(|live| version::leap(&manifest.object, live));
-        plan.errors.extend(manifest.faults(skew.into_iter().chain(leap).collect()));
+        plan.errors.extend(manifest.faults(Vec::from_iter(skew)));
+        plan.errors.extend(scene.live.remit.objection(key).map(|message| manifest.problem("", message)));
         for need in needs(scene, manifest) {
             let Some(message) = unmet(scene, &need) else { continue };
             let is_certain = need.role != Role::Loose && (!scene.is_offline || scene.live.get(&need.target).is_some());
             if is_certain { &mut plan.errors } else { &mut plan.warnings }
                 .push(manifest.problem(&need.pointer, message));
         }
+    }
+    for cluster in scene
+        .desired
+        .manifests
+        .keys()
+        .filter(|key| key.kind == kinds::CLUSTER && scene.desired.config.allows_delete(key))
+    {
+        let message = format!(
+            "allowDelete names {}, which is still in Git, so removing its files would destroy it at once; take the entry out",
+            cluster.path()
+        );
+        plan.warnings.push(Problem::in_file(&scene.desired.config.file, message));
     }
     for (key, target) in targets {
         if let Some(other) = scene.live.get(key).and_then(|live| owner(live)).filter(|name| *name != scene.agent.name())

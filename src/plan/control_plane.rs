@@ -1,67 +1,61 @@
-//! Bounds on what a change does to a control plane's machines.
+//! What a change does to a control plane's machines.
 
 use super::{Certainty, Change, Outlook, Removal, Scene};
-use crate::api::{Json, Object, kinds};
-use crate::fleet::Machine;
+use crate::api::pool::MAX_REPLICAS;
+use crate::api::{Json, Object, kinds, reference};
+use crate::fleet::control_plane::{self, Member, Plane, staleness};
 
-/// The fields of a KubeadmControlPlane whose change can replace its machines.
-const TRIGGERS: &[&str] = &[
-    "/spec/version",
-    "/spec/kubeadmConfigSpec",
-    "/spec/machineTemplate/spec/infrastructureRef",
-    "/spec/rollout/after",
-    "/spec/rollout/before",
-];
+pub fn is_hosted(plane: &Object) -> bool {
+    plane.is(&kinds::SIM_CONTROL_PLANE) || plane.flag("/status/externalManagedControlPlane")
+}
+
+/// A KubeadmControlPlane as it will be once `outcome` is applied, with the machines that it has today.
+pub fn model(scene: Scene, outcome: &Object, cluster: &str) -> Plane {
+    let cluster = scene.live.get(&kinds::CLUSTER.key(outcome.namespace(), cluster)).map(|cluster| &**cluster);
+    let mut plane = Plane::of(outcome, cluster, scene.live, scene.record.dialect.unwrap_or_default(), scene.now);
+    plane.replicas = plane.replicas.min(MAX_REPLICAS);
+    if let Some(today) = scene.live.get(&outcome.key()).filter(|_| scene.is_offline) {
+        let after = |plane: &Object| plane.time("/spec/rollout/after").filter(|after| *after <= scene.now);
+        let is_outdated = today["spec"]["version"] != outcome["spec"]["version"]
+            || reference::target(today, staleness::TEMPLATE) != reference::target(outcome, staleness::TEMPLATE)
+            || after(outcome) > after(today)
+            || !staleness::is_same_for_joiners(today, outcome);
+        let size = today.count("/spec/replicas").unwrap_or(1).min(MAX_REPLICAS);
+        plane.members = vec![Member { is_outdated, is_sound: true, ..Member::default() }; size as usize];
+    }
+    plane
+}
 
 /// Returns whether any machine may be affected.
-pub fn forecast(
-    scene: Scene,
-    outcome: &Object,
-    today: Option<&Object>,
-    change: Option<&Change>,
-    outlook: &mut Outlook,
-) -> bool {
-    let fields = change.iter().flat_map(|change| &change.fields);
-    let changed: Vec<&str> = fields.map(|field| field.pointer.as_str()).filter(|at| at.starts_with("/spec")).collect();
-    let is_hosted = outcome.is(&kinds::SIM_CONTROL_PLANE) || outcome.flag("/status/externalManagedControlPlane");
-    if is_hosted || today.is_some() && changed.is_empty() {
-        return false;
-    }
-    if outlook.key.kind.name != "KubeadmControlPlane" {
+pub fn forecast(scene: Scene, outcome: &Object, change: Option<&Change>, outlook: &mut Outlook) -> bool {
+    let is_new = scene.live.get(&outlook.key).is_none();
+    let touches = |start: &str| change.iter().flat_map(|change| &change.fields).any(|it| it.pointer.starts_with(start));
+    let is_changed = is_new || touches("/spec");
+    if !outcome.is(&kinds::KUBEADM_CONTROL_PLANE) {
         outlook.certainty = Certainty::Unknown;
         outlook.notes.push("Remuda cannot tell what this kind's controller will create or replace".to_owned());
-        return true;
+        return is_changed && !is_hosted(outcome);
     }
-    let size = |plane: &Object| plane.count("/spec/replicas").unwrap_or(1);
-    let machines = scene.live.machines(&outlook.key);
-    let (existing, available) = match today.filter(|_| scene.is_offline) {
-        Some(today) => (size(today), size(today)),
-        None => (
-            machines.len() as u32,
-            machines.iter().filter(|machine| Machine::of(machine).is_available()).count() as u32,
-        ),
-    };
-    let wanted = size(outcome);
-    let rolls = existing > 0
-        && changed.iter().any(|at| TRIGGERS.iter().any(|trigger| at.starts_with(trigger) || trigger.starts_with(at)));
-    let surge = outcome.count("/spec/rollout/strategy/rollingUpdate/maxSurge").unwrap_or(1).min(1);
-    if rolls {
+    let plane = model(scene, outcome, &outlook.cluster);
+    if plane.members.is_empty() && !is_changed {
+        return false;
+    }
+    let found = control_plane::forecast(plane);
+    (outlook.create, outlook.remove) = (found.create, found.removals.len() as u32);
+    let named = found.removals.into_iter().filter(|(name, _)| !name.is_empty());
+    outlook.removals = named.map(|(machine, reason)| Removal { machine, reason: reason.to_string() }).collect();
+    outlook.min_available = found.course.iter().map(|(_, available)| *available).min().unwrap_or_default();
+    outlook.max_total = found.course.iter().map(|(total, _)| *total).max().unwrap_or_default();
+    outlook.course = found.course;
+    outlook.notes.extend(found.obstacle.map(|wait| format!("it goes no further while {wait}")));
+    if found.is_left_to_chance {
         outlook.certainty = Certainty::AtMost;
-        (outlook.create, outlook.remove) = (wanted, existing);
-        outlook.min_available = available.min((wanted.saturating_add(surge)).saturating_sub(1));
-        outlook.max_total = existing.max(wanted.saturating_add(surge));
-        let outdated = |machine: &std::sync::Arc<Object>| Removal {
-            machine: machine.name().to_owned(),
-            reason: "outdated".to_owned(),
-        };
-        outlook.removals = machines.iter().map(outdated).collect();
-    } else {
-        (outlook.create, outlook.remove) = (wanted.saturating_sub(existing), existing.saturating_sub(wanted));
-        (outlook.min_available, outlook.max_total) = (available.saturating_sub(outlook.remove), existing.max(wanted));
-        if outlook.remove > 0 {
-            outlook.certainty = Certainty::AtMost;
-            outlook.notes.push("the control plane's own controller picks which machines go".to_owned());
-        }
+        outlook.notes.push("upstream picks at random among equally full failure domains; mark the victims".to_owned());
+    }
+    if scene.is_offline && !is_new && outlook.remove == 0 && touches("/spec/kubeadmConfigSpec/initConfiguration") {
+        (outlook.certainty, outlook.create, outlook.remove) = (Certainty::AtMost, outlook.create + 1, 1);
+        outlook.max_total += 1;
+        outlook.notes.push("the machine that ran `kubeadm init` may be replaced, if it is still there".to_owned());
     }
     outlook.create > 0 || outlook.remove > 0
 }

@@ -6,6 +6,9 @@ use super::fields::Holders;
 use crate::api::json::{child, is_zero};
 use crate::api::{Json, Object};
 
+/// People and providers set these on purpose.
+const NEVER_STRAY: [&str; 2] = ["/spec/paused", "/spec/controlPlaneEndpoint"];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct FieldChange {
     pub pointer: String,
@@ -18,14 +21,20 @@ pub struct Diff {
     pub fields: Vec<FieldChange>,
     /// Fields to be removed that others hold too, as paths in `managedFields`.
     pub contested: Vec<Vec<String>>,
+    /// The pointer of each field that goes only because the rules are strict, and the digest of its path.
+    pub strays: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Rules {
+pub struct Rules<'a> {
     /// The same object was applied last time, so a field that is still ours is what the server made of it.
     pub is_repeat: bool,
-    /// Whatever kubectl added to the spec goes.
+    /// Whatever kubectl added to the spec or the data goes.
     pub is_strict: bool,
+    /// Pointers to what stays even so.
+    pub ceded: &'a [String],
+    /// See `Admitted::kept`.
+    pub kept: &'a [String],
 }
 
 pub fn diff(wanted: &Object, live: &Object, manager: &str, rules: Rules) -> Diff {
@@ -48,17 +57,22 @@ impl Diff {
     }
 }
 
+/// A path in `managedFields` may hold a list item's values, and so a secret.
+fn path_digest(holders: &Holders) -> String {
+    crate::api::digest::digest(&holders.path.clone().into(), 8)
+}
+
 /// Equal, taking 1 and 1.0 for the same number as the server does.
 pub fn is_same(one: &Value, other: &Value) -> bool {
     one == other || (one.is_f64() || other.is_f64()) && one.is_number() && one.as_f64() == other.as_f64()
 }
 
-struct Walk {
-    rules: Rules,
+struct Walk<'a> {
+    rules: Rules<'a>,
     diff: Diff,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn note(&mut self, pointer: &str, from: Option<&Value>, to: Option<&Value>) {
         self.diff.fields.push(FieldChange { pointer: pointer.to_owned(), from: from.cloned(), to: to.cloned() });
     }
@@ -114,9 +128,22 @@ impl Walk {
         }
     }
 
+    fn is_stray(&self, pointer: &str, holders: &Holders) -> bool {
+        let is_under = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let overlaps = |other: &str| is_under(pointer, other) || is_under(other, pointer);
+        self.rules.is_strict
+            && ["/spec", "/data", "/binaryData"].iter().any(|part| is_under(pointer, part))
+            && holders.is_by_hand()
+            && !holders.is_ours()
+            && !self.rules.ceded.iter().map(String::as_str).chain(NEVER_STRAY).any(overlaps)
+            && !self.rules.kept.contains(&path_digest(holders))
+    }
+
     fn is_dropped(&self, pointer: &str, holders: &Holders) -> bool {
-        let is_stray = self.rules.is_strict && pointer.starts_with("/spec/") && holders.is_by_hand();
-        (is_stray || holders.is_ours_by_name() && !self.rules.is_repeat) && holders.is_only_applied()
+        (self.is_stray(pointer, holders) || holders.is_ours_by_name() && !self.rules.is_repeat)
+            && holders.is_only_applied()
     }
 
     /// A live field that Git does not have.
@@ -138,6 +165,7 @@ impl Walk {
 
     fn remove(&mut self, pointer: &str, live: &Value, holders: &Holders) {
         self.note(pointer, Some(live), None);
+        self.diff.strays.extend(self.is_stray(pointer, holders).then(|| (pointer.to_owned(), path_digest(holders))));
         if holders.is_shared() {
             self.diff.contested.push(holders.path.clone());
         }

@@ -120,9 +120,19 @@ impl<'a> Holders<'a> {
         self.others().all(|manager| PREDECESSORS.iter().any(|tool| manager.starts_with(tool)))
     }
 
+    /// Whether a person, or a tool that applies what people write, holds it.
+    pub fn is_authored(&self) -> bool {
+        self.holders.iter().any(|holder| PREDECESSORS.iter().any(|tool| holder.manager.starts_with(tool)))
+    }
+
     pub fn is_by_hand(&self) -> bool {
         let by_hand = |holder: &Holder| holder.manager.starts_with("kubectl");
         !self.is_ours_by_name() && self.holders.iter().any(by_hand)
+    }
+
+    /// Those who hold it, or a list around it.
+    pub fn writers(&self) -> impl Iterator<Item = &'a str> {
+        self.holders.iter().filter(|holder| !holder.is_us).map(|holder| holder.manager)
     }
 
     pub fn others(&self) -> impl Iterator<Item = &'a str> {

@@ -1,63 +1,83 @@
-//! Leaves alone what a person has paused, suspended or deleted.
+//! Leaves alone what a person has paused, suspended or deleted, and what is not yet this agent's to touch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::fields::Holders;
-use super::{Guard, Hold, Plan, Scene, Wait, Waiting};
+use super::{Guard, Hold, Plan, Scene, Wait, Waiting, hand_over};
 use crate::api::{Json, Key, Object, kinds, names};
 
 /// The objects that are left alone, and the Clusters that are with all that is their own.
-#[derive(Default)]
-pub struct Halted(BTreeSet<Key>);
+pub struct Halted(BTreeMap<Key, (Guard, String)>);
 
 impl Halted {
-    pub fn covers(&self, key: &Key, plan: &Plan) -> bool {
-        let clusters = plan.membership.clusters(key);
-        self.0.contains(key) || !clusters.is_empty() && clusters.is_subset(&self.0)
+    pub fn of(scene: Scene, plan: &Plan) -> Self {
+        let declared = scene.desired.manifests.keys().filter(|key| key.kind == kinds::CLUSTER);
+        let managed = scene.live.all().filter(|(key, live)| {
+            key.kind == kinds::CLUSTER || scene.agent.owns(live) || scene.desired.get(key).is_some()
+        });
+        let changing = plan.changes.iter().map(|change| &change.key);
+        let keys: BTreeSet<&Key> = declared.chain(managed.map(|(key, _)| key)).chain(changing).collect();
+        let mut halted = BTreeMap::new();
+        for key in keys {
+            if let Some(guard) = guard(scene, key) {
+                halted.insert(key.clone(), (guard, explain(scene, key, guard)));
+            } else if let Some(manager) = hand_over::manager(scene, key) {
+                let clusters = plan.membership.clusters(key);
+                for subject in clusters.iter().chain(clusters.is_empty().then_some(key)) {
+                    halted
+                        .entry(subject.clone())
+                        .or_insert_with(|| (Guard::HandOver, hand_over::steps(subject, &manager)));
+                }
+            }
+        }
+        Self(halted)
     }
-}
 
-pub fn halt(scene: Scene, plan: &mut Plan) -> Halted {
-    let declared = scene.desired.manifests.keys().filter(|key| key.kind == kinds::CLUSTER);
-    let managed = scene
-        .live
-        .all()
-        .filter(|(key, live)| key.kind == kinds::CLUSTER || scene.agent.owns(live) || scene.desired.get(key).is_some());
-    let changing = plan.changes.iter().map(|change| &change.key);
-    let keys = declared.chain(managed.map(|(key, _)| key)).chain(changing);
-    let guards: BTreeMap<Key, Guard> = keys.filter_map(|key| Some((key.clone(), guard(scene, key)?))).collect();
-    let halted = Halted(guards.keys().cloned().collect());
-    let mut culprits = BTreeSet::new();
-    for change in std::mem::take(&mut plan.changes) {
-        let own = [&change.key, &change.declared].into_iter().find(|key| guards.contains_key(key));
-        // Git's name for a template may also be the name of an older, live one.
-        let own = own.filter(|key| **key == change.key || !key.kind.is_template());
-        let clusters = plan.membership.clusters(&change.declared);
-        let is_cluster_halted = !clusters.is_empty() && clusters.is_subset(&halted.0);
-        match clusters.first().filter(|_| is_cluster_halted).or(own) {
-            Some(culprit) => drop(culprits.insert(culprit.clone())),
-            None => plan.changes.push(change),
-        }
+    fn covers_clusters(&self, key: &Key, plan: &Plan) -> bool {
+        let clusters = plan.membership.clusters(key);
+        !clusters.is_empty() && clusters.iter().all(|cluster| self.0.contains_key(cluster))
     }
-    let ending = guards.iter().filter(|(key, guard)| **guard == Guard::Terminating && scene.desired.get(key).is_some());
-    let culprits: BTreeSet<&Key> = culprits.iter().chain(ending.map(|(key, _)| key)).collect();
-    for key in culprits {
-        let is_declared_cluster = key.kind == kinds::CLUSTER && scene.desired.get(key).is_some();
-        match guards[key] {
-            Guard::Terminating if !is_declared_cluster => {
+
+    pub fn covers(&self, key: &Key, plan: &Plan) -> bool {
+        self.0.contains_key(key) || self.covers_clusters(key, plan)
+    }
+
+    /// Takes out the changes that it covers, and says why.
+    pub fn enforce(&self, scene: Scene, plan: &mut Plan) {
+        let mut culprits = BTreeSet::new();
+        for change in std::mem::take(&mut plan.changes) {
+            let own = [&change.key, &change.declared].into_iter().find(|key| self.0.contains_key(key));
+            // Git's name for a template may also be the name of an older, live one.
+            let own = own.filter(|key| **key == change.key || !key.kind.is_template());
+            let cluster = plan.cluster_of(&change).filter(|_| self.covers_clusters(&change.declared, plan));
+            match cluster.or(own) {
+                Some(culprit) => drop(culprits.insert(culprit.clone())),
+                None => plan.changes.push(change),
+            }
+        }
+        for (key, (guard, message)) in &self.0 {
+            let is_declared = scene.desired.get(key).is_some();
+            let is_worth_saying =
+                matches!(guard, Guard::Terminating | Guard::AdoptOnly | Guard::HandOver) && is_declared;
+            if !is_worth_saying && !culprits.contains(key) {
+            } else if *guard == Guard::Terminating && !(is_declared && key.kind == kinds::CLUSTER) {
                 plan.waiting.push(Waiting { key: key.clone(), reason: Wait::Deletion });
-            }
-            guard => {
-                let cluster = plan.membership.clusters(key).first().cloned();
-                plan.held.push(Hold { guard, cluster, message: explain(key, guard) });
+            } else {
+                plan.held.push(Hold {
+                    guard: *guard,
+                    cluster: plan.membership.clusters(key).first().cloned(),
+                    message: message.clone(),
+                });
             }
         }
     }
-    halted
 }
 
 fn guard(scene: Scene, key: &Key) -> Option<Guard> {
     let declared = scene.desired.get(key);
+    if key.kind == kinds::CLUSTER && scene.live.awaits_resume(key) {
+        return Some(Guard::AdoptOnly);
+    }
     let Some(live) = scene.live.get(key) else {
         return (declared.is_some() && scene.record.clusters.contains(key)).then_some(Guard::Vanished);
     };
@@ -78,9 +98,16 @@ fn guard(scene: Scene, key: &Key) -> Option<Guard> {
     }
 }
 
-fn explain(key: &Key, guard: Guard) -> String {
+fn explain(scene: Scene, key: &Key, guard: Guard) -> String {
     let rebuild = format!("remove it from Git, or run `remuda resume {}`", key.path());
     match guard {
+        Guard::AdoptOnly if scene.live.get(key).is_none() => {
+            format!("{key} has not arrived, and --adopt-only creates no Cluster")
+        }
+        Guard::AdoptOnly => format!(
+            "{key} is left alone by --adopt-only; once all its objects have arrived, run `remuda resume {}`",
+            key.path()
+        ),
         Guard::Vanished => format!("{key} was deleted or moved away, and is not built again unasked; {rebuild}"),
         Guard::Terminating => format!("{key} is being deleted, but Git still has it; {rebuild} once it is gone"),
         Guard::Paused => format!("{key} was paused by hand, so changes to it wait; set spec.paused to false"),

@@ -33,7 +33,9 @@ pub fn admit(scene: Scene, pool: &Object, today: Option<&Object>) -> (Option<Str
     }
     let sources = sources(scene.desired, pool);
     let recorded = today.and_then(|today| Admitted::of(today).inputs);
-    if sources.iter().any(|key| scene.desired.manifests[key].is_sealed) {
+    if sources.iter().any(|key| {
+        scene.desired.manifests[key].is_sealed || scene.desired.manifests[key].object.is_flux_disabled("reconcile")
+    }) {
         return (recorded, false);
     }
     let contents = |read: &dyn Fn(&Key) -> Option<Value>| digest(&sources.iter().map(read).collect(), 8);

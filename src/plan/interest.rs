@@ -9,16 +9,25 @@ use crate::live::{Catalog, Resource};
 use crate::render::Desired;
 
 /// Whatever Git has or had, and whatever may use a template or stand in a namespace that is about to go.
-pub fn resources_to_follow(desired: &Desired, record: &Record, catalog: &Catalog) -> BTreeSet<Resource> {
+pub fn resources_to_follow(
+    desired: &Desired,
+    record: &Record,
+    catalog: &Catalog,
+    remit: &crate::live::Remit,
+) -> BTreeSet<Resource> {
     let mut wanted: BTreeSet<Kind> = record.kinds.iter().cloned().chain([kinds::NAMESPACE]).collect();
     let mut resources = BTreeSet::new();
-    for object in desired.objects() {
+    // The agent may well have no right to list a kind that it is not to touch.
+    for object in desired.objects().filter(|object| remit.objection(&object.key()).is_none()) {
         let needed = references(object).into_iter().filter(|reference| reference.role != Role::Loose);
         wanted.extend(needed.map(|reference| reference.target.kind));
         wanted.insert(object.kind());
         resources.extend(catalog.at(&object.kind(), object.version()).cloned());
     }
     wanted.extend(wanted.iter().filter_map(Kind::cloned).collect::<Vec<Kind>>());
+    if wanted.contains(&kinds::KUBEADM_CONTROL_PLANE) {
+        wanted.insert(kinds::KUBEADM_CONFIG);
+    }
     let is_user = |kind: &&Kind| {
         kind.is_cluster_api() && kind.is_pool() || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
     };

@@ -73,6 +73,13 @@ impl Membership {
         self.clusters.get(key).unwrap_or(&NONE)
     }
 
+    pub fn members(&self, of: &BTreeSet<&Key>) -> impl Iterator<Item = &Key> {
+        self.clusters
+            .iter()
+            .filter(|(_, clusters)| clusters.iter().any(|cluster| of.contains(cluster)))
+            .map(|(key, _)| key)
+    }
+
     /// Whether `key` is one of `doomed`, or part of a Cluster that is.
     pub fn goes_with(&self, key: &Key, doomed: &[Key]) -> bool {
         doomed.iter().any(|other| other == key || self.clusters(key).contains(other))

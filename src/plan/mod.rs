@@ -6,35 +6,42 @@ mod changes;
 pub mod check;
 mod control_plane;
 mod diff;
+mod drift;
+pub mod export;
 mod fields;
 mod halt;
+mod hand_over;
 mod in_place;
 mod inputs;
 mod interest;
 mod marks;
 mod membership;
 mod model;
+mod neighbourhood;
 mod outlook;
 mod owner;
+mod pacing;
+mod prior;
 mod progress;
 mod prune;
 mod record;
+pub mod release;
 mod revision;
 mod shrink;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 pub use diff::FieldChange;
 pub use interest::resources_to_follow;
-pub use model::{Action, Cause, Certainty, Change, Guard, Hold, Outlook, Plan, Removal, Wait, Waiting};
+pub use model::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Outlook, Plan, Removal, Wait, Waiting};
 pub use owner::Agent;
 pub use record::Record;
 
 use crate::api::{Key, Object, Problem};
 use crate::fleet::Dialect;
-use crate::live::{Live, Write};
+use crate::live::Live;
 use crate::render::Desired;
 use admitted::Admitted;
 use membership::Membership;
@@ -46,9 +53,29 @@ pub struct Scene<'a> {
     pub live: &'a Live,
     pub agent: &'a Agent,
     pub record: &'a Record,
+    pub restraint: &'a Restraint,
     pub now: Timestamp,
     /// `live` is imagined: it holds what an earlier commit would have made, and no machines.
     pub is_offline: bool,
+}
+
+/// What the agent has learnt, or was told, not to write.
+#[derive(Clone, Default)]
+pub struct Restraint {
+    pub only_reports_drift: bool,
+    /// Objects whose drift another writer keeps bringing back.
+    pub contested: BTreeSet<Key>,
+    /// What the server said to an earlier plan of the same pass.
+    pub refusals: Vec<Problem>,
+}
+
+static UNRESTRAINED: Restraint =
+    Restraint { only_reports_drift: false, contested: BTreeSet::new(), refusals: Vec::new() };
+
+impl<'a> Scene<'a> {
+    fn offline(desired: &'a Desired, live: &'a Live, agent: &'a Agent, record: &'a Record, now: Timestamp) -> Self {
+        Self { desired, live, agent, record, restraint: &UNRESTRAINED, now, is_offline: true }
+    }
 }
 
 /// An object as it should be on the server: under its live name, and with its references bound.
@@ -66,7 +93,7 @@ type Targets = BTreeMap<Key, Target>;
 
 pub fn plan(scene: Scene) -> Plan {
     let mut plan = Plan {
-        errors: scene.desired.errors.clone(),
+        errors: [&scene.desired.errors[..], &scene.restraint.refusals].concat(),
         warnings: scene.desired.warnings.clone(),
         membership: Membership::of(scene),
         ..Plan::default()
@@ -74,16 +101,23 @@ pub fn plan(scene: Scene) -> Plan {
     let mut targets = revision::bind(scene, &mut plan.warnings);
     check::against_live(scene, &targets, &mut plan);
     let spared = shrink::guard(scene, &mut targets, &mut plan);
-    let outcomes = changes::compare(scene, &targets, &mut plan);
+    pacing::record(&mut targets);
+    let eventual = changes::compare(scene, &targets, &mut plan);
+    let halted = halt::Halted::of(scene, &plan);
+    let mut outcomes = eventual.clone();
+    outcomes.append(&mut pacing::pace(scene, &mut targets, &eventual, &halted, &mut plan));
     in_place::propagate(scene, &targets, &outcomes, &mut plan);
     let marks = marks::steer(scene, &outcomes, &mut plan);
     prune::prune(scene, &targets, &spared, &mut plan);
-    let halted = halt::halt(scene, &mut plan);
+    // Machines that are patched, and objects that are pruned, may be suspended too.
+    let halted = halt::Halted::of(scene, &plan);
+    halted.enforce(scene, &mut plan);
+    drift::attend(scene, &mut plan);
     inputs::warn_of_old_content(scene, &mut plan);
-    outlook::forecast(scene, &outcomes, &marks, &halted, &mut plan);
+    outlook::forecast(scene, &eventual, &marks, &halted, &mut plan);
     progress::observe(scene, &targets, &halted, &mut plan);
     plan.record = scene.record.next(scene);
-    plan.checked = plan.changes.iter().map(|change| change.declared.clone()).collect();
+    plan.checked = plan.eventual_changes().map(|change| change.declared.clone()).collect();
     plan.refuse(Vec::new());
     plan
 }
@@ -91,28 +125,28 @@ pub fn plan(scene: Scene) -> Plan {
 /// The objects as a server that has none of them would get them, without Remuda's own records.
 pub fn fresh_install(desired: &Desired) -> Vec<Object> {
     let (live, agent, record) = (Live::default(), Agent::default(), Record::default());
-    let scene = Scene { desired, live: &live, agent: &agent, record: &record, now: Timestamp::MIN, is_offline: true };
+    let scene = Scene::offline(desired, &live, &agent, &record, Timestamp::MIN);
     let mut targets: Vec<Target> = revision::bind(scene, &mut Vec::<Problem>::new()).into_values().collect();
     targets.sort_by_cached_key(|target| changes::stage(desired, &target.declared));
     targets.into_iter().map(|target| target.object).collect()
 }
 
+/// The objects, Remuda's records included, that a sync would leave on an empty server.
+pub fn imagine(desired: &Desired, agent: &Agent, now: Timestamp) -> Vec<Object> {
+    let (live, record) = (Live::default(), Record::default());
+    let scene = Scene::offline(desired, &live, agent, &record, now);
+    // Errors are no reason to imagine that objects are missing.
+    let (mut targets, mut plan) = (revision::bind(scene, &mut Vec::new()), Plan::default());
+    shrink::guard(scene, &mut targets, &mut plan);
+    pacing::record(&mut targets);
+    changes::compare(scene, &targets, &mut plan).into_values().collect()
+}
+
 /// What merging `desired` would do to a server that holds exactly `base`.
 pub fn offline(desired: &Desired, base: Option<&Desired>, dialect: Dialect, now: Timestamp) -> Plan {
     let (agent, record) = (Agent::default(), Record { dialect: Some(dialect), ..Record::default() });
-    let scene = Scene { desired, live: &Live::default(), agent: &agent, record: &record, now, is_offline: true };
-    let Some(base) = base else { return plan(scene) };
-    // The base's own errors are no reason to imagine that its objects are missing.
-    let mut before = Plan::default();
-    let base = Scene { desired: base, ..scene };
-    let mut targets = revision::bind(base, &mut Vec::new());
-    shrink::guard(base, &mut targets, &mut before);
-    changes::compare(base, &targets, &mut before);
-    let applied = before.changes.into_iter().flat_map(|change| change.writes).filter_map(|write| match write {
-        Write::Apply(object) => Some(object),
-        _ => None,
-    });
-    plan(Scene { live: &applied.collect(), ..scene })
+    let live: Live = base.into_iter().flat_map(|base| imagine(base, &agent, now)).collect();
+    plan(Scene::offline(desired, &live, &agent, &record, now))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::membership::Membership;
@@ -26,6 +27,13 @@ pub struct Plan {
     pub checked: BTreeSet<Key>,
     /// The Clusters that lose machines, and whether the choice of those depends on what runs in them.
     pub draining: BTreeMap<Key, bool>,
+    /// Changes to pools that are waiting their turn. A later plan makes them.
+    pub deferred: Vec<Change>,
+    /// News that goes with no change.
+    pub events: Vec<Object>,
+    /// When the plan becomes another one, although nothing has changed.
+    pub wake_at: Option<jiff::Timestamp>,
+    pub prior: super::prior::Prior,
     pub(super) membership: Membership,
 }
 
@@ -49,7 +57,7 @@ pub struct Change {
     pub event: Option<Object>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Create,
@@ -72,9 +80,11 @@ pub enum Cause {
     Superseded,
     /// A machine is marked for upstream to remove, or no longer.
     Victim,
+    /// An override of pacing is used up.
+    Expedite,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Certainty {
     #[default]
@@ -106,7 +116,7 @@ pub struct Outlook {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Drain {
     pub pods: u32,
@@ -142,7 +152,7 @@ impl Outlook {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Removal {
     pub machine: String,
     pub reason: String,
@@ -165,6 +175,27 @@ pub enum Guard {
     Terminating,
     Paused,
     Suspended,
+    MaxRemoved,
+    AdoptOnly,
+    HandOver,
+    Drift,
+    Contested,
+    VersionSkew,
+    Window,
+    ControlPlaneFirst,
+    MaxPoolsPerCluster,
+    MaxClusters,
+}
+
+impl Guard {
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
+    /// Whether the hold ends in time, with nobody's help.
+    pub fn is_pacing(self) -> bool {
+        matches!(self, Self::Window | Self::ControlPlaneFirst | Self::MaxPoolsPerCluster | Self::MaxClusters)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -232,6 +263,7 @@ impl Plan {
         let doomed: Vec<Key> = self.deletions().map(|change| change.key.clone()).collect();
         self.pools.retain(|pool| !is_withheld(&pool.key) && !self.membership.goes_with(&pool.key, &doomed));
         self.changes.retain(|change| change.action != Action::Delete && !is_withheld(&change.declared));
+        self.deferred.retain(|change| !is_withheld(&change.declared));
         let needed: Vec<Key> = self.changes.iter().map(|change| change.key.clone()).collect();
         let is_needed = |change: &Change| match change.writes.last() {
             _ if change.key.kind == kinds::NAMESPACE => needed.iter().any(|key| key.namespace == change.key.name),
@@ -241,6 +273,14 @@ impl Plan {
             _ => !self.membership.clusters(&change.declared).is_empty(),
         };
         self.changes.retain(|change| !change.key.namespace.is_empty() || is_needed(change));
+    }
+
+    pub fn eventual_changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().chain(&self.deferred)
+    }
+
+    pub fn cluster_of(&self, change: &Change) -> Option<&Key> {
+        self.membership.clusters(&change.declared).first()
     }
 
     pub fn deletions(&self) -> impl Iterator<Item = &Change> {

@@ -21,7 +21,11 @@ use crate::fleet::scale::Reason;
 use crate::fleet::victims::annotated_order;
 
 pub fn forecast(scene: Scene, outcomes: &Outcomes, marks: &Marks, halted: &Halted, plan: &mut Plan) {
-    let changes: BTreeMap<&Key, &Change> = plan.changes.iter().map(|change| (&change.key, change)).collect();
+    let changes: BTreeMap<&Key, &Change> = plan
+        .eventual_changes()
+        .filter(|change| change.cause != Cause::Expedite)
+        .map(|change| (&change.key, change))
+        .collect();
     let (mut pools, mut draining) = (Vec::new(), BTreeMap::new());
     for (key, outcome) in outcomes.iter().filter(|(key, _)| !halted.covers(key, plan)) {
         let cluster = plan.membership.clusters(key).first().map_or("", |cluster| &cluster.name);
@@ -31,7 +35,7 @@ pub fn forecast(scene: Scene, outcomes: &Outcomes, marks: &Marks, halted: &Halte
         let is_affected = if key.kind.is_worker_pool() {
             workers(scene, outcome, today, marks, &mut outlook)
         } else if key.kind.is_control_plane() {
-            control_plane::forecast(scene, outcome, today, changes.get(key).copied(), &mut outlook)
+            control_plane::forecast(scene, outcome, changes.get(key).copied(), &mut outlook)
         } else if key.kind == kinds::MACHINE_POOL
             || key.kind == kinds::CLUSTER && !outcome["spec"]["topology"].is_null()
         {

@@ -14,6 +14,7 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
     let dropped: Vec<(&Key, &Object)> = live
         .all()
         .filter(|(key, object)| agent.owns(object) && !targets.contains_key(key) && !spared.contains(key))
+        .filter(|(key, _)| live.remit.objection(key).is_none())
         .filter(|(_, object)| !object.is_flux_disabled("prune") && !object.is_flux_disabled("reconcile"))
         // Charts keep their hashed templates this way only because Helm would remove them too early.
         .filter(|(key, object)| key.kind.is_template() || object.annotation("helm.sh/resource-policy") != Some("keep"))
@@ -27,7 +28,9 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
                        or name the Clusters under allowDelete in remuda.yaml";
         plan.held.push(Hold { guard: Guard::EmptySource, cluster: None, message: message.to_owned() });
     }
-    let is_frozen = plan.held.iter().any(|hold| hold.guard == Guard::EmptySource);
+    // While objects are still arriving, whatever seems unused may have a user on its way.
+    let is_arriving = desired.manifests.keys().any(|key| key.kind == kinds::CLUSTER && live.awaits_resume(key));
+    let is_frozen = is_arriving || plan.held.iter().any(|hold| hold.guard == Guard::EmptySource);
     let leaving: Vec<&Key> = dropped.iter().map(|(key, _)| *key).filter(|key| key.kind == kinds::CLUSTER).collect();
     let users = users(scene, targets);
     for (key, object) in dropped {

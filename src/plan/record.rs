@@ -19,6 +19,10 @@ pub struct Record {
     pub dialect: Option<Dialect>,
     /// The last commit that had no errors.
     pub commit: Option<String>,
+    /// The digest of that commit's objects. While Git still has it, a missing object was deleted by someone else.
+    pub content: String,
+    /// The Clusters for which that does not follow, since a guard held them then.
+    pub unfinished: BTreeSet<Key>,
 }
 
 impl Record {
@@ -33,10 +37,15 @@ impl Record {
             return Err(format!("{} is in a format that this version does not know; upgrade Remuda", stored.key()));
         }
         let words = |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
-        let clusters = words("clusters").filter_map(|path| path.split_once('/'));
+        let clusters = |field: &str| {
+            let paths = words(field).filter_map(|path| path.split_once('/'));
+            paths.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name)).collect()
+        };
         Ok(Self {
             kinds: words("kinds").map(Kind::parse).collect(),
-            clusters: clusters.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name)).collect(),
+            clusters: clusters("clusters"),
+            unfinished: clusters("unfinished"),
+            content: words("content").collect(),
             dialect: stored.typed("/data/dialect").ok(),
             commit: words("commit").next().map(str::to_owned),
         })
@@ -45,10 +54,13 @@ impl Record {
     pub fn stored(&self, agent: &Agent) -> Object {
         let mut stored = Object::new(&Self::key(agent), "v1");
         stored.set_label(names::MANAGED_BY, "remuda");
+        let paths = |keys: &BTreeSet<Key>| keys.iter().map(|key| format!("{}\n", key.path())).collect::<String>();
         let data = json!({
             "format": FORMAT,
             "kinds": self.kinds.iter().map(|kind| format!("{kind}\n")).collect::<String>(),
-            "clusters": self.clusters.iter().map(|cluster| format!("{}\n", cluster.path())).collect::<String>(),
+            "clusters": paths(&self.clusters),
+            "unfinished": paths(&self.unfinished),
+            "content": self.content,
             "dialect": self.dialect.unwrap_or_default(),
             "commit": self.commit.clone().unwrap_or_default(),
         });

@@ -72,7 +72,7 @@ fn only_content_rolls() {
         let plan = change(&fleet("w", before), &fleet("w", after));
         assert_eq!(plan.pools.first().map(|pool| pool.remove), rolls.then_some(3), "{before} to {after}");
         let rotated = plan.changes.iter().filter(|change| change.action == Action::Rotate);
-        assert_eq!(plan.changes.is_empty(), !rolls, "{before} to {after}");
+        assert_eq!(plan.changes.iter().any(|change| change.key.kind.is_pool()), rolls, "{before} to {after}");
         assert!(rotated.map(|change| &change.key.kind.name).eq(rolls.then_some("XMachineTemplate")));
     }
 }

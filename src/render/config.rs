@@ -24,6 +24,7 @@ pub struct Config {
     pub max_shrink: MaxShrink,
     in_place: Vec<Fields>,
     ignore: Vec<Fields>,
+    pub rollouts: super::rollouts::Rollouts,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -73,9 +74,20 @@ struct Fields {
     paths: Vec<String>,
 }
 
+impl Fields {
+    fn names(&self, kind: &Kind) -> bool {
+        self.kind == kind.name || Kind::parse(&self.kind) == *kind
+    }
+}
+
 impl Config {
     pub(super) fn load(snapshot: &Snapshot) -> Result<Self, Problem> {
         let file = path::child(&snapshot.path, FILE);
+        let misnamed = ["remuda.yml", "Remuda.yaml", ".remuda.yaml", "remuda.yaml.txt"]
+            .map(|name| path::child(&snapshot.path, name));
+        if let Some(other) = misnamed.iter().find(|other| snapshot.is_file(other)) {
+            return Err(Problem::in_file(other, format!("settings are read only from {FILE}; rename this file")));
+        }
         match snapshot.resolve(&file) {
             Ok(None) => Ok(Self { file, ..Self::default() }),
             _ => Self::parse(&file, &super::read_text(snapshot, &file)?),
@@ -84,12 +96,19 @@ impl Config {
 
     pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
         let at = |line: Option<usize>, message: String| Problem::at(Place { line, ..Place::file(file) }, message);
+        let text = text.trim_end().trim_end_matches("\n---").trim_end_matches("\n...");
+        if let Some(line) =
+            text.lines().position(|line| line.split('#').next().is_some_and(|code| code.contains("<<:")))
+        {
+            return Err(at(
+                Some(line + 1),
+                "merge keys are not read here; write the values out, or put shared ones in --var-file".into(),
+            ));
+        }
         // serde_yaml neither limits aliases nor notices a key that is given twice.
         let tree = yaml::parse(text).map_err(|error| at(Some(error.line), error.fault.to_string()))?;
         let Some(tree) = tree else { return Ok(Self { file: file.to_owned(), ..Self::default() }) };
-        if let Some(rollouts) = tree.get("rollouts") {
-            return Err(at(Some(rollouts.line), "this version does not pace rollouts; remove `rollouts`".into()));
-        }
+
         let config: Self = serde_yaml::from_str(text)
             .map_err(|error| at(error.location().map(|location| location.line()), error.to_string()))?;
         match config.fault() {
@@ -116,6 +135,10 @@ impl Config {
         if let Some(index) = self.allow_shrink.iter().position(|shrink| !is_path(&shrink.pool)) {
             return Some((format!("/allowShrink/{index}"), "name each pool as namespace/name".into()));
         }
+        let windows = self.rollouts.windows.iter().flat_map(|window| &window.clusters);
+        if !windows.chain(self.rollouts.expedite.iter().flat_map(|it| &it.clusters)).all(|cluster| is_path(cluster)) {
+            return Some(("/rollouts".into(), "name each Cluster as namespace/name".into()));
+        }
         let stray = |rules: &[Fields], starts: &[&str]| {
             let fits = |path: &String| !path.contains('*') && starts.iter().any(|start| path.starts_with(start));
             rules.iter().position(|rule| !rule.paths.iter().all(fits))
@@ -127,6 +150,29 @@ impl Config {
         let index = stray(&self.ignore, &["spec.", "data", "metadata.labels", "metadata.annotations"])?;
         let message = "give paths without wildcards in spec, data, metadata.labels or metadata.annotations";
         Some((format!("/ignore/{index}"), message.into()))
+    }
+
+    /// Rules that match nothing are most often misspelt, and machines would then be replaced after all.
+    pub(super) fn idle_rules<'a>(&self, objects: impl Iterator<Item = &'a crate::api::Object> + Clone) -> Vec<Problem> {
+        let mut messages = Vec::new();
+        for (rule, is_in_place) in
+            self.in_place.iter().map(|it| (it, true)).chain(self.ignore.iter().map(|it| (it, false)))
+        {
+            let is_astray = |path: &&String| is_in_place && !path.starts_with("spec.template.");
+            match objects.clone().find(|object| rule.names(&object.kind())) {
+                None => messages.push(format!(
+                    "the source has no {}, so the rule for it does nothing; check the spelling",
+                    rule.kind
+                )),
+                Some(object) if object["spec"]["template"].is_object() => {
+                    messages.extend(rule.paths.iter().filter(is_astray).map(|path| {
+                        format!("{path} is no field of a machine; such paths start with spec.template.spec")
+                    }))
+                }
+                Some(_) => {}
+            }
+        }
+        messages.into_iter().map(|message| Problem::in_file(&self.file, message)).collect()
     }
 
     pub(super) fn includes(&self) -> Vec<Include> {
@@ -161,7 +207,7 @@ impl Config {
 }
 
 fn pointers<'a>(rules: &'a [Fields], kind: &'a Kind) -> impl Iterator<Item = String> + 'a {
-    let matching = rules.iter().filter(move |rule| rule.kind == kind.name || Kind::parse(&rule.kind) == *kind);
+    let matching = rules.iter().filter(move |rule| rule.names(kind));
     matching.flat_map(|rule| &rule.paths).map(|path| from_dotted(path))
 }
 

@@ -24,6 +24,8 @@ pub struct Desired {
     /// Values that went from a Secret into other objects, as variables or as a chart's values.
     pub confidential: BTreeSet<String>,
     pub commit: Option<Commit>,
+    /// Of all the objects.
+    pub digest: String,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +107,14 @@ impl Desired {
         }
     }
 
+    /// As if the repository declared only these objects.
+    pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
+        let manifests =
+            keys.into_iter().filter_map(|key| Some((key.clone(), self.manifests.get(key)?.clone()))).collect();
+        let (config, confidential, digest) = (self.config.clone(), self.confidential.clone(), self.digest.clone());
+        Self { manifests, config, confidential, digest, ..Self::default() }
+    }
+
     /// Placeholders must never reach a server.
     pub fn refuse_sealed(&mut self) {
         let sealed = self.manifests.values().filter(|manifest| manifest.is_sealed);
@@ -114,17 +124,15 @@ impl Desired {
         self.errors.dedup();
     }
 
-    /// Short values would hide too much else.
     pub fn conceal(&self, text: &str) -> String {
-        let secrets = self.confidential.iter().flat_map(|value| value.lines()).filter(|line| line.len() >= 6);
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, crate::api::secrecy::MASK))
+        crate::api::secrecy::conceal(text, &self.confidential)
     }
 
     pub fn get(&self, key: &Key) -> Option<&Object> {
         self.manifests.get(key).map(|manifest| &manifest.object)
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+    pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {
         self.manifests.values().map(|manifest| &manifest.object)
     }
 

@@ -162,8 +162,12 @@ impl Reader<'_> {
         };
         let problem = Problem::at(document.place(error.line), format!("{}{hint}", error.fault));
         // A file that is not YAML at all may be what is left of a cluster, and skipping it would prune that.
+        // Editors' settings are JSON with comments.
+        let is_commented_json =
+            document.file.ends_with(".json") && ["//", "/*"].iter().any(|it| document.written.contains(it));
         if is_object
-            || matches!(error.fault, yaml::Fault::Syntax(_) | yaml::Fault::TooDeep | yaml::Fault::TooManyAliases)
+            || !is_commented_json
+                && matches!(error.fault, yaml::Fault::Syntax(_) | yaml::Fault::TooDeep | yaml::Fault::TooManyAliases)
         {
             self.is_skipped = false;
             self.findings.errors.push(problem);
@@ -179,6 +183,14 @@ impl Reader<'_> {
             Nature::Broken(message) => self.findings.errors.push(Problem::at(origin.place(""), message)),
             Nature::Settings => return,
             Nature::Other if value == serde_json::json!({}) => return,
+            Nature::Other
+                if value
+                    .as_str()
+                    .is_some_and(|text| [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end))) =>
+            {
+                let message = "this is a symbolic link that was checked out as text; set Git's core.symlinks, or put the file itself here";
+                self.findings.errors.push(Problem::at(origin.place(""), message));
+            }
             Nature::Other => {
                 let message = "this is no object, but stands among objects; look for a misplaced `---`, or remove it";
                 return self.strays.push(Problem::at(origin.place(""), message));

@@ -12,6 +12,7 @@ mod origin;
 mod parts;
 mod program;
 mod recognize;
+mod rollouts;
 pub mod sops;
 mod substitute;
 mod validate;
@@ -27,7 +28,9 @@ pub use origin::Origin;
 use parts::Reader;
 pub use variables::Variables;
 
+use crate::api::digest::digest;
 use crate::api::problem::{Problem, Problems};
+use crate::api::secrecy;
 use crate::source::Snapshot;
 
 #[derive(Clone, Default)]
@@ -46,11 +49,19 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         manifests.append(&mut part.manifests);
         findings.absorb(part.findings);
     }
-    let Findings { warnings, skipped, confidential, .. } = findings.into_result()?;
+    let given = config.includes().into_iter().flat_map(|include| include.variables.unwrap_or_default());
+    let secret = given.chain(options.variables.clone()).filter(|(name, _)| secrecy::is_sensitive_field(name));
+    findings.confidential.extend(secret.map(|(_, value)| value));
+    let confidential = std::mem::take(&mut findings.confidential);
+    let Findings { warnings, skipped, .. } = findings.into_result().map_err(|mut problems| {
+        problems.0.iter_mut().for_each(|problem| problem.message = secrecy::conceal(&problem.message, &confidential));
+        problems
+    })?;
     let mut desired =
         Desired { config, warnings, skipped, confidential, commit: snapshot.commit.clone(), ..Desired::default() };
     desired.admit(manifests);
     validate::check(&mut desired);
+    desired.digest = digest(&desired.objects().map(|object| digest(object, 32)).collect(), 16);
     Ok(desired)
 }
 

@@ -54,6 +54,8 @@ impl Keys {
 pub enum Fault {
     #[error("only Secrets are decrypted, since a preview would show anything else; move the values into a Secret")]
     NoSecret,
+    #[error("even its kind is encrypted; {KEY_ADVICE}, or encrypt only `data` and `stringData`")]
+    Opaque,
     #[error("its SOPS MAC does not match, so it was changed after encryption; restore it, and edit it with `sops`")]
     Tampered,
 }
@@ -84,6 +86,9 @@ pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
             fields.retain(|(name, _)| name != "sops");
         }
         opened.push(opener.value("", document)?);
+    }
+    if opened.iter().any(|document| document["kind"] == PLACEHOLDER) {
+        return Err(Fault::Opaque);
     }
     if opened.iter().any(|document| document["kind"] != "Secret") {
         return Err(Fault::NoSecret);

@@ -38,10 +38,16 @@ static COMMON: LazyLock<Value> = LazyLock::new(|| {
 
 pub fn check(desired: &mut Desired) {
     let mut errors: Vec<Problem> = Vec::new();
-    for manifest in desired.manifests.values() {
+    // What follows from a reference that could not be compiled would only mislead.
+    let is_compiled = |manifest: &&Manifest| {
+        manifest.object["spec"]["template"]["spec"]["infrastructureRef"]["kind"] != "MachineClass"
+            || !desired.errors.iter().any(|error| error.object == Some(manifest.object.key()))
+    };
+    for manifest in desired.manifests.values().filter(is_compiled) {
         let mut faults = shape(&manifest.object);
         if faults.is_empty() {
             faults.extend(naming(&manifest.object));
+            faults.extend(annotations(&manifest.object));
             faults.extend(pool(&manifest.object));
             faults.extend(kubernetes_version(&manifest.object));
             faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
@@ -53,6 +59,7 @@ pub fn check(desired: &mut Desired) {
         errors.extend(chain(desired, manifest));
     }
     desired.errors.extend(errors);
+    desired.warnings.extend(desired.config.idle_rules(desired.objects()));
 }
 
 /// A whole value that is a variable is seldom part of a script.
@@ -121,6 +128,25 @@ fn naming(object: &Object) -> Vec<Fault> {
         faults.push(fault("/metadata/namespace", format!("Kubernetes allows no such namespace; {mend}")));
     }
     faults
+}
+
+/// A misspelt one would be ignored, and other machines would go than the author meant.
+fn annotations(object: &Object) -> impl Iterator<Item = Fault> {
+    const KNOWN: [&str; 6] = [
+        names::ROTATE,
+        names::ROLL_ON_CHANGE,
+        names::SUSPEND,
+        names::PROTECT,
+        names::DELETE_MACHINES,
+        names::DELETION_ORDER,
+    ];
+    object.entries("/metadata/annotations").filter_map(|(name, _)| {
+        let near = KNOWN.into_iter().find(|known| (1..=2).contains(&strsim::osa_distance(name, known)))?;
+        Some(fault(
+            &child("/metadata/annotations", name),
+            format!("there is no annotation {name}; did you mean `{near}`?"),
+        ))
+    })
 }
 
 fn pool(object: &Object) -> Vec<Fault> {

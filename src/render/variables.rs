@@ -31,11 +31,13 @@ pub enum Fault {
     TooDeep,
     #[error("variables expand this document beyond {} MiB, which is over the limit", MAX_OUTPUT_BYTES >> 20)]
     TooLarge,
+    #[error("a part of a secret variable could not be masked in a preview; use the variable whole")]
+    SecretInParts,
 }
 
 pub fn expand(text: &str, variables: &Variables) -> Expansion {
     let mut expansion = Expansion { lines: vec![0], ..Expansion::default() };
-    let mut reader = Reader { rest: text, variables, missing: Vec::new() };
+    let mut reader = Reader { rest: text, variables, missing: Vec::new(), is_operand: false };
     let mut line = 0;
     loop {
         let (plain, from_dollar) = reader.rest.split_at(reader.rest.find('$').unwrap_or(reader.rest.len()));
@@ -74,6 +76,8 @@ struct Reader<'a> {
     rest: &'a str,
     variables: &'a Variables,
     missing: Vec<String>,
+    /// Inside the pattern or the replacement of another variable.
+    is_operand: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -104,13 +108,23 @@ impl<'a> Reader<'a> {
             return Err(Fault::Malformed);
         }
         let value = self.variables.get(name).map(String::as_str);
+        let is_secret = value.is_some() && crate::api::secrecy::is_sensitive_field(name);
+        if is_secret && self.is_operand {
+            return Err(Fault::SecretInParts);
+        }
         let result = if wants_length {
             value.unwrap_or_default().chars().count().to_string()
         } else if self.eat_any(&[":=", ":-", "="]).is_some() {
             return self.or_default(value, depth);
         } else {
-            self.transform(value.unwrap_or_default(), depth)?
+            let outer = std::mem::replace(&mut self.is_operand, true);
+            let transformed = self.transform(value.unwrap_or_default(), depth);
+            self.is_operand = outer;
+            transformed?
         };
+        if is_secret && result != value.unwrap_or_default() {
+            return Err(Fault::SecretInParts);
+        }
         if !self.eat("}") {
             return Err(Fault::Malformed);
         }
@@ -201,10 +215,17 @@ pub fn parse_assignment(text: &str) -> Option<(String, String)> {
     is_name.then(|| (name.to_owned(), value.trim().to_owned()))
 }
 
-/// Reads a file of assignments, blank lines and `#` comments. The error is a line's number.
+/// Reads a file of assignments, blank lines and `#` comments. Quotes around a value go, as in a shell.
+/// The error is a line's number.
 pub fn parse_file(text: &str) -> Result<Variables, usize> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.trim().starts_with('#'));
-    lines.map(|(line, number)| parse_assignment(line).ok_or(number)).collect()
+    let unquoted = |(name, value): (String, String)| {
+        let inner = ['"', '\'']
+            .into_iter()
+            .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote)));
+        (name, inner.unwrap_or(&value).to_owned())
+    };
+    lines.map(|(line, number)| parse_assignment(line).map(unquoted).ok_or(number)).collect()
 }
 
 #[cfg(test)]

@@ -1,60 +1,209 @@
 //! A plan for programs. Fields may be added, but never removed or given another meaning.
+//! Doc comments become the descriptions of the published schema.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Commits;
 use crate::api::json::dotted;
+use crate::api::problem::Place;
 use crate::api::{Key, Problem};
-use crate::plan::Plan;
+use crate::plan::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Outlook, Plan, Removal};
 
-fn about(key: &Key, mut fields: Value) -> Value {
-    for (name, value) in
-        [("group", &*key.kind.group), ("kind", &key.kind.name), ("namespace", &key.namespace), ("name", &key.name)]
-    {
-        fields[name] = json!(value);
-    }
-    fields
+/// What `remuda plan -o json` prints. Later releases may add fields, and values of `guard` and `cause`.
+#[derive(Serialize, JsonSchema)]
+struct RemudaPlan<'a> {
+    #[schemars(range(min = 1, max = 1))]
+    version: u32,
+    commit: Option<&'a str>,
+    /// The commit of --base.
+    base: Option<&'a str>,
+    objects: Vec<ObjectChange<'a>>,
+    /// The eventual outcome, pools that wait their turn included.
+    pools: Vec<Pool<'a>>,
+    held: Vec<Held<'a>>,
+    waiting: Vec<Waiting<'a>>,
+    warnings: Vec<Message<'a>>,
+    /// What these hold back is missing from the rest.
+    errors: Vec<Message<'a>>,
 }
 
-fn problem(problem: &Problem) -> Value {
-    let place = problem.place.as_ref();
-    json!({"message": problem.summary(), "file": place.map(|place| &place.file), "line": place.and_then(|place| place.line)})
+#[derive(Serialize, JsonSchema)]
+struct Subject<'a> {
+    group: &'a str,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
 }
 
-pub fn plan(plan: &Plan) -> Value {
-    let objects = plan.changes.iter().map(|change| {
-        let fields = change.fields.iter().map(|field| json!({"path": dotted(&field.pointer), "from": field.from, "to": field.to}));
-        let place = change.place.as_ref();
-        about(&change.key, json!({
-            "action": change.action, "cause": change.cause, "replaces": change.replaces.as_ref().map(|old| &old.name),
-            "fields": fields.collect::<Value>(), "file": place.map(|place| &place.file), "line": place.and_then(|place| place.line),
-        }))
-    });
-    let pools = plan.pools.iter().map(|pool| {
-        about(
-            &pool.key,
-            json!({
-                "cluster": pool.cluster, "certainty": pool.certainty, "create": pool.create, "remove": pool.remove,
-                "removals": pool.removals, "updateInPlace": pool.update_in_place, "leftBehind": pool.left_behind,
-                "minAvailable": pool.min_available, "maxTotal": pool.max_total, "notes": pool.notes,
-                "drain": pool.drain,
-                "causes": pool.causes.iter().map(|cause| {
-                    let place = cause.place.as_ref();
-                    json!({"kind": cause.kind, "path": cause.field, "file": place.map(|it| &it.file), "line": place.and_then(|it| it.line)})
-                }).collect::<Value>(),
-            }),
-        )
-    });
-    let held = plan.held.iter().map(|hold| {
-        let (namespace, name) = hold.cluster.as_ref().map_or(("", ""), |cluster| (&cluster.namespace, &cluster.name));
-        json!({"guard": hold.guard, "cluster": name, "namespace": namespace, "message": hold.message})
-    });
-    json!({
-        "version": 1,
-        "objects": objects.collect::<Value>(),
-        "pools": pools.collect::<Value>(),
-        "held": held.collect::<Value>(),
-        "waiting": plan.waiting.iter().map(|waiting| about(&waiting.key, json!({"message": waiting.reason.to_string()}))).collect::<Value>(),
-        "warnings": plan.warnings.iter().map(problem).collect::<Value>(),
-        "errors": plan.errors.iter().map(problem).collect::<Value>(),
+#[derive(Serialize, JsonSchema)]
+struct Position<'a> {
+    file: Option<&'a str>,
+    line: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ObjectChange<'a> {
+    action: Action,
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    #[schemars(with = "String")]
+    cause: Cause,
+    /// The revision that a rotation succeeds.
+    replaces: Option<&'a str>,
+    fields: Vec<Field<'a>>,
+    #[serde(flatten)]
+    position: Position<'a>,
+    /// It is due even without the change that --base sets apart.
+    prior: bool,
+    /// It is made once its pool's turn has come.
+    deferred: bool,
+}
+
+/// Secret values are masked.
+#[derive(Serialize, JsonSchema)]
+struct Field<'a> {
+    path: String,
+    from: &'a Option<Value>,
+    to: &'a Option<Value>,
+    prior: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Pool<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    cluster: &'a str,
+    /// `exact` promises the counts and the set of machines removed, as long as health and replicas hold.
+    certainty: Certainty,
+    create: u32,
+    remove: u32,
+    /// In the expected order. Empty offline.
+    removals: &'a [Removal],
+    update_in_place: u32,
+    left_behind: u32,
+    min_available: u32,
+    max_total: u32,
+    notes: &'a [String],
+    /// Null unless the workload cluster could be asked.
+    drain: &'a Option<Drain>,
+    causes: Vec<Trigger<'a>>,
+    prior: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trigger<'a> {
+    kind: &'a str,
+    path: &'a str,
+    #[serde(flatten)]
+    position: Position<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Held<'a> {
+    #[schemars(with = "String")]
+    guard: Guard,
+    cluster: &'a str,
+    namespace: &'a str,
+    message: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Waiting<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    message: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Message<'a> {
+    message: String,
+    #[serde(flatten)]
+    position: Position<'a>,
+}
+
+pub fn schema() -> Value {
+    let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
+    generator.into_root_schema_for::<RemudaPlan>().to_value()
+}
+
+pub fn plan(plan: &Plan, commits: &Commits) -> Value {
+    let (now, later) = (plan.changes.iter().map(|it| (it, false)), plan.deferred.iter().map(|it| (it, true)));
+    json!(RemudaPlan {
+        version: 1,
+        commit: commits.head.as_deref(),
+        base: commits.base.as_deref(),
+        objects: now.chain(later).map(|(change, deferred)| object(plan, change, deferred)).collect(),
+        pools: plan.pools.iter().map(|outlook| pool(outlook, plan.prior.has_pool(outlook))).collect(),
+        held: plan.held.iter().map(held).collect(),
+        waiting: plan
+            .waiting
+            .iter()
+            .map(|it| Waiting { subject: subject(&it.key), message: it.reason.to_string() })
+            .collect(),
+        warnings: plan.warnings.iter().map(message).collect(),
+        errors: plan.errors.iter().map(message).collect(),
     })
+}
+
+fn subject(key: &Key) -> Subject<'_> {
+    Subject { group: &key.kind.group, kind: &key.kind.name, namespace: &key.namespace, name: &key.name }
+}
+
+fn position(place: Option<&Place>) -> Position<'_> {
+    Position { file: place.map(|place| place.file.as_str()), line: place.and_then(|place| place.line) }
+}
+
+fn message(problem: &Problem) -> Message<'_> {
+    Message { message: problem.summary(), position: position(problem.place.as_ref()) }
+}
+
+pub fn held(hold: &Hold) -> Held<'_> {
+    let (namespace, cluster) = hold.cluster.as_ref().map_or(("", ""), |cluster| (&cluster.namespace, &cluster.name));
+    Held { guard: hold.guard, cluster, namespace, message: &hold.message }
+}
+
+fn object<'a>(plan: &Plan, change: &'a Change, deferred: bool) -> ObjectChange<'a> {
+    let fields = change.fields.iter();
+    ObjectChange {
+        action: change.action,
+        subject: subject(&change.key),
+        cause: change.cause,
+        replaces: change.replaces.as_ref().map(|old| old.name.as_str()),
+        fields: fields
+            .map(|it| Field {
+                path: dotted(&it.pointer),
+                from: &it.from,
+                to: &it.to,
+                prior: plan.prior.has_field(change, it),
+            })
+            .collect(),
+        position: position(change.place.as_ref()),
+        prior: plan.prior.has(change),
+        deferred,
+    }
+}
+
+fn pool(pool: &Outlook, prior: bool) -> Pool<'_> {
+    let causes = pool.causes.iter();
+    Pool {
+        subject: subject(&pool.key),
+        cluster: &pool.cluster,
+        certainty: pool.certainty,
+        create: pool.create,
+        remove: pool.remove,
+        removals: &pool.removals,
+        update_in_place: pool.update_in_place,
+        left_behind: pool.left_behind,
+        min_available: pool.min_available,
+        max_total: pool.max_total,
+        notes: &pool.notes,
+        drain: &pool.drain,
+        causes: causes
+            .map(|it| Trigger { kind: &it.kind, path: &it.field, position: position(it.place.as_ref()) })
+            .collect(),
+        prior,
+    }
 }

@@ -1,13 +1,25 @@
 //! Plans and fleets, for people and for programs. Pure.
 
 mod fields;
+mod headline;
 pub mod json;
 pub mod markdown;
+mod objects;
+mod pools;
 pub mod status;
 pub mod text;
 
-use crate::plan::{Action, Cause, Certainty, Change, Outlook, Plan};
+use std::collections::BTreeMap;
+
+use crate::plan::{Action, Cause, Change, Plan};
 use crate::source::Commit;
+
+/// The commits that a plan was made from, where they are known.
+#[derive(Default)]
+pub struct Commits {
+    pub head: Option<String>,
+    pub base: Option<String>,
+}
 
 /// Text from a repository or a server, with nothing left in it that could move a cursor or reorder a line.
 pub fn printable(text: &str) -> String {
@@ -26,101 +38,63 @@ pub fn commit(commit: &Commit) -> String {
 /// A change that has been made, on one line.
 pub fn done(change: &Change) -> String {
     let verb = ["created", "updated", "created", "deleted"][change.action as usize];
-    let mut line = format!("{verb} {}{}", change.key, remark(change));
-    if change.cause == Cause::Drift && !change.fields.is_empty() {
-        let fields: Vec<String> = change.fields.iter().map(|field| crate::api::json::dotted(&field.pointer)).collect();
-        line += &format!(": {}", fields.join(", "));
-    }
-    line
+    let news =
+        change.event.as_ref().filter(|_| change.cause == Cause::Drift).and_then(|event| event["message"].as_str());
+    format!("{verb} {}{}{}", change.key, remark(change), news.map_or_else(String::new, |news| format!(". {news}")))
 }
 
 fn remark(change: &Change) -> String {
-    match (&change.replaces, change.cause) {
-        (Some(old), _) if change.action == Action::Rotate => format!(" (succeeds {})", old.name),
-        (_, Cause::Git) => String::new(),
-        (_, Cause::Drift) => " (changed outside Git)".to_owned(),
-        (_, Cause::Adoption) => " (adoption)".to_owned(),
-        (_, Cause::InPlace) => " (in place)".to_owned(),
-        (_, Cause::Victim) => " (which machine goes)".to_owned(),
-        (_, Cause::Superseded) => " (no longer used)".to_owned(),
+    match &change.replaces {
+        Some(old) if change.action == Action::Rotate => format!(" (succeeds {})", old.name),
+        _ => cause(change.cause).to_owned(),
     }
 }
 
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+fn cause(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Git => "",
+        Cause::Drift => " (changed outside Git)",
+        Cause::Adoption => " (adoption)",
+        Cause::InPlace => " (in place)",
+        Cause::Victim => " (which machine goes)",
+        Cause::Expedite => " (the override is used up)",
+        Cause::Superseded => " (no longer used)",
+    }
 }
 
-/// Destruction first. It never reads as "no changes" when something is unknown, held or wrong.
-fn headline(plan: &Plan) -> Vec<String> {
-    let sum = |count: fn(&Outlook) -> u32| plan.pools.iter().map(|pool| u64::from(count(pool))).sum::<u64>();
-    let with = |certainty: Certainty| plan.pools.iter().filter(|pool| pool.certainty == certainty).count() as u64;
-    let machines = [
-        (sum(|pool| pool.remove), "removed"),
-        (sum(|pool| pool.create), "created"),
-        (sum(|pool| pool.update_in_place), "updated in place"),
-        (sum(|pool| pool.left_behind), "left outdated"),
-    ];
-    let action = |action: Action| plan.changes.iter().filter(|change| change.action == action).count() as u64;
-    let objects = [
-        (action(Action::Delete), "deleted"),
-        (action(Action::Create), "created"),
-        (action(Action::Rotate), "rotated"),
-        (action(Action::Update), "updated"),
-    ];
-    let list = |parts: [(u64, &str); 4]| -> Vec<String> {
-        parts.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} {verb}")).collect()
+/// One line for a commit status.
+pub fn summary(plan: &Plan) -> String {
+    headline::lines(plan).join(" ")
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with('s') {
+        "es"
+    } else {
+        "s"
     };
-    let (mut machines, objects) = (list(machines), list(objects));
-    if let Some(first) = machines.first_mut().filter(|_| with(Certainty::AtMost) > 0) {
-        first.insert_str(0, "at most ");
-    }
-    machines.extend(
-        (with(Certainty::Unknown) > 0).then(|| format!("unknown for {}", counted(with(Certainty::Unknown), "pool"))),
-    );
-    let mut lines = Vec::new();
-    lines.extend(
-        (!plan.errors.is_empty()).then(|| {
-            format!("Incomplete: what {} holds back is not shown.", counted(plan.errors.len() as u64, "error"))
-        }),
-    );
-    if !machines.is_empty() || !objects.is_empty() {
-        let or_none = |parts: Vec<String>| if parts.is_empty() { "none touched".to_owned() } else { parts.join(", ") };
-        lines.extend([format!("Machines: {}.", or_none(machines)), format!("Objects: {}.", or_none(objects))]);
-    }
-    lines.extend((!plan.held.is_empty()).then(|| format!("Held back: {}.", counted(plan.held.len() as u64, "change"))));
-    if lines.is_empty() { vec!["No changes.".to_owned()] } else { lines }
+    format!("{count} {noun}{ending}")
 }
 
-/// A pool's outcome in a few lines, and then its removals.
-fn outlook(pool: &Outlook) -> Vec<String> {
-    let bound = if pool.certainty == Certainty::AtMost { "at most " } else { "" };
-    let mut lines = match pool.certainty {
-        Certainty::Unknown => vec!["the effect on machines is unknown".to_owned()],
-        _ if pool.create + pool.remove == 0 => Vec::new(),
-        _ => vec![format!(
-            "{bound}{} created, {} removed; at least {} available and at most {} in all",
-            pool.create, pool.remove, pool.min_available, pool.max_total
-        )],
-    };
-    lines.extend((pool.update_in_place > 0).then(|| format!("{} updated in place", pool.update_in_place)));
-    lines.extend((pool.left_behind > 0).then(|| format!("{} left outdated", pool.left_behind)));
-    for cause in &pool.causes {
-        let place = cause.place.as_ref().map_or_else(String::new, |place| format!("  [{place}]"));
-        lines.push(format!("because of {} in its {}{place}", cause.field, cause.kind));
+/// Items that are alike, in the order of their first. Two read better one by one, so a group has three or more.
+fn grouped<T, Likeness: Ord>(items: impl Iterator<Item = T>, likeness: impl Fn(&T) -> Likeness) -> Vec<Vec<T>> {
+    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<T>>::new());
+    for item in items {
+        let place = *places.entry(likeness(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(item);
     }
-    if let Some(drain) = pool.drain.as_ref().filter(|drain| drain.pods > 0) {
-        lines.push(format!("{} to evict", counted(drain.pods.into(), "Pod")));
-        lines.extend(
-            drain.blocking_budgets.iter().map(|budget| format!("the disruption budget {budget} would block the drain")),
-        );
-    }
-    lines.extend(pool.notes.iter().cloned());
-    lines.extend(pool.removals.iter().map(|removal| format!("- {} ({})", removal.machine, removal.reason)));
+    let split =
+        |group: Vec<T>| if group.len() < 3 { group.into_iter().map(|item| vec![item]).collect() } else { vec![group] };
+    groups.into_iter().flat_map(split).collect()
+}
+
+/// The first `most` lines, and how many are left out.
+fn clipped(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    let more = lines.len().saturating_sub(most);
+    lines.truncate(most);
+    lines.extend((more > 0).then(|| format!("... and {more} more")));
     lines
-}
-
-fn title(change: &Change) -> String {
-    let verb = ["create", "update", "rotate", "delete"][change.action as usize];
-    let place = change.place.as_ref().map_or_else(String::new, |place| format!("  [{place}]"));
-    format!("{verb} {}{}{place}", change.key, remark(change))
 }

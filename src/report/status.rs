@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::api::condition::Truth;
+use crate::api::git_sync::GitSyncStatus;
 use crate::api::{Json, Object, contract, kinds, reference};
 use crate::live::Live;
 
@@ -13,6 +14,8 @@ pub struct Fleet {
     version: u32,
     /// The last commit that was applied without errors.
     commit: Option<String>,
+    /// From the agent's GitSync object.
+    sync: GitSyncStatus,
     clusters: Vec<Cluster>,
 }
 
@@ -22,6 +25,7 @@ struct Cluster {
     summary: Summary,
     namespace: String,
     simulated: bool,
+    suspended: bool,
     pools: Vec<Pool>,
     /// Those that belong to no pool.
     machines: Vec<Machine>,
@@ -104,8 +108,18 @@ fn machines(objects: impl IntoIterator<Item = Arc<Object>>) -> Vec<Machine> {
     objects.into_iter().map(machine).collect()
 }
 
+impl Pool {
+    /// The share of its places that are filled by a machine which is up to date and available.
+    fn progress(&self) -> String {
+        const WIDTH: usize = 10;
+        let done = self.machines.iter().filter(|machine| !machine.outdated && machine.summary.available).count();
+        let filled = (done * WIDTH / self.replicas.unwrap_or(1).max(1) as usize).min(WIDTH);
+        format!("[{}{}]", "█".repeat(filled), "░".repeat(WIDTH - filled))
+    }
+}
+
 impl Fleet {
-    pub fn of(live: &Live, commit: Option<String>) -> Self {
+    pub fn of(live: &Live, commit: Option<String>, sync: GitSyncStatus) -> Self {
         let pool = |object: &Arc<Object>| {
             let machines = machines(live.machines(&object.key()));
             let mut summary = Summary::of(object);
@@ -132,11 +146,12 @@ impl Fleet {
                 namespace: key.namespace.clone(),
                 simulated: reference::target(object, "/spec/infrastructureRef")
                     .is_some_and(|part| part.kind == kinds::SIM_CLUSTER),
+                suspended: object.is_switched_on(crate::api::names::SUSPEND),
                 pools: plane.into_iter().chain(workers).map(pool).collect(),
                 machines: machines(top().filter(|member| member.is(&kinds::MACHINE)).cloned()),
             }
         };
-        Self { version: 1, commit, clusters: live.of_kind(&kinds::CLUSTER).map(cluster).collect() }
+        Self { version: 1, commit, sync, clusters: live.of_kind(&kinds::CLUSTER).map(cluster).collect() }
     }
 
     pub fn is_at_rest(&self) -> bool {
@@ -157,20 +172,27 @@ impl Fleet {
             let count = pool.replicas.map(|replicas| format!("{}/{replicas} available", pool.available_replicas));
             let facts = [
                 count.or(pool.summary.available.then(|| "available".to_owned())),
-                (pool.outdated_replicas > 0).then(|| format!("{} outdated", pool.outdated_replicas)),
+                (pool.outdated_replicas > 0)
+                    .then(|| format!("{} {} outdated", pool.progress(), pool.outdated_replicas)),
             ];
             nest(
                 pool.summary.line(&format!("{} {}", pool.summary.kind, pool.summary.name), facts),
                 pool.machines.iter().map(leaf).collect(),
             )
         };
-        let mut lines = Vec::from_iter(self.commit.as_ref().map(|commit| format!("At commit {commit:.8}")));
+        let byline =
+            self.sync.subject.as_ref().zip(self.sync.author.as_ref()).filter(|_| self.sync.commit == self.commit);
+        let byline = byline.map_or_else(String::new, |(subject, author)| format!(": {subject} ({author})"));
+        let mut lines = Vec::from_iter(self.commit.as_ref().map(|commit| format!("At commit {commit:.8}{byline}")));
+        lines.extend(self.sync.errors.iter().map(|error| format!("error: {error}")));
+        lines.extend(self.sync.held.iter().map(|hold| format!("held: {}", hold.message)));
         lines.extend(self.clusters.is_empty().then(|| "No clusters.".to_owned()));
-        for Cluster { summary, namespace, simulated, pools, machines } in &self.clusters {
+        for Cluster { summary, namespace, simulated, suspended, pools, machines } in &self.clusters {
             let facts = [
                 summary.phase.clone(),
                 summary.available.then(|| "available".to_owned()),
                 simulated.then(|| "simulated".to_owned()),
+                suspended.then(|| "suspended".to_owned()),
             ];
             let children = pools.iter().map(branch).chain(machines.iter().map(leaf)).collect();
             lines.push(nest(summary.line(&format!("Cluster {namespace}/{}", summary.name), facts), children));

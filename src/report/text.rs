@@ -1,28 +1,46 @@
 //! A plan for a terminal.
 
-use super::{fields, headline, outlook, title};
+use clap::builder::styling::{AnsiColor, Style};
+
+use super::{headline, objects, pools, printable};
 use crate::plan::Plan;
 
-pub fn plan(plan: &Plan) -> String {
-    let mut blocks = vec![headline(plan)];
-    blocks.push(plan.held.iter().map(|hold| format!("held: {}", hold.message)).collect());
-    for pool in &plan.pools {
-        blocks.push(
-            [pool.key.to_string()].into_iter().chain(outlook(pool).iter().map(|line| format!("  {line}"))).collect(),
-        );
-    }
-    let changes = plan
-        .changes
-        .iter()
-        .flat_map(|change| [title(change)].into_iter().chain(change.fields.iter().flat_map(fields::lines)));
-    blocks.push(changes.collect());
-    let later = plan.waiting.iter().filter(|waiting| waiting.reason.is_postponed_deletion());
-    blocks.push(later.map(|waiting| format!("later: {} is {}", waiting.key, waiting.reason)).collect());
-    blocks.push(plan.warnings.iter().map(|warning| format!("warning: {}", warning.summary())).collect());
-    blocks
-        .iter()
-        .filter(|lines| !lines.is_empty())
-        .map(|lines| super::printable(&lines.join("\n")) + "\n")
-        .collect::<Vec<String>>()
-        .join("\n")
+pub fn plan(plan: &Plan, has_colour: bool) -> String {
+    let block = |lines: Vec<String>, style: Option<Style>| -> String {
+        let paint = |line: &str| {
+            let style = style.unwrap_or_else(|| match line.chars().next() {
+                Some('-') => AnsiColor::Red.on_default(),
+                Some('+') => AnsiColor::Green.on_default(),
+                Some(' ') => Style::new(),
+                _ => Style::new().bold(),
+            });
+            if has_colour { format!("{style}{line}{style:#}\n") } else { format!("{line}\n") }
+        };
+        printable(&lines.join("\n")).lines().map(paint).collect()
+    };
+    let yellow = Some(AnsiColor::Yellow.on_default());
+    let part = |is_prior: bool| -> Vec<String> {
+        let machines = pools::groups(plan, is_prior).into_iter().map(|group| group.lines(true));
+        machines
+            .chain([objects::edits(plan, is_prior)])
+            .map(|lines| block(lines, None))
+            .filter(|it| !it.is_empty())
+            .collect()
+    };
+    let mut blocks = vec![
+        block(headline::lines(plan), None),
+        block(objects::deletions(plan, false), None),
+        block(plan.held.iter().map(|hold| format!("held: {}", hold.message)).collect(), yellow),
+    ];
+    blocks.extend(part(false));
+    let prior = part(true);
+    blocks.extend((!prior.is_empty()).then(|| block(vec!["Due even without this change:".to_owned()], yellow)));
+    blocks.extend(prior);
+    blocks.push(block(
+        objects::postponed(plan).iter().map(|line| format!("later: {line}")).collect(),
+        Some(Style::new()),
+    ));
+    blocks.push(block(plan.warnings.iter().map(|warning| format!("warning: {}", warning.summary())).collect(), yellow));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
 }

@@ -3,31 +3,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use git2::{Cred, CredentialType, FetchOptions, FetchPrune, FileMode, Oid, ProxyOptions, RemoteCallbacks};
+use git2::{FileMode, Oid};
 
 use super::snapshot::{Commit, Entry, Listing, Tree};
 use crate::api::digest::digest;
 
-const SILENCE_LIMIT_MS: i32 = 60_000;
-const FETCH_LIMIT: Duration = Duration::from_secs(600);
-const REMOTE_HEAD: &str = "refs/remuda/HEAD";
-
-/// Makes a silent server an error. Call it before any thread starts.
-#[allow(unsafe_code)]
-pub fn limit_network_waits() -> Result<()> {
-    // SAFETY: these set libgit2's globals without a lock, and no other thread exists yet.
-    unsafe {
-        git2::opts::set_server_connect_timeout_in_milliseconds(SILENCE_LIMIT_MS)?;
-        git2::opts::set_server_timeout_in_milliseconds(SILENCE_LIMIT_MS)?;
-    }
-    Ok(())
-}
-
 /// Displays without its credentials.
-pub struct Url(String);
+pub struct Url(pub(super) String);
 
 impl Url {
     /// Accepts `scheme://…` and scp's `user@host:path`.
@@ -36,7 +20,7 @@ impl Url {
         (text.contains("://") || is_scp).then(|| Self(text.to_owned()))
     }
 
-    fn local(&self) -> Option<PathBuf> {
+    pub fn local(&self) -> Option<PathBuf> {
         let path = self.0.strip_prefix("file://")?;
         let decoded = reqwest::Url::parse(&self.0).ok().and_then(|url| url.to_file_path().ok());
         Some(decoded.filter(|path| path.exists()).unwrap_or_else(|| path.into()))
@@ -74,14 +58,11 @@ impl Repository {
         Ok(Self(Arc::new(Mutex::new(repository))))
     }
 
-    pub fn fetch(url: &Url, reference: Option<&str>, cache: &Path) -> Result<Self> {
-        let folder = url.folder(cache);
-        if url.local().is_none() {
-            mirror(url, reference, &folder)
-                .map_err(plain)
-                .with_context(|| format!("cannot fetch {url}; check the address and your credentials"))?;
-        }
-        Self::open(&folder)
+    /// The signature of a commit, and the bytes that it signs.
+    pub fn signature(&self, commit: &str) -> Option<(Vec<u8>, Vec<u8>)> {
+        let repository = self.lock();
+        let (signature, payload) = repository.extract_signature(&find(&repository, commit).ok()?.id(), None).ok()?;
+        Some((signature.to_vec(), payload.to_vec()))
     }
 
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {
@@ -92,8 +73,9 @@ impl Repository {
         let repository = self.lock();
         let commit = find(&repository, revision)?;
         let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
         let tree = CommitTree { repository: self.clone(), root: commit.tree_id() };
-        Ok((Arc::new(tree), Commit { id: commit.id().to_string(), subject }))
+        Ok((Arc::new(tree), Commit { id: commit.id().to_string(), subject, author, seconds: commit.time().seconds() }))
     }
 
     pub fn merge_base(&self, base: &str, head: &str) -> Result<String> {
@@ -115,41 +97,6 @@ fn find<'a>(repository: &'a git2::Repository, revision: &str) -> Result<git2::Co
         "HEAD" => anyhow!("the default branch has no commit; make one, or name a branch with --ref"),
         _ => anyhow!("there is no branch, tag or commit `{revision}`; check the name, or fetch it first"),
     })
-}
-
-fn mirror(url: &Url, reference: Option<&str>, folder: &Path) -> Result<(), git2::Error> {
-    let repository = git2::Repository::init_bare(folder)?;
-    let mut refspecs = vec!["+refs/heads/*:refs/heads/*".to_owned(), "+refs/tags/*:refs/tags/*".to_owned()];
-    match reference {
-        None => refspecs.push(format!("+HEAD:{REMOTE_HEAD}")),
-        Some(name) if name.starts_with("refs/") => refspecs.push(format!("+{name}:{name}")),
-        Some(_) => {}
-    }
-    let deadline = Instant::now() + FETCH_LIMIT;
-    let mut offered = false;
-    let mut callbacks = RemoteCallbacks::new();
-    callbacks.transfer_progress(|_| Instant::now() < deadline).sideband_progress(|_| Instant::now() < deadline);
-    callbacks.credentials(|url, user, allowed| {
-        if allowed.contains(CredentialType::USERNAME) {
-            return Cred::username("git");
-        }
-        // libgit2 asks again after each refusal, without end.
-        if std::mem::replace(&mut offered, true) {
-            return Err(git2::Error::from_str("the server refused the credentials"));
-        }
-        if allowed.contains(CredentialType::SSH_KEY) {
-            return Cred::ssh_key_from_agent(user.unwrap_or("git"));
-        }
-        Cred::credential_helper(&git2::Config::open_default()?, url, user)
-            .map_err(|_| git2::Error::from_str("the server asks for credentials, and no Git credential helper has any"))
-    });
-    let mut proxy = ProxyOptions::new();
-    proxy.auto();
-    let mut options = FetchOptions::new();
-    options.remote_callbacks(callbacks).proxy_options(proxy).prune(FetchPrune::On).update_fetchhead(false);
-    repository.remote_anonymous(&url.0)?.fetch(&refspecs, Some(&mut options), None)?;
-    repository.reference_symbolic("HEAD", REMOTE_HEAD, true, "follow the remote's default branch")?;
-    Ok(())
 }
 
 struct CommitTree {

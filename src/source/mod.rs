@@ -3,7 +3,9 @@
 mod directory;
 mod git;
 mod merge;
+mod mirror;
 pub mod path;
+mod signature;
 mod snapshot;
 mod watch;
 
@@ -12,7 +14,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-pub use git::limit_network_waits;
+pub use mirror::{Access, FETCH_COMMAND, Fetch};
+pub use signature::Signers;
 pub use snapshot::{Commit, Entry, MAX_FILE_BYTES, Snapshot};
 pub use watch::DirectoryWatch;
 
@@ -35,6 +38,8 @@ enum Location {
         url: Url,
         reference: Option<String>,
         cache: PathBuf,
+        access: Box<Access>,
+        signers: Signers,
     },
 }
 
@@ -42,22 +47,39 @@ enum Location {
 pub struct Comparison {
     pub base: Snapshot,
     pub merged: Snapshot,
+    /// The commit that is merged, or that a directory has checked out.
+    pub head: String,
 }
 
 impl Source {
     /// A remote repository is mirrored below `cache`.
-    pub fn new(location: &str, reference: Option<String>, path: Option<&str>, cache: &Path) -> Result<Self> {
+    pub fn new(
+        location: &str,
+        reference: Option<String>,
+        path: Option<&str>,
+        cache: &Path,
+        (access, signers): (Access, Signers),
+    ) -> Result<Self> {
         let inside = |start: &str| {
             let path = path.unwrap_or_default();
             path::join(start, path.trim_start_matches('/'))
                 .with_context(|| format!("--path {path} leaves the repository; give a folder inside it"))
         };
         if let Some(url) = Url::parse(location) {
-            return Ok(Self { path: inside("")?, location: Location::Git { url, reference, cache: cache.to_owned() } });
+            return Ok(Self {
+                path: inside("")?,
+                location: Location::Git { url, reference, cache: cache.to_owned(), access: access.into(), signers },
+            });
         }
         let directory = Path::new(location)
             .canonicalize()
             .with_context(|| format!("cannot read {location}; SOURCE is a directory or a Git URL"))?;
+        if signers.are_required() {
+            bail!(
+                "a directory has no commit whose signature could be checked; use file://{} instead",
+                directory.display()
+            );
+        }
         if reference.is_some() {
             bail!("a directory is read as it is, so --ref does not apply; use file://{} instead", directory.display());
         }
@@ -85,17 +107,45 @@ impl Source {
 
     /// The latest files. This blocks on the network.
     pub fn fetch(&self) -> Result<Snapshot> {
-        match &self.location {
-            Location::Directory { root } => Ok(self.snapshot(Arc::new(Directory::new(root)), None)),
-            Location::Git { url, reference, cache } => {
-                self.at(&Repository::fetch(url, reference.as_deref(), cache)?, reference.as_deref().unwrap_or("HEAD"))
-            }
+        self.fetch_after(None)
+    }
+
+    /// `sound` is a commit that this source has given before, and that could be read whole.
+    pub fn fetch_after(&self, sound: Option<&str>) -> Result<Snapshot> {
+        let (url, reference, cache, access, signers) = match &self.location {
+            Location::Directory { root } => return Ok(self.snapshot(Arc::new(Directory::new(root)), None)),
+            Location::Git { url, reference, cache, access, signers } => (url, reference, cache, access, signers),
+        };
+        if url.local().is_none() {
+            let (folder, sound, access) = (url.folder(cache), sound.map(str::to_owned), Access::clone(access));
+            let fetch = Fetch { url: url.0.clone(), reference: reference.clone(), folder, sound, access };
+            fetch.run().with_context(|| format!("cannot fetch {url}"))?;
         }
+        let repository = self.repository()?;
+        let snapshot = self.at(&repository, reference.as_deref().unwrap_or("HEAD"))?;
+        if let Some(Commit { id, .. }) =
+            snapshot.commit.as_ref().filter(|it| signers.are_required() && Some(&*it.id) != sound)
+        {
+            signers.check(repository.signature(id)).with_context(|| format!("commit {id:.8} is refused"))?;
+        }
+        Ok(snapshot)
+    }
+
+    /// False after a force-push.
+    pub fn follows(&self, later: &str, earlier: &str) -> bool {
+        self.repository().and_then(|repository| repository.merge_base(earlier, later)).is_ok_and(|base| base == earlier)
     }
 
     /// An earlier commit, from what has been fetched already.
     pub fn recall(&self, commit: &str) -> Result<Snapshot> {
-        self.at(&self.repository()?, commit)
+        let repository = self.repository()?;
+        // The record that names it is no more trusted than the repository.
+        if let Location::Git { signers, .. } = &self.location
+            && signers.are_required()
+        {
+            signers.check(repository.signature(commit))?;
+        }
+        self.at(&repository, commit)
     }
 
     /// The files at `base`, and what merging the source into it would give.
@@ -105,8 +155,10 @@ impl Source {
         let (base_tree, base_commit) = repository.tree(base)?;
         let head_id = head.commit.as_ref().map_or("HEAD", |commit| &commit.id);
         let (ancestor, _) = repository.tree(&repository.merge_base(base, head_id)?)?;
+        let head_id = repository.tree(head_id)?.1.id;
         let merged = merge::Merge { ancestor, base: base_tree.clone(), head: head.tree, base_name: base.to_owned() };
         Ok(Comparison {
+            head: head_id,
             base: self.snapshot(base_tree, Some(base_commit)),
             merged: self.snapshot(Arc::new(merged), head.commit),
         })

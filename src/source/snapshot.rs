@@ -36,6 +36,9 @@ pub trait Tree: Send + Sync {
 pub struct Commit {
     pub id: String,
     pub subject: String,
+    pub author: String,
+    /// When it was committed, since 1970.
+    pub seconds: i64,
 }
 
 pub struct Snapshot {

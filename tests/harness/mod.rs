@@ -41,7 +41,7 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 /// Past the test runner's capture, so that it shows on a passing run.
 pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "\nSKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("\nSKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 /// Other projects' manifests and CRDs, which are not part of this repository.

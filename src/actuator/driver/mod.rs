@@ -39,7 +39,7 @@ pub fn start(
     if port.role == Role::Machine {
         tasks.spawn(orphans::watch_for(cache.clone(), kind.clone(), port.clone(), settings.orphan_grace));
     }
-    let (runner, started) = (Runner::new(cache.clone(), manager), Timestamp::now());
+    let (runner, started) = (Runner::new(cache.clone(), manager), (!settings.follows_silence).then(Timestamp::now));
     spawn(
         tasks,
         cache,
@@ -52,7 +52,8 @@ struct Driver {
     runner: Runner,
     kind: Kind,
     port: Port,
-    started: Timestamp,
+    /// Since when no other process can have been calling.
+    started: Option<Timestamp>,
     memories: Mutex<BTreeMap<Key, Memory>>,
     /// For each Cluster, when a machine that never started was last replaced.
     replaced: Mutex<BTreeMap<Key, Timestamp>>,
@@ -252,7 +253,7 @@ impl Driver {
         match memory.attempt {
             Some((attempted_at, sure_at)) if attempted_at == intent.attempted_at => sure_at,
             // A call dies with the agent that made it.
-            _ if intent.attempted_at < self.started => self.started + delay,
+            _ if let Some(started) = self.started.filter(|started| intent.attempted_at < *started) => started + delay,
             _ => intent
                 .attempted_at
                 .saturating_add(self.port.deadline)

@@ -40,7 +40,12 @@ fn scopes(live: &Live, kind: &Kind) -> Vec<(Request, Policy)> {
         Some((json!([request.program, request.parameters, request.credentials, policy]).to_string(), (request, policy)))
     };
     let templates = live.of_kind(&Kind::new(&kind.group, &format!("{}Template", kind.name)));
-    templates.filter_map(|template| scope(template)).collect::<BTreeMap<String, _>>().into_values().collect()
+    templates
+        .filter(|template| live.remit.has_namespace(template.namespace()))
+        .filter_map(|template| scope(template))
+        .collect::<BTreeMap<String, _>>()
+        .into_values()
+        .collect()
 }
 
 fn unowned(live: &Live, kind: &Kind, found: &mut BTreeMap<String, (Instance, Request, Policy)>) {
@@ -77,7 +82,7 @@ async fn sweep(
         }
     }
     cache.read(|live| unowned(live, kind, &mut found));
-    let fresh = Cache::listing(cache.server.clone());
+    let fresh = cache.afresh();
     if !found.is_empty() {
         // Listed after the instances, so that an owner cannot be newer than the list.
         fresh.follow_kinds(&[kind.clone(), kinds::MACHINE, kinds::CLUSTER]).await?;
@@ -106,7 +111,9 @@ async fn sweep(
             tell("OrphanFound", format!("the instance {id} of the cluster {path} belongs to no Machine here")).await;
         }
         // Its Cluster may have moved to another management cluster, or be on its way here.
-        let is_ours = cluster.as_ref().is_some_and(|cluster| !contract::is_paused(cluster, Some(cluster)));
+        let is_ours = cluster.as_ref().is_some_and(|cluster| {
+            !contract::is_paused(cluster, Some(cluster)) && fresh.read(|live| live.may_reconcile(&cluster.key()))
+        });
         let since = suspects
             .entry(id.clone())
             .and_modify(|since| *since = if is_ours { *since } else { Instant::now() })

@@ -5,7 +5,7 @@ mod process;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 pub use process::{LEASH_COMMAND, leash};
@@ -28,7 +28,7 @@ pub async fn start(cache: &Cache, folder: &Path, settings: Settings, tasks: &mut
         kinds::SECRET,
     ];
     cache.follow_kinds(&kinds).await.context("cannot start the exec actuator; run `remuda install` first")?;
-    let programs = Arc::new(Programs::new(folder)?);
+    let programs = Arc::new(Programs::new(folder, settings.deadline)?);
     driver::start(
         cache,
         tasks,
@@ -48,15 +48,16 @@ pub async fn start(cache: &Cache, folder: &Path, settings: Settings, tasks: &mut
 
 pub struct Programs {
     folder: PathBuf,
+    deadline: Duration,
     /// Each stands until its program's file changes.
     described: Mutex<BTreeMap<PathBuf, (SystemTime, Abilities)>>,
 }
 
 impl Programs {
-    pub fn new(folder: &Path) -> Result<Self> {
+    pub fn new(folder: &Path, deadline: Duration) -> Result<Self> {
         let folder =
             folder.canonicalize().with_context(|| format!("cannot read {}; check --actuator-dir", folder.display()))?;
-        Ok(Self { folder, described: Mutex::default() })
+        Ok(Self { folder, deadline, described: Mutex::default() })
     }
 
     fn find(&self, request: &Request) -> Answer<(PathBuf, SystemTime)> {
@@ -76,16 +77,17 @@ impl Programs {
         // Git writes the Secret, and must not get to set a variable such as LD_PRELOAD.
         let wanted = self.describe(request).await?.credentials;
         let given = request.credentials.iter().filter(|(name, _)| wanted.contains(name));
-        exchange(&self.find(request)?.0, &Call { protocol: VERSION, operation, request }, given).await
+        exchange(&self.find(request)?.0, self.deadline, &Call { protocol: VERSION, operation, request }, given).await
     }
 }
 
 pub(super) async fn exchange<'a>(
     program: &Path,
+    deadline: Duration,
     call: &Call<'_>,
     variables: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> Answer<Reply> {
-    let output = process::run(program, serde_json::json!(call).to_string().as_bytes(), variables).await?;
+    let output = process::run(program, deadline, serde_json::json!(call).to_string().as_bytes(), variables).await?;
     let reply: Reply = serde_json::from_slice(&output).map_err(|error| {
         Failure::retry(format!("its output is no reply of the protocol: {error}; see `remuda actuator schema`"))
     })?;
@@ -113,7 +115,8 @@ impl ClusterActuator for Programs {
             return Ok(abilities.clone());
         }
         let call = Call { protocol: VERSION, operation: Operation::Describe, request: &Request::default() };
-        let abilities = needed("abilities", exchange(&path, &call, std::iter::empty()).await?.abilities)?;
+        let abilities =
+            needed("abilities", exchange(&path, self.deadline, &call, std::iter::empty()).await?.abilities)?;
         described().insert(path, (modified, abilities.clone()));
         Ok(abilities)
     }

@@ -8,6 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 pub const LEASH_COMMAND: &str = "leash";
+const DEADLINE: &str = "DEADLINE";
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 /// Waits for standard input to close, which it does however the parent ends, and then kills its process group.
@@ -17,19 +18,27 @@ pub fn leash() -> Result<()> {
         is_leader && !std::io::IsTerminal::is_terminal(&std::io::stdin()),
         "this command is only for Remuda's own use"
     );
-    std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
+    let (ended, end) = std::sync::mpsc::channel();
+    std::thread::spawn(move || ended.send(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).is_ok()));
+    // A parent that is frozen enforces no deadline.
+    end.recv_timeout(humantime::parse_duration(&std::env::var(DEADLINE)?)?).ok();
     Ok(rustix::process::kill_current_process_group(rustix::process::Signal::KILL)?)
 }
 
 /// Dropping the future kills the program.
 pub async fn run<'a>(
     program: &Path,
+    deadline: std::time::Duration,
     input: &[u8],
     variables: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> Result<Vec<u8>> {
-    // On Linux this still leads to the running program after an upgrade has replaced its file.
-    let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let leash = Command::new(own).arg(LEASH_COMMAND).env_clear().stdin(Stdio::piped()).process_group(0).spawn()?;
+    let leash = Command::new(crate::own_program()?)
+        .arg(LEASH_COMMAND)
+        .env_clear()
+        .env(DEADLINE, humantime::format_duration(deadline).to_string())
+        .stdin(Stdio::piped())
+        .process_group(0)
+        .spawn()?;
     let mut child = Command::new(program)
         .env_clear()
         .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
@@ -41,7 +50,7 @@ pub async fn run<'a>(
         .stderr(Stdio::piped())
         .kill_on_drop(true)
         .spawn()
-        .with_context(|| format!("cannot start {}; check that it is executable", program.display()))?;
+        .with_context(|| format!("cannot start {}; check that it is executable, and that its first line names an interpreter and does not end in CRLF", program.display()))?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let feed = async {
         // A program may answer without reading all of it.

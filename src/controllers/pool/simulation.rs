@@ -17,11 +17,13 @@ use crate::live::{Live, Write};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
+type News = (Key, Option<Arc<Object>>);
+
 struct World {
     truth: Live,
     cache: Live,
     /// For each kind, the changes that its watch has yet to bring.
-    unseen: BTreeMap<Kind, VecDeque<(Key, Option<Arc<Object>>)>>,
+    unseen: BTreeMap<Kind, VecDeque<News>>,
     /// What the cache knows of each object, so that it never goes back.
     known: BTreeMap<Key, u64>,
     versions: BTreeMap<Key, u64>,
@@ -166,7 +168,8 @@ impl World {
             let is_current = self.unseen.values().all(VecDeque::is_empty);
             match self.rng.u8(0..10) {
                 0..2 => {
-                    if !self.reconcile(false) && is_current && !self.progress() {
+                    let has_acted = self.reconcile(false);
+                    if !has_acted && is_current && !self.progress() {
                         return;
                     }
                 }

@@ -105,7 +105,7 @@ impl<'a> Binder<'a> {
     fn revise(&mut self, declared: &Key, history: &History, room: usize) -> String {
         let source = &self.scene.desired.manifests[declared].object;
         let known = self.revisions.get(declared).cloned().unwrap_or_default();
-        let name = if is_edited_in_place(source) {
+        let name = if is_edited_in_place(source) && !history.wants_new {
             let today = history.admitted.iter().map(|pin| &pin.name).chain(&history.used).next();
             let is_its = |name: &&String| known.contains(name) || self.fits(declared, name, None, room);
             today.filter(is_its).unwrap_or(&declared.name).clone()

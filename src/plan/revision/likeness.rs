@@ -149,7 +149,8 @@ impl Speller {
         let tidy = |list: &Value| in_order(&field, canonical(list));
         let mut likeness = Likeness::default();
         likeness.compare(pointer, &tidy(wanted), Some(&tidy(live)), holders);
-        if !likeness.differs && !(self.is_strict && likeness.is_edited) && !live.items("").is_empty() {
+        let needs_repair = likeness.differs || self.is_strict && likeness.is_edited;
+        if !needs_repair && !live.items("").is_empty() {
             *wanted = live.clone();
         }
     }

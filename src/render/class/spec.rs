@@ -72,7 +72,9 @@ fn fields(properties: Value) -> Value {
 }
 
 fn capacity_schema() -> Value {
-    fields(CAPACITY.into_iter().map(|(name, _)| (name, json!({"x-kubernetes-int-or-string": true}))).collect())
+    fields(
+        CAPACITY.into_iter().map(|(name, _)| (name, json!({"x-kubernetes-preserve-unknown-fields": true}))).collect(),
+    )
 }
 
 fn template_fields() -> Value {
@@ -139,7 +141,21 @@ fn check(object: &Object, pointer: &str, mut schema: Value) -> Vec<Fault> {
     for step in pointer.rsplit('/').filter(|step| !step.is_empty()) {
         schema = json!({"x-kubernetes-preserve-unknown-fields": true, "properties": {step: schema}});
     }
-    Schema::complete(&schema).check(object)
+    let capacity = format!("{pointer}/capacity");
+    let amounts =
+        object.entries(&capacity).filter(|(name, value)| *name != "gpuType" && !value.is_null() && !is_quantity(value));
+    let amiss = amounts.map(|(name, _)| Fault {
+        pointer: format!("{capacity}/{name}"),
+        message: format!("`{name}` takes a quantity, such as 8, 500m or 32Gi"),
+    });
+    Schema::complete(&schema).check(object).into_iter().chain(amiss).collect()
+}
+
+fn is_quantity(value: &Value) -> bool {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    number.parse::<f64>().is_ok_and(|number| number >= 0.0)
+        && ["", "m", "k", "M", "G", "T", "P", "Ki", "Mi", "Gi", "Ti", "Pi"].contains(&unit)
 }
 
 /// The annotations that let the autoscaler scale a pool from zero.

@@ -140,6 +140,13 @@ fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs, used: &mut Used)
             .push(manifest.problem(pointers(object).1, "there is no such folder in the repository; correct the path"));
         return part;
     };
+    let source = object.text(&format!("{}/name", pointers(object).0)).unwrap_or_default();
+    if source != OWN_SOURCE && !inputs.0.contains_key(&REPOSITORY.key(OWN_SOURCE, OWN_SOURCE)) {
+        let message = format!(
+            "its GitRepository {source} is taken to be this repository, which has the folder; if it is another, list this file in .remudaignore"
+        );
+        part.findings.warnings.push(manifest.problem("", message));
+    }
     let known = if object.is(&RELEASE) { release::FIELDS } else { kustomization::FIELDS };
     for (field, _) in
         object.entries("/spec").filter(|(field, _)| !known.iter().chain(HARMLESS).any(|known| known == field))

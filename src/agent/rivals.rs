@@ -1,0 +1,98 @@
+//! Two sets of reconcilers on the same objects would make and delete machines twice.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use jiff::{SignedDuration, Timestamp};
+use kube::api::ListParams;
+use serde::{Deserialize, Serialize};
+
+use crate::api::{Json, Key, Kind, Object, kinds};
+use crate::live::Server;
+
+const ANNOTATION: &str = "remuda.dev/reconciles";
+const WEBHOOKS: Kind = Kind::fixed("admissionregistration.k8s.io", "ValidatingWebhookConfiguration");
+
+/// Upstream's managers: which of Remuda's parts each stands for, its Lease, and its webhooks.
+const UPSTREAM: [(&str, &str, &str); 3] = [
+    ("core", "controller-leader-election-capi", "capi-validating-webhook-configuration"),
+    (
+        "kubeadm",
+        "kubeadm-bootstrap-manager-leader-election-capi",
+        "capi-kubeadm-bootstrap-validating-webhook-configuration",
+    ),
+    (
+        "kubeadm",
+        "kubeadm-control-plane-manager-leader-election-capi",
+        "capi-kubeadm-control-plane-validating-webhook-configuration",
+    ),
+];
+
+/// What an agent reconciles, shown on its Lease.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Claim {
+    pub parts: Vec<String>,
+    /// Empty for all.
+    pub namespaces: Vec<String>,
+}
+
+impl Claim {
+    pub fn record(&self, lease: &mut Object) {
+        lease.annotate(ANNOTATION, &serde_json::json!(self).to_string());
+    }
+
+    fn of(lease: &Object) -> Option<Self> {
+        let upstream = UPSTREAM.iter().find(|(_, name, _)| *name == lease.name());
+        let upstream = upstream.map(|(part, ..)| Self { parts: vec![(*part).to_owned()], namespaces: Vec::new() });
+        upstream.or_else(|| serde_json::from_str(lease.annotation(ANNOTATION)?).ok())
+    }
+
+    fn overlap(&self, other: &Self) -> Option<&String> {
+        let is_everywhere = self.namespaces.is_empty() || other.namespaces.is_empty();
+        let meets = is_everywhere || self.namespaces.iter().any(|namespace| other.namespaces.contains(namespace));
+        self.parts.iter().find(|part| meets && other.parts.contains(part))
+    }
+
+    /// Called with the agent's own Lease held, so that of two that start together at least one sees the other.
+    pub async fn refuse_rivals(&self, server: &Server, own: &Key) -> Result<()> {
+        if self.parts.is_empty() {
+            return Ok(());
+        }
+        let mend = "stop it first, or keep apart from it with --controllers, --actuators or --namespaces";
+        for (part, _, name) in UPSTREAM.iter().filter(|(part, ..)| self.parts.iter().any(|ours| ours == part)) {
+            if server.get(&WEBHOOKS.key("", name)).await.context("cannot look for upstream's managers")?.is_some() {
+                bail!("upstream's {part} manager is installed here (see the {} {name}); {mend}", WEBHOOKS.name);
+            }
+        }
+        for lease in
+            server.find(&kinds::LEASE, "", ListParams::default()).await.context("cannot look for other reconcilers")?
+        {
+            if let Some(part) = Self::of(&lease).filter(|_| lease.key() != *own).and_then(|other| self.overlap(&other))
+                && is_alive(server, &lease).await?
+            {
+                bail!("the holder of {} runs `{part}` on the same objects; {mend}", lease.key());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Its holder may have just died, and its clock may differ from ours, so a Lease that looks recent is watched.
+async fn is_alive(server: &Server, lease: &Object) -> Result<bool> {
+    let length = Duration::from_secs(lease.count("/spec/leaseDurationSeconds").unwrap_or_default().into());
+    let margin = SignedDuration::try_from(length)? + SignedDuration::from_mins(5);
+    let is_held = |lease: &Object| lease.text("/spec/holderIdentity").is_some_and(|holder| !holder.is_empty());
+    let is_recent = lease.time("/spec/renewTime").is_none_or(|time| Timestamp::now().duration_since(time) < margin);
+    let start = Instant::now();
+    if !is_held(lease) || !is_recent || length > 6 * super::lease::DURATION {
+        return Ok(is_held(lease) && is_recent);
+    }
+    while start.elapsed() < length {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+        match server.get(&lease.key()).await? {
+            Some(now) if now["spec"] == lease["spec"] => {}
+            now => return Ok(now.is_some_and(|now| is_held(&now))),
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,36 @@
+//! Puts drift right from a plan of only the clusters that were edited.
+
+use std::collections::BTreeSet;
+
+use super::Syncer;
+use crate::api::Key;
+use crate::plan::{Cause, Change, Plan};
+use crate::render::Desired;
+
+pub struct Repair {
+    pub applied: Vec<Change>,
+    /// There is more to do or to say, which only a plan of the whole fleet may decide.
+    pub needs_pass: bool,
+}
+
+impl Syncer {
+    /// `last` is the latest plan of the whole of `desired`.
+    pub async fn repair(&self, desired: &Desired, last: &Plan, edited: &BTreeSet<Key>) -> Repair {
+        let mut repair = Repair { applied: Vec::new(), needs_pass: true };
+        // Errors may hold a cluster back for reasons that its own objects do not show.
+        let part = self.cache.read(|live| last.neighbourhood(edited, desired, live)).filter(|_| last.errors.is_empty());
+        let Some((desired, live)) = part else { return repair };
+        let plan = self.decide(&desired, &live, &last.record, &[]);
+        if !plan.errors.is_empty() || plan.changes.iter().any(|change| change.cause != Cause::Drift) {
+            return repair;
+        }
+        for change in plan.changes {
+            if self.make(&change).await.is_err() {
+                return repair;
+            }
+            repair.applied.push(change);
+        }
+        repair.needs_pass = !(plan.held.is_empty() && plan.waiting.is_empty() && last.held.is_empty());
+        repair
+    }
+}

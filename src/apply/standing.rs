@@ -1,0 +1,140 @@
+//! How an agent stands with its source, and the GitSync object that shows it.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::Syncer;
+use crate::api::condition::{Conditions, Truth};
+use crate::api::git_sync::{Entry, GitSyncStatus, Held};
+use crate::api::{Json, Key, Object, kinds};
+use crate::controllers::edit;
+use crate::live::Write;
+use crate::plan::{Hold, Plan, Record};
+use crate::report::printable;
+use crate::source::Commit;
+
+const MAX_LINES: usize = 100;
+const MAX_LINE_CHARS: usize = 1000;
+const MAX_HISTORY: usize = 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum State {
+    #[default]
+    Starting,
+    Standby,
+    Progressing,
+    /// Nothing more happens without a person, or before a window opens.
+    Held,
+    Settled,
+    /// The source or a pass has an error. The agent goes on.
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Standing {
+    pub state: State,
+    /// The latest that was fetched, whether or not it could be read.
+    pub commit: Option<Commit>,
+    pub errors: Vec<String>,
+    pub held: Vec<Hold>,
+    /// The errors are not the commit's.
+    pub is_unreachable: bool,
+}
+
+impl Standing {
+    pub fn of(plan: &Plan, commit: Option<Commit>) -> Self {
+        let state = match (plan.errors.is_empty(), plan.is_settled(), plan.held.is_empty()) {
+            (false, ..) => State::Failed,
+            (_, false, _) => State::Progressing,
+            (.., false) => State::Held,
+            _ => State::Settled,
+        };
+        Self {
+            state,
+            commit,
+            errors: plan.errors.iter().map(|it| it.summary()).collect(),
+            held: plan.held.clone(),
+            is_unreachable: false,
+        }
+    }
+
+    pub fn message(&self) -> String {
+        let first = self.errors.first().or(self.held.first().map(|hold| &hold.message));
+        let otherwise =
+            if self.state == State::Settled { "Applied and rolled out" } else { "Applied, and rolling out" };
+        line(first.map_or(otherwise, String::as_str))
+    }
+
+    fn status(&self, stored: &Object, now: Timestamp) -> GitSyncStatus {
+        let (mut conditions, reason, message) =
+            (Conditions::of(stored, now), format!("{:?}", self.state), self.message());
+        conditions.require("Synced", "Synced", (self.state == State::Failed).then_some(&message));
+        conditions.set(
+            "Ready",
+            if self.state == State::Settled { Truth::True } else { Truth::False },
+            &reason,
+            &message,
+        );
+        let mut history: Vec<Entry> = stored.typed("/status/history").unwrap_or_default();
+        if let Some(commit) = self.commit.as_ref().filter(|_| !self.is_unreachable) {
+            if history.first().is_none_or(|entry| entry.commit != commit.id) {
+                let first_seen = format!("{now:.0}");
+                history.insert(
+                    0,
+                    Entry { commit: commit.id.clone(), subject: line(&commit.subject), first_seen, ..Entry::default() },
+                );
+            }
+            history.truncate(MAX_HISTORY);
+            history[0].result = reason;
+        }
+        let held = |hold: &Hold| Held {
+            guard: hold.guard.name(),
+            cluster: hold.cluster.as_ref().map(Key::path).unwrap_or_default(),
+            message: line(&hold.message),
+        };
+        GitSyncStatus {
+            commit: self.commit.as_ref().map(|commit| commit.id.clone()),
+            author: self.commit.as_ref().map(|commit| line(&commit.author)),
+            subject: self.commit.as_ref().map(|commit| line(&commit.subject)),
+            errors: self.errors.iter().take(MAX_LINES).map(|error| line(error)).collect(),
+            held: self.held.iter().take(MAX_LINES).map(held).collect(),
+            history,
+            conditions: conditions.finish(),
+        }
+    }
+}
+
+fn line(text: &str) -> String {
+    printable(text).chars().take(MAX_LINE_CHARS).collect()
+}
+
+impl Syncer {
+    fn git_sync(&self) -> Key {
+        kinds::GIT_SYNC.key(Record::NAMESPACE, self.agent.name())
+    }
+
+    pub async fn published(&self) -> Option<GitSyncStatus> {
+        self.cache.server.get(&self.git_sync()).await.ok()??.typed("/status").ok()
+    }
+
+    /// Does nothing where `remuda install` has not been run.
+    pub async fn publish(&self, source: &str, standing: &Standing) -> Result<()> {
+        let (server, key, manager) = (&self.cache.server, self.git_sync(), self.agent.field_manager());
+        if server.resource(&key.kind, None).is_err() {
+            return Ok(());
+        }
+        let stored = match server.get(&key).await? {
+            Some(stored) if stored["spec"]["source"] == source => stored,
+            _ => {
+                let mut object = Object::new(&key, kinds::OWN_VERSION);
+                object.put("/spec", json!({"source": source}));
+                server.write(&Write::Apply(object), &manager, false).await?
+            }
+        };
+        if let Some(write) = edit::status(&stored, &standing.status(&stored, Timestamp::now())) {
+            server.write(&write, &manager, false).await?;
+        }
+        Ok(())
+    }
+}

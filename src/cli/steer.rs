@@ -1,0 +1,111 @@
+//! `suspend`, `resume` and `expedite`: a person's word on a live Cluster.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::options::{Connection, cluster};
+use super::{Exit, print};
+use crate::api::{Json, Key, Object, kinds, names};
+use crate::live::{Server, Write};
+use crate::plan::{Agent, Record};
+
+const MANAGER: &str = "remuda-command";
+const EXPEDITE_FOR: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Args)]
+pub struct Clusters {
+    /// NAMESPACE/NAME, or a NAME in the namespace `default`
+    #[arg(value_name = "CLUSTER", value_parser = cluster, required_unless_present = "all")]
+    clusters: Vec<Key>,
+    /// Every Cluster that exists
+    #[arg(long, conflicts_with = "clusters")]
+    all: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  remuda expedite prod/eu-1 --reason 'kernel fix'")]
+pub struct Expedite {
+    /// NAMESPACE/NAME, or a NAME in the namespace `default`
+    #[arg(value_name = "CLUSTER", value_parser = cluster, required = true)]
+    clusters: Vec<Key>,
+    /// Goes into the Event
+    #[arg(long, default_value = "no reason given")]
+    reason: String,
+}
+
+impl Clusters {
+    async fn keys(self, server: &Server) -> Result<Vec<Key>> {
+        let all = if self.all {
+            server.find(&kinds::CLUSTER, "", kube::api::ListParams::default()).await?
+        } else {
+            Vec::new()
+        };
+        Ok(all.iter().map(Object::key).chain(self.clusters).collect())
+    }
+}
+
+async fn annotate(server: &Server, key: &Key, annotations: Value) -> Result<()> {
+    match server
+        .write(&Write::Patch(key.clone(), json!({"metadata": {"annotations": annotations}})), MANAGER, false)
+        .await
+    {
+        Err(error) if error.is_not_found() => bail!("there is no {key}; `remuda status` lists them"),
+        answer => answer.map(drop).with_context(|| format!("cannot annotate {key}")),
+    }
+}
+
+pub async fn suspend(clusters: Clusters, connection: Connection) -> Result<Exit> {
+    let server = connection.connect().await?;
+    for key in clusters.keys(&server).await? {
+        annotate(&server, &key, json!({names::SUSPEND: "true"})).await?;
+        print(&format!(
+            "{key} is left alone by the sync until `remuda resume {}`; its reconcilers go on\n",
+            key.path()
+        ))?;
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn resume(clusters: Clusters, connection: Connection) -> Result<Exit> {
+    let server = connection.connect().await?;
+    for key in clusters.keys(&server).await? {
+        let Some(live) = server.get(&key).await? else {
+            ensure!(
+                forget(&server, &connection.agent, &key).await?,
+                "there is no {key}, and none is held; check the name and --name"
+            );
+            print(&format!("{key} will be built again at the next sync\n"))?;
+            continue;
+        };
+        ensure!(!live.is_terminating(), "{key} is being deleted; resume it once it is gone");
+        annotate(&server, &key, json!({names::SUSPEND: null, names::RESUMED: live.uid()})).await?;
+        let pause = if live.flag("/spec/paused") { ", but it still has spec.paused" } else { "" };
+        print(&format!("{key} is resumed{pause}\n"))?;
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn expedite(Expedite { clusters, reason }: Expedite, connection: Connection) -> Result<Exit> {
+    let (server, until) = (connection.connect().await?, format!("{:.0}", Timestamp::now() + EXPEDITE_FOR));
+    for key in clusters {
+        annotate(&server, &key, json!({names::EXPEDITE: json!({"until": until, "reason": reason}).to_string()}))
+            .await?;
+        print(&format!("{key} skips windows and pacing for its next change, if that comes before {until}\n"))?;
+    }
+    Ok(Exit::Done)
+}
+
+/// Takes a Cluster off the agent's record. Returns whether it was there.
+pub async fn forget(server: &Server, agent: &Agent, key: &Key) -> Result<bool> {
+    let Some(stored) = server.get(&Record::key(agent)).await? else { return Ok(false) };
+    let mut record = Record::read(&stored).map_err(|message| anyhow!(message))?;
+    if !record.clusters.remove(key) {
+        return Ok(false);
+    }
+    let mut wanted = record.stored(agent);
+    wanted.put("/metadata/resourceVersion", stored.resource_version());
+    let written = server.write(&Write::Apply(wanted), &agent.field_manager(), false).await;
+    written.map(|_| true).context("cannot write the agent's record; try again")
+}

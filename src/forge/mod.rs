@@ -1,0 +1,96 @@
+//! GitHub and GitLab: one comment on a pull request, commit statuses, and push webhooks.
+
+mod client;
+mod environment;
+pub mod webhook;
+
+use anyhow::Result;
+use client::Client;
+pub use environment::{PullRequest, find_pull_request};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Brand {
+    Github,
+    Gitlab,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Pending,
+    Success,
+    Failure,
+}
+
+/// One repository on a forge.
+pub struct Forge {
+    brand: Brand,
+    client: Client,
+    /// The repository's path in the API.
+    root: String,
+}
+
+impl Forge {
+    /// `project` is `owner/name`, or on GitLab also a number.
+    pub fn new(brand: Brand, api: &str, project: &str, token: &str) -> Result<Self> {
+        let root = match brand {
+            Brand::Github => format!("repos/{project}"),
+            Brand::Gitlab => format!("projects/{}", project.replace('/', "%2F")),
+        };
+        Ok(Self { brand, client: Client::new(api, token)?, root })
+    }
+
+    /// In bytes, with room for the marker.
+    pub fn comment_limit(&self) -> usize {
+        match self.brand {
+            Brand::Github => 65_000,
+            Brand::Gitlab => 990_000,
+        }
+    }
+
+    /// Creates or updates the one comment that `marker` names, and returns its address if the forge gives one.
+    pub async fn comment(&self, number: u64, marker: &str, text: &str) -> Result<Option<String>> {
+        let (root, marker) = (&self.root, format!("<!-- {marker} -->"));
+        let collection = match self.brand {
+            Brand::Github => format!("{root}/issues/{number}/comments"),
+            Brand::Gitlab => format!("{root}/merge_requests/{number}/notes"),
+        };
+        // The token of a workflow or an app has no user, and its comments are a bot's.
+        let user = self.client.find("user").await?;
+        // Anyone can copy the marker, and could rewrite a plan that was put into their comment.
+        let is_ours = |comment: &Value| {
+            let author = comment.get("user").unwrap_or(&comment["author"]);
+            let is_by_us = user.as_ref().map_or(author["type"] == "Bot", |user| author["id"] == user["id"]);
+            is_by_us && comment["body"].as_str().is_some_and(|body| body.starts_with(&marker))
+        };
+        let existing = self.client.search(&format!("{collection}?per_page=100"), is_ours).await?;
+        let (method, path) = match (existing.map(|comment| comment["id"].clone()), self.brand) {
+            (None, _) => (Method::POST, collection),
+            (Some(id), Brand::Github) => (Method::PATCH, format!("{root}/issues/comments/{id}")),
+            (Some(id), Brand::Gitlab) => (Method::PUT, format!("{collection}/{id}")),
+        };
+        let answer = self.client.send(method, &path, &json!({"body": format!("{marker}\n{text}")})).await?;
+        Ok(answer["html_url"].as_str().map(str::to_owned))
+    }
+
+    pub async fn set_status(
+        &self,
+        commit: &str,
+        name: &str,
+        verdict: Verdict,
+        text: &str,
+        link: Option<&str>,
+    ) -> Result<()> {
+        let (field, states, most) = match self.brand {
+            Brand::Github => ("context", ["pending", "success", "failure"], 140),
+            Brand::Gitlab => ("name", ["running", "success", "failed"], 255),
+        };
+        // GitHub refuses characters of four bytes here.
+        let description: String =
+            text.chars().filter(|letter| letter.len_utf8() < 4 && !letter.is_control()).take(most).collect();
+        let mut status = json!({"state": states[verdict as usize], field: name, "description": description});
+        link.into_iter().for_each(|link| status["target_url"] = link.into());
+        self.client.send(Method::POST, &format!("{}/statuses/{commit}", self.root), &status).await.map(drop)
+    }
+}

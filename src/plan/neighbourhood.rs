@@ -1,0 +1,28 @@
+//! The part of a fleet that an edit touches, so that drift is put right without planning the rest.
+
+use std::collections::BTreeSet;
+
+use super::Plan;
+use crate::api::reference::references;
+use crate::api::{Key, kinds};
+use crate::live::Live;
+use crate::render::Desired;
+
+impl Plan {
+    /// The clusters of the `edited` objects, whole. `None` if one of those belonged to no cluster in this plan.
+    pub fn neighbourhood(&self, edited: &BTreeSet<Key>, desired: &Desired, live: &Live) -> Option<(Desired, Live)> {
+        let mut clusters: BTreeSet<&Key> = BTreeSet::new();
+        for key in edited {
+            clusters.extend(Some(self.membership.clusters(key)).filter(|found| !found.is_empty())?);
+        }
+        let declared: Vec<&Key> = self.membership.members(&clusters).collect();
+        let mut keys: BTreeSet<Key> = declared.iter().copied().cloned().collect();
+        for member in clusters.iter().flat_map(|cluster| live.members(cluster)) {
+            keys.extend(references(member).into_iter().map(|reference| reference.target).chain([member.key()]));
+        }
+        let namespaces: BTreeSet<Key> = keys.iter().map(|key| kinds::NAMESPACE.key("", &key.namespace)).collect();
+        let managers = live.of_kind(&kinds::FLUX_KUSTOMIZATION).chain(live.of_kind(&kinds::FLUX_RELEASE));
+        keys.extend(managers.map(|manager| manager.key()));
+        Some((desired.part(declared.into_iter().chain(&namespaces)), live.part(keys.iter().chain(&namespaces))))
+    }
+}

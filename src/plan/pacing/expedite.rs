@@ -1,0 +1,66 @@
+//! Lets one cluster skip windows and pacing, once.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::api::event::event;
+use crate::api::json::child;
+use crate::api::{Json, Key, Object, names};
+use crate::live::Write;
+use crate::plan::changes::DELETION_STAGE;
+use crate::plan::{Action, Cause, Change, FieldChange, Plan, Scene};
+
+pub struct Consent<'a> {
+    cluster: &'a Object,
+    /// The ID in `remuda.yaml`, or else the consent is the annotation that `remuda expedite` made.
+    id: Option<&'a str>,
+    reason: String,
+}
+
+pub fn consent<'a>(scene: Scene<'a>, cluster: &Key) -> Option<Consent<'a>> {
+    let live = scene.live.get(cluster)?;
+    let in_git = scene.desired.config.rollouts.expedite.as_ref();
+    if let Some(entry) =
+        in_git.filter(|it| it.clusters.contains(&cluster.path()) && live.annotation(names::EXPEDITED) != Some(&it.id))
+    {
+        return Some(Consent {
+            cluster: live,
+            id: Some(&entry.id),
+            reason: format!("`expedite` {} in remuda.yaml", entry.id),
+        });
+    }
+    let given: Value = serde_json::from_str(live.annotation(names::EXPEDITE)?).ok()?;
+    let reason = format!("`remuda expedite`: {}", given.text("/reason")?);
+    given.time("/until").filter(|until: &Timestamp| scene.now < *until).map(|_| Consent {
+        cluster: live,
+        id: None,
+        reason,
+    })
+}
+
+impl Consent<'_> {
+    /// The command may come before the commit that it is for, so it lasts until it has started something.
+    pub fn spend(self, scene: Scene, started: Vec<&Key>, is_over: bool, plan: &mut Plan) {
+        for change in plan.changes.iter_mut().filter(|change| started.contains(&&change.key)) {
+            let message = format!("{} skips windows and pacing, by {}", change.key, self.reason);
+            change.event = Some(event(self.cluster, true, "Expedited", &message, scene.now));
+        }
+        if !is_over || started.is_empty() && self.id.is_none() {
+            return;
+        }
+        let (name, value) = self.id.map_or((names::EXPEDITE, None), |id| (names::EXPEDITED, Some(json!(id))));
+        let (key, pointer) = (self.cluster.key(), child("/metadata/annotations", name));
+        plan.changes.push(Change {
+            action: Action::Update,
+            cause: Cause::Expedite,
+            declared: key.clone(),
+            replaces: None,
+            writes: vec![Write::Patch(key.clone(), json!({"metadata": {"annotations": {name: value}}}))],
+            fields: vec![FieldChange { from: self.cluster.pointer(&pointer).cloned(), to: value, pointer }],
+            place: None,
+            stage: DELETION_STAGE,
+            event: None,
+            key,
+        });
+    }
+}

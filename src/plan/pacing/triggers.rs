@@ -1,0 +1,66 @@
+//! The fields of a pool whose change starts a rollout.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::api::{Object, kinds};
+use crate::plan::admitted::Admitted;
+use crate::plan::{Scene, Target, Targets};
+
+/// Annotations hold 256 KiB in all. Without a record, a held pool is pinned to its live values.
+const MAX_RECORD_BYTES: usize = 64 << 10;
+
+const OF_WORKERS: &[&str] = &[
+    "/spec/template/spec/version",
+    "/spec/template/spec/bootstrap",
+    "/spec/template/spec/infrastructureRef",
+    "/spec/template/spec/failureDomain",
+    "/spec/rollout",
+    "/spec/paused",
+];
+
+const OF_CONTROL_PLANES: &[&str] = &[
+    "/spec/version",
+    "/spec/kubeadmConfigSpec",
+    "/spec/machineTemplate/spec/infrastructureRef",
+    "/spec/machineTemplate/infrastructureRef",
+    "/spec/rollout",
+];
+
+fn pointers(pool: &Object) -> &'static [&'static str] {
+    match pool.kind() {
+        kind if kind == kinds::MACHINE_DEPLOYMENT => OF_WORKERS,
+        kind if kind.is_control_plane() => OF_CONTROL_PLANES,
+        _ => &[],
+    }
+}
+
+pub fn of(pool: &Object) -> BTreeMap<String, Value> {
+    pointers(pool).iter().filter_map(|at| Some(((*at).to_owned(), pool.pointer(at)?.clone()))).collect()
+}
+
+pub fn record(targets: &mut Targets) {
+    for target in targets.values_mut().filter(|target| !pointers(&target.object).is_empty()) {
+        target.admitted.triggers =
+            Some(of(&target.object)).filter(|all| json!(all).to_string().len() <= MAX_RECORD_BYTES);
+    }
+}
+
+pub fn are_admitted(target: &Target, today: &Object) -> bool {
+    target.admitted.triggers.is_some() && Admitted::of(today).triggers == target.admitted.triggers
+}
+
+pub fn pin(scene: Scene, target: &mut Target) {
+    let Some(today) = scene.live.get_as(&target.object.key(), target.object.version()) else { return };
+    let before = Admitted::of(today);
+    // A control plane that was upgraded by hand is never taken back down.
+    let is_current = |all: &BTreeMap<String, Value>| all.get("/spec/version") == today.pointer("/spec/version");
+    let values = before.triggers.clone().filter(is_current).unwrap_or_else(|| of(today));
+    for pointer in pointers(today) {
+        target.object.mirror(pointer, values.get(*pointer));
+    }
+    // An empty digest matches nothing, so a change to what bootstrap reads is not forgotten meanwhile.
+    let inputs = target.admitted.inputs.as_ref().map(|_| before.inputs.clone().unwrap_or_default());
+    target.admitted = Admitted { replicas: target.admitted.replicas, inputs, ..before };
+}

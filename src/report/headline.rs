@@ -1,0 +1,63 @@
+//! A plan's totals. Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
+
+use super::counted;
+use crate::plan::{Action, Certainty, Change, Outlook, Plan};
+
+pub fn lines(plan: &Plan) -> Vec<String> {
+    let part = |is_prior: bool| {
+        let pools: Vec<&Outlook> = plan.pools.iter().filter(|pool| plan.prior.has_pool(pool) == is_prior).collect();
+        let changes: Vec<&Change> =
+            plan.eventual_changes().filter(|change| plan.prior.has(change) == is_prior).collect();
+        (!pools.is_empty() || !changes.is_empty()).then(|| (machines(&pools), objects(&changes)))
+    };
+    let mut lines = Vec::new();
+    if !plan.errors.is_empty() {
+        lines.push(format!("Incomplete: there is more, held back by {}.", counted(plan.errors.len(), "error")));
+    }
+    let doomed = plan.deletions().filter(|change| change.key.kind == crate::api::kinds::CLUSTER).count();
+    lines.extend((doomed > 0).then(|| format!("Destroys {}.", counted(doomed, "cluster"))));
+    if let Some((machines, objects)) = part(false) {
+        lines.extend([format!("Machines: {machines}."), format!("Objects: {objects}.")]);
+    }
+    lines.extend((!plan.held.is_empty()).then(|| format!("Held back: {}.", counted(plan.held.len(), "change"))));
+    if let Some((machines, objects)) = part(true) {
+        lines.extend(lines.is_empty().then(|| "This change itself does nothing.".to_owned()));
+        lines.push(format!("Due even without it: machines {machines}; objects {objects}."));
+    }
+    if lines.is_empty() { vec!["No changes.".to_owned()] } else { lines }
+}
+
+fn machines(pools: &[&Outlook]) -> String {
+    let sum = |count: fn(&Outlook) -> u32| pools.iter().map(|pool| count(pool) as usize).sum::<usize>();
+    let with = |certainty: Certainty| pools.iter().filter(|pool| pool.certainty == certainty).count();
+    let mut parts = tally([
+        (sum(|pool| pool.remove), "removed"),
+        (sum(|pool| pool.create), "created"),
+        (sum(|pool| pool.update_in_place), "updated in place"),
+        (sum(|pool| pool.left_behind), "left outdated"),
+    ]);
+    if let Some(first) = parts.first_mut().filter(|_| with(Certainty::AtMost) > 0) {
+        first.insert_str(0, "at most ");
+    }
+    let unknown = with(Certainty::Unknown);
+    parts.extend((unknown > 0).then(|| format!("unknown for {}", counted(unknown, "pool"))));
+    or_none(&parts)
+}
+
+fn objects(changes: &[&Change]) -> String {
+    let count = |action: Action| changes.iter().filter(|change| change.action == action).count();
+    or_none(&tally([
+        (count(Action::Delete), "deleted"),
+        (count(Action::Create), "created"),
+        (count(Action::Rotate), "rotated"),
+        (count(Action::Update), "updated"),
+    ]))
+}
+
+fn tally(parts: [(usize, &str); 4]) -> Vec<String> {
+    parts.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} {verb}")).collect()
+}
+
+fn or_none(parts: &[String]) -> String {
+    if parts.is_empty() { "none touched".to_owned() } else { parts.join(", ") }
+}
