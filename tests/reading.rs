@@ -169,3 +169,21 @@ fn one_clusters_error_holds_back_no_other() {
         (vec!["other".to_owned()], vec!["other-bootstrap".to_owned()])
     );
 }
+
+#[test]
+fn slips_that_would_silently_change_which_machines_go_are_named() {
+    for (file, text, mend) in [
+        ("workers.yaml", "../elsewhere/workers.yaml", "symbolic link"),
+        ("remuda.yml", "inPlace: []", "rename this file"),
+        ("remuda.yaml", "include: [{path: ., variables: {<<: {A: b}}}]", "merge keys"),
+        ("a.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {remuda.dev/delete-machine: b}}}", "delete-machines`?"),
+    ] {
+        let repository = Repository::quickstart();
+        repository.write(file, text);
+        assert_has(&repository.render(&[]).exits(2).err, &[file, mend]);
+    }
+    let repository = Repository::quickstart();
+    repository.write(".devcontainer/devcontainer.json", "{\n  // Comment: here\n  \"a\": [1,]\n}");
+    repository.configure("inPlace: [{kind: SimMachineTemplate, paths: [spec.bootSeconds]}, {kind: SimTemplate, paths: []}]\n---");
+    assert_has(&repository.render(&[]).exits(0).err, &["spec.bootSeconds is no field", "no SimTemplate"]);
+}

@@ -41,7 +41,7 @@ fn golden_names_and_records() {
     let plan = change("", &text);
     let annotations = |kind: &str, name: &str| {
         let change = plan.changes.iter().find(|change| change.key.kind.name == kind).unwrap();
-        let [Write::Apply(object)] = &change.writes[..] else { panic!() };
+        let [crate::live::Write::Apply(object)] = &change.writes[..] else { panic!() };
         serde_json::from_str::<serde_json::Value>(object.annotation(name).unwrap()).unwrap()
     };
     assert_eq!(
@@ -53,6 +53,9 @@ fn golden_names_and_records() {
         json!({"replicas": 3, "templates": {
             "/spec/template/spec/bootstrap/configRef/name": {"name": "w-5605c2c0b9", "digest": "5605c2c0b9"},
             "/spec/template/spec/infrastructureRef/name": {"name": "w-34802f7f15", "digest": "34802f7f15"},
+        }, "triggers": {
+            "/spec/template/spec/bootstrap": {"configRef": {"apiGroup": "example.com", "kind": "XConfigTemplate", "name": "w-5605c2c0b9"}},
+            "/spec/template/spec/infrastructureRef": {"apiGroup": "example.com", "kind": "XMachineTemplate", "name": "w-34802f7f15"},
         }})
     );
 }
@@ -108,7 +111,7 @@ fn a_namesake_in_another_group_or_namespace_is_not_confused() {
         plan.changes.iter().map(|change| change.action).collect::<Vec<_>>(),
         [Action::Update; 2],
         "{}",
-        crate::report::text::plan(&plan)
+        crate::report::text::plan(&plan, false)
     );
     assert_eq!(plan.pools, []);
 }

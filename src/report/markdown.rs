@@ -53,7 +53,7 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
     let edits = |is_prior: bool| if without < Without::Diffs { objects::edits(plan, is_prior) } else { Vec::new() };
     blocks.extend(open("Errors", "text", remarks(plan.errors.iter().map(ToString::to_string), without)));
     blocks.extend(open("Deleted objects", "diff", objects::deletions(plan, without >= Without::MachineNames)));
-    blocks.extend(open("Held back", "text", remarks(plan.held.iter().map(|hold| hold.message.clone()), without)));
+    blocks.extend(open("Held back", "text", remarks(super::holds(plan).into_iter(), without)));
     blocks.extend(open("Machines", "diff", machines(plan, false, without)));
     let groups = pools::groups(plan, false);
     let rolling = groups.iter().map(|group| group.0[0]).filter(|pool| pool.remove > 0 && pool.course.len() > 2);

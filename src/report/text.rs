@@ -30,7 +30,7 @@ pub fn plan(plan: &Plan, has_colour: bool) -> String {
     let mut blocks = vec![
         block(headline::lines(plan), None),
         block(objects::deletions(plan, false), None),
-        block(plan.held.iter().map(|hold| format!("held: {}", hold.message)).collect(), yellow),
+        block(super::holds(plan).iter().map(|line| format!("held: {line}")).collect(), yellow),
     ];
     blocks.extend(part(false));
     let prior = part(true);

@@ -106,6 +106,20 @@ impl Lab {
         command
     }
 
+    /// The administrator's kubeconfig, changed, in a file of its own.
+    pub fn kubeconfig_with(&self, change: impl FnOnce(&mut Value)) -> String {
+        let mut config: Value = serde_yaml::from_str(&std::fs::read_to_string(self.plane.kubeconfig()).unwrap()).unwrap();
+        change(&mut config);
+        let path = self.state.path().join(format!("kubeconfig-{}", fastrand::u32(..)));
+        std::fs::write(&path, config.to_string()).unwrap();
+        path.to_str().unwrap().to_owned()
+    }
+
+    pub fn kubeconfig_of(&self, account: &str) -> String {
+        let token = self.kubectl(&["create", "token", account, "-n", "remuda-system"]);
+        self.kubeconfig_with(|config| config["users"][0]["user"]["token"] = json!(token.trim()))
+    }
+
     pub fn remuda(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.command(arguments))
     }
@@ -157,7 +171,9 @@ impl Lab {
             _ if kind.starts_with("ValidatingAdmission") => {
                 ("/apis/admissionregistration.k8s.io/v1".to_owned(), regular, false)
             }
-            "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
+            "Lease" => ("/apis/coordination.k8s.io/v1".to_owned(), regular, true),
+ "GitSync" => ("/apis/remuda.dev/v1alpha1".to_owned(), regular, true),
+ "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
             "CustomResourceDefinition" => ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false),
             _ => return self.custom_path(kind, &regular, object),
         };

@@ -2,16 +2,20 @@
 
 mod history;
 mod lab;
+mod network;
 mod program;
 mod repository;
+mod sshd;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use lab::Lab;
+pub use network::{Call, Relay, Reply, Web, fetch};
 pub use program::{Outcome, Running, command, remuda};
 pub use repository::Repository;
+pub use sshd::Sshd;
 use serde_json::Value;
 
 pub const CLUSTER: &str = include_str!("../../examples/quickstart/cluster.yaml");
@@ -129,4 +133,39 @@ pub fn events(lab: &Lab) -> String {
         .iter()
         .map(|event| format!("{}: {}\n", event["reason"].as_str().unwrap(), event["message"].as_str().unwrap()))
         .collect()
+}
+
+/// The guards in a plan's `held`, each as `guard cluster`.
+pub fn holds(plan: &Value) -> Vec<String> {
+    let describe = |hold: &Value| format!("{} {}", hold["guard"].as_str().unwrap(), hold["cluster"].as_str().unwrap());
+    plan["held"].as_array().unwrap().iter().map(describe).collect()
+}
+
+/// A file of this project.
+pub fn shipped(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A KubeadmControlPlane for the quickstart's Cluster, in the place of the simulated one.
+pub fn kubeadm_cluster() -> String {
+    let parts: Vec<&str> = CLUSTER.split("---\n").filter(|part| !part.contains("upgradeSeconds")).collect();
+    parts.join("---\n").replace("SimControlPlane", "KubeadmControlPlane")
+        + "---
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlane
+metadata: {name: quickstart}
+spec:
+  replicas: 3
+  version: v1.34.3
+  machineTemplate:
+    spec:
+      infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: SimMachineTemplate, name: plane}
+  kubeadmConfigSpec:
+    preKubeadmCommands: [echo one]
+    joinConfiguration:
+      nodeRegistration:
+        kubeletExtraArgs: [{name: max-pods, value: '110'}]
+---
+{apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: SimMachineTemplate, metadata: {name: plane}, spec: {template: {spec: {image: first}}}}
+"
 }

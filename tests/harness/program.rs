@@ -14,6 +14,12 @@ pub fn command(arguments: &[&str]) -> Command {
         .stdin(Stdio::null())
         .env("KUBECONFIG", "/nonexistent")
         .env_remove("KUBERNETES_SERVICE_HOST");
+    for (name, _) in std::env::vars() {
+        let is_proxy = name.to_lowercase().ends_with("_proxy");
+        if is_proxy || ["GITHUB_", "GITLAB_", "CI_", "SSH_"].iter().any(|start| name.starts_with(start)) {
+            command.env_remove(name);
+        }
+    }
     command.env_remove("SOPS_AGE_KEY").env_remove("SOPS_AGE_KEY_FILE");
     command
 }
@@ -75,10 +81,20 @@ impl Running {
         self.child.try_wait().unwrap().is_some()
     }
 
+    pub fn signal(&self, name: &str) {
+        assert!(Command::new("sh").args(["-c", "kill -s $0 $1", name, &self.child.id().to_string()]).status().unwrap().success());
+    }
+
+    /// The address behind `--listen`.
+    pub fn url(&self, path: &str) -> String {
+        self.until_says("listening on ");
+        let log = self.log();
+        let address: String = log.split("listening on ").nth(1).unwrap().chars().take_while(|it| "0123456789.:".contains(*it)).collect();
+        format!("http://{address}{path}")
+    }
+
     pub fn terminate(&mut self) -> Option<i32> {
-        assert!(
-            Command::new("sh").args(["-c", "kill \"$0\"", &self.child.id().to_string()]).status().unwrap().success()
-        );
+        self.signal("TERM");
         self.child.wait().unwrap().code()
     }
 }

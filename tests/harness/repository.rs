@@ -25,6 +25,30 @@ impl Repository {
         Self::of(&[("cluster.yaml", CLUSTER), ("workers.yaml", &WORKERS.replace("bootSeconds: 1", "bootSeconds: 0"))])
     }
 
+    /// A file for each cluster, named after it, with pools `<cluster>-a`, `<cluster>-b` and so on of one machine each.
+    pub fn fleet(clusters: &[&str], pools: usize) -> Self {
+        let workers = WORKERS.replace("bootSeconds: 1", "bootSeconds: 0").replace("replicas: 3", "replicas: 1");
+        let pools: String = ('a'..).take(pools).map(|letter| format!("---\n{}", workers.replace("-workers", &format!("-{letter}")))).collect();
+        let repository = Self::of(&[]);
+        for cluster in clusters {
+            repository.write(&format!("{cluster}.yaml"), format!("{CLUSTER}{pools}").replace("quickstart", cluster));
+        }
+        repository.commit();
+        repository
+    }
+
+    pub fn configure(&self, settings: &str) -> &Self {
+        self.write("remuda.yaml", super::config(settings));
+        self
+    }
+
+    /// Runs the real `git` here.
+    pub fn run(&self, arguments: &[&str]) -> String {
+        let mut git = std::process::Command::new("git");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments).current_dir(&self.folder);
+        Outcome::of(git.env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0).out
+    }
+
     pub fn path(&self) -> &str {
         self.folder.path().to_str().unwrap()
     }

@@ -200,3 +200,14 @@ fn the_short_circuit() {
         assert_eq!(headroom.is_some(), is_allowed, "{trigger}");
     }
 }
+
+#[test]
+fn under_on_delete_a_balance_runs_across_revisions() {
+    let sets = vec![set(1, (2, 2, 2)), set(0, (4, 4, 4))];
+    let mut pool = Pool { strategy: Strategy::OnDelete, ..pool(Remuda, (4, 0, 0), sets) };
+    pool.policy.order = Order::Balanced;
+    for (set, domain) in pool.sets.iter_mut().zip(["north", "south"]) {
+        set.machines.iter_mut().for_each(|machine| machine.domain = Some(domain.into()));
+    }
+    assert_eq!(forecast(pool, now()).removals.into_iter().map(|(name, _)| name).collect::<Vec<_>>(), ["r0-0", "r0-1"]);
+}

@@ -1,0 +1,188 @@
+//! Remote repositories, through real `git http-backend` and sshd on loopback.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tempfile::TempDir;
+
+use crate::harness::*;
+
+/// A folder for keys and the mirror.
+struct Client(TempDir);
+
+impl Client {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.0.path().display())
+    }
+
+    fn file(&self, name: &str, text: &str) -> String {
+        std::fs::write(self.path(name), text).unwrap();
+        self.path(name)
+    }
+
+    /// Returns the public half.
+    fn ssh_key(&self, name: &str) -> String {
+        Outcome::of(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", &self.path(name)])).exits(0);
+        std::fs::read_to_string(self.path(&format!("{name}.pub"))).unwrap()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = command(&[&["render"], arguments].concat());
+        command.env("XDG_CACHE_HOME", self.path("cache")).env("HOME", self.0.path());
+        command
+    }
+
+    fn render(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+}
+
+/// It takes the password that is in `.git/password` at that moment, if there is one.
+fn backend(repository: &Repository) -> Web {
+    let root = repository.path().to_owned();
+    Web::serve(move |call| {
+        let expected = std::fs::read_to_string(format!("{root}/.git/password")).ok();
+        if expected.is_some_and(|it| call.header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{it}")))) {
+            return (401, vec![("www-authenticate".into(), "Basic realm=\"git\"".into())], Vec::new());
+        }
+        let mut git = Command::new("git");
+        git.arg("http-backend").envs([("GIT_PROJECT_ROOT", &root[..]), ("GIT_HTTP_EXPORT_ALL", "1"), ("PATH_INFO", &call.path)]);
+        git.envs([("REQUEST_METHOD", &call.method[..]), ("QUERY_STRING", &call.query), ("CONTENT_TYPE", call.header("content-type"))]);
+        let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(&call.body).unwrap();
+        let output = child.wait_with_output().unwrap().stdout;
+        let end = output.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap();
+        let head = String::from_utf8_lossy(&output[..end]).into_owned();
+        (200, head.lines().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.into(), value.into())).collect(), output[end + 4..].to_vec())
+    })
+}
+
+#[test]
+fn https_with_a_token_an_authority_and_a_proxy() {
+    let (repository, client) = (Repository::quickstart(), Client::new());
+    repository.write(".git/password", "hunter2");
+    let web = backend(&repository);
+    let (tls, certificate) = Relay::tls(web.port);
+    let (url, authority) = (format!("https://127.0.0.1:{}/.git", tls.port), client.file("ca.pem", &certificate));
+    let trusting = [&url, "--git-ca-file", &authority, "--git-token-file", &client.file("token", "wrong-token")];
+    assert_has(&client.render(&[&url]).exits(2).err, &["--git-ca-file"]);
+    assert_has(&client.render(&trusting[..3]).exits(2).err, &["--git-token-file"]);
+    let refused = client.render(&trusting).exits(2).err;
+    assert!(refused.contains("refused the credentials") && !refused.contains("wrong-token"), "{refused}");
+
+    client.file("token", "hunter2\r\n");
+    assert_has(&client.render(&trusting).exits(0).out, &["replicas: 3"]);
+    let proxy = Relay::tunnel(tls.port);
+    Outcome::of(client.command(&trusting).env("https_proxy", format!("http://127.0.0.1:{}", proxy.port))).exits(0);
+    assert!(*proxy.connections.borrow() > 0);
+}
+
+#[test]
+fn a_damaged_mirror_is_replaced_and_a_sound_one_only_added_to() {
+    let (repository, client) = (Repository::quickstart(), Client::new());
+    let web = backend(&repository);
+    let url = format!("{}/.git", web.url());
+    let files = |ending: &str| -> Vec<_> {
+        let all = ignore::WalkBuilder::new(client.path("cache")).standard_filters(false).build().map(|entry| entry.unwrap().into_path());
+        all.filter(|path| path.to_str().unwrap().ends_with(ending)).collect()
+    };
+    client.render(&[&url]).exits(0);
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
+    client.render(&[&url]).exits(0);
+    assert_eq!(files(".pack").len(), 2);
+    for (count, ending) in (4..).zip([".pack", ".idx", "heads/main", "/config", "remuda/HEAD"]) {
+        for file in files(ending) {
+            let size = std::fs::read(&file).unwrap().len();
+            std::fs::remove_file(&file).and_then(|()| std::fs::write(file, vec![b'['; size])).unwrap();
+        }
+        assert_has(&client.render(&[&url]).exits(0).out, &[&format!("replicas: {count}")]);
+        repository.edit("workers.yaml", &format!("replicas: {count}"), &format!("replicas: {}", count + 1)).commit();
+    }
+    std::fs::write(files("heads/main")[0].with_extension("lock"), "").unwrap();
+    assert_has(&client.render(&[&url]).exits(0).out, &["replicas: 9"]);
+}
+
+#[test]
+fn an_agent_follows_new_credentials_a_force_push_and_a_stall() {
+    let (lab, repository, client) = (Lab::standalone(), Repository::quickstart(), Client::new());
+    repository.write(".git/password", "first");
+    let web = backend(&repository);
+    let relay = Relay::plain(web.port);
+    let (url, token) = (format!("http://127.0.0.1:{}/.git", relay.port), client.file("token", "first"));
+    let agent = lab.agent(&[&url, "--interval=200ms", "--git-token-file", &token, "--git-timeout=3s"]);
+    lab.until_machines(3);
+
+    repository.write(".git/password", "second");
+    agent.until_says("refused the credentials");
+    client.file("token", "second");
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 2").run(&["commit", "-qa", "--amend", "-m", "Rewritten"]);
+    agent.until_says("history was rewritten");
+    lab.until_machines(2);
+
+    relay.is_cut.send_replace(true);
+    agent.until_says("--git-timeout");
+    lab.kubectl(&["scale", "machinedeployment", POOL, "--replicas", "3"]);
+    until("drift is still put right", || lab.get("MachineDeployment", POOL)["spec"]["replicas"] == 2);
+    relay.is_cut.send_replace(false);
+    repository.edit("workers.yaml", "replicas: 2", "replicas: 4").commit();
+    lab.until_machines(4);
+}
+
+#[test]
+fn ssh_accepts_only_the_known_host_key() {
+    let (repository, client) = (Repository::quickstart(), Client::new());
+    let Some(server) = Sshd::start() else { return };
+    let url = format!("ssh://{}@127.0.0.1:{}{}", server.user, server.port, repository.path());
+    let render = |key: &str, known: &str| {
+        let known_hosts = client.file("known_hosts", &format!("[127.0.0.1]:{} {known}", server.port));
+        client.render(&[&url, "--git-ssh-key-file", key, "--git-known-hosts", &known_hosts])
+    };
+    assert_has(&render(&server.key_file(), &client.ssh_key("other")).exits(2).err, &["--git-known-hosts"]);
+    assert_has(&client.render(&[&url, "--git-ssh-key-file", &server.key_file()]).exits(2).err, &["--git-known-hosts"]);
+    assert_has(&render(&client.path("other"), &server.host_key).exits(2).err, &["credentials"]);
+    assert_has(&render(&server.key_file(), &server.host_key).exits(0).out, &["replicas: 3"]);
+}
+
+#[test]
+fn only_commits_signed_by_an_allowed_ssh_key_are_read() {
+    if !has_program("ssh-keygen") {
+        return;
+    }
+    let (repository, client) = (Repository::quickstart(), Client::new());
+    let allowed = client.file("allowed", &format!("test@example.com {}", client.ssh_key("good")));
+    client.ssh_key("bad");
+    let render = |source: &str| client.render(&[source, "--allowed-signers", &allowed]);
+    let sign = |key: &str| repository.run(&["-c", "gpg.format=ssh", "commit", "--allow-empty", "-m", "Signed", &format!("-S{}", client.path(key))]);
+    assert_has(&render(&repository.url()).exits(2).err, &["not signed"]);
+    sign("bad");
+    assert_has(&render(&repository.url()).exits(2).err, &["no valid key"]);
+    sign("good");
+    render(&repository.url()).exits(0);
+    render(repository.path()).exits(2);
+
+    let forged = client.file("forged", &repository.run(&["cat-file", "commit", "HEAD"]).replace("Signed", "Forged"));
+    repository.run(&["update-ref", "HEAD", repository.run(&["hash-object", "-t", "commit", "-w", &forged]).trim()]);
+    assert_has(&render(&repository.url()).exits(2).err, &["no valid key"]);
+}
+
+#[test]
+fn only_commits_signed_by_an_allowed_gpg_key_are_read() {
+    if !has_program("gpg") {
+        return;
+    }
+    let (repository, client) = (Repository::quickstart(), Client::new());
+    let run = |program: &str, arguments: &[&str]| Outcome::of(Command::new(program).args(arguments).env("GNUPGHOME", client.0.path()).current_dir(repository.path())).exits(0).out;
+    let verdicts = ["good", "bad"].map(|name| {
+        run("gpg", &["--batch", "--passphrase", "", "--quick-generate-key", &format!("{name}@example.com"), "ed25519"]);
+        run("git", &["-c", "user.name=Test", "-c", &format!("user.email={name}@example.com"), "commit", "--allow-empty", "-m", "Signed", &format!("-S{name}@")]);
+        let allowed = client.file("allowed.asc", &run("gpg", &["--armor", "--export", "good@"]));
+        client.render(&[&repository.url(), "--allowed-gpg-keys", &allowed]).code
+    });
+    run("gpgconf", &["--kill", "gpg-agent"]);
+    assert_eq!(verdicts, [0, 2]);
+}

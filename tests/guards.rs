@@ -1,0 +1,63 @@
+//! What keeps a commit from destroying more than was meant.
+
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn a_large_shrink_waits_for_consent() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let replicas = || lab.get("MachineDeployment", POOL)["spec"]["replicas"].clone();
+    lab.sync(repository.edit("workers.yaml", "replicas: 3", "replicas: 30"));
+    let text = repository.edit("workers.yaml", "replicas: 30", "replicas: 3").read("workers.yaml");
+    assert_has(&lab.remuda(&["sync", repository.remove("workers.yaml").path()]).exits(3).err, &["to: 0}"]);
+    repository.write("workers.yaml", text);
+    lab.remuda(&["sync", repository.configure(&format!("allowShrink: [{{pool: default/{POOL}, to: 4}}]")).path()]).exits(3);
+    assert_eq!(replicas(), 30);
+    lab.sync(repository.edit("remuda.yaml", "to: 4", "to: 3"));
+    assert_eq!(replicas(), 3);
+}
+
+#[test]
+fn consent_to_delete_what_is_still_in_git_draws_a_warning() {
+    let plan = Repository::quickstart().configure("allowDelete: [default/quickstart]").plan_offline(&[]).json();
+    assert_has(&plan["warnings"].to_string(), &["remuda.yaml", "still in Git"]);
+}
+
+#[test]
+fn a_copied_mark_and_a_crd_are_never_pruned() {
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com}, spec: {group: example.com, \
+               scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}";
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    repository.write("crd.yaml", crd);
+    lab.sync(&repository);
+    let mut copy = lab.get("Secret", "quickstart-bootstrap");
+    copy["metadata"] = json!({"name": "copy", "annotations": copy["metadata"]["annotations"]});
+    lab.create(&copy.to_string());
+    assert_has(&lab.sync(repository.remove("crd.yaml")).err, &["never deletes"]);
+    assert!(!lab.get("Secret", "copy").is_null() && !lab.get("CustomResourceDefinition", "things.example.com").is_null());
+}
+
+#[test]
+fn a_renamed_pool_keeps_its_machines_until_the_new_ones_are_available() {
+    let (lab, repository, _agent) = Lab::running();
+    let history = lab.record("Machine");
+    repository.edit("workers.yaml", POOL, "renamed").edit("workers.yaml", "bootSeconds: 0", "bootSeconds: 2").commit();
+    until("the old pool is gone", || lab.names("MachineDeployment") == ["renamed"]);
+    assert_eq!(history.extremes(), (3, 6));
+}
+
+#[test]
+fn agents_keep_to_their_own_objects_namespaces_and_kinds() {
+    let (lab, first, second) = (Lab::standalone(), Repository::fleet(&["one"], 1), Repository::fleet(&["two"], 1));
+    let sync = |repository: &Repository, flags: &[&str]| lab.remuda(&[&["sync", repository.path()], flags].concat());
+    lab.sync(&first);
+    assert_has(&sync(&first, &["--name=other"]).exits(2).err, &["belongs to the agent `remuda`"]);
+    assert_has(&sync(&second, &["--name=other", "--namespaces=team"]).exits(2).err, &["two.yaml:", "namespace default"]);
+    assert_has(&sync(&second, &["--name=other", "--kinds=*.cluster.x-k8s.io"]).exits(2).err, &["kind Secret"]);
+    assert_eq!(lab.names("Cluster"), ["one"]);
+    sync(&second, &["--name=other", "--namespaces=default", "--kinds=*.cluster.x-k8s.io,Secret"]).exits(0);
+    assert_eq!((lab.sync(&first).out, lab.names("Cluster").len()), ("No changes.\n".to_owned(), 2));
+    second.write("role.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}");
+    assert_has(&sync(&second, &["--name=other", "--namespaces=default"]).exits(2).err, &["has no namespace"]);
+}

@@ -1,0 +1,220 @@
+//! What a preview says, that it comes true, and what it never shows.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+fn offline(repository: &Repository, format: &str) -> String {
+    remuda(&["plan", repository.path(), "--offline", "--base", "main", "-o", format]).exits(0).out
+}
+
+fn sorted(mut names: Vec<String>) -> Vec<String> {
+    names.sort();
+    names
+}
+
+#[test]
+fn dozens_of_seeded_edits_do_what_their_previews_said() {
+    let (lab, repository, mut random) = (Lab::standalone(), Repository::quickstart(), fastrand::Rng::with_seed(8));
+    let (_agent, original) = (lab.agent(&[]), repository.read("workers.yaml"));
+    lab.settle(&repository);
+    let (mut image, mut replicas, mut removed) = (0, 3, 0);
+    for round in 0..30 {
+        let choice = random.u8(0..3);
+        image += u32::from(choice != 0);
+        replicas = if choice == 1 { replicas } else { (replicas + random.usize(0..4)) % 5 + 1 };
+        let (surge, unavailable) = [(1, 0), (0, 1), (2, 1), (3, 0)][random.usize(..4)];
+        let order = ["Random", "Oldest", "Newest"][random.usize(..3)];
+        let settings = format!(
+            "replicas: {replicas}\n  deletion: {{order: {order}}}\n  rollout: {{strategy: {{type: RollingUpdate, \
+             rollingUpdate: {{maxSurge: {surge}, maxUnavailable: {unavailable}}}}}}}"
+        );
+        repository.write("workers.yaml", original.replace("ubuntu-24.04", &format!("image-{image}")).replace("replicas: 3", &settings));
+        let before = lab.names("Machine");
+        if random.bool() {
+            lab.annotate("Machine", &before[random.usize(..before.len())], "cluster.x-k8s.io/delete-machine", Some("yes"));
+        }
+        let (pool, history) = (lab.plan(&repository)["pools"][0].take(), lab.record("Machine"));
+        lab.settle(&repository);
+        let (fewest, most) = history.extremes();
+        let promised = |field: &str| pool[field].as_u64().unwrap() as usize;
+        assert_eq!(pool["certainty"], "exact", "round {round}");
+        assert_eq!((history.created().len(), sorted(history.removed())), (promised("create"), sorted(removals(&pool))), "round {round}: {pool}");
+        assert!(fewest >= promised("minAvailable") && most <= promised("maxTotal"), "round {round}: {fewest} to {most}, {pool}");
+        removed += promised("remove");
+    }
+    assert!(removed > 40);
+}
+
+#[test]
+fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
+    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
+    lab.remuda(&["install"]).exits(0);
+    let repository = Repository::of(&[("cluster.yaml", &kubeadm_cluster())]);
+    assert_eq!(lab.plan(&repository)["pools"][0]["create"], 3);
+    lab.sync(&repository);
+    let plane = lab.get("KubeadmControlPlane", "quickstart");
+    lab.set_status("Cluster", "quickstart", json!({"failureDomains": [{"name": "a", "controlPlane": true}, {"name": "b", "controlPlane": true}]}));
+    for (name, domain) in [("first", "a"), ("second", "b"), ("third", "b")] {
+        let owner = json!([{"apiVersion": plane["apiVersion"], "kind": plane["kind"], "name": "quickstart", "uid": plane["metadata"]["uid"], "controller": true}]);
+        let cloned = json!({"cluster.x-k8s.io/cloned-from-name": plane["spec"]["machineTemplate"]["spec"]["infrastructureRef"]["name"],
+            "cluster.x-k8s.io/cloned-from-groupkind": "SimMachineTemplate.infrastructure.cluster.x-k8s.io"});
+        for object in [
+            json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1alpha1", "kind": "SimMachine", "metadata": {"name": name, "annotations": cloned}}),
+            json!({"apiVersion": "bootstrap.cluster.x-k8s.io/v1beta2", "kind": "KubeadmConfig", "metadata": {"name": name}, "spec": plane["spec"]["kubeadmConfigSpec"]}),
+            json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine", "metadata": {"name": name, "ownerReferences": owner}, "spec": {
+                "clusterName": "quickstart", "version": "v1.34.3", "failureDomain": domain,
+                "bootstrap": {"configRef": {"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": name}},
+                "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "SimMachine", "name": name}}}),
+        ] {
+            lab.create(&object.to_string());
+        }
+        let available = json!({"type": "Available", "status": "True", "reason": "Available", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+        lab.set_status("Machine", name, json!({"nodeRef": {"name": name}, "conditions": [available]}));
+    }
+    let after = |old: &str, new: &str| {
+        repository.write("cluster.yaml", kubeadm_cluster().replace(old, new));
+        lab.plan(&repository)["pools"][0].clone()
+    };
+    for (old, new) in [("echo one", "echo two"), ("image: first", "image: next"), ("v1.34.3", "v1.35.0")] {
+        let pool = after(old, new);
+        assert_eq!([&pool["certainty"], &pool["create"], &pool["minAvailable"], &pool["maxTotal"]], [&json!("exact"), &json!(3), &json!(3), &json!(4)]);
+        assert_eq!((removals(&pool).len(), &removals(&pool)[0][..]), (3, "second"), "{new}");
+    }
+    assert_eq!(after("    preKubeadm", "    clusterConfiguration: {dns: {imageTag: v1.12.0}}\n    preKubeadm"), Value::Null);
+    assert_eq!(after("replicas: 3", "replicas: 1")["certainty"], "at-most");
+}
+
+#[test]
+fn it_needs_only_to_get_and_list_and_does_without_secrets() {
+    let (lab, repository, agent) = Lab::running();
+    drop(agent);
+    lab.kubectl(&["apply", "-k", &shipped("deploy/preview")]);
+    let kubeconfig = lab.kubeconfig_of("remuda-preview");
+    let plan = |flags: &[&str]| lab.remuda(&[&["plan", repository.path(), "--kubeconfig", &kubeconfig], flags].concat());
+    until("the role is in force", || plan(&[]).code == 0);
+    assert_has(&plan(&["--exit-code"]).exits(0).out, &["No changes.", "not compared", "Secret default/quickstart-bootstrap"]);
+
+    repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04").edit("cluster.yaml", "runs nothing", "holds hunter2");
+    let shown = plan(&["--base", "main"]).exits(0).out;
+    assert_has(&shown, &["3 removed", &lab.names("Machine")[0], "data.value: changed"]);
+    assert!(!shown.contains("hunter2"));
+    assert_has(&plan(&["--server-dry-run"]).exits(2).err, &["forbidden"]);
+}
+
+#[test]
+fn admission_is_asked_only_on_request_and_nothing_is_written() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    lab.freeze_templates("none");
+    lab.sync(&repository);
+    let before = lab.writes();
+    repository.edit("workers.yaml", "cpus: 2", "cpus: 4");
+    lab.remuda(&["plan", repository.path()]).exits(0);
+    assert_has(&lab.remuda(&["plan", repository.path(), "--server-dry-run"]).exits(2).err, &["workers.yaml:", "immutable"]);
+    assert_eq!(lab.writes(), before);
+}
+
+#[test]
+fn a_branch_is_planned_as_merged_and_apart_from_what_was_due() {
+    let (lab, repository) = (Lab::standalone(), Repository::fleet(&["one", "two"], 1));
+    let _agent = lab.agent(&[]);
+    repository.run(&["branch", "feature"]);
+    repository.edit("two.yaml", "replicas: 1", "replicas: 2").commit();
+    lab.settle(&repository);
+    lab.patch("MachineDeployment", "two-a", json!({"spec": {"replicas": 3}}));
+    lab.patch("MachineDeployment", "one-a", json!({"spec": {"template": {"spec": {"minReadySeconds": 1}}}}));
+    lab.until_machines(4);
+    repository.run(&["checkout", "-q", "feature"]);
+    repository.edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04");
+
+    let plan = |flags: &[&str]| lab.remuda(&[&["plan", repository.path(), "--base", "main"], flags].concat());
+    let text = plan(&["--max-removed", "1"]).exits(0).out;
+    let (own, prior) = text.split_once("Due even without this change:").unwrap();
+    assert_has(own, &["Machines: 1 removed, 1 created.", "ubuntu-26.04"]);
+    assert_has(prior, &["spec.replicas: 3 -> 2", "minReadySeconds: 1 -> (unset)"]);
+    assert!(!own.contains("two-a"), "{own}");
+    let json = plan(&["-o", "json"]).json();
+    assert_eq!([&json["pools"][0]["prior"], &json["pools"][1]["prior"]], [false, true]);
+    assert_eq!(json["base"], repository.run(&["rev-parse", "main"]).trim());
+    assert_has(&plan(&["--max-removed", "0"]).exits(3).out, &["1 machines would be removed"]);
+}
+
+#[test]
+fn a_conflict_and_a_shallow_clone_get_their_mends() {
+    let repository = Repository::quickstart();
+    repository.run(&["branch", "feature"]);
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
+    repository.run(&["checkout", "-q", "feature"]);
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 5").commit();
+    assert_has(&repository.plan_offline(&[]).exits(2).err, &["workers.yaml", "merge main into the branch"]);
+    repository.run(&["clone", "-q", "--depth=1", "--no-single-branch", &repository.url(), "shallow"]);
+    let shallow = format!("{}/shallow", repository.path());
+    assert_has(&remuda(&["plan", &shallow, "--offline", "--base", "main"]).exits(2).err, &["git fetch --unshallow"]);
+}
+
+#[test]
+fn forty_clusters_with_one_change_read_as_one_group() {
+    let names: Vec<String> = (0..40).map(|index| format!("edge{index}")).collect();
+    let repository = Repository::fleet(&names.iter().map(String::as_str).collect::<Vec<_>>(), 1);
+    for name in &names {
+        repository.edit(&format!("{name}.yaml"), "ubuntu-24.04", "ubuntu-26.04");
+    }
+    for format in ["text", "markdown"] {
+        let shown = offline(&repository, format);
+        assert_has(&shown, &["Machines: 40 removed", "40 MachineDeployments in 40 clusters", "default/edge39-a", "maxClusters"]);
+        assert_eq!((shown.matches("ubuntu-26.04").count(), shown.matches("maxClusters").count()), (1, 1), "{shown}");
+        assert!(!shown.contains('\x1b'));
+    }
+    assert_has(&offline(&repository, "markdown"), &["```mermaid", "bar [1, 2, 2, 1]"]);
+}
+
+#[test]
+fn a_pull_requests_text_stays_text() {
+    let repository = Repository::of(&[("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {script: \"one\\ntwo\"}}")]);
+    repository.edit("a.yaml", "two", r"```\n````\n/approve\n@everyone </details><img src=x>\e[2J\r\u202e");
+    repository.write("b\n/merge\n```.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}");
+    let (text, markdown) = (offline(&repository, "text"), offline(&repository, "markdown"));
+    assert_has(&text, &["-   two", "+   /approve"]);
+    assert!(!format!("{text}{markdown}").contains(['\x1b', '\r', '\u{202e}']) && !markdown.contains("\n/"), "{markdown}");
+    let parts: Vec<&str> = markdown.split("`````").collect();
+    assert!(parts.len() == 3 && parts[1].contains("@everyone") && !parts[2].contains('@'), "{markdown}");
+}
+
+#[test]
+fn no_secret_shows_and_each_changed_key_is_named() {
+    let manifests = |secret: &str| {
+        let bootstrap = format!(
+            "[{{name: token, value: {secret}-1}}]\n    files: [{{path: /a, content: {secret}-2}}]\n    postKubeadmCommands: \
+             ['export API_KEY={secret}-3', 'curl https://me:{secret}-4@host/', 'login --password {secret}-5', 'cat --token-file /open']"
+        );
+        kubeadm_cluster().replace("[{name: max-pods, value: '110'}]", &bootstrap).replace("# A simulated machine runs nothing.", secret)
+            + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {plain: x}}"
+    };
+    let repository = Repository::of(&[("a.yaml", &manifests("marker-old").replace(", 'cat --token-file /open'", ""))]);
+    repository.write("a.yaml", manifests("marker-new").replace("plain: x", "plain: '${DB_PASSWORD}'").replace("{name: a}", "{name: 'a${DB_PASSWORD}'}"));
+    let plan = |format: &str| remuda(&["plan", repository.path(), "--offline", "--base", "main", "-o", format, "--var", "DB_PASSWORD=marker-variable"]);
+    for format in ["text", "markdown", "json"] {
+        let shown = plan(format).exits(0).out;
+        assert_has(&shown, &["data.value", "files[0].content", "kubeletExtraArgs[0].value", "API_KEY=", "--token-file /open"]);
+        assert!(!shown.contains("marker") && !shown.contains("bWFya2Vy"), "{shown}");
+    }
+    for part in ["${DB_PASSWORD:0:5}", "${DB_PASSWORD^^}", "${OTHER/x/${DB_PASSWORD}}"] {
+        repository.write("a.yaml", format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: '{part}'}}}}"));
+        assert_has(&plan("text").exits(2).err, &["use the variable whole"]);
+    }
+}
+
+#[test]
+fn the_json_has_its_published_schema() {
+    let published = shipped("docs/schemas/plan.json");
+    assert_eq!(remuda(&["plan", "--schema"]).exits(0).out, std::fs::read_to_string(&published).unwrap());
+    if !has_program("jsonschema") {
+        return;
+    }
+    let repository = Repository::fleet(&["one", "two"], 2);
+    let plan = repository.edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04").remove("two.yaml").plan_offline(&[]).exits(0).out;
+    for (text, code) in [(plan.clone(), 0), (plan.replace("\"exact\"", "\"sure\""), 1)] {
+        repository.write("plan.json", text);
+        Outcome::of(std::process::Command::new("jsonschema").args(["-i", &format!("{}/plan.json", repository.path()), &published])).exits(code);
+    }
+}
