@@ -9,7 +9,7 @@ COPY tests/main.rs tests/
 RUN cargo build --release --locked --bin remuda
 
 FROM debian:bookworm-slim
-# ssh reaches bare hosts; ssh-keygen and gpg check signatures. Add kustomize and helm if your repository uses them.
+# ssh-keygen and gpg check signatures. Add kustomize and helm if your repository uses them.
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates libssl3 openssh-client gpg \
     && rm -rf /var/lib/apt/lists/* && useradd --uid 65532 --no-create-home --home-dir /var/lib/remuda remuda
 COPY --from=build /source/target/release/remuda /usr/local/bin/

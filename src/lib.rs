@@ -10,6 +10,7 @@ mod cli;
 mod controllers;
 mod fleet;
 mod forge;
+mod kubeadm;
 mod live;
 /// For Remuda's own tests; it may change in any release.
 #[doc(hidden)]

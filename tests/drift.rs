@@ -83,9 +83,20 @@ fn fields_added_with_kubectl_go_and_an_event_says_who_added_them() {
     let agent = lab.agent(&[&repository.url(), "--interval=1h", "--listen=127.0.0.1:0"]);
     lab.until_machines(3);
     lab.kubectl(&["wait", "gitsync/remuda", "-n", "remuda-system", "--for=condition=Ready"]);
-    let passes = || fetch(&agent.url("/metrics"), &[], None).1.lines().find(|it| it.starts_with("remuda_syncs_total")).unwrap().to_owned();
+    let passes = || {
+        fetch(&agent.url("/metrics"), &[], None)
+            .1
+            .lines()
+            .find(|it| it.starts_with("remuda_syncs_total"))
+            .unwrap()
+            .to_owned()
+    };
     let before = passes();
-    lab.patch("Secret", "quickstart-bootstrap", json!({"data": {"extra": "eA=="}, "metadata": {"labels": {"mine": "too"}}}));
+    lab.patch(
+        "Secret",
+        "quickstart-bootstrap",
+        json!({"data": {"extra": "eA=="}, "metadata": {"labels": {"mine": "too"}}}),
+    );
     until("it is told", || events(&lab).contains("DriftCorrected: Put back: data.extra was added by kubectl-patch"));
     let secret = lab.get("Secret", "quickstart-bootstrap");
     assert_eq!([&secret["data"]["extra"], &secret["metadata"]["labels"]["mine"]], [&json!(null), &json!("too")]);
@@ -136,7 +147,16 @@ fn in_report_mode_drift_stays_and_commits_go_through() {
 fn a_writer_that_keeps_reverting_is_named_and_left_alone() {
     let (lab, _repository, agent) = Lab::running();
     let value = || lab.get("Secret", "quickstart-bootstrap")["data"]["value"].clone();
-    let revert = || lab.kubectl(&["patch", "secret", "quickstart-bootstrap", "--field-manager=stubborn", "-p", r#"{"data":{"value":"eA=="}}"#]);
+    let revert = || {
+        lab.kubectl(&[
+            "patch",
+            "secret",
+            "quickstart-bootstrap",
+            "--field-manager=stubborn",
+            "-p",
+            r#"{"data":{"value":"eA=="}}"#,
+        ])
+    };
     for _ in 0..5 {
         revert();
         until("it is put back", || value() != "eA==");
@@ -150,7 +170,11 @@ fn a_writer_that_keeps_reverting_is_named_and_left_alone() {
 fn what_others_fill_in_stays_theirs() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     let empty = "spec:\n  controlPlaneEndpoint: {host: '', port: 0}\n";
-    repository.edit("cluster.yaml", "spec:\n  failure", &format!("{empty}  failure")).edit("cluster.yaml", "spec:\n  infra", &format!("{empty}  infra"));
+    repository.edit("cluster.yaml", "spec:\n  failure", &format!("{empty}  failure")).edit(
+        "cluster.yaml",
+        "spec:\n  infra",
+        &format!("{empty}  infra"),
+    );
     repository.configure("ignore: [{kind: SimCluster, paths: [spec.failureDomains]}]");
     let _agent = lab.agent(&[]);
     lab.settle(&repository);
@@ -181,7 +205,8 @@ fn a_commit_that_changes_no_object_writes_to_none() {
     lab.settle(&repository);
     until("all is at rest", || !lab.remuda(&["status"]).out.lines().skip(1).any(|line| line.contains('(')));
     let versions = || {
-        let all = ["Cluster", "SimCluster", "SimControlPlane", "Secret", "MachineDeployment", "SimMachineTemplate"].map(|kind| lab.list(kind));
+        let all = ["Cluster", "SimCluster", "SimControlPlane", "Secret", "MachineDeployment", "SimMachineTemplate"]
+            .map(|kind| lab.list(kind));
         all.concat().into_iter().map(|mut it| it["metadata"]["resourceVersion"].take()).collect::<Vec<_>>()
     };
     let before = versions();

@@ -15,7 +15,10 @@ fn an_export_has_an_empty_plan_and_no_secret() {
     let (lab, _repository, _agent) = Lab::running();
     let exported = export(&lab, &[]);
     let text = exported.read("default/quickstart.yaml");
-    assert!(["remuda.dev/", "status", "uid", "value:", &lab.template()].iter().all(|word| !text.contains(word)), "{text}");
+    assert!(
+        ["remuda.dev/", "status", "uid", "value:", &lab.template()].iter().all(|word| !text.contains(word)),
+        "{text}"
+    );
     assert_eq!(lab.remuda(&["plan", exported.path(), "--exit-code"]).exits(0).out, "No changes.\n");
     assert_has(&lab.remuda(&["export", exported.path()]).exits(2).err, &["not empty"]);
 }
@@ -27,7 +30,10 @@ fn a_fleet_from_kubectl_is_exported_and_adopted_without_a_rollout() {
     lab.kubectl(&["create", "-f", Repository::fleet(&["one", "two"], 1).path()]);
     let (machines, exported) = (lab.until_machines(2), export(&lab, &[]));
     let plan = lab.plan(&exported);
-    assert!(plan["pools"] == json!([]) && plan["objects"].as_array().unwrap().iter().all(|it| it["cause"] == "adoption"), "{plan}");
+    assert!(
+        plan["pools"] == json!([]) && plan["objects"].as_array().unwrap().iter().all(|it| it["cause"] == "adoption"),
+        "{plan}"
+    );
     lab.settle(&exported);
     assert_eq!(lab.names("Machine"), machines);
     assert!(lab.get("Secret", "one-bootstrap")["data"]["value"].is_string());
@@ -38,7 +44,10 @@ fn a_released_and_ejected_cluster_goes_to_kubectl_and_nothing_rolls() {
     let lab = Lab::standalone();
     let repository = Repository::fleet(&["stays"], 1);
     for file in ["classes", "cluster", "pools"] {
-        repository.write(&format!("leaves/{file}.yaml"), std::fs::read(shipped(&format!("examples/classes/{file}.yaml"))).unwrap());
+        repository.write(
+            &format!("leaves/{file}.yaml"),
+            std::fs::read(shipped(&format!("examples/classes/{file}.yaml"))).unwrap(),
+        );
     }
     repository.write("leaves/loose.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: loose}}");
     let agent = lab.agent(&[repository.path()]);

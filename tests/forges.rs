@@ -28,21 +28,44 @@ impl Board {
     fn answer(&mut self, is_github: bool, call: &Call) -> Reply {
         let (root, list, one, edit, limit) = match is_github {
             true => ("/api/v3/repos/team/fleet", "/issues/7/comments", "/issues/comments/", "PATCH", 65_536),
-            false => ("/api/v4/projects/team%2Ffleet", "/merge_requests/7/notes", "/merge_requests/7/notes/", "PUT", 1_000_000),
+            false => (
+                "/api/v4/projects/team%2Ffleet",
+                "/merge_requests/7/notes",
+                "/merge_requests/7/notes/",
+                "PUT",
+                1_000_000,
+            ),
         };
         let body: Value = serde_json::from_slice(&call.body).unwrap_or_default();
         let length = |field: &str| body[field].as_str().map_or(0, |text| text.chars().count());
         match (&call.method[..], call.path.strip_prefix(root).unwrap_or(&call.path)) {
-            _ if call.header("authorization") != "Bearer s3cret-token" || call.header("user-agent").is_empty() => reply(401, json!({"message": "Bad credentials"})),
+            _ if call.header("authorization") != "Bearer s3cret-token" || call.header("user-agent").is_empty() => {
+                reply(401, json!({"message": "Bad credentials"}))
+            }
             _ if !self.refusals.is_empty() => self.refusals.remove(0),
-            _ if length("body") > limit || length("description") > if is_github { 140 } else { 255 } => reply(422, json!({"message": "too long"})),
+            _ if length("body") > limit || length("description") > if is_github { 140 } else { 255 } => {
+                reply(422, json!({"message": "too long"}))
+            }
             ("GET", "/api/v3/user") => reply(403, json!({"message": "Resource not accessible by integration"})),
             ("GET", "/api/v4/user") => reply(200, json!({"id": 1})),
             ("GET", path) if path == list => {
-                let page: usize = call.query.split('&').find_map(|pair| pair.strip_prefix("page=")).map_or(1, |it| it.parse().unwrap());
-                let next = format!("<http://{}{}?per_page=100&page={}>; rel=\"next\"", call.header("host"), call.path, page + 1);
+                let page: usize = call
+                    .query
+                    .split('&')
+                    .find_map(|pair| pair.strip_prefix("page="))
+                    .map_or(1, |it| it.parse().unwrap());
+                let next = format!(
+                    "<http://{}{}?per_page=100&page={}>; rel=\"next\"",
+                    call.header("host"),
+                    call.path,
+                    page + 1
+                );
                 let items: Value = self.comments.iter().skip((page - 1) * 100).take(100).cloned().collect();
-                (200, Vec::from_iter((page * 100 < self.comments.len()).then(|| ("link".to_owned(), next))), items.to_string().into())
+                (
+                    200,
+                    Vec::from_iter((page * 100 < self.comments.len()).then(|| ("link".to_owned(), next))),
+                    items.to_string().into(),
+                )
             }
             ("POST", path) if path == list => reply(201, self.add(is_github, 1, body["body"].as_str().unwrap())),
             (method, path) if method == edit && path.starts_with(one) => {
@@ -51,7 +74,8 @@ impl Board {
                 reply(200, comment.clone())
             }
             ("POST", path) if path.starts_with("/statuses/") => {
-                let states = if is_github { ["pending", "success", "failure"] } else { ["running", "success", "failed"] };
+                let states =
+                    if is_github { ["pending", "success", "failure"] } else { ["running", "success", "failed"] };
                 assert!(states.iter().any(|state| body["state"] == *state), "{body}");
                 self.statuses.push((path["/statuses/".len()..].to_owned(), body));
                 reply(201, json!({}))
@@ -63,7 +87,8 @@ impl Board {
     /// The token's user has the ID 1.
     fn add(&mut self, is_github: bool, user: u32, text: &str) -> Value {
         let author = json!({"id": user, "type": if user == 1 { "Bot" } else { "User" }});
-        self.comments.push(json!({"id": self.comments.len(), "body": text, if is_github { "user" } else { "author" }: author}));
+        self.comments
+            .push(json!({"id": self.comments.len(), "body": text, if is_github { "user" } else { "author" }: author}));
         self.comments.last().unwrap().clone()
     }
 }
@@ -83,8 +108,19 @@ impl Forge {
         let event = format!("{}/.git/event.json", repository.path());
         std::fs::write(&event, json!({"pull_request": {"number": 7, "head": {"sha": "abc"}}}).to_string()).unwrap();
         let variables: &[(&str, &str)] = match self.is_github {
-            true => &[("GITHUB_API_URL", &self.api()), ("GITHUB_REPOSITORY", "team/fleet"), ("GITHUB_EVENT_PATH", &event), ("GITHUB_TOKEN", token)],
-            false => &[("CI_API_V4_URL", &self.api()), ("CI_PROJECT_ID", "team/fleet"), ("CI_MERGE_REQUEST_IID", "7"), ("CI_COMMIT_SHA", "abc"), ("GITLAB_TOKEN", token)],
+            true => &[
+                ("GITHUB_API_URL", &self.api()),
+                ("GITHUB_REPOSITORY", "team/fleet"),
+                ("GITHUB_EVENT_PATH", &event),
+                ("GITHUB_TOKEN", token),
+            ],
+            false => &[
+                ("CI_API_V4_URL", &self.api()),
+                ("CI_PROJECT_ID", "team/fleet"),
+                ("CI_MERGE_REQUEST_IID", "7"),
+                ("CI_COMMIT_SHA", "abc"),
+                ("GITLAB_TOKEN", token),
+            ],
         };
         Outcome::of(job.envs(variables.iter().copied()).current_dir(repository.path()))
     }
@@ -114,7 +150,8 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
 
         let header = |name: &str, value: &str| (name.to_owned(), value.to_owned());
         let spent = vec![header("x-ratelimit-remaining", "0"), header("x-ratelimit-reset", "0")];
-        forge.board.lock().unwrap().refusals = vec![(429, vec![header("retry-after", "1")], vec![]), (403, spent, vec![]), reply(502, json!({}))];
+        forge.board.lock().unwrap().refusals =
+            vec![(429, vec![header("retry-after", "1")], vec![]), (403, spent, vec![]), reply(502, json!({}))];
         forge.plan(repository.edit("workers.yaml", "replicas: 2", "replicas: 1")).exits(0);
         assert_has(&forge.latest().1, &["2 removed"]);
 
@@ -123,8 +160,12 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
         assert_eq!(count, 151);
         assert_has(&format!("{comment}{status}"), &["The plan failed", "workers.yaml:", "\"state\":\"fail"]);
 
-        let refused = forge.in_job(&repository, command(&["plan", ".", "--offline", "--comment"]), "wrong-token").exits(2).err;
-        assert!(refused.contains("401") && refused.contains("workers.yaml:") && !refused.contains("wrong-token"), "{refused}");
+        let refused =
+            forge.in_job(&repository, command(&["plan", ".", "--offline", "--comment"]), "wrong-token").exits(2).err;
+        assert!(
+            refused.contains("401") && refused.contains("workers.yaml:") && !refused.contains("wrong-token"),
+            "{refused}"
+        );
     }
     assert_has(&remuda(&["plan", ".", "--comment"]).exits(2).err, &["GitHub Actions and GitLab CI"]);
 }
@@ -132,14 +173,18 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
 #[test]
 fn a_huge_change_fits_and_keeps_its_totals_and_its_destruction() {
     let names: Vec<String> = (0..500).map(|index| format!("a-cluster-with-a-rather-long-name-{index:03}")).collect();
-    let (repository, forge) = (Repository::fleet(&names.iter().map(String::as_str).collect::<Vec<_>>(), 1), Forge::new(true));
+    let (repository, forge) =
+        (Repository::fleet(&names.iter().map(String::as_str).collect::<Vec<_>>(), 1), Forge::new(true));
     for (index, name) in names[..499].iter().enumerate() {
         repository.edit(&format!("{name}.yaml"), "ubuntu-24.04", &format!("image-{index}"));
     }
     repository.remove(&format!("{}.yaml", names[499])).configure(&format!("allowDelete: [default/{}]", names[499]));
     forge.plan(&repository).exits(0);
     let comment = forge.latest().1;
-    assert_has(&comment, &["Destroys 1 cluster", "500 removed", "Shortened", &format!("delete Cluster default/{}", names[499])]);
+    assert_has(
+        &comment,
+        &["Destroys 1 cluster", "500 removed", "Shortened", &format!("delete Cluster default/{}", names[499])],
+    );
     assert!(names.iter().all(|name| comment.contains(&format!("default/{name}-a"))));
 }
 
@@ -150,7 +195,10 @@ fn the_actions_script_comments_and_fails_past_the_limit() {
     repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04");
     let folder = std::path::Path::new(env!("CARGO_BIN_EXE_remuda")).parent().unwrap().display();
     let mut step = std::process::Command::new("bash");
-    step.arg(shipped("deploy/github-plan.sh")).env_clear().env("PATH", format!("{folder}:/usr/bin:/bin")).envs([("GITHUB_BASE_REF", "main"), ("MOST", "2")]);
+    step.arg(shipped("deploy/github-plan.sh"))
+        .env_clear()
+        .env("PATH", format!("{folder}:/usr/bin:/bin"))
+        .envs([("GITHUB_BASE_REF", "main"), ("MOST", "2")]);
     forge.in_job(&repository, step, "s3cret-token").exits(3);
     assert_has(&format!("{:?}", forge.latest()), &["--max-removed allows 2", "failure"]);
 }
@@ -159,19 +207,40 @@ fn the_actions_script_comments_and_fails_past_the_limit() {
 fn a_webhook_starts_a_sync_and_the_result_goes_back() {
     let (lab, repository, forge) = (Lab::standalone(), Repository::quickstart(), Forge::new(false));
     let [secret, token] = ["secret", "token"].map(|name| format!("{}/{name}", lab.state.path().display()));
-    std::fs::write(&secret, "It's a Secret to Everybody\n").and_then(|()| std::fs::write(&token, "s3cret-token\n")).unwrap();
+    std::fs::write(&secret, "It's a Secret to Everybody\n")
+        .and_then(|()| std::fs::write(&token, "s3cret-token\n"))
+        .unwrap();
     let agent = lab.agent(&[
-        &repository.url(), "--interval=1h", "--listen=127.0.0.1:0", "--webhook-secret-file", &secret,
-        "--forge=gitlab", "--forge-project=team/fleet", "--forge-api", &forge.api(), "--forge-token-file", &token,
+        &repository.url(),
+        "--interval=1h",
+        "--listen=127.0.0.1:0",
+        "--webhook-secret-file",
+        &secret,
+        "--forge=gitlab",
+        "--forge-project=team/fleet",
+        "--forge-api",
+        &forge.api(),
+        "--forge-token-file",
+        &token,
     ]);
-    let deliver = |header: &str, value: &str, body: &str| fetch(&agent.url("/webhook"), &[(header, value)], Some(body.into())).0;
-    let until_status = |commit: git2::Oid, state: &str| until(state, || forge.latest().2.starts_with(&commit.to_string()) && forge.latest().2.contains(state));
+    let deliver =
+        |header: &str, value: &str, body: &str| fetch(&agent.url("/webhook"), &[(header, value)], Some(body.into())).0;
+    let until_status = |commit: git2::Oid, state: &str| {
+        until(state, || forge.latest().2.starts_with(&commit.to_string()) && forge.latest().2.contains(state))
+    };
     lab.until_machines(3);
 
     // The example in GitHub's docs.
     let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
     let commit = repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
-    assert_eq!([deliver("X-Hub-Signature-256", signature, "Hello, Moon!"), deliver("X-Gitlab-Token", "", ""), deliver("A", "b", "")], [401; 3]);
+    assert_eq!(
+        [
+            deliver("X-Hub-Signature-256", signature, "Hello, Moon!"),
+            deliver("X-Gitlab-Token", "", ""),
+            deliver("A", "b", "")
+        ],
+        [401; 3]
+    );
     assert!([413, 0].contains(&deliver("X-Gitlab-Token", "It's a Secret to Everybody", &"x".repeat(5 << 20))));
     assert_eq!(deliver("X-Hub-Signature-256", signature, "Hello, World!"), 202);
     until_status(commit, "success");

@@ -27,7 +27,8 @@ impl Client {
 
     /// Returns the public half.
     fn ssh_key(&self, name: &str) -> String {
-        Outcome::of(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", &self.path(name)])).exits(0);
+        Outcome::of(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", &self.path(name)]))
+            .exits(0);
         std::fs::read_to_string(self.path(&format!("{name}.pub"))).unwrap()
     }
 
@@ -47,18 +48,35 @@ fn backend(repository: &Repository) -> Web {
     let root = repository.path().to_owned();
     Web::serve(move |call| {
         let expected = std::fs::read_to_string(format!("{root}/.git/password")).ok();
-        if expected.is_some_and(|it| call.header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{it}")))) {
+        if expected.is_some_and(|it| {
+            call.header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{it}")))
+        }) {
             return (401, vec![("www-authenticate".into(), "Basic realm=\"git\"".into())], Vec::new());
         }
         let mut git = Command::new("git");
-        git.arg("http-backend").envs([("GIT_PROJECT_ROOT", &root[..]), ("GIT_HTTP_EXPORT_ALL", "1"), ("PATH_INFO", &call.path)]);
-        git.envs([("REQUEST_METHOD", &call.method[..]), ("QUERY_STRING", &call.query), ("CONTENT_TYPE", call.header("content-type"))]);
+        git.arg("http-backend").envs([
+            ("GIT_PROJECT_ROOT", &root[..]),
+            ("GIT_HTTP_EXPORT_ALL", "1"),
+            ("PATH_INFO", &call.path),
+        ]);
+        git.envs([
+            ("REQUEST_METHOD", &call.method[..]),
+            ("QUERY_STRING", &call.query),
+            ("CONTENT_TYPE", call.header("content-type")),
+        ]);
         let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(&call.body).unwrap();
         let output = child.wait_with_output().unwrap().stdout;
         let end = output.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap();
         let head = String::from_utf8_lossy(&output[..end]).into_owned();
-        (200, head.lines().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.into(), value.into())).collect(), output[end + 4..].to_vec())
+        (
+            200,
+            head.lines()
+                .filter_map(|line| line.split_once(": "))
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            output[end + 4..].to_vec(),
+        )
     })
 }
 
@@ -88,7 +106,10 @@ fn a_damaged_mirror_is_replaced_and_a_sound_one_only_added_to() {
     let web = backend(&repository);
     let url = format!("{}/.git", web.url());
     let files = |ending: &str| -> Vec<_> {
-        let all = ignore::WalkBuilder::new(client.path("cache")).standard_filters(false).build().map(|entry| entry.unwrap().into_path());
+        let all = ignore::WalkBuilder::new(client.path("cache"))
+            .standard_filters(false)
+            .build()
+            .map(|entry| entry.unwrap().into_path());
         all.filter(|path| path.to_str().unwrap().ends_with(ending)).collect()
     };
     client.render(&[&url]).exits(0);
@@ -157,7 +178,17 @@ fn only_commits_signed_by_an_allowed_ssh_key_are_read() {
     let allowed = client.file("allowed", &format!("test@example.com {}", client.ssh_key("good")));
     client.ssh_key("bad");
     let render = |source: &str| client.render(&[source, "--allowed-signers", &allowed]);
-    let sign = |key: &str| repository.run(&["-c", "gpg.format=ssh", "commit", "--allow-empty", "-m", "Signed", &format!("-S{}", client.path(key))]);
+    let sign = |key: &str| {
+        repository.run(&[
+            "-c",
+            "gpg.format=ssh",
+            "commit",
+            "--allow-empty",
+            "-m",
+            "Signed",
+            &format!("-S{}", client.path(key)),
+        ])
+    };
     assert_has(&render(&repository.url()).exits(2).err, &["not signed"]);
     sign("bad");
     assert_has(&render(&repository.url()).exits(2).err, &["no valid key"]);
@@ -176,10 +207,29 @@ fn only_commits_signed_by_an_allowed_gpg_key_are_read() {
         return;
     }
     let (repository, client) = (Repository::quickstart(), Client::new());
-    let run = |program: &str, arguments: &[&str]| Outcome::of(Command::new(program).args(arguments).env("GNUPGHOME", client.0.path()).current_dir(repository.path())).exits(0).out;
+    let run = |program: &str, arguments: &[&str]| {
+        Outcome::of(
+            Command::new(program).args(arguments).env("GNUPGHOME", client.0.path()).current_dir(repository.path()),
+        )
+        .exits(0)
+        .out
+    };
     let verdicts = ["good", "bad"].map(|name| {
         run("gpg", &["--batch", "--passphrase", "", "--quick-generate-key", &format!("{name}@example.com"), "ed25519"]);
-        run("git", &["-c", "user.name=Test", "-c", &format!("user.email={name}@example.com"), "commit", "--allow-empty", "-m", "Signed", &format!("-S{name}@")]);
+        run(
+            "git",
+            &[
+                "-c",
+                "user.name=Test",
+                "-c",
+                &format!("user.email={name}@example.com"),
+                "commit",
+                "--allow-empty",
+                "-m",
+                "Signed",
+                &format!("-S{name}@"),
+            ],
+        );
         let allowed = client.file("allowed.asc", &run("gpg", &["--armor", "--export", "good@"]));
         client.render(&[&repository.url(), "--allowed-gpg-keys", &allowed]).code
     });

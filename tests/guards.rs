@@ -12,7 +12,8 @@ fn a_large_shrink_waits_for_consent() {
     let text = repository.edit("workers.yaml", "replicas: 30", "replicas: 3").read("workers.yaml");
     assert_has(&lab.remuda(&["sync", repository.remove("workers.yaml").path()]).exits(3).err, &["to: 0}"]);
     repository.write("workers.yaml", text);
-    lab.remuda(&["sync", repository.configure(&format!("allowShrink: [{{pool: default/{POOL}, to: 4}}]")).path()]).exits(3);
+    lab.remuda(&["sync", repository.configure(&format!("allowShrink: [{{pool: default/{POOL}, to: 4}}]")).path()])
+        .exits(3);
     assert_eq!(replicas(), 30);
     lab.sync(repository.edit("remuda.yaml", "to: 4", "to: 3"));
     assert_eq!(replicas(), 3);
@@ -35,7 +36,9 @@ fn a_copied_mark_and_a_crd_are_never_pruned() {
     copy["metadata"] = json!({"name": "copy", "annotations": copy["metadata"]["annotations"]});
     lab.create(&copy.to_string());
     assert_has(&lab.sync(repository.remove("crd.yaml")).err, &["never deletes"]);
-    assert!(!lab.get("Secret", "copy").is_null() && !lab.get("CustomResourceDefinition", "things.example.com").is_null());
+    assert!(
+        !lab.get("Secret", "copy").is_null() && !lab.get("CustomResourceDefinition", "things.example.com").is_null()
+    );
 }
 
 #[test]
@@ -53,7 +56,10 @@ fn agents_keep_to_their_own_objects_namespaces_and_kinds() {
     let sync = |repository: &Repository, flags: &[&str]| lab.remuda(&[&["sync", repository.path()], flags].concat());
     lab.sync(&first);
     assert_has(&sync(&first, &["--name=other"]).exits(2).err, &["belongs to the agent `remuda`"]);
-    assert_has(&sync(&second, &["--name=other", "--namespaces=team"]).exits(2).err, &["two.yaml:", "namespace default"]);
+    assert_has(
+        &sync(&second, &["--name=other", "--namespaces=team"]).exits(2).err,
+        &["two.yaml:", "namespace default"],
+    );
     assert_has(&sync(&second, &["--name=other", "--kinds=*.cluster.x-k8s.io"]).exits(2).err, &["kind Secret"]);
     assert_eq!(lab.names("Cluster"), ["one"]);
     sync(&second, &["--name=other", "--namespaces=default", "--kinds=*.cluster.x-k8s.io,Secret"]).exits(0);

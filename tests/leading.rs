@@ -9,7 +9,15 @@ fn agent(lab: &Lab, repository: &Repository, name: &str, flags: &[&str]) -> Runn
     let (state, cloud) = (lab.state.path().join(name), lab.state.path().join("sim"));
     std::fs::create_dir_all(&state).and_then(|()| std::fs::create_dir_all(&cloud)).unwrap();
     std::os::unix::fs::symlink(cloud, state.join("sim")).unwrap();
-    let fixed = ["run", &repository.url(), "--interval=100ms", "--actuators=sim", "--actuator-timeout=5s", "--state-dir", state.to_str().unwrap()];
+    let fixed = [
+        "run",
+        &repository.url(),
+        "--interval=100ms",
+        "--actuators=sim",
+        "--actuator-timeout=5s",
+        "--state-dir",
+        state.to_str().unwrap(),
+    ];
     Running::start(&mut lab.command(&[&fixed, flags].concat()))
 }
 
@@ -37,7 +45,9 @@ fn a_leader_that_is_frozen_cut_off_or_killed_is_succeeded_and_no_machine_is_made
         until("the rollout starts", || lab.names("Machine") != before);
         mishap();
     };
-    let until_all_run = |image: &str| until(image, || lab.instances().iter().map(|it| &it["image"]).eq([image; 3]) && lab.list("Machine").len() == 3);
+    let until_all_run = |image: &str| {
+        until(image, || lab.instances().iter().map(|it| &it["image"]).eq([image; 3]) && lab.list("Machine").len() == 3)
+    };
 
     in_mid_rollout("ubuntu-24.04", "frozen", &|| first.signal("STOP"));
     until("the second leads", || terms(&second) == 1);
@@ -45,7 +55,7 @@ fn a_leader_that_is_frozen_cut_off_or_killed_is_succeeded_and_no_machine_is_made
     first.until_says("all work has stopped");
     until_all_run("frozen");
 
-    in_mid_rollout("frozen", "cut-off", &|| drop(relay.is_cut.send_replace(true)));
+    in_mid_rollout("frozen", "cut-off", &|| relay.is_cut.send_modify(|is_cut| *is_cut = true));
     until("the first leads again", || terms(&first) == 2);
     assert_has(&second.log(), &["all work has stopped"]);
     until_all_run("cut-off");

@@ -26,12 +26,19 @@ fn one_pool_a_cluster_and_so_many_clusters_roll_at_once() {
         repository.edit(file, "ubuntu-24.04", "ubuntu-26.04").edit(file, "bootSeconds: 0", "bootSeconds: 1");
     }
     let (plan, history) = (lab.plan(&repository), lab.record("Machine"));
-    assert_eq!(holds(&plan), ["maxPoolsPerCluster one", "maxPoolsPerCluster six", "maxClusters two", "maxClusters two"]);
+    assert_eq!(
+        holds(&plan),
+        ["maxPoolsPerCluster one", "maxPoolsPerCluster six", "maxClusters two", "maxClusters two"]
+    );
     assert_eq!(plan["pools"].as_array().unwrap().iter().flat_map(removals).collect::<Vec<_>>(), lab.names("Machine"));
     lab.settle(&repository);
     for state in history.states() {
         let count = |start: &str| state.keys().filter(|name| name.starts_with(start)).count();
-        assert!(state.len() <= 8 && ["one", "six", "two"].iter().all(|cluster| count(cluster) <= 3), "{:?}", state.keys());
+        assert!(
+            state.len() <= 8 && ["one", "six", "two"].iter().all(|cluster| count(cluster) <= 3),
+            "{:?}",
+            state.keys()
+        );
     }
     assert_eq!(history.removed().len(), 6);
 }
@@ -39,14 +46,22 @@ fn one_pool_a_cluster_and_so_many_clusters_roll_at_once() {
 #[test]
 fn a_stall_stops_the_spread_and_its_fix_gets_through() {
     let (lab, repository, agent) = Lab::running_with(Repository::fleet(&["one", "two"], 1), 2);
-    repository.configure("rollouts: {maxClusters: 1}").edit("one.yaml", "ubuntu-24.04", "broken").edit("two.yaml", "ubuntu-24.04", "broken").commit();
+    repository
+        .configure("rollouts: {maxClusters: 1}")
+        .edit("one.yaml", "ubuntu-24.04", "broken")
+        .edit("two.yaml", "ubuntu-24.04", "broken")
+        .commit();
     agent.until_says("two-a waits for Cluster default/one");
     until("status says so", || lab.remuda(&["status"]).out.contains("held: MachineDeployment default/two-a waits"));
 
     repository.edit("two.yaml", "replicas: 1", "replicas: 2").commit();
-    until("the held pool scales", || lab.list("Machine").iter().filter(|it| is_available(it) && name(it).starts_with("two")).count() == 2);
+    until("the held pool scales", || {
+        lab.list("Machine").iter().filter(|it| is_available(it) && name(it).starts_with("two")).count() == 2
+    });
     lab.patch("MachineDeployment", "two-a", json!({"spec": {"template": {"spec": {"version": "v1.34.0"}}}}));
-    until("its drift is put back", || lab.get("MachineDeployment", "two-a")["spec"]["template"]["spec"]["version"] == "v1.34.3");
+    until("its drift is put back", || {
+        lab.get("MachineDeployment", "two-a")["spec"]["template"]["spec"]["version"] == "v1.34.3"
+    });
     assert_eq!(image(&lab, "two-a"), "ubuntu-24.04");
 
     repository.edit("one.yaml", "broken", "mended").edit("two.yaml", "broken", "mended").commit();
@@ -58,7 +73,11 @@ fn a_cluster_that_the_server_refuses_takes_no_turn() {
     let (lab, repository) = (Lab::standalone(), Repository::fleet(&["one", "two"], 1));
     let _agent = lab.agent(&[]);
     lab.settle(repository.configure("rollouts: {maxClusters: 1}"));
-    repository.edit("one.yaml", "ubuntu-24.04", "next").edit("one.yaml", "replicas: 1", "replcas: 1").edit("two.yaml", "ubuntu-24.04", "next");
+    repository.edit("one.yaml", "ubuntu-24.04", "next").edit("one.yaml", "replicas: 1", "replcas: 1").edit(
+        "two.yaml",
+        "ubuntu-24.04",
+        "next",
+    );
     lab.remuda(&["sync", repository.path()]).exits(2);
     assert_eq!([image(&lab, "one-a"), image(&lab, "two-a")], ["ubuntu-24.04", "next"]);
 }
@@ -68,10 +87,18 @@ fn the_control_plane_goes_first_and_never_down_or_up_by_two() {
     let (lab, repository) = (Lab::standalone(), Repository::fleet(&["one"], 1));
     let _agent = lab.agent(&[]);
     lab.settle(&repository);
-    let versions = || [lab.get("SimControlPlane", "one")["spec"]["version"].take(), lab.get("MachineDeployment", "one-a")["spec"]["template"]["spec"]["version"].take()];
+    let versions = || {
+        [
+            lab.get("SimControlPlane", "one")["spec"]["version"].take(),
+            lab.get("MachineDeployment", "one-a")["spec"]["template"]["spec"]["version"].take(),
+        ]
+    };
     lab.remuda(&["expedite", "one"]).exits(0);
     lab.remuda(&["sync", repository.edit("one.yaml", "v1.34.3", "v1.36.0").path()]).exits(3);
-    assert_eq!((holds(&lab.plan(&repository)), versions()), (vec!["versionSkew one".to_owned(), "controlPlaneFirst one".to_owned()], [json!("v1.34.3"), json!("v1.34.3")]));
+    assert_eq!(
+        (holds(&lab.plan(&repository)), versions()),
+        (vec!["versionSkew one".to_owned(), "controlPlaneFirst one".to_owned()], [json!("v1.34.3"), json!("v1.34.3")])
+    );
 
     lab.remuda(&["sync", repository.edit("one.yaml", "v1.36.0", "v1.35.0").path()]).exits(3);
     assert_eq!(versions(), ["v1.35.0", "v1.34.3"]);
@@ -89,7 +116,10 @@ fn a_window_holds_rollouts_and_an_override_skips_it_once() {
     lab.settle(repository.configure(&format!("rollouts: {{{}}}", closed())));
     let roll = |old: &str, new: &str| {
         repository.edit("one.yaml", old, new).edit("two.yaml", old, new);
-        assert_has(&lab.remuda(&["sync", repository.path(), "--wait"]).exits(3).err, &["maintenance window that opens at"]);
+        assert_has(
+            &lab.remuda(&["sync", repository.path(), "--wait"]).exits(3).err,
+            &["maintenance window that opens at"],
+        );
         ["one-a", "one-b", "two-a"].map(|pool| image(&lab, pool))
     };
     assert_eq!(roll("ubuntu-24.04", "second"), ["ubuntu-24.04"; 3]);

@@ -29,18 +29,33 @@ fn dozens_of_seeded_edits_do_what_their_previews_said() {
             "replicas: {replicas}\n  deletion: {{order: {order}}}\n  rollout: {{strategy: {{type: RollingUpdate, \
              rollingUpdate: {{maxSurge: {surge}, maxUnavailable: {unavailable}}}}}}}"
         );
-        repository.write("workers.yaml", original.replace("ubuntu-24.04", &format!("image-{image}")).replace("replicas: 3", &settings));
+        repository.write(
+            "workers.yaml",
+            original.replace("ubuntu-24.04", &format!("image-{image}")).replace("replicas: 3", &settings),
+        );
         let before = lab.names("Machine");
         if random.bool() {
-            lab.annotate("Machine", &before[random.usize(..before.len())], "cluster.x-k8s.io/delete-machine", Some("yes"));
+            lab.annotate(
+                "Machine",
+                &before[random.usize(..before.len())],
+                "cluster.x-k8s.io/delete-machine",
+                Some("yes"),
+            );
         }
         let (pool, history) = (lab.plan(&repository)["pools"][0].take(), lab.record("Machine"));
         lab.settle(&repository);
         let (fewest, most) = history.extremes();
         let promised = |field: &str| pool[field].as_u64().unwrap() as usize;
         assert_eq!(pool["certainty"], "exact", "round {round}");
-        assert_eq!((history.created().len(), sorted(history.removed())), (promised("create"), sorted(removals(&pool))), "round {round}: {pool}");
-        assert!(fewest >= promised("minAvailable") && most <= promised("maxTotal"), "round {round}: {fewest} to {most}, {pool}");
+        assert_eq!(
+            (history.created().len(), sorted(history.removed())),
+            (promised("create"), sorted(removals(&pool))),
+            "round {round}: {pool}"
+        );
+        assert!(
+            fewest >= promised("minAvailable") && most <= promised("maxTotal"),
+            "round {round}: {fewest} to {most}, {pool}"
+        );
         removed += promised("remove");
     }
     assert!(removed > 40);
@@ -54,7 +69,11 @@ fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
     assert_eq!(lab.plan(&repository)["pools"][0]["create"], 3);
     lab.sync(&repository);
     let plane = lab.get("KubeadmControlPlane", "quickstart");
-    lab.set_status("Cluster", "quickstart", json!({"failureDomains": [{"name": "a", "controlPlane": true}, {"name": "b", "controlPlane": true}]}));
+    lab.set_status(
+        "Cluster",
+        "quickstart",
+        json!({"failureDomains": [{"name": "a", "controlPlane": true}, {"name": "b", "controlPlane": true}]}),
+    );
     for (name, domain) in [("first", "a"), ("second", "b"), ("third", "b")] {
         let owner = json!([{"apiVersion": plane["apiVersion"], "kind": plane["kind"], "name": "quickstart", "uid": plane["metadata"]["uid"], "controller": true}]);
         let cloned = json!({"cluster.x-k8s.io/cloned-from-name": plane["spec"]["machineTemplate"]["spec"]["infrastructureRef"]["name"],
@@ -78,10 +97,16 @@ fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
     };
     for (old, new) in [("echo one", "echo two"), ("image: first", "image: next"), ("v1.34.3", "v1.35.0")] {
         let pool = after(old, new);
-        assert_eq!([&pool["certainty"], &pool["create"], &pool["minAvailable"], &pool["maxTotal"]], [&json!("exact"), &json!(3), &json!(3), &json!(4)]);
+        assert_eq!(
+            [&pool["certainty"], &pool["create"], &pool["minAvailable"], &pool["maxTotal"]],
+            [&json!("exact"), &json!(3), &json!(3), &json!(4)]
+        );
         assert_eq!((removals(&pool).len(), &removals(&pool)[0][..]), (3, "second"), "{new}");
     }
-    assert_eq!(after("    preKubeadm", "    clusterConfiguration: {dns: {imageTag: v1.12.0}}\n    preKubeadm"), Value::Null);
+    assert_eq!(
+        after("    preKubeadm", "    clusterConfiguration: {dns: {imageTag: v1.12.0}}\n    preKubeadm"),
+        Value::Null
+    );
     assert_eq!(after("replicas: 3", "replicas: 1")["certainty"], "at-most");
 }
 
@@ -91,11 +116,19 @@ fn it_needs_only_to_get_and_list_and_does_without_secrets() {
     drop(agent);
     lab.kubectl(&["apply", "-k", &shipped("deploy/preview")]);
     let kubeconfig = lab.kubeconfig_of("remuda-preview");
-    let plan = |flags: &[&str]| lab.remuda(&[&["plan", repository.path(), "--kubeconfig", &kubeconfig], flags].concat());
+    let plan =
+        |flags: &[&str]| lab.remuda(&[&["plan", repository.path(), "--kubeconfig", &kubeconfig], flags].concat());
     until("the role is in force", || plan(&[]).code == 0);
-    assert_has(&plan(&["--exit-code"]).exits(0).out, &["No changes.", "not compared", "Secret default/quickstart-bootstrap"]);
+    assert_has(
+        &plan(&["--exit-code"]).exits(0).out,
+        &["No changes.", "not compared", "Secret default/quickstart-bootstrap"],
+    );
 
-    repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04").edit("cluster.yaml", "runs nothing", "holds hunter2");
+    repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04").edit(
+        "cluster.yaml",
+        "runs nothing",
+        "holds hunter2",
+    );
     let shown = plan(&["--base", "main"]).exits(0).out;
     assert_has(&shown, &["3 removed", &lab.names("Machine")[0], "data.value: changed"]);
     assert!(!shown.contains("hunter2"));
@@ -110,7 +143,10 @@ fn admission_is_asked_only_on_request_and_nothing_is_written() {
     let before = lab.writes();
     repository.edit("workers.yaml", "cpus: 2", "cpus: 4");
     lab.remuda(&["plan", repository.path()]).exits(0);
-    assert_has(&lab.remuda(&["plan", repository.path(), "--server-dry-run"]).exits(2).err, &["workers.yaml:", "immutable"]);
+    assert_has(
+        &lab.remuda(&["plan", repository.path(), "--server-dry-run"]).exits(2).err,
+        &["workers.yaml:", "immutable"],
+    );
     assert_eq!(lab.writes(), before);
 }
 
@@ -161,21 +197,30 @@ fn forty_clusters_with_one_change_read_as_one_group() {
     }
     for format in ["text", "markdown"] {
         let shown = offline(&repository, format);
-        assert_has(&shown, &["Machines: 40 removed", "40 MachineDeployments in 40 clusters", "default/edge39-a", "maxClusters"]);
+        assert_has(
+            &shown,
+            &["Machines: 40 removed", "40 MachineDeployments in 40 clusters", "default/edge39-a", "maxClusters"],
+        );
         assert_eq!((shown.matches("ubuntu-26.04").count(), shown.matches("maxClusters").count()), (1, 1), "{shown}");
         assert!(!shown.contains('\x1b'));
     }
-    assert_has(&offline(&repository, "markdown"), &["```mermaid", "bar [1, 2, 2, 1]"]);
+    assert_has(&offline(&repository, "markdown"), &["```mermaid", "bar [1, 2, 2, 2, 1]"]);
 }
 
 #[test]
 fn a_pull_requests_text_stays_text() {
-    let repository = Repository::of(&[("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {script: \"one\\ntwo\"}}")]);
+    let repository = Repository::of(&[(
+        "a.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {script: \"one\\ntwo\"}}",
+    )]);
     repository.edit("a.yaml", "two", r"```\n````\n/approve\n@everyone </details><img src=x>\e[2J\r\u202e");
     repository.write("b\n/merge\n```.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}");
     let (text, markdown) = (offline(&repository, "text"), offline(&repository, "markdown"));
     assert_has(&text, &["-   two", "+   /approve"]);
-    assert!(!format!("{text}{markdown}").contains(['\x1b', '\r', '\u{202e}']) && !markdown.contains("\n/"), "{markdown}");
+    assert!(
+        !format!("{text}{markdown}").contains(['\x1b', '\r', '\u{202e}']) && !markdown.contains("\n/"),
+        "{markdown}"
+    );
     let parts: Vec<&str> = markdown.split("`````").collect();
     assert!(parts.len() == 3 && parts[1].contains("@everyone") && !parts[2].contains('@'), "{markdown}");
 }
@@ -187,19 +232,50 @@ fn no_secret_shows_and_each_changed_key_is_named() {
             "[{{name: token, value: {secret}-1}}]\n    files: [{{path: /a, content: {secret}-2}}]\n    postKubeadmCommands: \
              ['export API_KEY={secret}-3', 'curl https://me:{secret}-4@host/', 'login --password {secret}-5', 'cat --token-file /open']"
         );
-        kubeadm_cluster().replace("[{name: max-pods, value: '110'}]", &bootstrap).replace("# A simulated machine runs nothing.", secret)
+        kubeadm_cluster()
+            .replace("[{name: max-pods, value: '110'}]", &bootstrap)
+            .replace("# A simulated machine runs nothing.", secret)
             + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {plain: x}}"
     };
     let repository = Repository::of(&[("a.yaml", &manifests("marker-old").replace(", 'cat --token-file /open'", ""))]);
-    repository.write("a.yaml", manifests("marker-new").replace("plain: x", "plain: '${DB_PASSWORD}'").replace("{name: a}", "{name: 'a${DB_PASSWORD}'}"));
-    let plan = |format: &str| remuda(&["plan", repository.path(), "--offline", "--base", "main", "-o", format, "--var", "DB_PASSWORD=marker-variable"]);
+    repository.write(
+        "a.yaml",
+        manifests("marker-new")
+            .replace("plain: x", "plain: '${DB_PASSWORD}'")
+            .replace("{name: a}", "{name: 'a${DB_PASSWORD}'}"),
+    );
+    let plan = |format: &str| {
+        remuda(&[
+            "plan",
+            repository.path(),
+            "--offline",
+            "--base",
+            "main",
+            "-o",
+            format,
+            "--var",
+            "DB_PASSWORD=marker-variable",
+        ])
+    };
     for format in ["text", "markdown", "json"] {
         let shown = plan(format).exits(0).out;
-        assert_has(&shown, &["data.value", "files[0].content", "kubeletExtraArgs[0].value", "API_KEY=", "--token-file /open"]);
+        assert_has(
+            &shown,
+            &[
+                "data.value",
+                "files[0].content",
+                "kubeletExtraArgs[0].value",
+                "--password (hidden)",
+                "--token-file /open",
+            ],
+        );
         assert!(!shown.contains("marker") && !shown.contains("bWFya2Vy"), "{shown}");
     }
     for part in ["${DB_PASSWORD:0:5}", "${DB_PASSWORD^^}", "${OTHER/x/${DB_PASSWORD}}"] {
-        repository.write("a.yaml", format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: '{part}'}}}}"));
+        repository.write(
+            "a.yaml",
+            format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: '{part}'}}}}"),
+        );
         assert_has(&plan("text").exits(2).err, &["use the variable whole"]);
     }
 }
@@ -212,9 +288,15 @@ fn the_json_has_its_published_schema() {
         return;
     }
     let repository = Repository::fleet(&["one", "two"], 2);
-    let plan = repository.edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04").remove("two.yaml").plan_offline(&[]).exits(0).out;
+    let plan =
+        repository.edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04").remove("two.yaml").plan_offline(&[]).exits(0).out;
     for (text, code) in [(plan.clone(), 0), (plan.replace("\"exact\"", "\"sure\""), 1)] {
         repository.write("plan.json", text);
-        Outcome::of(std::process::Command::new("jsonschema").args(["-i", &format!("{}/plan.json", repository.path()), &published])).exits(code);
+        Outcome::of(std::process::Command::new("jsonschema").args([
+            "-i",
+            &format!("{}/plan.json", repository.path()),
+            &published,
+        ]))
+        .exits(code);
     }
 }

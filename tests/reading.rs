@@ -176,7 +176,11 @@ fn slips_that_would_silently_change_which_machines_go_are_named() {
         ("workers.yaml", "../elsewhere/workers.yaml", "symbolic link"),
         ("remuda.yml", "inPlace: []", "rename this file"),
         ("remuda.yaml", "include: [{path: ., variables: {<<: {A: b}}}]", "merge keys"),
-        ("a.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {remuda.dev/delete-machine: b}}}", "delete-machines`?"),
+        (
+            "a.yaml",
+            "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {remuda.dev/delete-machine: b}}}",
+            "delete-machines`?",
+        ),
     ] {
         let repository = Repository::quickstart();
         repository.write(file, text);
@@ -184,6 +188,8 @@ fn slips_that_would_silently_change_which_machines_go_are_named() {
     }
     let repository = Repository::quickstart();
     repository.write(".devcontainer/devcontainer.json", "{\n  // Comment: here\n  \"a\": [1,]\n}");
-    repository.configure("inPlace: [{kind: SimMachineTemplate, paths: [spec.bootSeconds]}, {kind: SimTemplate, paths: []}]\n---");
+    repository.configure(
+        "inPlace: [{kind: SimMachineTemplate, paths: [spec.bootSeconds]}, {kind: SimTemplate, paths: []}]\n---",
+    );
     assert_has(&repository.render(&[]).exits(0).err, &["spec.bootSeconds is no field", "no SimTemplate"]);
 }

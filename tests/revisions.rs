@@ -208,7 +208,11 @@ fn metal3_rotates_from_the_leaf_up_and_edits_in_place_what_is_declared_so() {
     );
 
     let done = lab
-        .sync(repository.edit("fleet.yaml", "  metaData:\n", "  metaData:\n    strings: [{key: rack, value: b}]\n"))
+        .sync(repository.edit(
+            "fleet.yaml",
+            "-template\n  namespace: ${NAMESPACE}\nspec:\n",
+            "-template\n  namespace: ${NAMESPACE}\nspec:\n  metaData: {strings: [{key: rack, value: b}]}\n",
+        ))
         .out;
     assert!(done.find("Metal3DataTemplate") < done.find("Metal3MachineTemplate"), "{done}");
     let after = names();

@@ -8,30 +8,49 @@ use crate::harness::*;
 fn run_as_shipped(lab: &Lab, base: &str, repository: &Repository) -> Running {
     let applied = lab.try_kubectl(&["apply", "--server-side", "-k", &shipped(base)]).exits(0);
     assert_eq!(applied.err, "", "Pod Security objects");
-    let deployment: Value = serde_json::from_str(&lab.kubectl(&["get", "deployment/remuda", "-n", "remuda-system", "-o", "json"])).unwrap();
+    let deployment: Value =
+        serde_json::from_str(&lab.kubectl(&["get", "deployment/remuda", "-n", "remuda-system", "-o", "json"])).unwrap();
     let pod = &deployment["spec"]["template"]["spec"];
     let kubeconfig = lab.kubeconfig_of(pod["serviceAccountName"].as_str().unwrap());
-    until("the roles are in force", || lab.try_kubectl(&["--kubeconfig", &kubeconfig, "auth", "can-i", "create", "leases", "-n", "remuda-system"]).code == 0);
-    let local = |argument: &Value| argument.as_str().unwrap().replace(":8080", "127.0.0.1:0").replace("/var/lib/remuda", lab.state.path().to_str().unwrap());
+    until("the roles are in force", || {
+        lab.try_kubectl(&["--kubeconfig", &kubeconfig, "auth", "can-i", "create", "leases", "-n", "remuda-system"]).code
+            == 0
+    });
+    let local = |argument: &Value| {
+        argument
+            .as_str()
+            .unwrap()
+            .replace(":8080", "127.0.0.1:0")
+            .replace("/var/lib/remuda", lab.state.path().to_str().unwrap())
+    };
     let mut command = lab.command(&[]);
     command.args(pod["containers"][0]["args"].as_array().unwrap().iter().map(local)).env("KUBECONFIG", kubeconfig);
     let agent = Running::start(command.env("REMUDA_SOURCE", repository.url()).env("REMUDA_INTERVAL", "100ms"));
     for probe in ["livenessProbe", "readinessProbe"] {
-        until(probe, || fetch(&agent.url(pod["containers"][0][probe]["httpGet"]["path"].as_str().unwrap()), &[], None).0 == 200);
+        until(probe, || {
+            fetch(&agent.url(pod["containers"][0][probe]["httpGet"]["path"].as_str().unwrap()), &[], None).0 == 200
+        });
     }
     agent
 }
 
 fn live_a_whole_life(lab: &Lab, repository: &Repository, agent: &Running) {
     let before = lab.until_machines(3);
-    repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04").edit("workers.yaml", "replicas: 3", "replicas: 2").commit();
-    until("it has rolled", || lab.names("Machine").iter().all(|name| !before.contains(name)) && lab.list("SimMachineTemplate").len() == 1);
+    repository
+        .edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04")
+        .edit("workers.yaml", "replicas: 3", "replicas: 2")
+        .commit();
+    until("it has rolled", || {
+        lab.names("Machine").iter().all(|name| !before.contains(name)) && lab.list("SimMachineTemplate").len() == 1
+    });
     lab.kubectl(&["scale", "machinedeployment", POOL, "--replicas", "1"]);
     until("drift is told", || events(lab).contains("DriftCorrected"));
     repository.remove("workers.yaml").remove("cluster.yaml").configure("allowDelete: [default/quickstart]").commit();
     until("all is gone", || lab.list("Cluster").is_empty() && lab.list("Secret").is_empty());
     assert!(!agent.log().contains("forbidden"), "{}", agent.log());
-    assert!(agent.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok_and(|it| it["message"].is_string())));
+    assert!(
+        agent.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok_and(|it| it["message"].is_string()))
+    );
 }
 
 #[test]
@@ -59,18 +78,30 @@ fn a_stalled_rollout_shows_in_the_metrics_the_object_and_the_tree() {
     lab.until_condition("GitSync", "remuda-system/remuda", "Ready", "Progressing");
 
     let page = fetch(&agent.url("/metrics"), &[], None).1;
-    assert_has(&page, &["remuda_machines{phase=\"Running\"} 3", &commit, "remuda_leader 1", "operation=\"create\",result=\"ok\"} 4"]);
+    assert_has(
+        &page,
+        &["remuda_machines{phase=\"Running\"} 3", &commit, "remuda_leader 1", "operation=\"create\",result=\"ok\"} 4"],
+    );
     let alerts = std::fs::read_to_string(shipped("deploy/alerts.yaml")).unwrap();
     let used: Vec<&str> = alerts.split([' ', '(', ')']).filter(|word| word.starts_with("remuda_")).collect();
     assert_eq!(used.len(), 4);
     assert!(used.iter().all(|name| page.lines().any(|line| line.split([' ', '{']).next() == Some(name))), "{page}");
 
-    assert_has(&lab.remuda(&["status"]).out, &[&commit[..8], "Change (Test)", "░] 3 outdated", "waiting for its Node to join"]);
-    assert_has(&lab.remuda(&["sync", repository.path(), "--wait", "--timeout=3s"]).exits(2).err, &["waiting for its Node to join"]);
+    assert_has(
+        &lab.remuda(&["status"]).out,
+        &[&commit[..8], "Change (Test)", "░] 3 outdated", "waiting for its Node to join"],
+    );
+    assert_has(
+        &lab.remuda(&["sync", repository.path(), "--wait", "--timeout=3s"]).exits(2).err,
+        &["waiting for its Node to join"],
+    );
     repository.edit("workers.yaml", "replicas: 3", "replicas: [3").commit();
     lab.kubectl(&["wait", "gitsync/remuda", "-n", "remuda-system", "--for=condition=Synced=False"]);
     let history = lab.get("GitSync", "remuda-system/remuda")["status"]["history"].take();
-    assert_eq!(history.as_array().unwrap().iter().map(|it| it["result"].clone()).collect::<Value>(), json!(["Failed", "Progressing", "Settled"]));
+    assert_eq!(
+        history.as_array().unwrap().iter().map(|it| it["result"].clone()).collect::<Value>(),
+        json!(["Failed", "Progressing", "Settled"])
+    );
 }
 
 #[test]

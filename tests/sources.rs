@@ -43,6 +43,11 @@ fn an_agent_outlasts_a_broken_commit_an_outage_and_a_force_push() {
     lab.delete("Secret", "quickstart-bootstrap");
     until("drift is repaired from the last good commit", || !lab.get("Secret", "quickstart-bootstrap").is_null());
 
+    repository.remove("cluster.yaml").remove("workers.yaml").run(&["commit", "-qam", "Nothing"]);
+    agent.until_says("it holds no objects");
+    lab.delete("Secret", "quickstart-bootstrap");
+    until("drift is repaired after an empty commit too", || !lab.get("Secret", "quickstart-bootstrap").is_null());
+
     let (here, away) = (format!("{}/.git", repository.path()), format!("{}/.away", repository.path()));
     std::fs::rename(&here, &away).unwrap();
     agent.until_says("cannot open the Git repository");

@@ -8,6 +8,7 @@ pub mod exec;
 mod port;
 pub mod protocol;
 pub mod sim;
+pub mod ssh;
 
 use std::time::Duration;
 

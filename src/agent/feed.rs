@@ -88,6 +88,12 @@ impl Feed {
             }
             faulty.clone_from(&snapshot.commit);
             let desired = render(&snapshot, &self.options)?;
+            let has_held_more =
+                before.desired.as_ref().map_or(fallback.is_some(), |before| !before.manifests.is_empty());
+            anyhow::ensure!(
+                !desired.is_hollow() || !has_held_more,
+                "it holds no objects; to destroy Clusters, name them under allowDelete"
+            );
             if let Some((commit, last)) =
                 snapshot.commit.zip(last.or(fallback)).filter(|(it, last)| !self.source.follows(&it.id, last))
             {

@@ -35,7 +35,8 @@ pub struct Settings {
     pub feed: Option<Arc<Feed>>,
     pub remit: Remit,
     pub only_reports_drift: bool,
-    pub runs_core: bool,
+    pub controllers: controllers::Parts,
+    pub runs_ssh: bool,
     /// Where the simulator keeps its instances, if it runs.
     pub simulator: Option<PathBuf>,
     /// Where the exec actuator finds its programs, if it runs.
@@ -79,7 +80,13 @@ pub async fn run(server: Server, settings: Settings, shared: Arc<Shared>, stop: 
 
 impl Settings {
     fn claim(&self) -> Claim {
-        let parts = [("core", self.runs_core), ("sim", self.simulator.is_some()), ("exec", self.programs.is_some())];
+        let parts = [
+            ("core", self.controllers.core),
+            ("kubeadm", self.controllers.kubeadm),
+            ("ssh", self.runs_ssh),
+            ("sim", self.simulator.is_some()),
+            ("exec", self.programs.is_some()),
+        ];
         let parts = parts.into_iter().filter(|(_, runs)| *runs).map(|(name, _)| name.to_owned()).collect();
         Claim { parts, namespaces: self.remit.namespaces.clone() }
     }
@@ -124,8 +131,9 @@ async fn lead(
     let actuators =
         actuator::Settings { follows_silence: succession == Succession::AfterSilence, ..settings.actuators };
     shared.cache.send_replace(Some(cache.clone()));
-    if settings.runs_core {
-        controllers::start_core(&cache, &mut tasks).await?;
+    controllers::start(&cache, settings.controllers, &mut tasks).await?;
+    if settings.runs_ssh {
+        actuator::ssh::start(&cache, actuators, &mut tasks).await?;
     }
     if let Some(folder) = &settings.simulator {
         actuator::sim::start(&cache, folder, actuators, &mut tasks).await?;
@@ -137,7 +145,7 @@ async fn lead(
         Some(feed) => {
             let mut syncer = Syncer::new(cache, settings.agent.clone());
             syncer.dialect =
-                Some(if settings.runs_core { Dialect::Remuda } else { install::dialect_of_crds(server).await });
+                Some(if settings.controllers.core { Dialect::Remuda } else { install::dialect_of_crds(server).await });
             syncer.only_reports_drift = settings.only_reports_drift;
             let syncer = Arc::new(syncer);
             let readings = feed.clone().start(syncer.last_good_commit().await, shared.clone(), &mut tasks)?;

@@ -14,6 +14,7 @@ pub fn in_place(kind: &Kind) -> Vec<&'static str> {
     match kind {
         kind if *kind == kinds::SIM_MACHINE_TEMPLATE => [sim::IN_PLACE, LIFECYCLE].concat(),
         kind if *kind == kinds::EXEC_MACHINE_TEMPLATE => [&["credentialsSecretName"], LIFECYCLE].concat(),
+        kind if *kind == kinds::SSH_MACHINE_TEMPLATE => vec!["resetTimeoutSeconds", "startupTimeoutSeconds"],
         _ => Vec::new(),
     }
 }

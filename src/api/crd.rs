@@ -7,9 +7,12 @@ use serde_json::{Value, json};
 use super::cluster::{ClusterSpec, ClusterStatus};
 use super::git_sync::{GitSyncSpec, GitSyncStatus};
 use super::health_check::{HealthCheckSpec, HealthCheckStatus};
+use super::kubeadm::{ConfigSpec, ConfigStatus, PlaneSpec, PlaneStatus};
 use super::machine::{MachineSpec, MachineStatus};
 use super::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
+use super::resource_set::ResourceSetSpec;
 use super::sim::{InfrastructureStatus, SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec};
+use super::ssh::{HostSpec, SshClusterSpec, SshMachineSpec};
 use super::{Json, Kind, Object, kinds, names};
 
 use super::actuated::{ExecClusterSpec, ExecMachineSpec, TemplateSpec};
@@ -51,9 +54,10 @@ pub fn all() -> Vec<Object> {
         define::<ClusterSpec>(&kinds::CLUSTER, &["cl"])
             .status::<ClusterStatus>(&[AVAILABLE, workers[0], workers[1], PHASE]),
         define::<DeploymentSpec>(&kinds::MACHINE_DEPLOYMENT, &["md"])
-            .scalable()
+            .with_scale()
+            .of_workers()
             .status::<DeploymentStatus>(&[POOL, &[PHASE]].concat()),
-        define::<SetSpec>(&kinds::MACHINE_SET, &["ms"]).scalable().status::<SetStatus>(POOL),
+        define::<SetSpec>(&kinds::MACHINE_SET, &["ms"]).with_scale().of_workers().status::<SetStatus>(POOL),
         define::<MachineSpec>(&kinds::MACHINE, &["ma"])
             .status::<MachineStatus>(&[CLUSTER, node, READY, AVAILABLE, UP_TO_DATE, PHASE, version]),
         define::<HealthCheckSpec>(&kinds::HEALTH_CHECK, &["mhc", "mhcs"]).status::<HealthCheckStatus>(&[
@@ -61,6 +65,21 @@ pub fn all() -> Vec<Object> {
             ("Replicas", "integer", ".status.expectedMachines"),
             ("Healthy", "integer", ".status.currentHealthy"),
         ]),
+        define::<PlaneSpec>(&kinds::KUBEADM_CONTROL_PLANE, &["kcp"])
+            .with_scale()
+            .status::<PlaneStatus>(&[&[AVAILABLE], &POOL[1..4], &[POOL[5], version]].concat()),
+        define::<ConfigSpec>(&kinds::KUBEADM_CONFIG, &[]).status::<ConfigStatus>(&[READY]),
+        define::<TemplateSpec<Option<ConfigSpec>>>(&kinds::KUBEADM_CONFIG_TEMPLATE, &[]).0,
+        define::<ResourceSetSpec>(&kinds::RESOURCE_SET, &[]).0,
+        define::<HostSpec>(&kinds::SSH_HOST, &[]).columns(&[
+            ("Address", "string", ".spec.address"),
+            ("Machine", "string", r".metadata.annotations.remuda\.dev/claimed-by"),
+            ("Quarantined", "string", r".metadata.annotations.remuda\.dev/quarantined"),
+        ]),
+        define::<SshClusterSpec>(&kinds::SSH_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
+        define::<SshMachineSpec>(&kinds::SSH_MACHINE, &[])
+            .status::<InfrastructureStatus>(&[READY, ("Provider ID", "string", ".spec.providerID")]),
+        define::<TemplateSpec<SshMachineSpec>>(&kinds::SSH_MACHINE_TEMPLATE, &[]).0,
         define::<GitSyncSpec>(&kinds::GIT_SYNC, &[]).status::<GitSyncStatus>(&[
             READY,
             ("State", "string", r#".status.conditions[?(@.type=="Ready")].reason"#),
@@ -95,7 +114,7 @@ pub fn name_of(kind: &Kind) -> String {
 struct Definition(Object);
 
 fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
-    let is_core = kind.group == kinds::CORE_GROUP;
+    let is_core = kind.is_upstreams();
     let version = if is_core { kinds::CORE_VERSION } else { kinds::OWN_VERSION };
     let singular = kind.name.to_lowercase();
     let description = if is_core {
@@ -123,8 +142,12 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     let required: &[&str] = if spec.items("/required").is_empty() { &[] } else { &["spec"] };
     let mut crd = Object::new(&kinds::CRD.key("", &name_of(kind)), "v1");
     crd.set_label(names::MANAGED_BY, MANAGER);
-    if !is_core && kind.is_cluster_api() {
+    if kind.group != kinds::CORE_GROUP && kind.is_cluster_api() {
         crd.set_label("cluster.x-k8s.io/v1beta2", version);
+    }
+    if *kind == kinds::SSH_HOST {
+        // No Cluster owns a host, so `clusterctl move` would leave it behind.
+        crd.set_label("clusterctl.cluster.x-k8s.io/move-hierarchy", "");
     }
     crd.put(
         "/spec",
@@ -147,13 +170,17 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
 }
 
 impl Definition {
-    fn scalable(mut self) -> Self {
+    fn with_scale(mut self) -> Self {
         let scale = json!({
             "specReplicasPath": ".spec.replicas",
             "statusReplicasPath": ".status.replicas",
             "labelSelectorPath": ".status.selector",
         });
         self.0.put("/spec/versions/0/subresources/scale", scale);
+        self
+    }
+
+    fn of_workers(mut self) -> Self {
         let spec = format!("{SCHEMA}/properties/spec");
         // Many published templates say `matchLabels: null`, and rely on upstream's webhook to fill it.
         self.0.put(&format!("{spec}/properties/selector/properties/matchLabels/nullable"), true);
@@ -174,13 +201,18 @@ impl Definition {
         }
         status.put("/properties/conditions/x-kubernetes-list-type", "map");
         status.put("/properties/conditions/x-kubernetes-list-map-keys", json!(["type"]));
+        self.0.put(&format!("{SCHEMA}/properties/status"), status);
+        self.0.put("/spec/versions/0/subresources/status", json!({}));
+        self.columns(columns)
+    }
+
+    fn columns(mut self, columns: &[Column]) -> Object {
         let columns: Vec<Value> = columns
             .iter()
             .chain(&[("Age", "date", ".metadata.creationTimestamp")])
             .map(|(name, kind, path)| json!({"name": name, "type": kind, "jsonPath": path}))
             .collect();
-        self.0.put(&format!("{SCHEMA}/properties/status"), status);
-        self.0.put("/spec/versions/0/subresources/status", json!({}));
+
         self.0.put("/spec/versions/0/additionalPrinterColumns", columns);
         self.0
     }

@@ -22,6 +22,8 @@ pub const MACHINE_POOL: Kind = Kind::fixed(CORE_GROUP, "MachinePool");
 
 pub const KUBEADM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "KubeadmControlPlane");
 pub const KUBEADM_CONFIG: Kind = Kind::fixed(BOOTSTRAP_GROUP, "KubeadmConfig");
+pub const KUBEADM_CONFIG_TEMPLATE: Kind = Kind::fixed(BOOTSTRAP_GROUP, "KubeadmConfigTemplate");
+pub const RESOURCE_SET: Kind = Kind::fixed(ADDONS_GROUP, "ClusterResourceSet");
 
 pub const SIM_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimCluster");
 pub const SIM_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimMachine");
@@ -31,6 +33,11 @@ pub const SIM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "SimControl
 pub const EXEC_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecCluster");
 pub const EXEC_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecMachine");
 pub const EXEC_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "ExecMachineTemplate");
+
+pub const SSH_HOST: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SshHost");
+pub const SSH_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SshCluster");
+pub const SSH_MACHINE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SshMachine");
+pub const SSH_MACHINE_TEMPLATE: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SshMachineTemplate");
 
 pub const GIT_SYNC: Kind = Kind::fixed(REMUDA_GROUP, "GitSync");
 pub const LEASE: Kind = Kind::fixed("coordination.k8s.io", "Lease");
@@ -71,6 +78,12 @@ const CLUSTER_SCOPED: &[&str] = &[
 impl Kind {
     pub fn is_cluster_api(&self) -> bool {
         self.group.strip_suffix(CORE_GROUP).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+    }
+
+    /// Defined by Cluster API. Remuda's CRD for such a kind has only some of its fields.
+    pub fn is_upstreams(&self) -> bool {
+        self.group == CORE_GROUP
+            || [KUBEADM_CONTROL_PLANE, KUBEADM_CONFIG, KUBEADM_CONFIG_TEMPLATE, RESOURCE_SET].contains(self)
     }
 
     pub fn is_template(&self) -> bool {

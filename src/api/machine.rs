@@ -81,6 +81,8 @@ pub struct MachineStatus {
     pub failure_domain: Option<String>,
     pub addresses: Option<Vec<Address>>,
     pub deletion: Option<DeletionProgress>,
+    /// For a control-plane machine.
+    pub certificates_expiry_date: Option<String>,
     pub conditions: Vec<Condition>,
     pub observed_generation: Option<i64>,
 }

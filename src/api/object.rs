@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -109,6 +110,11 @@ impl Object {
 
     pub fn annotate(&mut self, name: &str, value: &str) {
         self.put(&child("/metadata/annotations", name), value);
+    }
+
+    /// One value of a Secret.
+    pub fn secret_text(&self, name: &str) -> Option<String> {
+        String::from_utf8(BASE64_STANDARD.decode(self["data"][name].as_str()?).ok()?).ok()
     }
 
     pub fn is_terminating(&self) -> bool {

@@ -70,7 +70,7 @@ impl Syncer {
                 plan.refuse(self.rehearse(desired, rest).await);
             }
         }
-        if plan.errors.is_empty() && raced.is_empty() {
+        if plan.errors.is_empty() && raced.is_empty() && !desired.is_hollow() {
             plan.record.commit = desired.commit.as_ref().map(|commit| commit.id.clone());
             plan.record.content.clone_from(&desired.digest);
             let holds = plan

@@ -24,12 +24,13 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
         found.push((crd, live));
     }
     let is_core = |crd: &Object| crd["spec"]["group"] == kinds::CORE_GROUP;
+    let is_upstreams = |crd: &Object| crd::defined_kind(crd).is_some_and(|kind| kind.is_upstreams());
     let is_foreign = |live: &Option<Object>| live.as_ref().is_some_and(|live| !crd::is_remudas(live));
     let has_upstream = found.iter().any(|(crd, live)| is_core(crd) && is_foreign(live));
     let (mut outcomes, mut defined) = (Vec::new(), Vec::new());
     for (mut crd, live) in found {
         let key = crd.key();
-        if is_foreign(&live) || has_upstream && is_core(&crd) {
+        if is_foreign(&live) || has_upstream && is_upstreams(&crd) {
             outcomes.push((key, Outcome::LeftAlone));
             continue;
         }
@@ -58,16 +59,20 @@ pub async fn await_kinds(cache: &Cache, kinds: &[Kind]) -> Result<()> {
         .context("the server does not serve the new CRDs; see their conditions")?
 }
 
-/// Whether `remuda install` put Cluster API's own kinds on this server.
-pub async fn has_remudas_core(server: &Server) -> Result<bool> {
-    let found = server.get(&kinds::CRD.key("", &crd::name_of(&kinds::MACHINE_DEPLOYMENT))).await;
+/// Whether `remuda install` put this kind's CRD on the server.
+pub async fn is_remudas(server: &Server, kind: &Kind) -> Result<bool> {
+    let found = server.get(&kinds::CRD.key("", &crd::name_of(kind))).await;
     Ok(found
         .context("cannot tell who installed the CRDs; choose with --controllers")?
         .is_some_and(|crd| crd::is_remudas(&crd)))
 }
 
 pub async fn dialect_of_crds(server: &Server) -> Dialect {
-    if has_remudas_core(server).await.unwrap_or(false) { Dialect::Remuda } else { Dialect::Upstream }
+    if is_remudas(server, &kinds::MACHINE_DEPLOYMENT).await.unwrap_or(false) {
+        Dialect::Remuda
+    } else {
+        Dialect::Upstream
+    }
 }
 
 /// The namespace of the agents' records and Leases.

@@ -50,7 +50,7 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     let settings = Settings {
         agent: connection.agent,
         feed: Some(feed.into()),
-        runs_core: true,
+        controllers: crate::controllers::Parts { core: true, kubeadm: true },
         simulator: Some(folder.path().to_owned()),
         state_dir: Some(folder.path().to_owned()),
         ..Settings::default()

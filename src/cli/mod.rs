@@ -4,6 +4,7 @@ mod actuator;
 mod dev;
 mod export;
 mod install;
+mod kubeconfig;
 mod options;
 mod plan;
 mod quickstart;
@@ -66,6 +67,8 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Show the fleet as a tree
     Status(status::Arguments),
+    /// Print a Cluster's kubeconfig
+    Kubeconfig(kubeconfig::Arguments),
     /// Stop syncing a Cluster and all that is its own
     Suspend(steer::Clusters),
     /// Lift a suspension or --adopt-only, or let a Cluster that was deleted by hand be built again
@@ -133,6 +136,7 @@ fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
             Command::Run(arguments) => run::run(*arguments, connection).await,
             Command::Status(arguments) => status::run(arguments, connection).await,
             Command::Actuator(command) => actuator::run(command).await,
+            Command::Kubeconfig(arguments) => kubeconfig::run(arguments, connection).await,
             Command::Suspend(arguments) => steer::suspend(arguments, connection).await,
             Command::Resume(arguments) => steer::resume(arguments, connection).await,
             Command::Expedite(arguments) => steer::expedite(arguments, connection).await,

@@ -8,7 +8,9 @@ use clap::{Args, ValueEnum};
 use super::Exit;
 use super::options::{Connection, Reading};
 use crate::agent::{self, Feed, Settings};
-use crate::apply::install::has_remudas_core;
+use crate::api::kinds;
+use crate::apply::install::is_remudas;
+use crate::controllers::Parts;
 
 #[derive(Args)]
 #[command(
@@ -61,9 +63,9 @@ enum Controllers {
     /// Those whose CRDs Remuda installed
     Auto,
     None,
-    /// Clusters, MachineDeployments, MachineSets, Machines and MachineHealthChecks
+    /// Clusters, MachineDeployments, MachineSets, Machines, MachineHealthChecks and ClusterResourceSets
     Core,
-    #[value(hide = true)]
+    /// KubeadmControlPlanes and KubeadmConfigs
     Kubeadm,
 }
 
@@ -71,7 +73,7 @@ enum Controllers {
 enum Actuator {
     /// Simulated machines
     Sim,
-    #[value(hide = true)]
+    /// Hosts that exist, over SSH
     Ssh,
     /// Programs in --actuator-dir
     Exec,
@@ -95,11 +97,6 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         follows_silence: false,
     };
     ensure!(!interval.is_zero(), "--interval has to be more than 0");
-    ensure!(
-        !controllers.contains(&Controllers::Kubeadm),
-        "this version has no kubeadm reconcilers; run upstream's kubeadm providers"
-    );
-    ensure!(!actuators.contains(&Actuator::Ssh), "this version has no actuator `ssh`");
     let feed = match source {
         Some(location) => Some(Arc::new(Feed {
             source: reading.source(&location, state_dir.clone())?,
@@ -109,27 +106,37 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         None => None,
     };
     let server = connection.connect().await?;
-    let runs_core = match controllers[..] {
-        [Controllers::Auto] => has_remudas_core(&server).await?,
-        [Controllers::None] => false,
-        [Controllers::Core] => true,
-        _ => bail!("--controllers takes one of auto, none and core"),
+    let parts = match controllers[..] {
+        [Controllers::Auto] => Parts {
+            core: is_remudas(&server, &kinds::MACHINE_DEPLOYMENT).await?,
+            kubeadm: is_remudas(&server, &kinds::KUBEADM_CONFIG).await?
+                && is_remudas(&server, &kinds::KUBEADM_CONTROL_PLANE).await?,
+        },
+        [Controllers::None] => Parts::default(),
+        _ if controllers.contains(&Controllers::Auto) || controllers.contains(&Controllers::None) => {
+            bail!("--controllers takes auto, none, or some of core and kubeadm")
+        }
+        _ => Parts {
+            core: controllers.contains(&Controllers::Core),
+            kubeadm: controllers.contains(&Controllers::Kubeadm),
+        },
     };
     let simulator = actuators
         .contains(&Actuator::Sim)
         .then(|| state_dir.clone().map_or_else(crate::cache_folder, Ok))
         .transpose()?;
     ensure!(
-        feed.is_some() || runs_core || !actuators.is_empty(),
+        feed.is_some() || parts.core || parts.kubeadm || !actuators.is_empty(),
         "there is nothing to run; give a SOURCE, or run `remuda install` first"
     );
-    tracing::info!("managing {}, {} the core reconcilers", server.url(), if runs_core { "with" } else { "without" });
+    tracing::info!("managing {}, {} the core reconcilers", server.url(), if parts.core { "with" } else { "without" });
     let settings = Settings {
         agent: connection.agent,
         feed,
         remit: arguments.bounds.remit(),
         only_reports_drift: arguments.bounds.only_reports_drift(),
-        runs_core,
+        controllers: parts,
+        runs_ssh: actuators.contains(&Actuator::Ssh),
         simulator,
         programs,
         actuators: limits,

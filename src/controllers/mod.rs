@@ -1,6 +1,8 @@
 //! The reconcilers. Each observes the cache, asks a pure function for a [`Decision`], and acts on it.
 
+mod bootstrap;
 mod cluster;
+mod control_plane;
 mod decision;
 pub mod edit;
 mod health_check;
@@ -8,6 +10,7 @@ mod inherit;
 mod machine;
 mod pool;
 mod queue;
+mod resource_sets;
 mod runner;
 mod workload;
 
@@ -27,25 +30,48 @@ use crate::api::{Object, kinds};
 use crate::live::Cache;
 use workload::Workloads;
 
-/// Starts the Cluster, MachineDeployment, MachineSet, Machine and MachineHealthCheck reconcilers.
-pub async fn start_core(cache: &Cache, tasks: &mut JoinSet<()>) -> Result<()> {
-    let core = [
-        kinds::CLUSTER,
-        kinds::MACHINE_DEPLOYMENT,
-        kinds::MACHINE_SET,
-        kinds::MACHINE,
-        kinds::HEALTH_CHECK,
-        kinds::SECRET,
-    ];
-    cache.follow_kinds(&core).await.context("cannot start the reconcilers; run `remuda install` first")?;
+/// Which reconcilers run.
+#[derive(Clone, Copy, Default)]
+pub struct Parts {
+    pub core: bool,
+    pub kubeadm: bool,
+}
+
+pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Result<()> {
+    if !parts.core && !parts.kubeadm {
+        return Ok(());
+    }
+    let mut followed = vec![kinds::CLUSTER, kinds::MACHINE, kinds::SECRET];
+    followed.extend(
+        [kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::HEALTH_CHECK].into_iter().filter(|_| parts.core),
+    );
+    followed.extend([kinds::KUBEADM_CONFIG, kinds::KUBEADM_CONTROL_PLANE].into_iter().filter(|_| parts.kubeadm));
+    followed.extend(Some(kinds::RESOURCE_SET).filter(|kind| parts.core && cache.server.resource(kind, None).is_ok()));
+    cache.follow_kinds(&followed).await.context("cannot start the reconcilers; run `remuda install` first")?;
     let workloads = Arc::new(Workloads::new(cache.clone()));
     let runner = |manager: &'static str| Runner::new(cache.clone(), manager);
-    spawn(tasks, cache, None, cluster::Clusters { runner: runner("remuda-cluster") });
-    spawn(tasks, cache, None, pool::Pools { runner: runner("remuda-pool") });
-    let machines = machine::Machines { runner: runner("remuda-machine"), workloads: workloads.clone() };
-    spawn(tasks, cache, Some(workloads.subscribe()), machines);
-    let checks = health_check::HealthChecks { runner: runner("remuda-health-check"), workloads: workloads.clone() };
-    spawn(tasks, cache, Some(workloads.subscribe()), checks);
+    let nudges = || Some(workloads.subscribe());
+    if parts.core {
+        spawn(tasks, cache, None, cluster::Clusters { runner: runner("remuda-cluster") });
+        spawn(tasks, cache, None, pool::Pools { runner: runner("remuda-pool") });
+        spawn(
+            tasks,
+            cache,
+            nudges(),
+            machine::Machines { runner: runner("remuda-machine"), workloads: workloads.clone() },
+        );
+        spawn(
+            tasks,
+            cache,
+            nudges(),
+            health_check::HealthChecks { runner: runner("remuda-health-check"), workloads: workloads.clone() },
+        );
+        spawn(tasks, cache, None, resource_sets::ResourceSets { cache: cache.clone(), workloads: workloads.clone() });
+    }
+    if parts.kubeadm {
+        spawn(tasks, cache, nudges(), bootstrap::Configs::new(runner("remuda-kubeadm"), workloads.clone()));
+        spawn(tasks, cache, nudges(), control_plane::Planes::new(runner("remuda-control-plane"), workloads.clone()));
+    }
     tasks.spawn(workloads.run());
     Ok(())
 }

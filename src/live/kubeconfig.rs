@@ -16,12 +16,16 @@ pub fn with_token(name: &str, url: &str, authorities: &[Vec<u8>], token: &str) -
     if !authorities.is_empty() {
         cluster.put("/certificate-authority-data", BASE64_STANDARD.encode(pem));
     }
+    of(name, &cluster, &json!({"token": token}))
+}
+
+pub fn of(name: &str, cluster: &serde_json::Value, user: &serde_json::Value) -> String {
     crate::render::yaml::emit(&json!({
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": name,
         "clusters": [{"name": name, "cluster": cluster}],
-        "users": [{"name": name, "user": {"token": token}}],
+        "users": [{"name": name, "user": user}],
         "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
     }))
 }
@@ -29,7 +33,7 @@ pub fn with_token(name: &str, url: &str, authorities: &[Vec<u8>], token: &str) -
 /// Connects to a workload cluster. No error quotes the Secret.
 pub async fn connect(secret: &Object) -> Result<Server> {
     let key = secret.key();
-    let text = secret.text("/data/value").and_then(|value| String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok());
+    let text = secret.secret_text("value");
     let file = text.and_then(|text| Kubeconfig::from_yaml(&text).ok());
     let file = file.with_context(|| format!("{key} holds no valid kubeconfig under `value`"))?;
     // Whoever may write a Secret must not get to run programs as the agent, or to send its files away.

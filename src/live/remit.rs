@@ -47,14 +47,14 @@ impl Remit {
 
 impl Live {
     /// Consent names the Cluster's UID, so that it does not come along with a move or a restore.
-    pub fn awaits_resume(&self, cluster: &Key) -> bool {
+    pub fn needs_resume(&self, cluster: &Key) -> bool {
         self.remit.adopts_only
             && self.get(cluster).is_none_or(|live| live.annotation(names::RESUMED) != Some(live.uid()))
     }
 
     pub fn may_reconcile(&self, key: &Key) -> bool {
         let is_waiting = |object: &std::sync::Arc<crate::api::Object>| match object.cluster() {
-            Some(cluster) => self.awaits_resume(&cluster),
+            Some(cluster) => self.needs_resume(&cluster),
             None => self.remit.adopts_only,
         };
         self.remit.has_namespace(&key.namespace) && !self.get(key).is_some_and(is_waiting)

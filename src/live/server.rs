@@ -216,6 +216,11 @@ impl Server {
         self.send(request).await
     }
 
+    pub async fn forward(&self, pod: &Key, port: u16) -> Result<kube::api::Portforwarder, ApiError> {
+        let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(self.client.clone(), &pod.namespace);
+        self.bounded(pods.portforward(&pod.name, &[port])).await
+    }
+
     /// Creates a subresource, such as an eviction or a token.
     pub async fn post(&self, key: &Key, subresource: &str, body: &Value) -> Result<Object, ApiError> {
         let (params, body) = (PostParams::default(), body.to_string().into_bytes());

@@ -153,7 +153,7 @@ pub fn against_schemas(
     let check = |manifest: &Manifest| {
         let kind = manifest.object.kind();
         let mut schema = Schema::published(documents.get(manifest.object.api_version())?, &kind)?;
-        if dialect == Dialect::Remuda && kind.group == kinds::CORE_GROUP {
+        if dialect == Dialect::Remuda && kind.is_upstreams() {
             schema = schema.advising("Remuda's reconcilers implement no such field, so remove it");
         }
         Some(manifest.faults(schema.check(&manifest.object)).collect::<Vec<Problem>>())

@@ -75,7 +75,7 @@ impl Halted {
 
 fn guard(scene: Scene, key: &Key) -> Option<Guard> {
     let declared = scene.desired.get(key);
-    if key.kind == kinds::CLUSTER && scene.live.awaits_resume(key) {
+    if key.kind == kinds::CLUSTER && scene.live.needs_resume(key) {
         return Some(Guard::AdoptOnly);
     }
     let Some(live) = scene.live.get(key) else {

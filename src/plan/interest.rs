@@ -28,6 +28,9 @@ pub fn resources_to_follow(
     if wanted.contains(&kinds::KUBEADM_CONTROL_PLANE) {
         wanted.insert(kinds::KUBEADM_CONFIG);
     }
+    if wanted.contains(&kinds::SSH_MACHINE) {
+        wanted.insert(kinds::SSH_HOST);
+    }
     let is_user = |kind: &&Kind| {
         kind.is_cluster_api() && kind.is_pool() || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
     };

@@ -11,6 +11,7 @@ pub mod export;
 mod fields;
 mod halt;
 mod hand_over;
+mod hosts;
 mod in_place;
 mod inputs;
 mod interest;
@@ -115,6 +116,7 @@ pub fn plan(scene: Scene) -> Plan {
     drift::attend(scene, &mut plan);
     inputs::warn_of_old_content(scene, &mut plan);
     outlook::forecast(scene, &eventual, &marks, &halted, &mut plan);
+    hosts::warn_of_shortage(scene, &eventual, &mut plan);
     progress::observe(scene, &targets, &halted, &mut plan);
     plan.record = scene.record.next(scene);
     plan.checked = plan.eventual_changes().map(|change| change.declared.clone()).collect();

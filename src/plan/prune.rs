@@ -23,13 +23,13 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
     if dropped.is_empty() {
         return;
     }
-    if desired.manifests.is_empty() && !desired.config.allows_any_delete() {
+    if desired.is_hollow() {
         let message = "the source holds no objects, so nothing is deleted; check --path, \
                        or name the Clusters under allowDelete in remuda.yaml";
         plan.held.push(Hold { guard: Guard::EmptySource, cluster: None, message: message.to_owned() });
     }
     // While objects are still arriving, whatever seems unused may have a user on its way.
-    let is_arriving = desired.manifests.keys().any(|key| key.kind == kinds::CLUSTER && live.awaits_resume(key));
+    let is_arriving = desired.manifests.keys().any(|key| key.kind == kinds::CLUSTER && live.needs_resume(key));
     let is_frozen = is_arriving || plan.held.iter().any(|hold| hold.guard == Guard::EmptySource);
     let leaving: Vec<&Key> = dropped.iter().map(|(key, _)| *key).filter(|key| key.kind == kinds::CLUSTER).collect();
     let users = users(scene, targets);
@@ -111,6 +111,9 @@ fn postponement(
     };
     if let Some(cluster) = leaving.iter().find(may_need) {
         return Some(Wait::Teardown((*cluster).clone()));
+    }
+    if let Some(machine) = object.annotation(crate::api::names::CLAIMED_BY) {
+        return Some(Wait::UsedBy(kinds::SSH_MACHINE.key(&key.namespace, machine)));
     }
     if let Some(user) = users.get(key) {
         return Some(Wait::UsedBy(user.clone()));

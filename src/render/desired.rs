@@ -107,6 +107,11 @@ impl Desired {
         }
     }
 
+    /// It holds nothing and consents to no deletion, which is most likely an accident.
+    pub fn is_hollow(&self) -> bool {
+        self.manifests.is_empty() && !self.config.allows_any_delete()
+    }
+
     /// As if the repository declared only these objects.
     pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
         let manifests =

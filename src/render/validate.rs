@@ -96,7 +96,7 @@ fn shape(object: &Object) -> Vec<Fault> {
             )];
         }
         // Upstream's kinds have more fields than Remuda's reconcilers implement.
-        let schema = if kind.group == kinds::CORE_GROUP { Schema::partial(schema) } else { Schema::complete(schema) };
+        let schema = if kind.is_upstreams() { Schema::partial(schema) } else { Schema::complete(schema) };
         faults.extend(schema.check(object));
     }
     faults

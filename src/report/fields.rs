@@ -11,11 +11,15 @@ const MAX_INLINE_CHARS: usize = 70;
 
 pub fn lines(FieldChange { pointer, from, to }: &FieldChange) -> Vec<String> {
     let path = dotted(pointer);
+    // Only what is masked differs.
+    if from == to {
+        return vec![format!("  {path}: changed")];
+    }
     let [old, new] = [from, to].map(|side| side.as_ref().map(spelled));
     if [&old, &new].into_iter().flatten().all(|text| !text.trim_end().contains('\n') && text.len() <= MAX_INLINE_CHARS)
     {
         let [old, new] = [from, to].map(|side| side.as_ref().map_or_else(|| "(unset)".to_owned(), Value::to_string));
-        return vec![if old == new { format!("  {path}: changed") } else { format!("  {path}: {old} -> {new}") }];
+        return vec![format!("  {path}: {old} -> {new}")];
     }
     let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
     let (diff, mut lines) = (TextDiff::from_lines(&old, &new), vec![format!("  {path}:")]);

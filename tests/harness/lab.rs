@@ -108,7 +108,8 @@ impl Lab {
 
     /// The administrator's kubeconfig, changed, in a file of its own.
     pub fn kubeconfig_with(&self, change: impl FnOnce(&mut Value)) -> String {
-        let mut config: Value = serde_yaml::from_str(&std::fs::read_to_string(self.plane.kubeconfig()).unwrap()).unwrap();
+        let mut config: Value =
+            serde_yaml::from_str(&std::fs::read_to_string(self.plane.kubeconfig()).unwrap()).unwrap();
         change(&mut config);
         let path = self.state.path().join(format!("kubeconfig-{}", fastrand::u32(..)));
         std::fs::write(&path, config.to_string()).unwrap();
@@ -172,8 +173,8 @@ impl Lab {
                 ("/apis/admissionregistration.k8s.io/v1".to_owned(), regular, false)
             }
             "Lease" => ("/apis/coordination.k8s.io/v1".to_owned(), regular, true),
- "GitSync" => ("/apis/remuda.dev/v1alpha1".to_owned(), regular, true),
- "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
+            "GitSync" => ("/apis/remuda.dev/v1alpha1".to_owned(), regular, true),
+            "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
             "CustomResourceDefinition" => ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false),
             _ => return self.custom_path(kind, &regular, object),
         };

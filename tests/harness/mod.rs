@@ -15,8 +15,8 @@ pub use lab::Lab;
 pub use network::{Call, Relay, Reply, Web, fetch};
 pub use program::{Outcome, Running, command, remuda};
 pub use repository::Repository;
-pub use sshd::Sshd;
 use serde_json::Value;
+pub use sshd::Sshd;
 
 pub const CLUSTER: &str = include_str!("../../examples/quickstart/cluster.yaml");
 pub const WORKERS: &str = include_str!("../../examples/quickstart/workers.yaml");

@@ -43,8 +43,16 @@ impl Web {
             let (parts, body) = request.into_parts();
             let body = axum::body::to_bytes(body, usize::MAX).await.unwrap().to_vec();
             let (path, query) = (parts.uri.path().to_owned(), parts.uri.query().unwrap_or_default().to_owned());
-            let (status, headers, body) = answer.lock().unwrap()(Call { method: parts.method.to_string(), path, query, headers: parts.headers, body });
-            let response = headers.into_iter().fold(http::Response::builder().status(status), |all, (name, value)| all.header(name, value));
+            let (status, headers, body) = answer.lock().unwrap()(Call {
+                method: parts.method.to_string(),
+                path,
+                query,
+                headers: parts.headers,
+                body,
+            });
+            let response = headers
+                .into_iter()
+                .fold(http::Response::builder().status(status), |all, (name, value)| all.header(name, value));
             response.body(axum::body::Body::from(body)).unwrap()
         };
         runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(handle)).await });
@@ -81,16 +89,24 @@ impl Relay {
     }
 
     /// Also returns its certificate.
+    #[expect(deprecated, reason = "it is the provider that the program uses")]
     pub fn tls(target: u16) -> (Self, String) {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let config = builder.with_single_cert(vec![made.cert.der().clone()], made.signing_key.serialize_der().try_into().unwrap());
+        let config = builder
+            .with_single_cert(vec![made.cert.der().clone()], made.signing_key.serialize_der().try_into().unwrap());
         let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
-        (Self::start(target, move |stream| futures::FutureExt::map(acceptor.accept(stream), Result::ok)), made.cert.pem())
+        (
+            Self::start(target, move |stream| futures::FutureExt::map(acceptor.accept(stream), Result::ok)),
+            made.cert.pem(),
+        )
     }
 
-    fn start<Stream: AsyncRead + AsyncWrite + Unpin + Send, Greeting: Future<Output = Option<Stream>> + Send + 'static>(
+    fn start<
+        Stream: AsyncRead + AsyncWrite + Unpin + Send,
+        Greeting: Future<Output = Option<Stream>> + Send + 'static,
+    >(
         target: u16,
         greet: impl Fn(TcpStream) -> Greeting + Send + 'static,
     ) -> Self {

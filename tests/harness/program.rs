@@ -82,14 +82,21 @@ impl Running {
     }
 
     pub fn signal(&self, name: &str) {
-        assert!(Command::new("sh").args(["-c", "kill -s $0 $1", name, &self.child.id().to_string()]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", "kill -s $0 $1", name, &self.child.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// The address behind `--listen`.
     pub fn url(&self, path: &str) -> String {
         self.until_says("listening on ");
         let log = self.log();
-        let address: String = log.split("listening on ").nth(1).unwrap().chars().take_while(|it| "0123456789.:".contains(*it)).collect();
+        let address: String =
+            log.split("listening on ").nth(1).unwrap().chars().take_while(|it| "0123456789.:".contains(*it)).collect();
         format!("http://{address}{path}")
     }
 

@@ -28,7 +28,10 @@ impl Repository {
     /// A file for each cluster, named after it, with pools `<cluster>-a`, `<cluster>-b` and so on of one machine each.
     pub fn fleet(clusters: &[&str], pools: usize) -> Self {
         let workers = WORKERS.replace("bootSeconds: 1", "bootSeconds: 0").replace("replicas: 3", "replicas: 1");
-        let pools: String = ('a'..).take(pools).map(|letter| format!("---\n{}", workers.replace("-workers", &format!("-{letter}")))).collect();
+        let pools: String = ('a'..)
+            .take(pools)
+            .map(|letter| format!("---\n{}", workers.replace("-workers", &format!("-{letter}"))))
+            .collect();
         let repository = Self::of(&[]);
         for cluster in clusters {
             repository.write(&format!("{cluster}.yaml"), format!("{CLUSTER}{pools}").replace("quickstart", cluster));
@@ -45,7 +48,9 @@ impl Repository {
     /// Runs the real `git` here.
     pub fn run(&self, arguments: &[&str]) -> String {
         let mut git = std::process::Command::new("git");
-        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments).current_dir(&self.folder);
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
+            .args(arguments)
+            .current_dir(&self.folder);
         Outcome::of(git.env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0).out
     }
 

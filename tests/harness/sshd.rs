@@ -23,7 +23,18 @@ impl Sshd {
         let folder = tempfile::tempdir().unwrap();
         let path = |name: &str| folder.path().join(name).display().to_string();
         for name in ["host", "user"] {
-            Outcome::of(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-C", "", "-f", &path(name)])).exits(0);
+            Outcome::of(Command::new("ssh-keygen").args([
+                "-q",
+                "-t",
+                "ed25519",
+                "-N",
+                "",
+                "-C",
+                "",
+                "-f",
+                &path(name),
+            ]))
+            .exits(0);
         }
         // Only root's sshd needs it.
         std::fs::create_dir_all("/run/sshd").ok();

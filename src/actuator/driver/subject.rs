@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::intent::Intent;
@@ -39,6 +38,7 @@ impl Subject {
         let request = request(&resource["spec"], &key.namespace, live).map(|request| Request {
             identity: intent.as_ref().map(|intent| intent.identity.clone()).unwrap_or_default(),
             name: key.name.clone(),
+            leaving_since: resource.time("/metadata/deletionTimestamp"),
             cluster: cluster_key.as_ref().map(Key::path).unwrap_or_default(),
             ..request
         });
@@ -76,10 +76,10 @@ pub fn request(spec: &Value, namespace: &str, live: &Live) -> Result<Request, St
     if let Some(name) = spec.text("/credentialsSecretName") {
         let key = kinds::SECRET.key(namespace, name);
         let secret = live.get(&key).ok_or_else(|| format!("{key} does not exist"))?;
-        let decoded = |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();
+
         // A line break at the end comes from `echo`, and is part of no credential.
-        let pairs = secret.entries("/data").filter_map(|(name, value)| {
-            Some((name.clone(), decoded(value)?.trim_end_matches(['\r', '\n']).to_owned()))
+        let pairs = secret.entries("/data").filter_map(|(name, _)| {
+            Some((name.clone(), secret.secret_text(name)?.trim_end_matches(['\r', '\n']).to_owned()))
         });
         request.credentials = pairs.collect();
     }
@@ -97,8 +97,7 @@ fn boot(machine: Option<&Object>, cluster: &Object, live: &Live) -> Result<Boot,
     let key = kinds::SECRET
         .key(machine.namespace(), machine.text("/spec/bootstrap/dataSecretName").ok_or("waiting for bootstrap data")?);
     let secret = live.get(&key).ok_or_else(|| format!("{key} does not exist"))?;
-    let format =
-        secret.text("/data/format").and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok());
+    let format = secret.secret_text("format");
     let text = |pointer: &str| machine.text(pointer).map(str::to_owned);
     Ok(Boot {
         user_data: secret.text("/data/value").ok_or_else(|| format!("{key} has no key `value`; add it"))?.to_owned(),

@@ -95,6 +95,7 @@ pub fn report(
             .or(machine.text("/status/failureDomain"))
             .map(str::to_owned),
         addresses: server.unwrap_or(machine).typed("/status/addresses").ok(),
+        certificates_expiry_date: machine.text("/status/certificatesExpiryDate").map(str::to_owned),
         deletion: stage.map(|stage| progress(machine, stage, now)),
         conditions: conditions.finish(),
         observed_generation: machine.generation(),

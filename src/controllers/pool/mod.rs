@@ -15,6 +15,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use machines::REFERENCES;
+pub use remediation::is_condemned;
 pub use status::counts;
 
 use super::{Controller, Decision, Next, Probe, Runner, edit};

@@ -1,6 +1,7 @@
 //! A kubeadm control plane's steps: one machine at a time, spread over failure domains.
 
 mod forecast;
+pub mod quorum;
 pub mod staleness;
 #[cfg(test)]
 mod tests;

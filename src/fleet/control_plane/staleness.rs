@@ -92,7 +92,12 @@ pub fn is_same_for_joiners(one: &Object, other: &Object) -> bool {
 /// When the machine is due to be replaced for the sake of its certificates.
 pub fn renewal(machine: &Object, plane: &Object) -> Option<Timestamp> {
     let days = plane.count("/spec/rollout/before/certificatesExpiryDays")?;
-    machine.time("/status/certificatesExpiryDate")?.checked_sub(SignedDuration::from_hours(i64::from(days) * 24)).ok()
+    let due = machine
+        .time("/status/certificatesExpiryDate")?
+        .checked_sub(SignedDuration::from_hours(i64::from(days) * 24))
+        .ok();
+    // A margin longer than the certificates' life would replace machines without end.
+    due.filter(|due| Some(*due) > machine.time("/metadata/creationTimestamp"))
 }
 
 /// The first machine ran `kubeadm init`, and is current if either half of the spec describes it.

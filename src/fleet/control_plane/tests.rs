@@ -110,3 +110,61 @@ proptest! {
         }
     }
 }
+
+/// Each letter is a member: `+` healthy, `-` not, `l` a learner. The first leads.
+fn roster(members: &str) -> quorum::Roster {
+    let peer = |(index, letter): (usize, char)| quorum::Peer {
+        id: index.to_string(),
+        name: index.to_string(),
+        is_learner: letter == 'l',
+        is_healthy: letter == '+',
+        hosts: vec![format!("10.0.0.{index}")],
+    };
+    quorum::Roster { peers: members.chars().enumerate().map(peer).collect(), leader: "0".into() }
+}
+
+#[test]
+fn a_member_leaves_only_if_quorum_survives() {
+    use quorum::Departure::*;
+    let remove = |id: &str| Some(Remove { id: id.into(), through: "0".into() });
+    for (members, leaving, expected) in [
+        ("+++", 0, Some(MoveLeader { from: "0".into(), to: "1".into() })),
+        ("+++", 2, remove("2")),
+        ("++-", 2, remove("2")),
+        ("++-", 1, None),
+        ("++", 1, remove("1")),
+        ("+-", 1, None),
+        ("+l", 1, remove("1")),
+        ("+l", 0, None),
+        ("+", 0, None),
+        ("+++--", 4, remove("4")),
+        ("+++--", 1, None),
+    ] {
+        let roster = roster(members);
+        assert_eq!(roster.departure(&roster.peers[leaving], &[]), expected, "{leaving} of {members}");
+    }
+}
+
+#[test]
+fn remediation_takes_one_machine_and_only_where_that_is_safe() {
+    // `c` is condemned, `j` still joining, `J` both, `d` being deleted.
+    for (members, machines, expected) in [
+        ("++-", "..c", Some("2")),
+        ("++-", ".c.", None),
+        ("++-", "ccc", Some("2")),
+        ("+++", "c.j", None),
+        ("++l", "c.J", Some("2")),
+        ("+++", "cd.", None),
+        ("+", "c", None),
+    ] {
+        let machine = |(index, letter): (usize, char)| {
+            let node = (!"jJ".contains(letter)).then(|| json!({"name": index.to_string()}));
+            let metadata = json!({"name": index.to_string(), "deletionTimestamp": (letter == 'd').then_some("now")});
+            let status = json!({"nodeRef": node, "addresses": [{"address": format!("10.0.0.{index}")}]});
+            Object(json!({"metadata": metadata, "status": status, "condemned": "cJ".contains(letter)}))
+        };
+        let objects: Vec<Object> = machines.chars().enumerate().map(machine).collect();
+        let chosen = roster(members).remediation(&Vec::from_iter(&objects), |machine| machine.flag("/condemned"));
+        assert_eq!(chosen.map(Object::name), expected, "{machines} with {members}");
+    }
+}

@@ -50,7 +50,7 @@ pub fn pace(scene: Scene, targets: &mut Targets, eventual: &Outcomes, halted: &H
             if let Obstacle::Window(opening) = obstacle {
                 plan.wake_at = Some(plan.wake_at.map_or(opening, |other| other.min(opening)));
             }
-            targets.get_mut(&pool.key).into_iter().for_each(|target| triggers::pin(scene, target));
+            targets.get_mut(&pool.key).into_iter().for_each(|target| triggers::pin(scene, target, pool.is_rolling));
             plan.held.push(hold(cluster, &pool.key, &obstacle));
             pinned.insert(&pool.key);
         }

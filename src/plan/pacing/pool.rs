@@ -67,6 +67,7 @@ impl Candidate {
                 is_up && triggers::of(today) != triggers::of(outcome),
             )
         };
+        let is_rolling = is_rolling && !crate::plan::admitted::Admitted::of(today).held;
         // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
         let has_joined = machines.is_empty() || machines.iter().any(|machine| !machine["status"]["nodeRef"].is_null());
         let running = if key.kind.is_control_plane() { running_minors(scene, today) } else { Vec::new() };

@@ -51,7 +51,7 @@ pub fn are_admitted(target: &Target, today: &Object) -> bool {
     target.admitted.triggers.is_some() && Admitted::of(today).triggers == target.admitted.triggers
 }
 
-pub fn pin(scene: Scene, target: &mut Target) {
+pub fn pin(scene: Scene, target: &mut Target, is_rolling: bool) {
     let Some(today) = scene.live.get_as(&target.object.key(), target.object.version()) else { return };
     let before = Admitted::of(today);
     // A control plane that was upgraded by hand is never taken back down.
@@ -62,5 +62,5 @@ pub fn pin(scene: Scene, target: &mut Target) {
     }
     // An empty digest matches nothing, so a change to what bootstrap reads is not forgotten meanwhile.
     let inputs = target.admitted.inputs.as_ref().map(|_| before.inputs.clone().unwrap_or_default());
-    target.admitted = Admitted { replicas: target.admitted.replicas, inputs, ..before };
+    target.admitted = Admitted { replicas: target.admitted.replicas, inputs, held: !is_rolling, ..before };
 }

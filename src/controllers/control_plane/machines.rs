@@ -1,0 +1,201 @@
+//! A control plane's Machines: made, kept in step with it, and removed.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::sight::Sight;
+use super::{Family, chores};
+use crate::api::digest::digest;
+use crate::api::json::child;
+use crate::api::{Json, Object, contract, kinds, names, reference};
+use crate::controllers::inherit::inherit;
+use crate::controllers::pool::is_condemned;
+use crate::controllers::{Decision, Probe, edit};
+use crate::fleet::Dialect;
+use crate::fleet::control_plane::{self, COMPONENTS, Plane, Step, staleness};
+use crate::live::Write;
+
+pub enum Wait {
+    Groundwork(String),
+    FirstMachine,
+    Unreachable(String),
+    Chore(String),
+    Stranger(String),
+    Quorum(String),
+    Members(control_plane::Wait),
+    Acting,
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Groundwork(text) | Self::Chore(text) => write!(out, "{text}"),
+            Self::FirstMachine => write!(out, "waiting for the first machine to run `kubeadm init`"),
+            Self::Unreachable(cause) => write!(out, "nothing changes while the cluster cannot be seen: {cause}"),
+            Self::Stranger(name) => {
+                write!(out, "the etcd member `{name}` has no Machine; restore that, or remove the member")
+            }
+            Self::Quorum(name) => write!(out, "{name} stays for now, since etcd could not do without it"),
+            Self::Members(wait) => write!(out, "{wait}"),
+            Self::Acting => write!(out, "taking the next step"),
+        }
+    }
+}
+
+pub fn model(family: &Family) -> Plane {
+    Plane::of(&family.wanted, Some(family.cluster), family.live, Dialect::Remuda, family.now)
+}
+
+pub fn unhook(machine: &Object) -> Option<Write> {
+    edit::patch(machine, |machine| drop(machine.cut(&child("/metadata/annotations", names::ETCD_HOOK))))
+}
+
+pub fn keep_in_step(family: &Family, decision: &mut Decision) {
+    for machine in &family.machines {
+        decision.writes.extend(edit::patch(machine, |machine| shape(family, machine)));
+        if !machine.is_terminating() && contract::provider_id(machine).is_none() && family.is_active() {
+            make_parts(family, machine, decision);
+        }
+    }
+}
+
+pub fn step(family: &Family, sight: &Sight, decision: &mut Decision) -> Option<Wait> {
+    let plane = model(family);
+    if !family.has_ever_run() {
+        decision
+            .writes
+            .extend(family.machines.iter().filter(|machine| machine.is_terminating()).filter_map(|it| unhook(it)));
+        let refusal = family.machines.is_empty().then(|| create(family, plane.next_domain(), decision)).flatten();
+        return refusal.or(Some(Wait::FirstMachine));
+    }
+    let view = match sight {
+        Sight::Unreachable(cause) => return Some(Wait::Unreachable(cause.clone())),
+        Sight::Seen(view) => view,
+    };
+    let roster = match (&view.roster, &view.chore) {
+        (_, Some(chore)) => return Some(Wait::Chore(chore.clone())),
+        _ if !contract::is_initialized(family.stored) => return Some(Wait::FirstMachine),
+        (Err(cause), _) => return Some(Wait::Unreachable(cause.clone())),
+        (Ok(roster), _) => roster,
+    };
+    let machines: Vec<&Object> = family.machines.iter().map(|machine| &**machine).collect();
+    let (members, done): (Vec<&Object>, _) =
+        machines.iter().filter(|it| chores::is_at_the_hook(it)).partition(|it| roster.peer_of(it).is_some());
+    decision.writes.extend(done.into_iter().filter_map(unhook));
+    // Someone has deleted every machine. The last member stays until another has the data.
+    if machines.len() == 1 && members.len() == 1 {
+        return create(family, plane.next_domain(), decision).or(Some(Wait::Quorum(members[0].name().to_owned())));
+    }
+    if let Some(member) = members.first() {
+        return Some(Wait::Quorum(member.name().to_owned()));
+    }
+    if let Some(machine) = roster.remediation(&machines, is_condemned) {
+        let cause = machine.condition("HealthCheckSucceeded").map(|condition| condition.message).unwrap_or_default();
+        return remove(family, machine, "Remediated", &cause, decision);
+    }
+    match (control_plane::step(&plane), chores::strangers(family, roster).next()) {
+        (Step::Wait(wait), _) => Some(Wait::Members(wait)),
+        (_, Some(stranger)) => Some(Wait::Stranger(stranger.name.clone())),
+        (Step::Create(domain), _) => create(family, domain, decision).or(Some(Wait::Acting)),
+        (Step::Remove(victim), _) => {
+            remove(family, machines[victim.index], "SuccessfulDelete", &victim.reason.to_string(), decision)
+        }
+        (Step::Done, _) => {
+            let unsound = plane.members.iter().find(|member| !member.is_sound);
+            unsound.map(|member| Wait::Members(control_plane::Wait::Unsound(member.machine.name.clone())))
+        }
+    }
+}
+
+fn confirm(family: &Family, decision: &mut Decision) {
+    decision.probes.extend([Probe::Object(family.stored.key()), Probe::Members(kinds::MACHINE, family.cluster.key())]);
+}
+
+fn remove(family: &Family, machine: &Object, reason: &str, cause: &str, decision: &mut Decision) -> Option<Wait> {
+    confirm(family, decision);
+    decision.delete(machine);
+    decision.event(
+        family.stored,
+        reason == "Remediated",
+        reason,
+        &format!("Deleted machine {}: {cause}", machine.name()),
+        family.now,
+    );
+    Some(Wait::Acting)
+}
+
+/// Returns why it cannot.
+fn create(family: &Family, domain: Option<String>, decision: &mut Decision) -> Option<Wait> {
+    let Family { stored, wanted, .. } = family;
+    let template = reference::target(wanted, staleness::TEMPLATE)?;
+    let kind = match (decision.find(family.live, &template).lack(), template.kind.cloned()) {
+        (None, Some(kind)) => kind,
+        (lack, _) => return Some(Wait::Groundwork(lack.unwrap_or_else(|| format!("{template} is no template")))),
+    };
+    // The name follows from what was read, so that a create whose answer was lost cannot happen twice.
+    let others: Vec<&str> = family.machines.iter().map(|machine| machine.name()).collect();
+    let name = names::with_suffix(stored.name(), &digest(&json!([stored.uid(), stored.resource_version(), others]), 5));
+    let mut machine = Object::new(&kinds::MACHINE.key(stored.namespace(), &name), kinds::CORE_VERSION);
+    machine.put("/spec", json!({
+        "clusterName": family.cluster.name(), "version": wanted["spec"]["version"],
+        "bootstrap": {"configRef": {"apiGroup": kinds::BOOTSTRAP_GROUP, "kind": kinds::KUBEADM_CONFIG.name, "name": name}},
+        "infrastructureRef": {"apiGroup": kind.group, "kind": kind.name, "name": name},
+    }));
+    domain.into_iter().for_each(|domain| machine.put("/spec/failureDomain", domain));
+    machine.add_finalizer(names::MACHINE_FINALIZER);
+    shape(family, &mut machine);
+    confirm(family, decision);
+    decision.writes.push(Write::Create(machine));
+    None
+}
+
+fn shape(family: &Family, machine: &mut Object) {
+    let template = &family.wanted["spec"]["machineTemplate"];
+    let mut metadata = template["metadata"].clone();
+    metadata["labels"][names::CLUSTER_NAME] = json!(family.cluster.name());
+    metadata["labels"][names::CONTROL_PLANE] = json!("");
+    metadata["labels"][names::CONTROL_PLANE_NAME] = json!(names::label_value(family.stored.name()));
+    inherit(machine, &metadata);
+    machine.set_owner(family.stored, true);
+    machine.mirror("/spec/deletion", template["spec"].get("deletion"));
+    let gates = COMPONENTS.iter().map(|name| json!({"conditionType": name}));
+    machine.put(
+        "/spec/readinessGates",
+        gates.chain(template.items("/spec/readinessGates").iter().cloned()).collect::<Value>(),
+    );
+    if !machine.is_terminating() {
+        machine.annotate(names::ETCD_HOOK, "");
+    }
+}
+
+/// After the Machine, so that each has an owner from birth.
+fn make_parts(family: &Family, machine: &Object, decision: &mut Decision) {
+    let mut missing = |at: &str| {
+        let key = reference::target(machine, at)?;
+        matches!(decision.find(family.live, &key), crate::controllers::decision::Found::Absent(_)).then_some(key)
+    };
+    let config = missing("/spec/bootstrap/configRef")
+        .filter(|_| machine.text("/spec/bootstrap/dataSecretName").is_none())
+        .map(|key| {
+            let mut config = Object::new(&key, kinds::CORE_VERSION);
+            config.put("/spec", family.wanted.pointer("/spec/kubeadmConfigSpec").cloned().unwrap_or(json!({})));
+            config.cut(if family.has_ever_run() { "/spec/initConfiguration" } else { "/spec/joinConfiguration" });
+            if family.has_ever_run() && config.pointer("/spec/joinConfiguration/controlPlane").is_none() {
+                config.put("/spec/joinConfiguration/controlPlane", json!({}));
+            }
+            config
+        });
+    let server = missing("/spec/infrastructureRef").and_then(|key| {
+        let template = reference::target(&family.wanted, staleness::TEMPLATE)
+            .filter(|it| it.kind.cloned().as_ref() == Some(&key.kind))?;
+        Some(contract::clone_for(decision.find(family.live, &template).object()?, &key))
+    });
+    for mut part in config.into_iter().chain(server) {
+        part.set_owner(machine, true);
+        part.set_label(names::CLUSTER_NAME, family.cluster.name());
+        // A Machine that is in truth being deleted must not get a server.
+        decision.probes.push(Probe::Object(machine.key()));
+        decision.writes.push(Write::Create(part));
+    }
+}

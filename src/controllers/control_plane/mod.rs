@@ -1,0 +1,215 @@
+//! KubeadmControlPlanes. `fleet::control_plane` decides who comes and goes; this looks, and acts.
+
+mod chores;
+mod machines;
+mod sight;
+mod status;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use sight::Sight;
+
+use super::workload::Workloads;
+use super::{Controller, Decision, Next, Probe, Runner, edit};
+use crate::api::normalize::normalize;
+use crate::api::{Json, Key, Object, contract, kinds, names, reference};
+use crate::kubeadm::credentials;
+use crate::kubeadm::etcd::Etcd;
+use crate::live::Live;
+
+/// Pods and etcd are not watched.
+const WHILE_BUSY: Duration = Duration::from_secs(3);
+const AT_REST: Duration = Duration::from_secs(60);
+
+pub struct Planes {
+    runner: Runner,
+    workloads: Arc<Workloads>,
+    /// By control plane: a client, and the authority and the day that it was made for.
+    clients: Mutex<BTreeMap<Key, (Etcd, (String, i64))>>,
+}
+
+/// A control plane with all that its decisions read.
+struct Family<'a> {
+    live: &'a Live,
+    now: Timestamp,
+    stored: &'a Object,
+    /// With the defaults that upstream's webhook would have given it.
+    wanted: Object,
+    cluster: &'a Object,
+    machines: Vec<Arc<Object>>,
+}
+
+impl<'a> Family<'a> {
+    fn of(key: &Key, live: &'a Live, now: Timestamp) -> Option<Self> {
+        let stored = live.get(key)?;
+        let cluster = live.get(&stored.owners().find(|owner| owner.kind == kinds::CLUSTER)?)?;
+        let mut wanted = Object::clone(stored);
+        normalize(&mut wanted);
+        Some(Self { live, now, stored, wanted, cluster, machines: live.machines(key) })
+    }
+
+    fn is_active(&self) -> bool {
+        let is_named = reference::target(self.cluster, "/spec/controlPlaneRef") == Some(self.stored.key());
+        let is_ending = self.stored.is_terminating() || self.cluster.is_terminating();
+        is_named
+            && !is_ending
+            && !contract::is_paused(self.stored, Some(self.cluster))
+            && self.stored.has_finalizer(names::PLANE_FINALIZER)
+    }
+
+    /// A move drops every status, but a Machine keeps the ID of a server that ran.
+    fn has_ever_run(&self) -> bool {
+        let is_up = contract::is_initialized(self.stored)
+            || self.cluster.flag("/status/initialization/controlPlaneInitialized");
+        is_up || self.machines.iter().any(|machine| contract::provider_id(machine).is_some())
+    }
+}
+
+impl Controller for Planes {
+    fn affected(&self, changed: &Object, _: &Live) -> Vec<Key> {
+        let key = match changed.kind() {
+            kind if kind == kinds::CLUSTER => reference::target(changed, "/spec/controlPlaneRef"),
+            kind if kind == kinds::MACHINE || kind == kinds::SECRET => changed.controller(),
+            _ => Some(changed.key()),
+        };
+        Vec::from_iter(key.filter(|key| key.kind == kinds::KUBEADM_CONTROL_PLANE))
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Next> {
+        let cache = &self.runner.cache;
+        let active = cache.read(|live| {
+            let family = Family::of(key, live, Timestamp::now()).filter(Family::is_active)?;
+            Some((family.stored.clone(), family.cluster.clone()))
+        });
+        let sight = match &active {
+            Some((plane, cluster)) => self.attend(plane, cluster).await,
+            None => {
+                self.clients.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
+                Err(anyhow!("waiting for its Cluster"))
+            }
+        };
+        let sight = sight.map_err(|error| format!("{error:#}"));
+        let decide = |live: &Live, now: Timestamp| {
+            // What was seen is about this spec. A newer one brings another look.
+            let is_same = active
+                .as_ref()
+                .is_none_or(|(plane, _)| live.get(key).is_some_and(|it| it.generation() == plane.generation()));
+            if is_same { decide(key, live, sight.as_ref().map_err(String::as_str), now) } else { Decision::default() }
+        };
+        self.runner.act(key, decide).await
+    }
+}
+
+impl Planes {
+    pub fn new(runner: Runner, workloads: Arc<Workloads>) -> Self {
+        Self { runner, workloads, clients: Mutex::default() }
+    }
+
+    /// All that is not a write to the management cluster's pools: credentials, a look, and at most one chore.
+    async fn attend(&self, plane: &Object, cluster: &Object) -> Result<Sight> {
+        let (cache, key) = (&self.runner.cache, plane.key());
+        anyhow::ensure!(
+            cluster.flag("/status/initialization/infrastructureProvisioned"),
+            "waiting for the cluster's infrastructure"
+        );
+        crate::kubeadm::settings::supported_minor(plane.text("/spec/version").unwrap_or_default())?;
+        credentials::provide(cache, cluster, plane, &plane["spec"]["kubeadmConfigSpec"]).await?;
+        let workload = match self.workloads.get(&cluster.key()) {
+            Ok(workload) => workload.server,
+            Err(outage) => return Ok(Sight::Unreachable(outage.cause)),
+        };
+        let (etcd, machines) = (self.etcd(&key, &cluster.key())?, cache.read(|live| live.machines(&key)));
+        let mut view = match sight::look(&workload, &etcd, &machines).await {
+            Ok(view) => view,
+            Err(error) => return Ok(Sight::Unreachable(format!("{error:#}"))),
+        };
+        let due =
+            cache.read(|live| chores::due(&Family::of(&key, live, Timestamp::now()).filter(Family::is_active)?, &view));
+        if let Some(chore) = due {
+            tracing::info!("{key}: {chore}");
+            // The next look shows what came of it.
+            view.chore = Some(
+                chore
+                    .carry_out(&workload, &etcd)
+                    .await
+                    .map_or_else(|error| format!("{chore}: {error:#}"), |()| chore.to_string()),
+            );
+        }
+        Ok(Sight::Seen(view.into()))
+    }
+
+    fn etcd(&self, plane: &Key, cluster: &Key) -> Result<Etcd> {
+        let authority = credentials::authority(&self.runner.cache, cluster, "etcd")?;
+        let stamp = (authority.certificate.clone(), Timestamp::now().as_second() / 86_400);
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        match clients.get(plane).filter(|(_, made_for)| *made_for == stamp) {
+            Some((client, _)) => Ok(client.clone()),
+            None => {
+                Etcd::new(&authority).inspect(|client| drop(clients.insert(plane.clone(), (client.clone(), stamp))))
+            }
+        }
+    }
+}
+
+/// Without a sight, the error says why nothing can be done yet.
+fn decide(key: &Key, live: &Live, sight: Result<&Sight, &str>, now: Timestamp) -> Decision {
+    let mut decision = Decision::default();
+    let Some(stored) = live.get(key) else { return decision };
+    let family = Family::of(key, live, now);
+    if contract::is_paused(stored, family.as_ref().map(|family| family.cluster)) {
+        return super::paused(stored, now);
+    }
+    if stored.is_terminating() {
+        tear_down(stored, live, &mut decision);
+        return decision;
+    }
+    if let Some(write) = edit::patch(stored, |plane| plane.add_finalizer(names::PLANE_FINALIZER)) {
+        return Decision::write(write);
+    }
+    let Some(family) = family else { return decision };
+    machines::keep_in_step(&family, &mut decision);
+    if let Ok(sight) = sight {
+        decision.writes.extend(
+            family
+                .machines
+                .iter()
+                .filter_map(|machine| status::of_machine(&family, machine, sight))
+                .filter(|_| decision.writes.is_empty())
+                .collect::<Vec<_>>(),
+        );
+    }
+    // The step reads the conditions that those writes set.
+    if decision.writes.is_empty() {
+        let wait = sight.map_or_else(
+            |lack| Some(machines::Wait::Groundwork(lack.to_owned())),
+            |sight| machines::step(&family, sight, &mut decision),
+        );
+        decision.wake_in(if wait.is_some() { WHILE_BUSY } else { AT_REST });
+        status::report(&family, sight.ok(), wait, &mut decision);
+    }
+    decision
+}
+
+/// Workers need the control plane to be drained, so they go first. Then all members go together.
+fn tear_down(plane: &Object, live: &Live, decision: &mut Decision) {
+    let cluster = plane.cluster();
+    let members = || cluster.iter().flat_map(|cluster| live.members(cluster));
+    let machines = live.machines(&plane.key());
+    decision.wake_in(WHILE_BUSY);
+    if machines.is_empty() || plane.has_finalizer("orphan") {
+        decision.probes.push(Probe::All(kinds::MACHINE, plane.namespace().to_owned()));
+        let is_its =
+            |it: &&Arc<Object>| it.annotation(names::GENERATED).is_some() && it.controller() == Some(plane.key());
+        members().filter(is_its).filter(|_| machines.is_empty()).for_each(|secret| decision.delete(secret));
+        decision.writes.extend(edit::release(plane, names::PLANE_FINALIZER));
+    } else if !members().any(|it| it.is(&kinds::MACHINE) && it.label(names::CONTROL_PLANE).is_none()) {
+        for machine in &machines {
+            decision.writes.extend(machines::unhook(machine));
+            decision.delete(machine);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! What a control plane's own cluster says of it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use kube::api::ListParams;
+
+use crate::api::{Json, Kind, Object, kinds};
+use crate::fleet::control_plane::quorum::Roster;
+use crate::kubeadm::etcd::Etcd;
+use crate::live::Server;
+
+const DEADLINE: Duration = Duration::from_secs(10);
+
+pub enum Sight {
+    Unreachable(String),
+    Seen(Box<View>),
+}
+
+pub struct View {
+    /// The ConfigMap from which joining machines take the cluster's settings.
+    pub settings: Option<Object>,
+    pub proxy: Option<Object>,
+    /// The names of the static Pods that are ready.
+    pub ready: BTreeSet<String>,
+    pub roster: Result<Roster, String>,
+    /// A chore that this pass has attempted, after which the rest is out of date.
+    pub chore: Option<String>,
+}
+
+impl Sight {
+    pub fn view(&self) -> Option<&View> {
+        match self {
+            Self::Seen(view) => Some(view),
+            Self::Unreachable(_) => None,
+        }
+    }
+}
+
+pub async fn look(workload: &Server, etcd: &Etcd, machines: &[Arc<Object>]) -> Result<View> {
+    let nodes = machines.iter().filter_map(|machine| machine.text("/status/nodeRef/name")).map(str::to_owned).collect();
+    let keys = [
+        kinds::CONFIG_MAP.key("kube-system", "kubeadm-config"),
+        Kind::fixed("apps", "DaemonSet").key("kube-system", "kube-proxy"),
+    ];
+    let static_pods =
+        async { workload.find(&kinds::POD, "kube-system", ListParams::default().labels("tier=control-plane")).await };
+    let objects = async { tokio::try_join!(workload.get(&keys[0]), workload.get(&keys[1]), static_pods) };
+    let (settings, proxy, pods) =
+        tokio::time::timeout(DEADLINE, objects).await.context("its API server does not answer")??;
+    let is_ready = |pod: &&Object| {
+        pod.items("/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == "True")
+    };
+    let ready = pods.iter().filter(is_ready).map(|pod| pod.name().to_owned()).collect();
+    let roster = etcd.roster(workload, nodes).await.map_err(|error| format!("{error:#}"));
+    Ok(View { settings, proxy, ready, roster, chore: None })
+}

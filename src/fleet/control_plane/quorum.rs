@@ -1,0 +1,87 @@
+//! Which etcd member may leave, and how, without losing quorum.
+
+use crate::api::{Json, Object, names};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Peer {
+    pub id: String,
+    /// Its Node's name. Empty for a member that has been added and has never started.
+    pub name: String,
+    pub hosts: Vec<String>,
+    pub is_learner: bool,
+    pub is_healthy: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Roster {
+    pub peers: Vec<Peer>,
+    /// An ID.
+    pub leader: String,
+}
+
+/// `from` and `through` name the member that is asked.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Departure {
+    MoveLeader { from: String, to: String },
+    Remove { id: String, through: String },
+}
+
+impl Roster {
+    /// A machine whose join broke off has no Node, but may well have a member.
+    pub fn peer_of(&self, machine: &Object) -> Option<&Peer> {
+        let addresses = || machine.items("/status/addresses").iter().filter_map(|address| address.text("/address"));
+        self.peers.iter().find(|peer| match machine.text("/status/nodeRef/name") {
+            Some(node) => peer.name == node,
+            None => addresses().any(|address| address == peer.name || peer.hosts.iter().any(|host| host == address)),
+        })
+    }
+
+    pub fn has_quorum(&self) -> bool {
+        self.has_quorum_without(None)
+    }
+
+    fn has_quorum_without(&self, id: Option<&str>) -> bool {
+        let voters = || self.peers.iter().filter(|peer| !peer.is_learner && Some(peer.id.as_str()) != id);
+        voters().filter(|peer| peer.is_healthy).count() > voters().count() / 2
+    }
+
+    /// The next step in taking a member out, if that is safe now. `staying` may become the leader.
+    pub fn departure(&self, leaving: &Peer, staying: &[&Peer]) -> Option<Departure> {
+        let is_fit = |peer: &&Peer| peer.id != leaving.id && peer.is_healthy && !peer.is_learner;
+        let heir = staying.iter().copied().chain(&self.peers).find(is_fit)?;
+        (self.has_quorum() && self.has_quorum_without(Some(&leaving.id))).then(|| {
+            match leaving.id == self.leader && leaving.is_healthy {
+                true => Departure::MoveLeader { from: leaving.name.clone(), to: heir.id.clone() },
+                false => Departure::Remove { id: leaving.id.clone(), through: heir.name.clone() },
+            }
+        })
+    }
+
+    /// The one of the machines that a health check has given up on which may go now.
+    pub fn remediation<'a>(
+        &self,
+        machines: &[&'a Object],
+        is_condemned: impl Fn(&Object) -> bool,
+    ) -> Option<&'a Object> {
+        let is_joining = |machine: &Object| machine["status"]["nodeRef"].is_null();
+        let is_busy =
+            machines.iter().any(|machine| machine.is_terminating() || is_joining(machine) && !is_condemned(machine));
+        let can_go = |machine: &&Object| {
+            self.peer_of(machine).map_or(self.has_quorum(), |peer| self.departure(peer, &[]).is_some())
+        };
+        let due = machines
+            .iter()
+            .copied()
+            .filter(|machine| machines.len() > 1 && !is_busy && is_condemned(machine))
+            .filter(can_go);
+        due.min_by_key(|machine| {
+            let has_healthy_member = self.peer_of(machine).is_some_and(|peer| peer.is_healthy);
+            (
+                machine.annotation(names::REMEDIATE).is_none(),
+                !is_joining(machine),
+                has_healthy_member,
+                machine.time("/metadata/creationTimestamp"),
+            )
+        })
+    }
+}
