@@ -6,6 +6,7 @@ COPY Cargo.toml Cargo.lock README.md ./
 COPY examples examples
 COPY src src
 COPY tests/main.rs tests/
+COPY benches benches
 RUN cargo build --release --locked --bin remuda
 
 FROM debian:bookworm-slim

@@ -40,6 +40,8 @@ fn a_cluster_deleted_by_hand_is_reported_and_not_built_again_until_resumed() {
     until("the cluster is gone", || lab.list("Cluster").is_empty());
     assert_has(&lab.remuda(&["sync", repository.path()]).exits(3).err, &["remuda resume"]);
     assert_eq!((lab.list("Cluster").len(), lab.list("MachineDeployment").len(), lab.instances().len()), (0, 0, 0));
+    lab.remuda(&["sync", Repository::of(&[]).path()]);
+    assert_eq!(holds(&lab.plan(&repository)), ["vanished quickstart"]);
     lab.remuda(&["resume", "quickstart"]).exits(0);
     lab.until_machines(3);
 }

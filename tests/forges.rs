@@ -247,6 +247,10 @@ fn a_webhook_starts_a_sync_and_the_result_goes_back() {
     assert_eq!(lab.list("Machine").len(), 4);
 
     let commit = repository.edit("workers.yaml", "replicas: 4", "replicas: [4").commit();
-    assert_eq!(deliver("X-Gitlab-Token", "It's a Secret to Everybody", "{}"), 202);
+    let standby = lab.agent(&[&repository.url(), "--listen=127.0.0.1:0", "--webhook-secret-file", &secret]);
+    assert_eq!(
+        fetch(&standby.url("/webhook"), &[("X-Gitlab-Token", "It's a Secret to Everybody")], Some(vec![])).0,
+        202
+    );
     until_status(commit, "failed");
 }

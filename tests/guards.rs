@@ -67,3 +67,28 @@ fn agents_keep_to_their_own_objects_namespaces_and_kinds() {
     second.write("role.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}");
     assert_has(&sync(&second, &["--name=other", "--namespaces=default"]).exits(2).err, &["has no namespace"]);
 }
+
+#[test]
+fn a_cluster_that_is_exempt_from_pruning_keeps_its_pools() {
+    for exemption in ["kustomize.toolkit.fluxcd.io/prune: disabled", "helm.sh/resource-policy: keep"] {
+        let repository = Repository::fleet(&["one", "two"], 1);
+        repository
+            .edit(
+                "one.yaml",
+                "kind: Cluster\nmetadata:\n",
+                &format!("kind: Cluster\nmetadata:\n  annotations: {{{exemption}}}\n"),
+            )
+            .commit();
+        assert_eq!(repository.remove("one.yaml").plan_offline(&[]).json()["objects"], json!([]));
+    }
+}
+
+#[test]
+fn a_pool_stays_while_the_one_that_takes_its_place_grows() {
+    let (lab, repository, _agent) = Lab::running_with(Repository::fleet(&["one"], 2), 2);
+    let (history, text) = (lab.record("Machine"), repository.read("one.yaml"));
+    repository.write("one.yaml", text[..text.rfind("---\n# Edit").unwrap()].replace("replicas: 1", "replicas: 2"));
+    repository.commit();
+    until("the old pool is gone", || lab.names("MachineDeployment") == ["one-a"]);
+    assert_eq!(history.extremes(), (2, 3));
+}

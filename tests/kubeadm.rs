@@ -65,6 +65,13 @@ fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
     until("the kubeconfig is renewed", || text(&lab, "quickstart-kubeconfig", "value") != old);
 
     lab.until_condition("Machine", &machine, "BootstrapConfigReady", "\"True\"");
+    until("its server runs", || lab.get("Machine", &machine)["spec"]["providerID"].is_string());
+    lab.delete("Machine", &machine);
+    let machine = until_some("a failed first machine is succeeded", || {
+        lab.names("Machine").pop().filter(|name| *name != machine)
+    });
+    assert_eq!(bootstrap(&lab, &machine).1[1]["kind"], "InitConfiguration");
+    lab.until_condition("Machine", &machine, "BootstrapConfigReady", "\"True\"");
     lab.delete("Secret", "quickstart-etcd");
     lab.until_condition("KubeadmControlPlane", "quickstart", "Available", "restore it");
     assert_eq!(lab.names("Machine"), [machine]);

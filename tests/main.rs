@@ -4,6 +4,7 @@
 
 mod actuators;
 mod adoption;
+mod checker;
 mod classes;
 mod contract;
 mod corpus;
@@ -12,6 +13,7 @@ mod dev;
 mod drift;
 mod ec2;
 mod exporting;
+mod faults;
 mod flux;
 mod forges;
 mod git;
@@ -34,4 +36,5 @@ mod rollout;
 mod secrets;
 mod shipping;
 mod sources;
+mod upstream;
 mod victims;

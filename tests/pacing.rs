@@ -64,6 +64,10 @@ fn a_stall_stops_the_spread_and_its_fix_gets_through() {
     });
     assert_eq!(image(&lab, "two-a"), "ubuntu-24.04");
 
+    lab.remuda(&["suspend", "one"]).exits(0);
+    assert_eq!(holds(&lab.plan(&repository)), ["maxClusters two"]);
+    lab.remuda(&["resume", "one"]).exits(0);
+
     repository.edit("one.yaml", "broken", "mended").edit("two.yaml", "broken", "mended").commit();
     until("all is mended", || lab.instances().iter().map(|it| it["image"].to_string()).eq(["\"mended\""; 3]));
 }
@@ -146,4 +150,20 @@ fn a_slip_in_the_settings_is_named_with_its_line() {
     ] {
         assert_has(&Repository::quickstart().configure(settings).render(&[]).exits(2).err, &["remuda.yaml:3", mend]);
     }
+}
+
+#[test]
+fn clusters_of_a_class_take_turns_too() {
+    let cluster = |name: &str| {
+        format!(
+            "---\n{{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {{name: {name}}}, spec: {{topology: {{classRef: {{name: a}}, version: v1.34.3}}}}}}\n"
+        )
+    };
+    let repository = Repository::of(&[("a.yaml", &(cluster("one") + &cluster("two")))]);
+    let plan = repository
+        .configure("rollouts: {maxClusters: 1}")
+        .edit("a.yaml", "v1.34.3", "v1.35.0")
+        .plan_offline(&["--dialect=upstream"])
+        .json();
+    assert_eq!((holds(&plan), &plan["pools"][1]["certainty"]), (vec!["maxClusters two".to_owned()], &json!("unknown")));
 }

@@ -8,57 +8,11 @@ fn offline(repository: &Repository, format: &str) -> String {
     remuda(&["plan", repository.path(), "--offline", "--base", "main", "-o", format]).exits(0).out
 }
 
-fn sorted(mut names: Vec<String>) -> Vec<String> {
-    names.sort();
-    names
-}
-
 #[test]
 fn dozens_of_seeded_edits_do_what_their_previews_said() {
-    let (lab, repository, mut random) = (Lab::standalone(), Repository::quickstart(), fastrand::Rng::with_seed(8));
-    let (_agent, original) = (lab.agent(&[]), repository.read("workers.yaml"));
-    lab.settle(&repository);
-    let (mut image, mut replicas, mut removed) = (0, 3, 0);
-    for round in 0..30 {
-        let choice = random.u8(0..3);
-        image += u32::from(choice != 0);
-        replicas = if choice == 1 { replicas } else { (replicas + random.usize(0..4)) % 5 + 1 };
-        let (surge, unavailable) = [(1, 0), (0, 1), (2, 1), (3, 0)][random.usize(..4)];
-        let order = ["Random", "Oldest", "Newest"][random.usize(..3)];
-        let settings = format!(
-            "replicas: {replicas}\n  deletion: {{order: {order}}}\n  rollout: {{strategy: {{type: RollingUpdate, \
-             rollingUpdate: {{maxSurge: {surge}, maxUnavailable: {unavailable}}}}}}}"
-        );
-        repository.write(
-            "workers.yaml",
-            original.replace("ubuntu-24.04", &format!("image-{image}")).replace("replicas: 3", &settings),
-        );
-        let before = lab.names("Machine");
-        if random.bool() {
-            lab.annotate(
-                "Machine",
-                &before[random.usize(..before.len())],
-                "cluster.x-k8s.io/delete-machine",
-                Some("yes"),
-            );
-        }
-        let (pool, history) = (lab.plan(&repository)["pools"][0].take(), lab.record("Machine"));
-        lab.settle(&repository);
-        let (fewest, most) = history.extremes();
-        let promised = |field: &str| pool[field].as_u64().unwrap() as usize;
-        assert_eq!(pool["certainty"], "exact", "round {round}");
-        assert_eq!(
-            (history.created().len(), sorted(history.removed())),
-            (promised("create"), sorted(removals(&pool))),
-            "round {round}: {pool}"
-        );
-        assert!(
-            fewest >= promised("minAvailable") && most <= promised("maxTotal"),
-            "round {round}: {fewest} to {most}, {pool}"
-        );
-        removed += promised("remove");
-    }
-    assert!(removed > 40);
+    let lab = Lab::standalone();
+    let _agent = lab.agent(&[]);
+    assert!(crate::checker::run_seeded_edits(&lab, 30).iter().map(|(_, removed)| removed).sum::<usize>() > 40);
 }
 
 #[test]

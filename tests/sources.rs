@@ -82,6 +82,8 @@ fn a_url_is_read_at_a_branch_a_tag_or_a_commit() {
     for (reference, replicas) in [("main", 7), ("old", 3), ("v1", 3), (&first.id().to_string(), 3)] {
         assert_has(&render(reference).exits(0).out, &[&format!("replicas: {replicas}")]);
     }
+    repository.git.tag_lightweight("main", first.as_object(), false).unwrap();
+    assert_has(&render("main").exits(2).err, &["both a branch and a tag"]);
     assert_has(&render("missing").exits(2).err, &["missing"]);
 }
 

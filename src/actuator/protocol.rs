@@ -63,9 +63,9 @@ pub struct Request {
     /// Only for stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suffix: Option<String>,
-    /// Since when its object is being deleted.
+    /// Its object is being deleted.
     #[serde(skip)]
-    pub leaving_since: Option<jiff::Timestamp>,
+    pub is_leaving: bool,
     #[serde(skip)]
     pub program: Option<String>,
     #[serde(skip)]

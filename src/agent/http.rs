@@ -64,8 +64,5 @@ fn pushed(shared: &Shared, is_authentic: bool) -> (StatusCode, &'static str) {
         return (StatusCode::UNAUTHORIZED, "the signature or token does not match\n");
     }
     shared.pushed.notify_one();
-    (
-        StatusCode::ACCEPTED,
-        if shared.cache.borrow().is_some() { "fetching\n" } else { "a standby; the leader will poll\n" },
-    )
+    (StatusCode::ACCEPTED, "fetching\n")
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use super::rivals::Claim;
 use crate::api::digest::digest;
@@ -21,6 +22,8 @@ pub const DURATION: Duration = Duration::from_secs(10);
 const TENURE: Duration = Duration::from_secs(7);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// A standby passes a webhook on through the Lease, which the leader reads at each renewal.
+const PUSHED: &str = "remuda.dev/pushed";
 const MANAGER: &str = "remuda-election";
 
 pub struct Election {
@@ -62,7 +65,7 @@ impl Election {
     }
 
     /// Returns once this process leads.
-    pub async fn campaign(&mut self, on_standby: impl Fn(&str)) -> Result<Succession> {
+    pub async fn campaign(&mut self, pushed: &Notify, on_standby: impl Fn(&str)) -> Result<Succession> {
         tenure::last_until(Instant::now());
         let (mut seen, mut told): (Option<(Value, Instant)>, _) = (None, String::new());
         loop {
@@ -81,7 +84,11 @@ impl Election {
                 on_standby(&news);
                 told = news;
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            if tokio::time::timeout(LOOK_EVERY, pushed.notified()).await.is_ok() {
+                let patch = json!({"metadata": {"annotations": {PUSHED: micro_time()}}});
+                self.server.write(&Write::Patch(self.key.clone(), patch), MANAGER, false).await.ok();
+                tokio::time::sleep(LOOK_EVERY).await;
+            }
         }
     }
 
@@ -132,7 +139,7 @@ impl Election {
     }
 
     /// Returns once this process no longer leads.
-    pub async fn keep(&mut self) {
+    pub async fn keep(&mut self, pushed: &Notify) {
         let mut pause = RENEW_EVERY;
         while let Some((lease, renewed)) = self.held.clone() {
             let renew = async {
@@ -145,6 +152,9 @@ impl Election {
                 else {
                     return Ok(false);
                 };
+                if current.annotation(PUSHED) != lease.annotation(PUSHED) {
+                    pushed.notify_one();
+                }
                 let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"renewTime": micro_time()}});
                 Ok::<bool, ApiError>(
                     tenure::holds() && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,

@@ -108,11 +108,11 @@ async fn terms(
         shared.cache.send_replace(None);
     };
     loop {
-        let succession = election.campaign(stand_by).await?;
+        let succession = election.campaign(&shared.pushed, stand_by).await?;
         tracing::info!("leading, with {lease}");
         tokio::select! {
             Err(error) = lead(server, settings, shared, &lease, succession) => if crate::tenure::holds() { return Err(error) },
-            () = election.keep() => {}
+            () = election.keep(&shared.pushed) => {}
         }
         stand_by("the Lease could not be renewed, so all work has stopped");
     }

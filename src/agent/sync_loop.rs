@@ -44,7 +44,11 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
         let alarm = this.alarm;
         tokio::select! {
             biased;
-            result = readings.changed() => if result.is_err() { return },
+            result = readings.changed() => match result {
+                Err(_) => return,
+                Ok(()) if this.is_old_news(&readings.borrow()) => continue,
+                Ok(()) => {}
+            },
             () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now).into()), if alarm.is_some_and(|it| it <= Instant::now()) => {}
             Some(first) = changes.recv() => {
                 let burst = std::iter::successors(Some(first), |_| changes.try_recv().ok()).collect();
@@ -60,6 +64,16 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
 }
 
 impl Loop {
+    /// While something is held or under way, the record or the clock may change the plan, and neither is watched.
+    fn is_old_news(&self, reading: &Reading) -> bool {
+        let is_same = self
+            .current
+            .as_ref()
+            .zip(reading.desired.as_ref())
+            .is_some_and(|((read, _), latest)| Arc::ptr_eq(read, latest));
+        is_same && reading.failure.is_none() && self.shared.standing.borrow().state == State::Settled
+    }
+
     async fn attend(&mut self, changes: Vec<Change>) {
         let Some((_, desired)) = &self.current else { return };
         let edits = changes.iter().filter(|change| is_edit(change, &self.syncer.agent));

@@ -145,6 +145,10 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     if kind.group != kinds::CORE_GROUP && kind.is_cluster_api() {
         crd.set_label("cluster.x-k8s.io/v1beta2", version);
     }
+    if kind.is_cluster_api() {
+        // `clusterctl move` looks only at kinds that have it.
+        crd.set_label("clusterctl.cluster.x-k8s.io", "");
+    }
     if *kind == kinds::SSH_HOST {
         // No Cluster owns a host, so `clusterctl move` would leave it behind.
         crd.set_label("clusterctl.cluster.x-k8s.io/move-hierarchy", "");

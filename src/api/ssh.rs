@@ -33,7 +33,7 @@ pub struct SshMachineSpec {
     pub install_commands: Option<Vec<String>>,
     /// Run as root after `kubeadm reset`.
     pub reset_commands: Option<Vec<String>>,
-    /// A host that is not clean this long after its Machine began to go is quarantined. Default 300. Changes in place.
+    /// A host that is not clean this long after the first attempt to reset it is quarantined. Default 300. Changes in place.
     pub reset_timeout_seconds: Option<u32>,
     /// A machine whose bootstrap has not succeeded after this long is replaced. Default 600; 0 means never. Changes in place.
     pub startup_timeout_seconds: Option<u32>,

@@ -125,7 +125,14 @@ impl Answer {
             401 | 403 | 404 => "; check that the token may write comments and statuses here",
             _ => "",
         };
-        ensure!(self.status.is_success(), "the forge answered {}{said} to {method} {}{mend}", self.status, url.path());
+        // GitLab's answer to a status that the commit has already.
+        let is_repeat = self.status == StatusCode::BAD_REQUEST && said.contains("Cannot transition status");
+        ensure!(
+            self.status.is_success() || is_repeat,
+            "the forge answered {}{said} to {method} {}{mend}",
+            self.status,
+            url.path()
+        );
         Ok(self)
     }
 }

@@ -64,6 +64,7 @@ impl Etcd {
                     Some(reqwest::Url::parse(url.as_str()?).ok()?.host_str()?.trim_matches(['[', ']']).to_owned())
                 })
                 .collect(),
+            has_node: nodes.contains(&text(member, "name")),
             is_learner: member.flag("/isLearner"),
             is_healthy: healthy.contains(&text(member, "name")),
         };

@@ -58,6 +58,13 @@ impl ControlPlane {
         self.binaries.kubectl.as_deref()
     }
 
+    /// Kills both servers, and starts them on the same data and ports.
+    pub async fn restart(&mut self) -> Result<()> {
+        self.processes.iter_mut().for_each(Process::stop);
+        self.processes.iter_mut().rev().try_for_each(|process| process.start_again(self.folder.path()))?;
+        tokio::time::timeout(START_TIME, self.ready()).await?
+    }
+
     /// Returns only if one of the servers stops.
     pub async fn failure(&mut self) -> anyhow::Error {
         loop {

@@ -13,6 +13,7 @@ const LEASH: &str = r#"exec 3<&0; { read -r _ <&3; kill -KILL 0; } & exec "$@" <
 pub struct Process {
     child: Child,
     program: PathBuf,
+    flags: String,
     log: PathBuf,
 }
 
@@ -28,8 +29,19 @@ impl Process {
         Ok(Self {
             child: child.with_context(|| format!("cannot start {}", program.display()))?,
             program: program.to_owned(),
+            flags: flags.to_owned(),
             log,
         })
+    }
+
+    pub fn stop(&mut self) {
+        // Waiting closes standard input first.
+        self.child.wait().ok();
+    }
+
+    pub fn start_again(&mut self, folder: &Path) -> Result<()> {
+        *self = Self::spawn(&self.program, &self.flags, folder)?;
+        Ok(())
     }
 
     pub fn check(&mut self) -> Result<()> {
@@ -48,7 +60,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Waiting closes standard input first.
-        self.child.wait().ok();
+        self.stop();
     }
 }

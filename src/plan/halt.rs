@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::fields::Holders;
-use super::{Guard, Hold, Plan, Scene, Wait, Waiting, hand_over};
+use super::{Action, Change, Guard, Hold, Plan, Scene, Wait, Waiting, hand_over};
 use crate::api::{Json, Key, Object, kinds, names};
 
 /// The objects that are left alone, and the Clusters that are with all that is their own.
@@ -44,6 +44,13 @@ impl Halted {
 
     /// Takes out the changes that it covers, and says why.
     pub fn enforce(&self, scene: Scene, plan: &mut Plan) {
+        // A restore skips what exists, so an SshHost made from Git meanwhile would never get its claim back.
+        if self.0.values().any(|(guard, _)| *guard == Guard::AdoptOnly) {
+            let is_early = |change: &Change| {
+                change.action == Action::Create && plan.membership.clusters(&change.declared).is_empty()
+            };
+            plan.changes = std::mem::take(&mut plan.changes).into_iter().filter(|change| !is_early(change)).collect();
+        }
         let mut culprits = BTreeSet::new();
         for change in std::mem::take(&mut plan.changes) {
             let own = [&change.key, &change.declared].into_iter().find(|key| self.0.contains_key(key));

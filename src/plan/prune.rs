@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::cede::autoscaler_range;
 use super::changes::DELETION_STAGE;
 use super::revision::Revision;
 use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting, progress};
@@ -31,7 +32,11 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
     // While objects are still arriving, whatever seems unused may have a user on its way.
     let is_arriving = desired.manifests.keys().any(|key| key.kind == kinds::CLUSTER && live.needs_resume(key));
     let is_frozen = is_arriving || plan.held.iter().any(|hold| hold.guard == Guard::EmptySource);
-    let leaving: Vec<&Key> = dropped.iter().map(|(key, _)| *key).filter(|key| key.kind == kinds::CLUSTER).collect();
+    // Those that are exempt from pruning too, or their pools would go without them.
+    let is_leaving = |(key, object): &(&Key, &std::sync::Arc<Object>)| {
+        key.kind == kinds::CLUSTER && agent.owns(object) && !targets.contains_key(key)
+    };
+    let leaving: Vec<&Key> = live.all().filter(is_leaving).map(|(key, _)| key).collect();
     let users = users(scene, targets);
     for (key, object) in dropped {
         if object.is_terminating() {
@@ -141,15 +146,37 @@ fn postponement(
     scene.desired.manifests.keys().filter(is_late).find(uses_it).cloned().map(Wait::UsedBy)
 }
 
-/// A pool that is renamed looks like one that goes and one that comes, and the workloads need somewhere to go.
+/// A pool may go because another comes or grows, and the workloads need somewhere to go.
 fn successor(scene: Scene, targets: &Targets, pool: &Object) -> Option<Key> {
     let born = |pool: &Object| pool.time("/metadata/creationTimestamp");
-    let siblings =
-        targets.iter().filter(|(key, target)| key.kind.is_worker_pool() && target.object.cluster() == pool.cluster());
-    let has_machines = scene.is_offline || !scene.live.machines(&pool.key()).is_empty();
-    let is_coming = |key: &&Key| match scene.live.get(key) {
-        None => true,
-        Some(live) => !scene.is_offline && born(live) >= born(pool) && progress::is_short(scene.live, live),
+    let size = |pool: &Object| pool.count("/spec/replicas").unwrap_or(1);
+    let is_sibling = |other: &Object| {
+        other.kind().is_pool() && !other.kind().is_control_plane() && other.cluster() == pool.cluster()
     };
-    siblings.map(|(key, _)| key).filter(|_| has_machines).find(is_coming).cloned()
+    let has_machines =
+        scene.is_offline || !scene.live.machines(&pool.key()).is_empty() || pool.count("/status/replicas") > Some(0);
+    let is_coming = |wanted: &&Object| match scene.live.get(&wanted.key()) {
+        None => true,
+        Some(live)
+            if wanted.count("/spec/replicas").is_some_and(|count| count > size(live))
+                && autoscaler_range(wanted).is_none() =>
+        {
+            true
+        }
+        Some(_) if scene.is_offline => false,
+        Some(live) if live.is(&kinds::MACHINE_POOL) => {
+            live.count("/status/readyReplicas").unwrap_or_default() < size(live)
+        }
+        Some(live) => {
+            let machines = scene.live.machines(&live.key());
+            let joined = machines.iter().filter(|machine| !machine["status"]["nodeRef"].is_null()).count() as u32;
+            (born(live) >= born(pool) || joined < size(live)) && progress::is_short(scene.live, live)
+        }
+    };
+    targets
+        .values()
+        .map(|target| &target.object)
+        .filter(|other| has_machines && is_sibling(other))
+        .find(is_coming)
+        .map(Object::key)
 }

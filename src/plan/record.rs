@@ -71,7 +71,7 @@ impl Record {
     pub(super) fn next(&self, Scene { desired, live, agent, .. }: Scene) -> Self {
         let owned = || live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key);
         let unknown = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
-        let expected = self.clusters.iter().filter(|cluster| desired.get(cluster).is_some());
+        let expected = self.clusters.iter().filter(|cluster| desired.get(cluster).is_some() || desired.is_hollow());
         Self {
             kinds: desired.manifests.keys().chain(owned()).map(|key| &key.kind).chain(unknown).cloned().collect(),
             clusters: owned().filter(|key| key.kind == kinds::CLUSTER).chain(expected).cloned().collect(),

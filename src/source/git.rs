@@ -91,6 +91,10 @@ impl Repository {
 }
 
 fn find<'a>(repository: &'a git2::Repository, revision: &str) -> Result<git2::Commit<'a>> {
+    // Git would take the tag, which whoever may push one could use to get around a protected branch.
+    if ["heads", "tags"].iter().all(|space| repository.find_reference(&format!("refs/{space}/{revision}")).is_ok()) {
+        bail!("`{revision}` is both a branch and a tag; remove one, or say refs/heads/{revision}");
+    }
     let found =
         repository.revparse_single(revision).or_else(|_| repository.revparse_single(&format!("origin/{revision}")));
     found.and_then(|object| object.peel_to_commit()).map_err(|_| match revision {

@@ -1,6 +1,8 @@
 //! One test's own etcd and kube-apiserver, and a user's hands on them.
 
+use std::collections::BTreeMap;
 use std::process::Command;
+use std::sync::Mutex;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use remuda::local::ControlPlane;
@@ -16,6 +18,8 @@ pub struct Lab {
     pub(super) runtime: Runtime,
     plane: ControlPlane,
     pub state: TempDir,
+    /// The start of the paths of each custom kind.
+    roots: Mutex<BTreeMap<String, String>>,
 }
 
 impl Lab {
@@ -28,7 +32,11 @@ impl Lab {
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        Self { client, runtime, plane, state: tempfile::tempdir().unwrap() }
+        Self { client, runtime, plane, state: tempfile::tempdir().unwrap(), roots: Mutex::default() }
+    }
+
+    pub fn restart(&mut self) {
+        self.runtime.block_on(self.plane.restart()).unwrap();
     }
 
     pub fn standalone() -> Self {
@@ -156,14 +164,14 @@ impl Lab {
         Outcome::of(command.args(arguments))
     }
 
-    pub(super) fn call(&self, method: &str, path: &str, format: &str, body: &Value) -> Result<Value, kube::Error> {
+    pub fn call(&self, method: &str, path: &str, format: &str, body: &Value) -> Result<Value, kube::Error> {
         let request = http::Request::builder().method(method).uri(path).header("content-type", format);
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         self.runtime.block_on(self.client.request(request.body(body).unwrap()))
     }
 
     /// `object` is a name in `default`, `namespace/name`, or empty for the collection in all namespaces.
-    pub(super) fn path(&self, kind: &str, object: &str) -> String {
+    pub fn path(&self, kind: &str, object: &str) -> String {
         let regular = format!("{}s", kind.to_lowercase()).replace("policys", "policies");
         let (root, plural, is_namespaced) = match kind {
             "Node" | "Namespace" => ("/api/v1".to_owned(), regular, false),
@@ -176,12 +184,21 @@ impl Lab {
             "GitSync" => ("/apis/remuda.dev/v1alpha1".to_owned(), regular, true),
             "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
             "CustomResourceDefinition" => ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false),
-            _ => return self.custom_path(kind, &regular, object),
+            _ => (
+                self.roots
+                    .lock()
+                    .unwrap_or_else(|it| it.into_inner())
+                    .entry(kind.to_owned())
+                    .or_insert_with(|| self.custom_root(kind, &regular))
+                    .clone(),
+                regular,
+                true,
+            ),
         };
         place(&root, &plural, is_namespaced, object)
     }
 
-    fn custom_path(&self, kind: &str, plural: &str, object: &str) -> String {
+    fn custom_root(&self, kind: &str, plural: &str) -> String {
         let group = match kind {
             "Cluster" | "Machine" | "MachineSet" | "MachineDeployment" | "MachineHealthCheck" => "",
             _ if kind.contains("ControlPlane") => "controlplane.",
@@ -196,7 +213,7 @@ impl Lab {
         if roots.len() > 1 {
             roots.retain(|root| self.call("GET", &format!("{root}/{plural}?limit=1"), "", &Value::Null).is_ok());
         }
-        place(roots.first().expect(kind), plural, true, object)
+        roots.first().expect(kind).clone()
     }
 
     pub fn list(&self, kind: &str) -> Vec<Value> {
@@ -285,10 +302,15 @@ impl Lab {
         paths.filter_map(|path| std::fs::read(path).ok()).map(|bytes| serde_json::from_slice(&bytes).unwrap()).collect()
     }
 
+    pub fn metrics(&self) -> String {
+        self.runtime
+            .block_on(self.client.request_text(http::Request::get("/metrics").body(Vec::new()).unwrap()))
+            .unwrap()
+    }
+
     /// Write requests that the server has counted, dry runs and its own housekeeping aside.
     pub fn writes(&self) -> u64 {
-        let request = http::Request::get("/metrics").body(Vec::new()).unwrap();
-        let metrics = self.runtime.block_on(self.client.request_text(request)).unwrap();
+        let metrics = self.metrics();
         let is_ours = |line: &str| {
             line.contains("cluster.x-k8s.io\"")
                 || ["secrets", "nodes", "events"].iter().any(|kind| line.contains(&format!("resource=\"{kind}\"")))

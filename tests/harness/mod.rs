@@ -1,9 +1,12 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each test.
 
+mod git_server;
 mod history;
 mod lab;
 mod network;
+mod peers;
 mod program;
+mod proxy;
 mod repository;
 mod sshd;
 
@@ -11,9 +14,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use git_server::backend;
+pub use history::History;
 pub use lab::Lab;
 pub use network::{Call, Relay, Reply, Web, fetch};
+pub use peers::{Peers, in_memory_cluster};
 pub use program::{Outcome, Running, command, remuda};
+pub use proxy::{Fault, Proxy};
 pub use repository::Repository;
 use serde_json::Value;
 pub use sshd::Sshd;
@@ -26,14 +33,25 @@ pub const POOL: &str = "quickstart-workers";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[track_caller]
-pub fn until_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn until_some<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
+    poll(what, PATIENCE, Duration::from_millis(40), look)
+}
+
+/// For what takes upstream's timers, or many restarts.
+#[track_caller]
+pub fn until_at_length(what: &str, mut holds: impl FnMut() -> bool) {
+    poll(what, 20 * PATIENCE, Duration::from_millis(250), || holds().then_some(()));
+}
+
+#[track_caller]
+fn poll<T>(what: &str, patience: Duration, pause: Duration, mut look: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(40));
+        assert!(start.elapsed() < patience, "never happened: {what}");
+        std::thread::sleep(pause);
     }
 }
 

@@ -24,7 +24,7 @@ impl Call {
     }
 }
 
-fn listen() -> (Runtime, TcpListener, u16) {
+pub(super) fn listen() -> (Runtime, TcpListener, u16) {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let port = listener.local_addr().unwrap().port();

@@ -77,6 +77,20 @@ impl Running {
         super::until(&format!("the program says {text:?}"), || self.log().contains(text));
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// A line of its `/proc` status, in MiB.
+    pub fn memory(&self, field: &str) -> f64 {
+        let status = read(Path::new(&format!("/proc/{}/status", self.pid())));
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok())
+            .unwrap()
+            / 1024.0
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

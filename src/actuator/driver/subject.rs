@@ -38,7 +38,7 @@ impl Subject {
         let request = request(&resource["spec"], &key.namespace, live).map(|request| Request {
             identity: intent.as_ref().map(|intent| intent.identity.clone()).unwrap_or_default(),
             name: key.name.clone(),
-            leaving_since: resource.time("/metadata/deletionTimestamp"),
+            is_leaving: resource.is_terminating(),
             cluster: cluster_key.as_ref().map(Key::path).unwrap_or_default(),
             ..request
         });

@@ -10,11 +10,18 @@ job=$home/job
 
 is_running() { [ -e "$home/$1.lock" ] && ! flock -n "$home/$1.lock" true; }
 
+is_occupied() {
+  for path in kubelet.conf pki/ca.key pki/etcd/ca.crt manifests/etcd.yaml manifests/kube-apiserver.yaml; do
+    [ ! -e "/etc/kubernetes/$path" ] || return 0
+  done
+  [ -e /var/lib/etcd/member ]
+}
+
 # report IDENTITY: the host's name, its state, and the end of the log of a job that failed.
 report() {
   uname -n
   if [ ! -e "$job/identity" ]; then
-    if [ -e /etc/kubernetes/kubelet.conf ]; then echo foreign; else echo free; fi
+    if is_occupied; then echo foreign; else echo free; fi
   elif [ "$(cat "$job/identity")" != "$1" ]; then
     echo foreign
   else

@@ -1,10 +1,12 @@
 //! Machines on hosts that exist. An instance is a claim on an SshHost, and what has been deployed under it.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::script::{self, Facts, quoted};
@@ -24,7 +26,11 @@ use crate::live::{Cache, Write};
 const RESET_SECONDS: u32 = 300;
 const MAX_LOG_CHARS: usize = 550;
 
-pub struct Hosts(pub Cache);
+pub struct Hosts {
+    cache: Cache,
+    /// By identity, when this process first tried the reset. Time in which nobody tried does not count.
+    resets: Mutex<BTreeMap<String, Instant>>,
+}
 
 /// What `host.sh` reports.
 struct Report {
@@ -72,8 +78,12 @@ fn instance(host: &Object, state: State) -> Instance {
 }
 
 impl Hosts {
+    pub fn new(cache: Cache) -> Self {
+        Self { cache, resets: Mutex::default() }
+    }
+
     fn all(&self, request: &Request) -> Vec<Arc<Object>> {
-        self.0.read(|live| {
+        self.cache.read(|live| {
             live.of_kind(&kinds::SSH_HOST).filter(|host| host.namespace() == namespace(request)).cloned().collect()
         })
     }
@@ -86,7 +96,7 @@ impl Hosts {
         let spec: HostSpec = host.typed("/spec")?;
         let secret = kinds::SECRET.key(host.namespace(), &spec.key_secret_name);
         let key = self
-            .0
+            .cache
             .read(|live| live.get(&secret)?.secret_text("ssh-privatekey"))
             .with_context(|| format!("there is no {secret} with `ssh-privatekey`"))?;
         let call = format!(
@@ -110,7 +120,7 @@ impl Hosts {
     fn fit_to_show(&self, log: &str, request: &Request) -> String {
         static KEYS_AND_TOKENS: LazyLock<Option<regex::Regex>> =
             LazyLock::new(|| regex::Regex::new(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/=]{60,}").ok());
-        let data = self.0.read(|live| {
+        let data = self.cache.read(|live| {
             let machine =
                 live.get(&live.get(&kinds::SSH_MACHINE.key(namespace(request), &request.name))?.controller()?)?;
             live.get(&kinds::SECRET.key(machine.namespace(), machine.text("/spec/bootstrap/dataSecretName")?))?
@@ -132,7 +142,7 @@ impl Hosts {
             host.annotate(names::CLAIMED_FOR, &request.cluster);
             host.add_finalizer(names::ACTUATOR_FINALIZER);
         });
-        match self.0.write(&write.context("it is claimed already")?, MANAGER).await {
+        match self.cache.write(&write.context("it is claimed already")?, MANAGER).await {
             Err(error) if !error.is_conflict() => Err(error.into()),
             _ => Ok(self.claimed(request)),
         }
@@ -153,11 +163,14 @@ impl Hosts {
                 .collect();
             host.put("/metadata/finalizers", others);
         });
-        self.0.write(&write.context("it is free already")?, MANAGER).await?;
+        self.cache.write(&write.context("it is free already")?, MANAGER).await?;
         if let Some(fault) = fault {
-            let message = format!("{fault}; clean it, and then remove its annotation {}", names::QUARANTINED);
+            let message = format!(
+                "{fault}; clean it, remove /var/lib/remuda there, and then its annotation {}",
+                names::QUARANTINED
+            );
             tracing::warn!("{} is quarantined: {}", host.key(), crate::report::printable(&message));
-            self.0
+            self.cache
                 .server
                 .write(&Write::Create(event(host, true, "Quarantined", &message, Timestamp::now())), MANAGER, false)
                 .await
@@ -180,7 +193,7 @@ impl Hosts {
                 match report {
                     Err(error) => troubles += &format!("; {error:#}"),
                     Ok(report) if report.phase != Phase::Free => {
-                        troubles += &format!("; {} runs a Node already", host.key())
+                        troubles += &format!("; {} has Kubernetes or etcd on it already", host.key())
                     }
                     Ok(_) if let Some(claimed) = self.claim(host, request).await? => return Ok(claimed),
                     Ok(_) => {}
@@ -222,7 +235,7 @@ impl ClusterActuator for Hosts {
     async fn observe(&self, request: &Request) -> Answer<Instance> {
         match self.claimed(request) {
             None => Ok(Instance::default()),
-            Some(host) if request.leaving_since.is_some() => Ok(instance(&host, State::Stopped)),
+            Some(host) if request.is_leaving => Ok(instance(&host, State::Stopped)),
             Some(host) => Ok(observed(&host, self.ask(&host, "report", request, "").await?)),
         }
     }
@@ -254,8 +267,13 @@ impl ClusterActuator for Hosts {
 
     async fn delete(&self, request: &Request) -> Answer<()> {
         let (Some(host), spec) = (self.claimed(request), spec(request)?) else { return Ok(()) };
-        let limit = SignedDuration::from_secs(spec.reset_timeout_seconds.unwrap_or(RESET_SECONDS).into());
-        let is_overdue = request.leaving_since.is_some_and(|since| Timestamp::now().duration_since(since) > limit);
+        if !request.is_leaving {
+            // An orphan. Nothing says whose resetCommands would be the right ones.
+            return Ok(self.let_go(&host, Some("its Machine has vanished")).await?);
+        }
+        let resets = || self.resets.lock().unwrap_or_else(PoisonError::into_inner);
+        let limit = Duration::from_secs(spec.reset_timeout_seconds.unwrap_or(RESET_SECONDS).into());
+        let is_overdue = resets().entry(request.identity.clone()).or_insert_with(Instant::now).elapsed() > limit;
         let fault = match self
             .ask(&host, "reset", request, &script::reset(&spec.reset_commands.unwrap_or_default()))
             .await
@@ -269,7 +287,9 @@ impl ClusterActuator for Hosts {
             Err(error) if is_overdue && crate::tenure::holds() => Some(format!("it could not be reset: {error:#}")),
             Err(error) => return Err(Failure { retry_after_seconds: Some(5), ..error.into() }),
         };
-        Ok(self.let_go(&host, fault.as_deref()).await?)
+        self.let_go(&host, fault.as_deref()).await?;
+        resets().remove(&request.identity);
+        Ok(())
     }
 }
 
@@ -289,7 +309,7 @@ impl MachineActuator for Hosts {
 
     async fn list(&self, _: &Request) -> Answer<Vec<Instance>> {
         let is_claimed = |host: &&Arc<Object>| host.annotation(names::CLAIM).is_some();
-        Ok(self.0.read(|live| {
+        Ok(self.cache.read(|live| {
             live.of_kind(&kinds::SSH_HOST).filter(is_claimed).map(|host| instance(host, State::Running)).collect()
         }))
     }

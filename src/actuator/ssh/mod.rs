@@ -9,8 +9,9 @@ use tokio::task::JoinSet;
 
 use super::protocol::{Abilities, Instance, Request, State};
 use super::{Answer, ClusterActuator, Port, Settings, driver};
-use crate::api::kinds;
-use crate::live::Cache;
+use crate::api::{Json, Key, Object, kinds};
+use crate::controllers::{Controller, Decision, Next, Runner, edit, spawn};
+use crate::live::{Cache, Live};
 
 const MANAGER: &str = "remuda-ssh";
 
@@ -31,7 +32,7 @@ pub async fn start(cache: &Cache, settings: Settings, tasks: &mut JoinSet<()>) -
         cache,
         tasks,
         (kinds::SSH_MACHINE, MANAGER),
-        Port::of_machines(hosts::Hosts(cache.clone()).into(), settings.deadline),
+        Port::of_machines(hosts::Hosts::new(cache.clone()).into(), settings.deadline),
         settings,
     );
     driver::start(
@@ -41,7 +42,34 @@ pub async fn start(cache: &Cache, settings: Settings, tasks: &mut JoinSet<()>) -
         Port::of_clusters(Given.into(), settings.deadline),
         settings,
     );
+    spawn(tasks, cache, None, Keys(Runner::new(cache.clone(), MANAGER)));
     Ok(())
+}
+
+/// Labels the hosts' keys, so that `clusterctl move` takes them along. An owner would do that too, but get them collected.
+struct Keys(Runner);
+
+impl Controller for Keys {
+    fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
+        let key_of =
+            |host: &Object| kinds::SECRET.key(host.namespace(), host.text("/spec/keySecretName").unwrap_or_default());
+        let is_used =
+            || changed.is(&kinds::SECRET) && live.of_kind(&kinds::SSH_HOST).any(|host| key_of(host) == changed.key());
+        Vec::from_iter(if changed.is(&kinds::SSH_HOST) {
+            Some(key_of(changed))
+        } else {
+            is_used().then(|| changed.key())
+        })
+    }
+
+    async fn reconcile(&self, key: &Key) -> Result<Next> {
+        let label = |secret: &mut Object| secret.set_label("clusterctl.cluster.x-k8s.io/move", "");
+        self.0
+            .act(key, |live, _| {
+                live.get(key).and_then(|secret| edit::patch(secret, label)).map(Decision::write).unwrap_or_default()
+            })
+            .await
+    }
 }
 
 /// An SshCluster is only the endpoint that its author gave.

@@ -15,6 +15,8 @@ use crate::kubeadm::etcd::Etcd;
 use crate::kubeadm::settings;
 use crate::live::{Server, Write};
 
+const MANAGER: &str = "remuda-control-plane";
+
 pub enum Chore {
     Etcd(String, Departure),
     Settings(Write),
@@ -36,11 +38,25 @@ impl Chore {
     pub async fn carry_out(&self, workload: &Server, etcd: &Etcd) -> Result<()> {
         match self {
             Self::Etcd(_, departure) => etcd.carry_out(workload, departure).await,
-            Self::Settings(write) | Self::Proxy(write) => {
-                Ok(workload.write(write, "remuda-control-plane", false).await.map(drop)?)
-            }
+            Self::Settings(write) => match workload.write(&Write::Create(kubelet_access()), MANAGER, false).await {
+                Err(error) if !error.is_conflict() => Err(error.into()),
+                _ => Ok(workload.write(write, MANAGER, false).await.map(drop)?),
+            },
+            Self::Proxy(write) => Ok(workload.write(write, MANAGER, false).await.map(drop)?),
         }
     }
+}
+
+/// Newer kubeadm gives API servers a narrower certificate for kubelets, and grants this only at `init` and `upgrade`.
+fn kubelet_access() -> Object {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let mut binding = Object::new(
+        &crate::api::Kind::fixed(RBAC, "ClusterRoleBinding").key("", "kubeadm:apiserver-kubelet-client"),
+        "v1",
+    );
+    binding.put("/roleRef", json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": "system:kubelet-api-admin"}));
+    binding.put("/subjects", json!([{"kind": "User", "name": "kube-apiserver-kubelet-client"}]));
+    binding
 }
 
 pub fn due(family: &Family, view: &View) -> Option<Chore> {

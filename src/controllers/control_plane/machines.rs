@@ -62,10 +62,18 @@ pub fn keep_in_step(family: &Family, decision: &mut Decision) {
 
 pub fn step(family: &Family, sight: &Sight, decision: &mut Decision) -> Option<Wait> {
     let plane = model(family);
+    // `kubeadm init` has failed there, whether or not the server runs. There is no etcd to look after.
+    if let [first] = &family.machines[..]
+        && first["status"]["nodeRef"].is_null()
+        && !contract::is_initialized(family.stored)
+    {
+        if first.is_terminating() {
+            decision.writes.extend(unhook(first));
+        } else if is_condemned(first) {
+            return remove(family, first, "Remediated", "it never initialized the cluster", decision);
+        }
+    }
     if !family.has_ever_run() {
-        decision
-            .writes
-            .extend(family.machines.iter().filter(|machine| machine.is_terminating()).filter_map(|it| unhook(it)));
         let refusal = family.machines.is_empty().then(|| create(family, plane.next_domain(), decision)).flatten();
         return refusal.or(Some(Wait::FirstMachine));
     }
@@ -90,7 +98,13 @@ pub fn step(family: &Family, sight: &Sight, decision: &mut Decision) -> Option<W
     if let Some(member) = members.first() {
         return Some(Wait::Quorum(member.name().to_owned()));
     }
-    if let Some(machine) = roster.remediation(&machines, is_condemned) {
+    // Nothing is removed unless its replacement can be made.
+    let lack =
+        reference::target(&family.wanted, staleness::TEMPLATE).and_then(|it| decision.find(family.live, &it).lack());
+    if let Some(lack) = lack {
+        return Some(Wait::Groundwork(lack));
+    }
+    if let Some(machine) = roster.remediation(&machines, plane.replicas, is_condemned) {
         let cause = machine.condition("HealthCheckSucceeded").map(|condition| condition.message).unwrap_or_default();
         return remove(family, machine, "Remediated", &cause, decision);
     }

@@ -8,6 +8,8 @@ pub struct Peer {
     /// Its Node's name. Empty for a member that has been added and has never started.
     pub name: String,
     pub hosts: Vec<String>,
+    /// Some Machine's Node has its name.
+    pub has_node: bool,
     pub is_learner: bool,
     pub is_healthy: bool,
 }
@@ -32,7 +34,11 @@ impl Roster {
         let addresses = || machine.items("/status/addresses").iter().filter_map(|address| address.text("/address"));
         self.peers.iter().find(|peer| match machine.text("/status/nodeRef/name") {
             Some(node) => peer.name == node,
-            None => addresses().any(|address| address == peer.name || peer.hosts.iter().any(|host| host == address)),
+            // A cloned host may have the name of a running one.
+            None => {
+                !peer.has_node
+                    && addresses().any(|address| address == peer.name || peer.hosts.iter().any(|host| host == address))
+            }
         })
     }
 
@@ -61,13 +67,17 @@ impl Roster {
     pub fn remediation<'a>(
         &self,
         machines: &[&'a Object],
+        replicas: u32,
         is_condemned: impl Fn(&Object) -> bool,
     ) -> Option<&'a Object> {
         let is_joining = |machine: &Object| machine["status"]["nodeRef"].is_null();
         let is_busy =
             machines.iter().any(|machine| machine.is_terminating() || is_joining(machine) && !is_condemned(machine));
+        // A second sound copy of the data is not given up before the first has been replaced.
+        let is_spare = |peer: &Peer| !peer.is_healthy || machines.len() >= replicas as usize;
         let can_go = |machine: &&Object| {
-            self.peer_of(machine).map_or(self.has_quorum(), |peer| self.departure(peer, &[]).is_some())
+            self.peer_of(machine)
+                .map_or(self.has_quorum(), |peer| is_spare(peer) && self.departure(peer, &[]).is_some())
         };
         let due = machines
             .iter()

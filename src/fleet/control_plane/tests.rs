@@ -116,6 +116,7 @@ fn roster(members: &str) -> quorum::Roster {
     let peer = |(index, letter): (usize, char)| quorum::Peer {
         id: index.to_string(),
         name: index.to_string(),
+        has_node: letter == '+',
         is_learner: letter == 'l',
         is_healthy: letter == '+',
         hosts: vec![format!("10.0.0.{index}")],
@@ -156,6 +157,8 @@ fn remediation_takes_one_machine_and_only_where_that_is_safe() {
         ("++l", "c.J", Some("2")),
         ("+++", "cd.", None),
         ("+", "c", None),
+        ("+++", "ccc", Some("0")),
+        ("++", "cc", None),
     ] {
         let machine = |(index, letter): (usize, char)| {
             let node = (!"jJ".contains(letter)).then(|| json!({"name": index.to_string()}));
@@ -164,7 +167,12 @@ fn remediation_takes_one_machine_and_only_where_that_is_safe() {
             Object(json!({"metadata": metadata, "status": status, "condemned": "cJ".contains(letter)}))
         };
         let objects: Vec<Object> = machines.chars().enumerate().map(machine).collect();
-        let chosen = roster(members).remediation(&Vec::from_iter(&objects), |machine| machine.flag("/condemned"));
+        let chosen = roster(members).remediation(&Vec::from_iter(&objects), 3, |machine| machine.flag("/condemned"));
         assert_eq!(chosen.map(Object::name), expected, "{machines} with {members}");
     }
+}
+
+#[test]
+fn a_failed_joiner_with_a_members_hostname_is_not_that_member() {
+    assert_eq!(roster("++").peer_of(&Object(json!({"status": {"addresses": [{"address": "1"}]}}))), None);
 }

@@ -26,9 +26,15 @@ enum Obstacle<'a> {
 /// Returns the outcomes of the pools that are held, as they are while pinned.
 pub fn pace(scene: Scene, targets: &mut Targets, eventual: &Outcomes, halted: &Halted, plan: &mut Plan) -> Outcomes {
     let mut clusters: BTreeMap<Key, Vec<Candidate>> = BTreeMap::new();
-    for (key, outcome) in eventual.iter().filter(|(key, _)| key.kind.is_pool() && !halted.covers(key, plan)) {
+    for (key, outcome) in eventual.iter().filter(|(_, outcome)| triggers::is_paced(outcome)) {
         if let Some(cluster) = plan.membership.clusters(key).first() {
-            clusters.entry(cluster.clone()).or_default().extend(Candidate::of(scene, &targets[key], outcome, cluster));
+            // A pool that is left alone starts nothing, but keeps its turn: a stall is the usual reason to suspend one.
+            let pool = Candidate::of(scene, &targets[key], outcome, cluster);
+            clusters.entry(cluster.clone()).or_default().extend(if halted.covers(key, plan) {
+                pool.map(Candidate::at_a_halt)
+            } else {
+                pool
+            });
         }
     }
     let withheld = plan.membership.withheld(&plan.errors);

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::triggers;
+use crate::api::condition::Truth;
 use crate::api::version::minor;
 use crate::api::{Json, Key, Object, contract, kinds};
 use crate::fleet::control_plane::Plane;
@@ -40,11 +41,10 @@ impl fmt::Display for Leap {
 }
 
 impl Candidate {
-    /// `None` for a pool that is new, or whose machines no rollout replaces.
+    /// `None` for a pool that is new.
     pub fn of(scene: Scene, target: &Target, outcome: &Object, cluster: &Key) -> Option<Self> {
         let key = outcome.key();
-        let today =
-            scene.live.get(&key).filter(|_| key.kind == kinds::MACHINE_DEPLOYMENT || key.kind.is_control_plane())?;
+        let today = scene.live.get(&key)?;
         let machines = scene.live.machines(&key);
         let (is_rolling, would_roll) = if key.kind == kinds::MACHINE_DEPLOYMENT {
             let [now, then] = [today, outcome].map(|state| outlook::pool(scene, state, Some(today)));
@@ -58,10 +58,22 @@ impl Candidate {
             let [now, then] = [today, outcome].map(|state| control_plane::model(scene, state, &cluster.name));
             let is_stale = |plane: &Plane| plane.members.iter().any(|member| member.is_outdated);
             (is_stale(&now) || now.members.iter().any(|member| member.machine.deleting), is_stale(&then))
+        } else if !key.kind.is_control_plane() {
+            // A MachinePool, or a Cluster with a topology: only its controller's word tells.
+            let is_behind = today
+                .count("/status/upToDateReplicas")
+                .is_some_and(|count| Some(count) < today.count("/status/replicas"));
+            let is_rolling = today.is_unobserved()
+                || is_behind
+                || today.truth("RollingOut") == Truth::True
+                || today.truth("TopologyReconciled") == Truth::False;
+            (
+                is_rolling,
+                (scene.is_offline || !today["status"].is_null()) && triggers::of(today) != triggers::of(outcome),
+            )
         } else {
             let is_up = scene.is_offline || contract::is_initialized(today);
-            let is_behind =
-                machines.iter().any(|machine| machine.truth("UpToDate") == crate::api::condition::Truth::False);
+            let is_behind = machines.iter().any(|machine| machine.truth("UpToDate") == Truth::False);
             (
                 is_up && (contract::is_upgrading(today) || is_behind),
                 is_up && triggers::of(today) != triggers::of(outcome),
@@ -81,9 +93,13 @@ impl Candidate {
         Some(Self { key, is_rolling, is_due, leap, wanted_minor, running_minor: running.into_iter().min() })
     }
 
+    pub fn at_a_halt(self) -> Self {
+        Self { is_due: false, leap: None, ..self }
+    }
+
     /// Whether this control plane has yet to reach the version that `workers` want.
     pub fn is_behind(&self, workers: &Self) -> bool {
-        let is_moving = self.is_rolling || self.is_due || self.leap.is_some();
+        let is_moving = self.is_rolling || self.wanted_minor != self.running_minor;
         is_moving && self.running_minor.zip(workers.wanted_minor).is_some_and(|(running, wanted)| running < wanted)
     }
 }

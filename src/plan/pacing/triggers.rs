@@ -28,9 +28,16 @@ const OF_CONTROL_PLANES: &[&str] = &[
     "/spec/rollout",
 ];
 
+const OF_TOPOLOGIES: &[&str] = &["/spec/topology/version", "/spec/topology/classRef", "/spec/topology/variables"];
+
+pub fn is_paced(object: &Object) -> bool {
+    !pointers(object).is_empty()
+}
+
 fn pointers(pool: &Object) -> &'static [&'static str] {
     match pool.kind() {
-        kind if kind == kinds::MACHINE_DEPLOYMENT => OF_WORKERS,
+        kind if kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::MACHINE_POOL => OF_WORKERS,
+        kind if kind == kinds::CLUSTER && !pool["spec"]["topology"].is_null() => OF_TOPOLOGIES,
         kind if kind.is_control_plane() => OF_CONTROL_PLANES,
         _ => &[],
     }
@@ -41,7 +48,7 @@ pub fn of(pool: &Object) -> BTreeMap<String, Value> {
 }
 
 pub fn record(targets: &mut Targets) {
-    for target in targets.values_mut().filter(|target| !pointers(&target.object).is_empty()) {
+    for target in targets.values_mut().filter(|target| is_paced(&target.object)) {
         target.admitted.triggers =
             Some(of(&target.object)).filter(|all| json!(all).to_string().len() <= MAX_RECORD_BYTES);
     }

@@ -1,0 +1,85 @@
+//! Stands between an agent and the real API server, and does to each request what a test says.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::Body;
+use futures::StreamExt;
+use http_body_util::BodyExt;
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use super::{Call, Lab};
+
+pub enum Fault {
+    None,
+    /// The server never sees the request.
+    Answer(u16),
+    /// The server acts on it, and then this runs, and the connection breaks.
+    LoseReply(Box<dyn FnOnce() + Send>),
+    /// For a watch: each event comes this late, and it is cut after so many.
+    Hamper(Duration, usize),
+}
+
+pub struct Proxy {
+    pub kubeconfig: String,
+    _runtime: Runtime,
+}
+
+impl Call {
+    pub fn is_write(&self) -> bool {
+        self.method != "GET" && !self.query.contains("dryRun") && !self.path.contains("/leases")
+    }
+}
+
+impl Proxy {
+    pub fn start(lab: &Lab, choose: impl FnMut(&Call) -> Fault + Send + 'static) -> Self {
+        let ((runtime, listener, port), client, choose) =
+            (super::network::listen(), lab.client.clone(), Arc::new(Mutex::new(choose)));
+        let handle = async move |request: axum::extract::Request| {
+            let (mut parts, body) = request.into_parts();
+            let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default().to_vec();
+            ["host", "authorization"].iter().for_each(|name| drop(parts.headers.remove(*name)));
+            let (path, query) = (parts.uri.path().to_owned(), parts.uri.query().unwrap_or_default().to_owned());
+            let fault = choose.lock().unwrap()(&Call {
+                method: parts.method.to_string(),
+                path,
+                query,
+                headers: parts.headers.clone(),
+                body: body.clone(),
+            });
+            let status = |code: u16| {
+                let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "message": "injected", "code": code});
+                http::Response::builder()
+                    .status(code)
+                    .header("content-type", "application/json")
+                    .body(Body::from(status.to_string()))
+                    .unwrap()
+            };
+            if let Fault::Answer(code) = fault {
+                return status(code);
+            }
+            let Ok(response) = client.send(http::Request::from_parts(parts, body.into())).await else {
+                return status(502);
+            };
+            response.map(|body| match fault {
+                Fault::LoseReply(then) => {
+                    then();
+                    Body::from_stream(futures::stream::iter([Err::<Vec<u8>, _>(std::io::Error::other("lost"))]))
+                }
+                Fault::Hamper(delay, count) => {
+                    Body::from_stream(body.into_data_stream().take(count).then(move |chunk| async move {
+                        tokio::time::sleep(delay).await;
+                        chunk
+                    }))
+                }
+                _ => Body::new(body),
+            })
+        };
+        runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(handle)).await });
+        let kubeconfig = lab.kubeconfig_with(|config| {
+            config["clusters"][0]["cluster"] = json!({"server": format!("http://127.0.0.1:{port}")})
+        });
+        Self { kubeconfig, _runtime: runtime }
+    }
+}
