@@ -202,7 +202,7 @@ fn a_running_fleet_is_handed_to_remudas_core_and_back() {
     assert!(machines.iter().all(|name| lab.names("Machine").contains(name)));
     apply_as_previewed(&lab, repository.edit("a.yaml", "echo worker", "echo again"), 3);
     apply_as_previewed(&lab, repository.edit("a.yaml", "echo plane", "echo again"), 1);
-    assert_has(&peers.clusterctl(&lab, &["describe", "cluster", "a"]).out, &["MachineDeployment/a-workers", "3/3"]);
+    assert_has(&peers.clusterctl(&lab, &["describe", "cluster", "a"]).out, &["a-workers", "3/3"]);
 
     agent.terminate();
     let machines = lab.names("Machine");
@@ -217,11 +217,12 @@ fn clusterctl_describes_a_standalone_cluster_and_moves_it_with_its_hosts() {
     let Some(peers) = Peers::with(&["clusterctl"]) else { return };
     let (old, new, repository) = (Lab::standalone(), Lab::standalone(), Repository::quickstart());
     repository.write("hosts.yaml", include_str!("../examples/hosts/hosts.yaml"));
+    repository.commit();
     old.create("{apiVersion: v1, kind: Secret, metadata: {name: ssh-key}}");
     let mut agent = old.agent(&[&repository.url(), "--actuators=ssh", "--interval=100ms"]);
     old.settle(&repository);
     let machines = old.until_machines(3);
-    assert_has(&peers.clusterctl(&old, &["describe", "cluster", "quickstart"]).out, &[POOL, "Cluster/quickstart"]);
+    assert_has(&peers.clusterctl(&old, &["describe", "cluster", "quickstart"]).out, &[POOL, "SimControlPlane"]);
 
     let state = old.state.path().to_str().unwrap();
     let _heir = Running::start(&mut new.command(&[

@@ -80,6 +80,7 @@ pub fn all() -> Vec<Object> {
         define::<SshMachineSpec>(&kinds::SSH_MACHINE, &[])
             .status::<InfrastructureStatus>(&[READY, ("Provider ID", "string", ".spec.providerID")]),
         define::<TemplateSpec<SshMachineSpec>>(&kinds::SSH_MACHINE_TEMPLATE, &[]).0,
+        refusing(&kinds::MACHINE_POOL),
         define::<GitSyncSpec>(&kinds::GIT_SYNC, &[]).status::<GitSyncStatus>(&[
             READY,
             ("State", "string", r#".status.conditions[?(@.type=="Ready")].reason"#),
@@ -111,6 +112,18 @@ pub fn name_of(kind: &Kind) -> String {
     format!("{}s.{}", kind.name.to_lowercase(), kind.group)
 }
 
+fn refusal() -> Value {
+    let rule = json!([{"rule": "false", "message": NO_TOPOLOGIES}]);
+    json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-validations": rule})
+}
+
+/// `clusterctl describe` fails where it cannot list this kind.
+fn refusing(kind: &Kind) -> Object {
+    let mut crd = define::<()>(kind, &[]).0;
+    crd.put(SCHEMA, refusal());
+    crd
+}
+
 struct Definition(Object);
 
 fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
@@ -133,11 +146,7 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     }
     if *kind == kinds::CLUSTER {
         // Left out of the schema, it would be dropped without a word.
-        let rule = json!([{"rule": "false", "message": NO_TOPOLOGIES}]);
-        spec.put(
-            "/properties/topology",
-            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-validations": rule}),
-        );
+        spec.put("/properties/topology", refusal());
     }
     let required: &[&str] = if spec.items("/required").is_empty() { &[] } else { &["spec"] };
     let mut crd = Object::new(&kinds::CRD.key("", &name_of(kind)), "v1");

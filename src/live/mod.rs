@@ -2,6 +2,7 @@
 
 mod cache;
 mod catalog;
+mod discovery;
 mod error;
 pub mod kubeconfig;
 mod remit;

@@ -32,11 +32,11 @@ pub struct Listing {
 
 #[derive(Clone)]
 pub struct Server {
-    client: Client,
+    pub(super) client: Client,
     url: Arc<str>,
     /// The certificates that the server's own is checked against, in DER.
     authorities: Arc<[Vec<u8>]>,
-    catalog: Arc<RwLock<Arc<Catalog>>>,
+    pub(super) catalog: Arc<RwLock<Arc<Catalog>>>,
     in_flight: Arc<Semaphore>,
 }
 
@@ -94,28 +94,6 @@ impl Server {
 
     pub fn catalog(&self) -> Arc<Catalog> {
         self.catalog.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    pub async fn discover(&self) -> Result<Arc<Catalog>, ApiError> {
-        let core = self.bounded(self.client.list_core_api_versions_aggregated());
-        let (core, others) = tokio::try_join!(core, self.bounded(self.client.list_api_groups_aggregated()))?;
-        let mut resources = Vec::new();
-        for group in core.items.into_iter().chain(others.items) {
-            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-            for version in group.versions {
-                resources.extend(version.resources.into_iter().filter_map(|resource| {
-                    resource.verbs.iter().any(|verb| verb == "watch").then_some(Resource {
-                        kind: Kind::new(&name, &resource.response_kind?.kind?),
-                        version: version.version.clone()?,
-                        plural: resource.resource?,
-                        namespaced: resource.scope? == "Namespaced",
-                    })
-                }));
-            }
-        }
-        let catalog: Arc<Catalog> = Arc::new(resources.into_iter().collect());
-        *self.catalog.write().unwrap_or_else(PoisonError::into_inner) = catalog.clone();
-        Ok(catalog)
     }
 
     pub fn resource(&self, kind: &Kind, version: Option<&str>) -> Result<Resource, ApiError> {
@@ -185,7 +163,8 @@ impl Server {
 
     pub async fn is_ready(&self) -> bool {
         let Ok(request) = http::Request::get("/readyz").body(Vec::new()) else { return false };
-        self.bounded(self.client.request_text(request)).await.is_ok()
+        // A server without that page has answered all the same.
+        self.bounded(self.client.request_text(request)).await.err().is_none_or(|error| error.is_not_found())
     }
 
     /// Returns the object as the server then has it, or a `Status` for a deletion that is complete.
@@ -245,7 +224,7 @@ impl Server {
         answer
     }
 
-    async fn bounded<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
+    pub(super) async fn bounded<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
         match tokio::time::timeout(DEADLINE, request).await {
             Ok(result) => result.map_err(|error| self.error(error)),
             Err(_) => {

@@ -39,9 +39,13 @@ fn workers(scene: Scene, live: &Object) -> Option<Wait> {
     let sets =
         sets.into_iter().map(|set| crate::fleet::Set { sized_for: live.count("/spec/replicas").or(Some(1)), ..set });
     let pool = Pool::of(live, sets.collect(), scene.record.dialect.unwrap_or_default()).ok()?;
+    // Whoever looks after `sync --wait` should find the counters up to date.
+    let is_counted = ["/status/replicas", "/status/availableReplicas"]
+        .iter()
+        .all(|at| live.count(at).unwrap_or_default() == pool.replicas);
     match rollout::step(&pool, scene.now) {
         Step::Wait(wait) if !is_resizing => Some(Wait::Rollout(wait)),
-        Step::Done if !is_resizing && !live.is_unobserved() => None,
+        Step::Done if !is_resizing && !live.is_unobserved() && is_counted => None,
         _ => Some(Wait::Reconciler),
     }
 }

@@ -16,6 +16,7 @@ pub struct Peers {
     authority: String,
 }
 
+#[allow(dead_code, reason = "only the benchmark reads them")]
 pub struct Manager {
     pub process: Running,
     pub metrics: String,

@@ -1,0 +1,63 @@
+//! Asks a server which kinds it serves.
+
+use std::sync::{Arc, PoisonError};
+
+use futures::future::join_all;
+
+use super::{ApiError, Catalog, Resource, Server};
+use crate::api::Kind;
+use crate::api::key::split_api_version;
+
+impl Server {
+    pub async fn discover(&self) -> Result<Arc<Catalog>, ApiError> {
+        let core = self.bounded(self.client.list_core_api_versions_aggregated());
+        let (core, others) = tokio::try_join!(core, self.bounded(self.client.list_api_groups_aggregated()))?;
+        let mut resources = Vec::new();
+        for group in core.items.into_iter().chain(others.items) {
+            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            for version in group.versions {
+                resources.extend(version.resources.into_iter().filter_map(|resource| {
+                    resource.verbs.iter().any(|verb| verb == "watch").then_some(Resource {
+                        kind: Kind::new(&name, &resource.response_kind?.kind?),
+                        version: version.version.clone()?,
+                        plural: resource.resource?,
+                        namespaced: resource.scope? == "Namespaced",
+                    })
+                }));
+            }
+        }
+        if resources.is_empty() {
+            resources = self.discover_group_by_group().await?;
+        }
+        let catalog: Arc<Catalog> = Arc::new(resources.into_iter().collect());
+        *self.catalog.write().unwrap_or_else(PoisonError::into_inner) = catalog.clone();
+        Ok(catalog)
+    }
+
+    /// For workload clusters before Kubernetes 1.30. A group that fails is most often an add-on that is down.
+    async fn discover_group_by_group(&self) -> Result<Vec<Resource>, ApiError> {
+        let core = self.bounded(self.client.list_core_api_resources("v1")).await?;
+        let versions: Vec<_> = self
+            .bounded(self.client.list_api_groups())
+            .await?
+            .groups
+            .into_iter()
+            .flat_map(|group| group.versions)
+            .collect();
+        let others =
+            join_all(versions.iter().map(|it| self.bounded(self.client.list_api_group_resources(&it.group_version))))
+                .await;
+        let mut resources = Vec::new();
+        for list in [core].into_iter().chain(others.into_iter().flatten()) {
+            let (group, version) = split_api_version(&list.group_version);
+            let watched = list.resources.into_iter().filter(|it| it.verbs.iter().any(|verb| verb == "watch"));
+            resources.extend(watched.map(|it| Resource {
+                kind: Kind::new(group, &it.kind),
+                version: version.to_owned(),
+                plural: it.name,
+                namespaced: it.namespaced,
+            }));
+        }
+        Ok(resources)
+    }
+}
