@@ -9,6 +9,12 @@ use std::time::Duration;
 use crate::checker::{Checker, edit_at_random};
 use crate::harness::*;
 
+/// An intent is written anew, with the time, before each attempt to create.
+fn gist(call: &Call) -> (String, String) {
+    let body = String::from_utf8_lossy(&call.body);
+    (call.path.clone(), body.split("attemptedAt").next().unwrap().to_owned())
+}
+
 #[test]
 fn killed_after_every_write_of_a_whole_life() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
@@ -17,7 +23,7 @@ fn killed_after_every_write_of_a_whole_life() {
     let proxy = Proxy::start(&lab, move |call| match call.is_write() {
         true if doom.load(SeqCst) => Fault::Answer(500),
         // A write that is made again gets through, so each life gets one write further.
-        true if made.insert((call.path.clone(), call.body.clone())) => {
+        true if made.insert(gist(call)) => {
             doom.store(true, SeqCst);
             let victim = victim.clone();
             Fault::LoseReply(Box::new(move || victim.lock().unwrap().iter().for_each(|agent| agent.signal("KILL"))))

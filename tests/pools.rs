@@ -162,12 +162,19 @@ fn creating_and_replacing_a_machine_stays_within_the_write_budget() {
     const MACHINES: u64 = 10;
     const BUDGET: u64 = 32;
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
-    let _agent = lab.agent(&[]);
+    // Apart, since the budget is the core reconcilers' and not a provider's or a kubelet's.
+    let _provider = lab.agent(&["--controllers=none"]);
+    let core = Running::start(&mut lab.command(&["run", "--leader-elect=false", "--listen=127.0.0.1:0"]));
+    let writes = || -> u64 {
+        let metrics = fetch(&core.url("/metrics"), &[], None).1;
+        let counters = metrics.lines().filter(|it| it.starts_with("remuda_api_requests_total{") && !it.contains("GET"));
+        counters.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    };
     lab.settle(repository.edit("workers.yaml", "replicas: 3", "replicas: 0"));
-    let before = lab.writes();
+    let before = writes();
     lab.settle(repository.edit("workers.yaml", "replicas: 0", &format!("replicas: {MACHINES}")));
     lab.settle(repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04"));
-    let each = (lab.writes() - before).div_ceil(MACHINES);
+    let each = (writes() - before).div_ceil(MACHINES);
     println!("{each} writes for each machine");
     assert!((10..=BUDGET).contains(&each), "{each} writes for each machine");
 }

@@ -100,3 +100,12 @@ impl Conditions {
         self.list
     }
 }
+
+/// Whether `stored` already tells of a rollout, and `next` changes neither that nor whether it is available.
+pub fn is_midway(stored: &Object, next: &[Condition]) -> bool {
+    let mut headlines =
+        next.iter().filter(|condition| ["RollingOut", "Available"].contains(&condition.r#type.as_str()));
+    stored.truth("RollingOut") == Truth::True
+        && !stored.is_unobserved()
+        && headlines.all(|condition| condition.status == stored.truth(&condition.r#type))
+}

@@ -148,7 +148,9 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
         // Left out of the schema, it would be dropped without a word.
         spec.put("/properties/topology", refusal());
     }
-    let required: &[&str] = if spec.items("/required").is_empty() { &[] } else { &["spec"] };
+    // A worker that joins with kubeadm's defaults has nothing to say.
+    let may_be_bare = spec.items("/required").is_empty() || *kind == kinds::KUBEADM_CONFIG_TEMPLATE;
+    let required: &[&str] = if may_be_bare { &[] } else { &["spec"] };
     let mut crd = Object::new(&kinds::CRD.key("", &name_of(kind)), "v1");
     crd.set_label(names::MANAGED_BY, MANAGER);
     if kind.group != kinds::CORE_GROUP && kind.is_cluster_api() {

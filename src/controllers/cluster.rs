@@ -9,7 +9,7 @@ use serde_json::json;
 use super::decision::Found;
 use super::{Controller, Decision, Next, Probe, Runner, edit, pool};
 use crate::api::cluster::{ClusterInitialization, ClusterStatus, Workers};
-use crate::api::condition::{Conditions, Truth};
+use crate::api::condition::{Conditions, Truth, is_midway};
 use crate::api::{Json, Key, Object, contract, kinds, names, reference};
 use crate::live::Live;
 
@@ -72,6 +72,7 @@ fn decide(cluster: &Object, live: &Live, now: Timestamp) -> Decision {
         }
     }
     let status = status(cluster, live, infrastructure.as_ref(), control_plane.as_ref(), teardown.as_deref(), now);
+    decision.is_midway = is_midway(cluster, &status.conditions);
     // Providers wait for these two, so they do not wait for the counters.
     let is_urgent = json!(status.initialization) != cluster["status"]["initialization"];
     if is_urgent { &mut decision.writes } else { &mut decision.summaries }.extend(edit::status(cluster, &status));

@@ -13,8 +13,13 @@ use crate::api::{Json, Key, names};
 use crate::live::{ApiError, Cache, Live, Write};
 
 /// Summaries wait until their object has been still for a moment, but not for ever.
-const STILL: Duration = Duration::from_millis(400);
-const OVERDUE: Duration = Duration::from_secs(3);
+struct Patience {
+    still: Duration,
+    overdue: Duration,
+}
+
+const USUAL: Patience = Patience { still: Duration::from_millis(400), overdue: Duration::from_secs(3) };
+const MIDWAY: Patience = Patience { still: Duration::from_secs(3), overdue: Duration::from_secs(10) };
 
 pub struct Runner {
     pub cache: Cache,
@@ -65,7 +70,7 @@ impl Runner {
                 tracing::info!("{key}: {message}");
             }
         }
-        match self.patience(key, &decision.summaries) {
+        match self.patience(key, &decision) {
             Some(delay) => decision.wake_in(delay),
             // A write may have overtaken the summaries, and its change brings another look.
             None if !decision.writes.is_empty() => {}
@@ -76,13 +81,14 @@ impl Runner {
         Ok(decision.again)
     }
 
-    fn patience(&self, key: &Key, summaries: &[Write]) -> Option<Duration> {
+    fn patience(&self, key: &Key, Decision { summaries, is_midway, .. }: &Decision) -> Option<Duration> {
+        let Patience { still, overdue } = if *is_midway { MIDWAY } else { USUAL };
         let (mut behind, now) = (self.behind.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
         let before = behind.remove(key).filter(|_| !summaries.is_empty());
         let since = before.as_ref().map_or(now, |before| before.since);
-        let changed = before.filter(|before| before.summaries == summaries).map_or(now, |before| before.changed);
+        let changed = before.filter(|before| before.summaries == *summaries).map_or(now, |before| before.changed);
         let left =
-            (changed + STILL).min(since + OVERDUE).checked_duration_since(now).filter(|_| !summaries.is_empty())?;
+            (changed + still).min(since + overdue).checked_duration_since(now).filter(|_| !summaries.is_empty())?;
         behind.insert(key.clone(), Backlog { since, changed, summaries: summaries.to_vec() });
         Some(left)
     }

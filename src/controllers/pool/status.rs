@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Family, remediation};
-use crate::api::condition::{Conditions, Truth};
+use crate::api::condition::{Conditions, Truth, is_midway};
 use crate::api::pool::{Counts, DeploymentStatus, Selector, SetStatus};
 use crate::api::{Json, Object};
 use crate::controllers::{Decision, edit};
@@ -77,6 +77,7 @@ pub fn report(family: &Family, wait: Option<Wait>, decision: &mut Decision) {
     };
     let status =
         DeploymentStatus { phase: phase.to_owned(), set: summary(stored, &family.wanted, &machines, conditions) };
+    decision.is_midway = is_midway(stored, &status.set.conditions);
     decision.summaries.extend(edit::status(stored, &status));
 }
 
