@@ -9,9 +9,10 @@ use std::time::Duration;
 use crate::checker::{Checker, edit_at_random};
 use crate::harness::*;
 
-/// An intent is written anew, with the time, before each attempt to create.
+/// What a repeated write has in common with the first. A new object holds the time, and so does an intent.
 fn gist(call: &Call) -> (String, String) {
-    let body = String::from_utf8_lossy(&call.body);
+    let body: serde_json::Value = serde_json::from_slice(&call.body).unwrap();
+    let body = if call.method == "POST" { &body["metadata"]["name"] } else { &body }.to_string();
     (call.path.clone(), body.split("attemptedAt").next().unwrap().to_owned())
 }
 
@@ -52,6 +53,7 @@ fn killed_after_every_write_of_a_whole_life() {
             checker.look();
             output.extend(running.take().map(|agent| agent.log()));
             kills += u32::from(is_doomed.swap(false, SeqCst));
+            assert!(kills < 150, "the {step} gets no further");
             *running = Some(lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]));
             false
         });

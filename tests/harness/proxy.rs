@@ -76,7 +76,9 @@ impl Proxy {
                 _ => Body::new(body),
             })
         };
-        runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(handle)).await });
+        // In a task of its own, so that a request is seen through even if its sender is killed.
+        let detached = move |request| async move { tokio::spawn(async move { handle(request).await }).await.unwrap() };
+        runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(detached)).await });
         let kubeconfig = lab.kubeconfig_with(|config| {
             config["clusters"][0]["cluster"] = json!({"server": format!("http://127.0.0.1:{port}")})
         });
