@@ -18,6 +18,7 @@ pub mod machine;
 pub mod names;
 pub mod normalize;
 pub mod object;
+pub mod plural;
 pub mod pool;
 pub mod problem;
 pub mod reference;

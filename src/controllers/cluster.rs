@@ -10,6 +10,7 @@ use super::decision::Found;
 use super::{Controller, Decision, Next, Probe, Runner, edit, pool};
 use crate::api::cluster::{ClusterInitialization, ClusterStatus, Workers};
 use crate::api::condition::{Conditions, Truth, is_midway};
+use crate::api::plural::machines_are;
 use crate::api::{Json, Key, Object, contract, kinds, names, reference};
 use crate::live::Live;
 
@@ -98,7 +99,7 @@ fn tear_down(cluster: &Object, live: &Live, decision: &mut Decision) -> Option<S
     if !workers.is_empty() {
         workers.iter().filter(is_top).for_each(|member| decision.delete(member));
         let machines = workers.iter().filter(|member| member.is(&kinds::MACHINE)).count();
-        return Some(format!("waiting for the workers to go: {machines} machines are left"));
+        return Some(format!("waiting for the workers to go: {} left", machines_are(machines)));
     }
     decision.probes.extend(own.map(|kind| Probe::All(kind, key.namespace.clone())));
     if let Some(plane) = reference::target(cluster, REFERENCES[1]).filter(|plane| !decision.dispose(live, plane)) {
@@ -162,8 +163,13 @@ fn status(
     if topology.is_some() {
         conditions.require("TopologyReconciled", "Reconciled", topology.as_deref());
     }
-    for activity in ["RollingOut", "ScalingUp", "ScalingDown", "Remediating"] {
-        conditions.activity(activity, named(activity, Truth::True).as_deref());
+    for (activity, doing) in [
+        ("RollingOut", "rolling out"),
+        ("ScalingUp", "scaling up"),
+        ("ScalingDown", "scaling down"),
+        ("Remediating", "remediating"),
+    ] {
+        conditions.activity(activity, named(activity, Truth::True).map(|pools| format!("{doing} {pools}")).as_deref());
     }
     conditions.activity("Deleting", teardown);
     conditions.activity("Paused", None);

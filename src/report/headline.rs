@@ -1,6 +1,6 @@
 //! A plan's totals. Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
 
-use super::counted;
+use crate::api::plural::counted;
 use crate::plan::{Action, Certainty, Change, Outlook, Plan};
 
 pub fn lines(plan: &Plan) -> Vec<String> {

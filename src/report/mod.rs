@@ -78,17 +78,6 @@ fn holds(plan: &Plan) -> Vec<String> {
     grouped(plan.held.iter(), |hold| hold.guard).into_iter().flat_map(describe).collect()
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    let ending = if count == 1 {
-        ""
-    } else if noun.ends_with('s') {
-        "es"
-    } else {
-        "s"
-    };
-    format!("{count} {noun}{ending}")
-}
-
 /// Items that are alike, in the order of their first. Two read better one by one, so a group has three or more.
 fn grouped<T, Likeness: Ord>(items: impl Iterator<Item = T>, likeness: impl Fn(&T) -> Likeness) -> Vec<Vec<T>> {
     let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<T>>::new());

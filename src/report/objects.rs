@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{counted, fields, grouped, remark};
+use super::{fields, grouped, remark};
 use crate::api::json::dotted;
+use crate::api::plural::counted;
 use crate::plan::{Action, Change, FieldChange, Plan};
 
 const NAMES_IN_A_LINE: usize = 4;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{counted, grouped};
+use super::grouped;
+use crate::api::plural::counted;
 use crate::plan::{Certainty, Outlook, Plan};
 
 pub struct Group<'a>(pub Vec<&'a Outlook>);

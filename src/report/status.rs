@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::api::condition::Truth;
+use crate::api::condition::{Condition, Truth};
 use crate::api::git_sync::GitSyncStatus;
 use crate::api::{Json, Object, contract, kinds, reference};
 use crate::live::Live;
@@ -75,7 +75,12 @@ pub fn reason(object: &Object) -> Option<String> {
         .into_iter()
         .find_map(|(name, status)| object.condition(name).filter(|condition| condition.status == status));
     let silence = object["status"].is_null().then(|| "no reconciler has reported on it yet".to_owned());
-    trouble.map(|trouble| if trouble.message.is_empty() { trouble.reason } else { trouble.message }).or(silence)
+    // Upstream leaves a Machine's `Available` without a message, and explains in `Ready`.
+    let unready = object.condition("Ready").filter(|ready| ready.status != Truth::True).map(|ready| ready.message);
+    let explain = |trouble: Condition| {
+        [trouble.message].into_iter().chain(unready).find(|message| !message.is_empty()).unwrap_or(trouble.reason)
+    };
+    trouble.map(explain).or(silence)
 }
 
 impl Summary {

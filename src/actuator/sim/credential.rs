@@ -41,7 +41,10 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
     let rule = |group: &str, resources: &[&str], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
     let rules = vec![
         rule("", &["nodes"], &["get", "list", "watch", "patch", "update", "delete"]),
-        rule("", &["pods", "persistentvolumes", "namespaces"], &["get", "list"]),
+        rule("", &["pods", "persistentvolumes"], &["get", "list"]),
+        // Upstream's core manager caches these, and probes `/` before anything else.
+        rule("", &["namespaces"], &["get", "list", "watch"]),
+        json!({"nonResourceURLs": ["/"], "verbs": ["get"]}),
         rule("", &["pods/eviction"], &["create"]),
         rule("apps", &["daemonsets"], &["get", "list"]),
         rule("policy", &["poddisruptionbudgets"], &["list"]),

@@ -44,8 +44,13 @@ pub async fn register(server: &Server, record: &Record) -> Result<String> {
             "/status/nodeInfo",
             json!({"kubeletVersion": record.version, "osImage": format!("simulated {}", record.image)}),
         );
-        let ready = json!({"type": "Ready", "status": "True", "reason": "Simulated", "lastTransitionTime": now, "lastHeartbeatTime": now});
-        node.put("/status/conditions", vec![ready]);
+        // Upstream takes a Node for healthy only once it has reported all four.
+        let conditions =
+            [("Ready", "True"), ("MemoryPressure", "False"), ("DiskPressure", "False"), ("PIDPressure", "False")];
+        let conditions = conditions.map(|(name, status)| {
+            json!({"type": name, "status": status, "reason": "Simulated", "lastTransitionTime": now, "lastHeartbeatTime": now})
+        });
+        node.put("/status/conditions", json!(conditions));
         match server.write(&Write::Create(node), MANAGER, false).await {
             Ok(_) => return Ok(name),
             Err(error) if error.is_conflict() => {}

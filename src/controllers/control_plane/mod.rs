@@ -28,9 +28,11 @@ const AT_REST: Duration = Duration::from_secs(60);
 pub struct Planes {
     runner: Runner,
     workloads: Arc<Workloads>,
-    /// By control plane: a client, and the authority and the day that it was made for.
-    clients: Mutex<BTreeMap<Key, (Etcd, (String, i64))>>,
+    clients: Mutex<BTreeMap<Key, (Etcd, MadeFor)>>,
 }
+
+/// The authority of a client's certificate, and the day.
+type MadeFor = (String, i64);
 
 /// A control plane with all that its decisions read.
 struct Family<'a> {
@@ -89,7 +91,8 @@ impl Controller for Planes {
             Some((plane, cluster)) => self.attend(plane, cluster).await,
             None => {
                 self.clients.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
-                Err(anyhow!("waiting for its Cluster"))
+                let is_ending = cache.read(|live| live.get(key).is_some_and(|plane| plane.is_terminating()));
+                Err(anyhow!(if is_ending { "it is being deleted" } else { "waiting for its Cluster" }))
             }
         };
         let sight = sight.map_err(|error| format!("{error:#}"));

@@ -8,6 +8,7 @@ use super::machines::Wait;
 use super::sight::{Sight, View};
 use crate::api::condition::{Conditions, Truth};
 use crate::api::kubeadm::PlaneStatus;
+use crate::api::plural::machines_are;
 use crate::api::sim::Initialized;
 use crate::api::{Json, Object, contract, names, version};
 use crate::controllers::{Decision, edit, pool};
@@ -73,7 +74,7 @@ pub fn report(family: &Family, sight: Option<&Sight>, wait: Option<Wait>, decisi
     conditions.require("EtcdClusterHealthy", "Healthy", (!is_whole).then_some(cause));
     conditions.activity(
         "RollingOut",
-        (outdated > 0).then(|| format!("{outdated} machines are outdated; {cause}")).as_deref(),
+        (outdated > 0).then(|| format!("{} outdated; {cause}", machines_are(outdated))).as_deref(),
     );
     let scaling = format!("from {} to {replicas} machines; {cause}", counts.replicas);
     conditions.activity("ScalingUp", (counts.replicas < replicas).then_some(&scaling));

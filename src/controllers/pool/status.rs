@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Family, remediation};
 use crate::api::condition::{Conditions, Truth, is_midway};
+use crate::api::plural::machines_are;
 use crate::api::pool::{Counts, DeploymentStatus, Selector, SetStatus};
 use crate::api::{Json, Object};
 use crate::controllers::{Decision, edit};
@@ -56,7 +57,7 @@ pub fn report(family: &Family, wait: Option<Wait>, decision: &mut Decision) {
         crate::fleet::Strategy::Rolling { .. } => pool.floor(),
     };
     let shortage = (pool.available() < needed)
-        .then(|| format!("{} machines are available, and {needed} are needed", pool.available()));
+        .then(|| format!("{} available, of {needed} needed", machines_are(pool.available())));
     conditions.require(
         "Available",
         "Available",
@@ -67,7 +68,7 @@ pub fn report(family: &Family, wait: Option<Wait>, decision: &mut Decision) {
     let rollout = causes
         .into_iter()
         .flatten()
-        .fold(format!("{outdated} machines are outdated"), |text, cause| format!("{text}; {cause}"));
+        .fold(format!("{} outdated", machines_are(outdated)), |text, cause| format!("{text}; {cause}"));
     conditions.activity("RollingOut", (outdated > 0).then_some(rollout.as_str()));
     let phase = match pool.total().cmp(&pool.replicas) {
         _ if stored.is_terminating() => "ScalingDown",
@@ -118,14 +119,14 @@ fn shared(
     conditions.require(
         "MachinesUpToDate",
         "UpToDate",
-        (behind > 0).then(|| format!("{behind} machines are not up to date")).as_deref(),
+        (behind > 0).then(|| format!("{} not up to date", machines_are(behind))).as_deref(),
     );
     let condemned = machines.iter().filter(|machine| remediation::is_condemned(machine)).count();
     conditions
-        .activity("Remediating", (condemned > 0).then(|| format!("{condemned} machines are unhealthy")).as_deref());
+        .activity("Remediating", (condemned > 0).then(|| format!("{} unhealthy", machines_are(condemned))).as_deref());
     conditions.activity(
         "Deleting",
-        object.is_terminating().then(|| format!("{} machines are left", counts.replicas)).as_deref(),
+        object.is_terminating().then(|| format!("{} left", machines_are(counts.replicas))).as_deref(),
     );
     conditions.activity("Paused", None);
     conditions
