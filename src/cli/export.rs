@@ -66,7 +66,8 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
     let secrets = files.values().flatten().filter(|object| object.is(&kinds::SECRET)).count();
     if secrets > 0 {
         note(&format!(
-            "Secrets ({secrets}) have no values there, and are marked to be left as they are. Bootstrap files that are inline do; check them before you commit."
+            "Wrote {} without values, marked to be left alone. Inline bootstrap files are written whole: look for secrets in them before you commit.",
+            crate::api::plural::counted(secrets, "Secret")
         ));
     }
     Ok(Exit::Done)

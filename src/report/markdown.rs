@@ -103,7 +103,7 @@ fn chart(pool: &Outlook) -> String {
     let totals: Vec<u32> = stretches().filter_map(|part| part.iter().map(|(total, _)| *total).max()).collect();
     let available: Vec<u32> = stretches().filter_map(|part| part.iter().map(|(_, count)| *count).min()).collect();
     let name: String = pool.key.path().chars().filter(|it| it.is_ascii_alphanumeric() || "-./".contains(*it)).collect();
-    let size = r##"%%{init: {"xyChart": {"width": 640, "height": 220, "titleFontSize": 14}, "themeVariables": {"xyChart": {"plotColorPalette": "#9ec5e8, #1a7f37"}}}}%%"##;
+    let size = r##"%%{init: {"xyChart": {"width": 640, "height": 300, "titleFontSize": 14}, "themeVariables": {"xyChart": {"plotColorPalette": "#9ec5e8, #1a7f37"}}}}%%"##;
     let steps: Vec<usize> = (0..totals.len()).collect();
     format!(
         "```mermaid\n{size}\nxychart-beta\n  title \"{name}: machines (bars), available (line)\"\n  x-axis \"step\" {steps:?}\n  \

@@ -46,6 +46,9 @@ pub fn done(change: &Change) -> String {
 fn remark(change: &Change) -> String {
     match &change.replaces {
         Some(old) if change.action == Action::Rotate => format!(" (succeeds {})", old.name),
+        _ if change.action == Action::Update && change.cause == Cause::Git && change.fields.is_empty() => {
+            " (only Remuda's records)".to_owned()
+        }
         _ => cause(change.cause).to_owned(),
     }
 }
