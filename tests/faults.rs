@@ -122,6 +122,19 @@ fn a_soak_of_commits_drift_and_bad_answers_ends_quiet_and_no_larger() {
 }
 
 #[test]
+fn a_sync_that_loses_races_for_the_record_plans_again() {
+    let (lab, repository, mut attempts) = (Lab::standalone(), Repository::quickstart(), 0);
+    let proxy = Proxy::start(&lab, move |call| {
+        let is_record = call.is_write() && call.path.ends_with("/remuda-remuda");
+        attempts += u32::from(is_record);
+        // One write comes before the objects, and one after.
+        if is_record && [1, 3].contains(&attempts) { Fault::Answer(409) } else { Fault::None }
+    });
+    lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(0);
+    assert_eq!(lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"], "default/quickstart\n");
+}
+
+#[test]
 fn a_restart_of_etcd_and_the_api_server_in_mid_rollout() {
     let (mut lab, repository) = (Lab::standalone(), Repository::quickstart());
     let mut agent = lab.agent(&[&repository.url(), "--interval=100ms"]);

@@ -34,8 +34,10 @@ impl Syncer {
         if !plan.changes.is_empty() {
             // Before the first object of a kind, so that a crash cannot leave one where no later pass looks.
             let before = stored.as_ref().and_then(|stored| Record::read(stored).ok()).unwrap_or_default();
-            if !plan.record.kinds.is_subset(&before.kinds) {
-                self.remember(&plan.record, stored).await?;
+            if !plan.record.kinds.is_subset(&before.kinds)
+                && let Some(race) = self.remember(&plan.record, stored).await?
+            {
+                return Ok(vec![race]);
             }
         }
         let (mut raced, mut done) = (Vec::new(), None);
@@ -79,7 +81,7 @@ impl Syncer {
                 .filter(|hold| !matches!(hold.guard, Guard::Drift | Guard::Contested) && !hold.guard.is_pacing());
             plan.record.unfinished = holds.filter_map(|hold| hold.cluster.clone()).collect();
         }
-        self.remember(&plan.record, stored).await?;
+        raced.extend(self.remember(&plan.record, stored).await?);
         Ok(raced)
     }
 
@@ -121,10 +123,11 @@ impl Syncer {
         Ok(())
     }
 
-    async fn remember(&self, record: &Record, stored: &mut Option<Object>) -> Result<()> {
+    /// Returns the race, if it lost one to `remuda sync`, `remuda resume` or the agent.
+    async fn remember(&self, record: &Record, stored: &mut Option<Object>) -> Result<Option<Problem>> {
         let mut wanted = record.stored(&self.agent);
         if stored.as_ref().is_some_and(|stored| stored["data"] == wanted["data"]) {
-            return Ok(());
+            return Ok(None);
         }
         let (server, manager) = (&self.cache.server, self.agent.field_manager());
         let failure = || format!("cannot write the agent's record, {}", Record::key(&self.agent));
@@ -133,8 +136,11 @@ impl Syncer {
             Some(stored) => wanted.put("/metadata/resourceVersion", stored.resource_version()),
             None => install::ensure_namespace(server).await.with_context(failure)?,
         }
-        *stored = Some(server.write(&Write::Apply(wanted), &manager, false).await.with_context(failure)?);
-        Ok(())
+        match server.write(&Write::Apply(wanted), &manager, false).await {
+            Err(error) if error.is_conflict() => return Ok(Some(Problem::general(format!("{}: {error}", failure())))),
+            answer => *stored = Some(answer.with_context(failure)?),
+        }
+        Ok(None)
     }
 }
 
