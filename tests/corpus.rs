@@ -66,7 +66,7 @@ fn editing_one_template_changes_exactly_its_dependents() {
                 }
             }
             let mut changed = list.clone();
-            changed["items"][index]["spec"]["edited"] = json!(true);
+            changed["items"][index]["spec"]["template"]["spec"]["edited"] = json!(true);
             repository.write("fleet.json", changed.to_string());
             let plan = repository.plan_offline(&[]).json();
             let found: BTreeSet<String> =
