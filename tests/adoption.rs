@@ -81,16 +81,7 @@ fn a_restore_in_any_order_replaces_no_machine() {
         KINDS.iter().chain(&["Node"]).flat_map(|kind| old.list(kind).into_iter().map(|it| (*kind, it))).collect();
     for seed in 0..3 {
         let lab = Lab::standalone();
-        let state = old.state.path().to_str().unwrap();
-        let agent = Running::start(&mut lab.command(&[
-            "run",
-            &repository.url(),
-            "--actuators=sim",
-            "--state-dir",
-            state,
-            "--adopt-only",
-            "--interval=100ms",
-        ]));
+        let agent = lab.heir_of(&old, &repository);
         agent.until_says("creates no Cluster");
         fastrand::Rng::with_seed(seed).shuffle(&mut backup);
         for (kind, object) in &backup {

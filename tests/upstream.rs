@@ -224,16 +224,7 @@ fn clusterctl_describes_a_standalone_cluster_and_moves_it_with_its_hosts() {
     let machines = old.until_machines(3);
     assert_has(&peers.clusterctl(&old, &["describe", "cluster", "quickstart"]).out, &[POOL, "SimControlPlane"]);
 
-    let state = old.state.path().to_str().unwrap();
-    let _heir = Running::start(&mut new.command(&[
-        "run",
-        &repository.url(),
-        "--actuators=sim",
-        "--state-dir",
-        state,
-        "--adopt-only",
-        "--interval=100ms",
-    ]));
+    let _heir = new.heir_of(&old, &repository);
     // A simulated cluster's Nodes are in the management API server, and a real one's would stay where they are.
     for mut node in old.list("Node") {
         (node["apiVersion"], node["kind"], node["metadata"]) =

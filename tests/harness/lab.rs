@@ -153,6 +153,12 @@ impl Lab {
         Running::start(&mut self.command(&[&fixed, arguments].concat()))
     }
 
+    /// An agent that only adopts, and sees the simulated instances of `old`.
+    pub fn heir_of(&self, old: &Self, repository: &Repository) -> Running {
+        let flags = ["--actuators=sim", "--adopt-only", "--interval=100ms", "--state-dir"];
+        Running::start(self.command(&["run", &repository.url()]).args(flags).arg(old.state.path()))
+    }
+
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> String {
         self.try_kubectl(arguments).exits(0).out
