@@ -25,6 +25,8 @@ pub struct Live {
     by_controller: Index<Key>,
     by_cluster: Index<Key>,
     by_provider_id: Index<String>,
+    /// For each controller, the children that have gone since it last changed itself.
+    departed: Index<Key>,
 }
 
 impl Live {
@@ -53,6 +55,11 @@ impl Live {
     /// The objects of `kind` that `controller` controls.
     pub fn children(&self, controller: &Key, kind: &Kind) -> Vec<Arc<Object>> {
         self.lookup(self.by_controller.get(controller)).filter(|object| object.is(kind)).cloned().collect()
+    }
+
+    /// Names that follow from a controller's version come up again until it changes, also those of children that are gone.
+    pub fn is_unused(&self, child: &Key, controller: &Key) -> bool {
+        self.get(child).is_none() && !self.departed.get(controller).is_some_and(|gone| gone.contains(child))
     }
 
     /// The objects that say that they belong to `cluster`, and the Cluster itself.
@@ -91,14 +98,22 @@ impl Live {
     /// Adds or replaces an object at its kind's preferred version, and returns what was there.
     pub fn insert(&mut self, object: Arc<Object>) -> Option<Arc<Object>> {
         let key = object.key();
-        let old = self.remove(&key);
+        let old = self.take(&key);
         self.index(&key, &object, true);
         self.objects.insert(key, object);
         old
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Arc<Object>> {
+        let old = self.take(key)?;
+        let controller = old.controller().filter(|controller| self.objects.contains_key(controller));
+        update(&mut self.departed, controller, key, true);
+        Some(old)
+    }
+
+    fn take(&mut self, key: &Key) -> Option<Arc<Object>> {
         let old = self.objects.remove(key)?;
+        self.departed.remove(key);
         self.index(key, &old, false);
         Some(old)
     }

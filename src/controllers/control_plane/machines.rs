@@ -149,8 +149,12 @@ fn create(family: &Family, domain: Option<String>, decision: &mut Decision) -> O
     };
     // The name follows from what was read, so that a create whose answer was lost cannot happen twice.
     let others: Vec<&str> = family.machines.iter().map(|machine| machine.name()).collect();
-    let name = names::with_suffix(stored.name(), &digest(&json!([stored.uid(), stored.resource_version(), others]), 5));
-    let mut machine = Object::new(&kinds::MACHINE.key(stored.namespace(), &name), kinds::CORE_VERSION);
+    let candidate = |index: u32| {
+        let suffix = digest(&json!([stored.uid(), stored.resource_version(), others, index]), 5);
+        kinds::MACHINE.key(stored.namespace(), &names::with_suffix(stored.name(), &suffix))
+    };
+    let key = (0..).map(candidate).find(|key| family.live.is_unused(key, &stored.key()))?;
+    let (mut machine, name) = (Object::new(&key, kinds::CORE_VERSION), &key.name);
     machine.put("/spec", json!({
         "clusterName": family.cluster.name(), "version": wanted["spec"]["version"],
         "bootstrap": {"configRef": {"apiGroup": kinds::BOOTSTRAP_GROUP, "kind": kinds::KUBEADM_CONFIG.name, "name": name}},

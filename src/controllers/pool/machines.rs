@@ -32,7 +32,7 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
                 names::with_suffix(set.name(), &digest(&json!([set.uid(), set.resource_version(), index]), 5))
             };
             let keys = (0..).map(|index| kinds::MACHINE.key(set.namespace(), &name(index)));
-            let free = keys.filter(|key| family.live.get(key).is_none()).take(count as usize);
+            let free = keys.filter(|key| family.live.is_unused(key, &set.key())).take(count as usize);
             decision.writes.extend(free.map(|key| Write::Create(new_machine(&key, set, source))));
         }
         Step::Remove(victims) => {

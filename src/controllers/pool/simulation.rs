@@ -257,3 +257,17 @@ fn every_history_keeps_the_limits_does_what_was_forecast_and_ends_quiet() {
         (0..2).for_each(|half| drop(scope.spawn(move || (half..2000).step_by(2).for_each(history))))
     });
 }
+
+#[test]
+fn a_machine_that_goes_before_its_set_has_counted_it_is_replaced_under_a_new_name() {
+    let mut world = world(1);
+    let mut names: BTreeSet<Key> = world.truth.machines(&pool_key()).iter().map(|machine| machine.key()).collect();
+    let size = names.len();
+    for round in 1..=3 {
+        let newest = world.truth.machines(&pool_key()).into_iter().max_by_key(|it| it.time("/metadata/creationTimestamp"));
+        world.edit(&newest.unwrap().key(), &json!({"metadata": {"deletionTimestamp": NOW}}));
+        world.run(|_, _| {});
+        names.extend(world.truth.machines(&pool_key()).iter().map(|machine| machine.key()));
+        assert_eq!(names.len(), size + round);
+    }
+}
