@@ -94,7 +94,7 @@ impl Port {
         crate::metrics::ACTUATOR_CALLS.get_or_create(&vec![("operation", name.clone()), ("result", result)]).inc();
         let hide = |message: &str| -> String {
             let values = json!([request.credentials, request.boot.as_ref().map(|boot| &boot.user_data)]);
-            let secret = Object(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
+            let secret = Object::from(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
             scrub(message, &secret).chars().take(MAX_MESSAGE_CHARS).collect()
         };
         let mut reply = answer.map_err(|failure| {

@@ -125,7 +125,7 @@ impl Election {
             None => Write::Create(lease),
             Some(stored) => {
                 lease.put("/metadata/resourceVersion", stored.resource_version());
-                Write::Patch(self.key.clone(), lease.0)
+                Write::Patch(self.key.clone(), lease.into())
             }
         };
         self.write(&write).await.map(|()| Ok(succession))

@@ -158,7 +158,7 @@ fn is_edit(change: &Change, agent: &Agent) -> bool {
     let substance = |object: &Object| {
         let mut object = object.clone();
         for pointer in ["/status", "/metadata/resourceVersion", "/metadata/managedFields"] {
-            crate::api::Json::cut(&mut object.0, pointer);
+            object.cut(pointer);
         }
         object
     };

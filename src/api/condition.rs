@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Json, Object};
 
@@ -29,13 +30,17 @@ pub struct Condition {
 }
 
 impl Object {
+    fn reported(&self, name: &str) -> Option<&Value> {
+        self["status"]["conditions"].items("").iter().find(|condition| condition["type"] == name)
+    }
+
     pub fn condition(&self, name: &str) -> Option<Condition> {
-        self.items("/status/conditions").iter().find(|condition| condition["type"] == name)?.typed("").ok()
+        self.reported(name)?.typed("").ok()
     }
 
     /// An absent condition is unknown.
     pub fn truth(&self, name: &str) -> Truth {
-        self.condition(name).map_or(Truth::Unknown, |condition| condition.status)
+        self.reported(name).and_then(|condition| condition.typed("/status").ok()).unwrap_or(Truth::Unknown)
     }
 }
 

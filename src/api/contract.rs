@@ -73,7 +73,7 @@ pub fn is_paused(object: &Object, cluster: Option<&Object>) -> bool {
 /// The object that `template` describes.
 pub fn clone_for(template: &Object, key: &Key) -> Object {
     let mut clone = Object::new(key, template.version());
-    clone.put("/spec", template.pointer("/spec/template/spec").cloned().unwrap_or_else(|| serde_json::json!({})));
+    clone.put("/spec", template.at("/spec/template/spec").cloned().unwrap_or_else(|| serde_json::json!({})));
     for map in ["labels", "annotations"] {
         for (name, value) in template.entries(&format!("/spec/template/metadata/{map}")) {
             clone.put(&super::json::child(&format!("/metadata/{map}"), name), value.clone());

@@ -1,10 +1,14 @@
 //! Reading and editing JSON trees by pointer (RFC 6901).
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub trait Json {
+    /// As `Value::pointer`, which allocates at every step.
+    fn at(&self, pointer: &str) -> Option<&Value>;
     fn text(&self, pointer: &str) -> Option<&str>;
     fn count(&self, pointer: &str) -> Option<u32>;
     /// Absent counts as false.
@@ -21,16 +25,27 @@ pub trait Json {
 }
 
 impl Json for Value {
+    fn at(&self, pointer: &str) -> Option<&Value> {
+        if pointer.is_empty() {
+            return Some(self);
+        }
+        pointer.strip_prefix('/')?.split('/').try_fold(self, |node, step| match node {
+            Value::Object(fields) => fields.get(&*unescape(step)),
+            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+            _ => None,
+        })
+    }
+
     fn text(&self, pointer: &str) -> Option<&str> {
-        self.pointer(pointer)?.as_str()
+        self.at(pointer)?.as_str()
     }
 
     fn count(&self, pointer: &str) -> Option<u32> {
-        self.pointer(pointer)?.as_u64()?.try_into().ok()
+        self.at(pointer)?.as_u64()?.try_into().ok()
     }
 
     fn flag(&self, pointer: &str) -> bool {
-        self.pointer(pointer) == Some(&Value::Bool(true))
+        self.at(pointer) == Some(&Value::Bool(true))
     }
 
     fn time(&self, pointer: &str) -> Option<Timestamp> {
@@ -38,15 +53,15 @@ impl Json for Value {
     }
 
     fn items(&self, pointer: &str) -> &[Value] {
-        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.at(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
     fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)> {
-        self.pointer(pointer).and_then(Value::as_object).into_iter().flatten()
+        self.at(pointer).and_then(Value::as_object).into_iter().flatten()
     }
 
     fn typed<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, serde_json::Error> {
-        T::deserialize(self.pointer(pointer).unwrap_or(&Value::Object(Map::new())))
+        T::deserialize(self.at(pointer).unwrap_or(&Value::Object(Map::new())))
     }
 
     fn put(&mut self, pointer: &str, value: impl Into<Value>) {
@@ -68,20 +83,24 @@ impl Json for Value {
 
     fn cut(&mut self, pointer: &str) -> Option<Value> {
         let (parent, field) = pointer.rsplit_once('/')?;
-        self.pointer_mut(parent)?.as_object_mut()?.remove(&unescape(field))
+        self.pointer_mut(parent)?.as_object_mut()?.remove(&*unescape(field))
     }
 }
 
 pub fn child(pointer: &str, field: &str) -> String {
-    format!("{pointer}/{}", field.replace('~', "~0").replace('/', "~1"))
+    if field.contains(['~', '/']) {
+        [pointer, "/", &field.replace('~', "~0").replace('/', "~1")].concat()
+    } else {
+        [pointer, "/", field].concat()
+    }
 }
 
 pub fn steps(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(unescape)
+    pointer.split('/').skip(1).map(|step| unescape(step).into_owned())
 }
 
-fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
+fn unescape(step: &str) -> Cow<'_, str> {
+    if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() }
 }
 
 /// A pointer as people write it: `spec.files[0].path`.
@@ -178,6 +197,16 @@ mod tests {
         ] {
             assert_eq!(dotted(pointer), path);
             assert_eq!(from_dotted(path), pointer);
+        }
+    }
+
+    #[test]
+    fn at_finds_what_the_library_finds() {
+        let tree = json!({"a/b": {"~c": [1, {"": 2}]}, "~1": 3});
+        for pointer in
+            ["", "/", "a", "/a~1b", "/a~1b/~0c/0", "/a~1b/~0c/1/", "/a~1b/~0c/2", "/a~1b/~0c/x", "/~01", "/~01/a"]
+        {
+            assert_eq!(tree.at(pointer), tree.pointer(pointer), "{pointer}");
         }
     }
 

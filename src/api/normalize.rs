@@ -100,7 +100,7 @@ fn encode_string_data(secret: &mut Object) {
 fn drop_empty_endpoint(object: &mut Object) {
     for pointer in ["/spec/controlPlaneEndpoint/host", "/spec/controlPlaneEndpoint/port", "/spec/controlPlaneEndpoint"]
     {
-        if object.pointer(pointer).is_some_and(is_zero) {
+        if object.at(pointer).is_some_and(is_zero) {
             object.cut(pointer);
         }
     }
@@ -125,7 +125,7 @@ mod tests {
     use super::*;
 
     fn normalized(value: Value) -> Object {
-        let mut object = Object(value);
+        let mut object = Object::from(value);
         normalize(&mut object);
         let once = object.clone();
         normalize(&mut object);

@@ -1,6 +1,7 @@
 //! A Kubernetes object as a JSON tree, so that no field is ever invented for it.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -9,9 +10,22 @@ use serde_json::{Value, json};
 use super::key::split_api_version;
 use super::{Json, Key, Kind, json::child, kinds, names};
 
+/// Copies share one tree until one of them changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Object(pub Value);
+pub struct Object(Arc<Value>);
+
+impl From<Value> for Object {
+    fn from(tree: Value) -> Self {
+        Self(Arc::new(tree))
+    }
+}
+
+impl From<Object> for Value {
+    fn from(object: Object) -> Self {
+        Arc::unwrap_or_clone(object.0)
+    }
+}
 
 impl Deref for Object {
     type Target = Value;
@@ -23,19 +37,41 @@ impl Deref for Object {
 
 impl DerefMut for Object {
     fn deref_mut(&mut self) -> &mut Value {
-        &mut self.0
+        Arc::make_mut(&mut self.0)
     }
 }
 
 impl Object {
     pub fn new(key: &Key, version: &str) -> Self {
-        let mut object = Self(
+        let mut object = Self::from(
             json!({"apiVersion": key.kind.api_version(version), "kind": key.kind.name, "metadata": {"name": key.name}}),
         );
         if !key.namespace.is_empty() {
             object.put("/metadata/namespace", key.namespace.as_str());
         }
         object
+    }
+
+    /// As [`Json::put`], but a tree that would not change stays shared.
+    pub fn put(&mut self, pointer: &str, value: impl Into<Value>) {
+        let value = value.into();
+        if self.at(pointer) != Some(&value) {
+            self.deref_mut().put(pointer, value);
+        }
+    }
+
+    /// As [`Json::cut`], but a tree that would not change stays shared.
+    pub fn cut(&mut self, pointer: &str) -> Option<Value> {
+        self.at(pointer)?;
+        self.deref_mut().cut(pointer)
+    }
+
+    /// An object from a server holds these as text, since as a tree they would be most of its weight.
+    pub fn managed_fields(&self) -> Vec<Value> {
+        match &self["metadata"]["managedFields"] {
+            Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+            entries => entries.items("").to_vec(),
+        }
     }
 
     pub fn api_version(&self) -> &str {

@@ -44,7 +44,7 @@ pub fn references(object: &Object) -> Vec<Reference> {
 
 /// The target of the `{apiGroup or apiVersion, kind, name}` at `pointer`.
 pub fn target(object: &Object, pointer: &str) -> Option<Key> {
-    let fields = object.pointer(pointer)?.as_object()?;
+    let fields = object.at(pointer)?.as_object()?;
     let kind = Kind::new(group(fields)?, fields.get("kind")?.as_str()?);
     Some(kind.key(namespace(fields).unwrap_or(object.namespace()), fields.get("name")?.as_str()?))
 }
@@ -148,8 +148,9 @@ mod tests {
     use serde_json::json;
 
     fn found(api_version: &str, kind: &str, spec: Value) -> Vec<(String, Role)> {
-        let object =
-            Object(json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "n"}, "spec": spec}));
+        let object = Object::from(
+            json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "n"}, "spec": spec}),
+        );
         references(&object)
             .iter()
             .map(|found| (format!("{} {}", found.target.kind, found.target.path()), found.role))

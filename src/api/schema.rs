@@ -55,7 +55,7 @@ impl<'a> Schema<'a> {
 
     fn resolve(self, schema: &'a Value) -> &'a Value {
         let link = schema.text("/$ref").or(schema.text("/allOf/0/$ref"));
-        link.and_then(|link| self.document.pointer(link.trim_start_matches('#'))).unwrap_or(schema)
+        link.and_then(|link| self.document.at(link.trim_start_matches('#'))).unwrap_or(schema)
     }
 
     fn visit(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
@@ -176,7 +176,7 @@ mod tests {
             (json!({"version": "v1", "order": "x"}), Some(r#"`spec.order` must be one of "Newest", "Oldest""#)),
             (json!({}), Some("`spec.version` is required; add it")),
         ] {
-            let faults = Schema::complete(&schema).check(&Object(json!({"kind": "X", "spec": spec})));
+            let faults = Schema::complete(&schema).check(&Object::from(json!({"kind": "X", "spec": spec})));
             assert_eq!(faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>(), Vec::from_iter(expected));
         }
     }

@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn a_quoted_secret_goes_in_either_encoding() {
-        let secret = Object(
+        let secret = Object::from(
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "data": {"a": "aHVudGVyMg=="}}),
         );
         assert_eq!(scrub("cloud: aHVudGVyMg== is hunter2", &secret), "cloud: (hidden) is (hidden)");

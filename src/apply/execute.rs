@@ -7,7 +7,7 @@ use super::observe::Observed;
 use super::{Syncer, install};
 use crate::api::json::from_dotted;
 use crate::api::secrecy::scrub;
-use crate::api::{Json, Object, Problem, crd, kinds};
+use crate::api::{Object, Problem, crd, kinds};
 use crate::live::{ApiError, Live, Write};
 use crate::plan::{Action, Cause, Change, Guard, Record};
 use crate::render::Desired;

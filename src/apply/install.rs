@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::api::{Json, Key, Kind, Object, crd, kinds};
+use crate::api::{Key, Kind, Object, crd, kinds};
 use crate::fleet::Dialect;
 use crate::live::{Cache, Server, Write};
 

@@ -8,12 +8,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Syncer, install};
-use crate::api::{Object, Problem, kinds};
+use crate::api::{Key, Kind, Object, Problem, kinds};
 use crate::live::{Cache, Live, Resource};
 use crate::plan::{self, Plan, Record, Restraint, Scene, check};
 use crate::render::Desired;
-
-use crate::api::Key;
 
 pub struct Observed {
     pub plan: Plan,
@@ -98,11 +96,13 @@ impl Syncer {
         let objects = plan.checked.iter().filter_map(|key| desired.get(key));
         let resources: BTreeSet<&Resource> =
             objects.filter_map(|object| live.catalog.at(&object.kind(), object.version())).collect();
-        let groups: BTreeMap<String, &Resource> =
-            resources.into_iter().map(|resource| (resource.kind.api_version(&resource.version), resource)).collect();
+        let mut groups: BTreeMap<(String, String), Vec<&Kind>> = BTreeMap::new();
+        for resource @ Resource { kind, version, .. } in resources {
+            groups.entry((kind.api_version(version), resource.root())).or_default().push(kind);
+        }
         // A new CRD's schema is published late. The dry run then finds the same faults, with less to say.
-        let fetch = async |(api_version, resource): (String, &Resource)| {
-            Some((api_version, self.cache.server.schemas(resource).await.ok()?))
+        let fetch = async |((api_version, root), kinds): ((String, String), Vec<&Kind>)| {
+            Some((api_version, self.cache.server.schemas(&root, &kinds).await.ok()?))
         };
         let documents: BTreeMap<String, Value> =
             join_all(groups.into_iter().map(fetch)).await.into_iter().flatten().collect();

@@ -133,7 +133,7 @@ impl Configs {
         } else {
             let hash = credentials::authority(cache, &cluster.key(), "ca")?.public_key_hash()?;
             let mut discovery = json!({"token": token::generate()?, "apiServerEndpoint": settings::endpoint(cluster)?, "caCertHashes": [hash]});
-            crate::api::json::overlay(&mut discovery, config.pointer(DISCOVERY).unwrap_or(&json!({})));
+            crate::api::json::overlay(&mut discovery, config.at(DISCOVERY).unwrap_or(&json!({})));
             // On record before it is valid, so that a crash leaves no token that nobody knows.
             if let Some(write) = edit::patch(&config, |config| config.put(DISCOVERY, discovery.clone())) {
                 cache.write(&write, self.runner.manager).await?;

@@ -11,8 +11,8 @@ use crate::live::Write;
 pub fn patch(object: &Object, change: impl FnOnce(&mut Object)) -> Option<Write> {
     let mut changed = object.clone();
     change(&mut changed);
-    let mut body = merge_patch(Some(object), Some(&changed));
     (changed != *object).then(|| {
+        let mut body = merge_patch(Some(object), Some(&changed));
         body.put("/metadata/resourceVersion", object.resource_version());
         Write::Patch(object.key(), body)
     })

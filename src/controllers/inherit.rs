@@ -18,7 +18,8 @@ pub fn inherit(object: &mut Object, metadata: &Value) {
     let (before, mut after) = (record(object), Map::new());
     for map in MAPS {
         let at = format!("/metadata/{map}");
-        for name in before.items(&format!("/{map}")).iter().filter_map(Value::as_str) {
+        let had = before[map].items("").iter().filter_map(Value::as_str);
+        for name in had.filter(|name| metadata[map].get(name).is_none()) {
             object.cut(&child(&at, name));
         }
         for (name, value) in metadata[map].entries("") {

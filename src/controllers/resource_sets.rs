@@ -127,7 +127,7 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
             }));
         }
     }
-    let mut objects: Vec<Object> = objects.into_iter().map(Object).collect();
+    let mut objects: Vec<Object> = objects.into_iter().map(Object::from).collect();
     objects.sort_by_key(|object| !object.is(&kinds::NAMESPACE) && !object.is(&kinds::CRD));
     workload.discover().await?;
     for mut object in objects {

@@ -21,6 +21,10 @@ struct Patience {
 const USUAL: Patience = Patience { still: Duration::from_millis(400), overdue: Duration::from_secs(3) };
 const MIDWAY: Patience = Patience { still: Duration::from_secs(3), overdue: Duration::from_secs(10) };
 
+const NEGLIGIBLE: Duration = Duration::from_millis(1);
+const REST_FACTOR: u32 = 20;
+const LONGEST_REST: Duration = Duration::from_millis(500);
+
 pub struct Runner {
     pub cache: Cache,
     pub manager: &'static str,
@@ -39,9 +43,13 @@ impl Runner {
     }
 
     pub async fn act(&self, key: &Key, decide: impl Fn(&Live, Timestamp) -> Decision) -> Result<Next> {
-        let mut probed = BTreeSet::new();
+        let (mut probed, mut thought) = (BTreeSet::new(), Duration::ZERO);
         let mut decision = loop {
-            let mut decision = self.cache.read(|live| decide(live, Timestamp::now()));
+            let mut decision = self.cache.read(|live| {
+                let (started, decision) = (Instant::now(), decide(live, Timestamp::now()));
+                thought = started.elapsed();
+                decision
+            });
             // Nothing rests on a confirmation unless something is about to be written.
             let matters = |probe: &Probe| matches!(probe, Probe::Kind(_)) || !decision.writes.is_empty();
             let probes: Vec<Probe> =
@@ -77,6 +85,10 @@ impl Runner {
             None => {
                 drop(try_join_all(decision.summaries.iter().map(|write| self.cache.write(write, self.manager))).await?)
             }
+        }
+        // Each machine's change brings a look at its whole pool, so the looks at a large one have to grow rarer.
+        if thought > NEGLIGIBLE {
+            tokio::time::sleep((thought * REST_FACTOR).min(LONGEST_REST)).await;
         }
         Ok(decision.again)
     }

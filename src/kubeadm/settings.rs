@@ -84,9 +84,7 @@ pub fn of_join(spec: &Value, cluster: &Object, is_control_plane: bool) -> Value 
 }
 
 fn with_port(mut settings: Value, pointer: &str, cluster: &Object) -> Value {
-    if let Some(port) =
-        cluster.count("/spec/clusterNetwork/apiServerPort").filter(|_| settings.pointer(pointer).is_none())
-    {
+    if let Some(port) = cluster.count("/spec/clusterNetwork/apiServerPort").filter(|_| settings.at(pointer).is_none()) {
         settings.put(pointer, port);
     }
     settings

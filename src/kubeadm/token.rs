@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::api::{Json, Object, kinds};
+use crate::api::{Object, kinds};
 use crate::live::{Server, Write};
 
 const LIFETIME: Duration = Duration::from_secs(15 * 60);

@@ -11,6 +11,7 @@ mod state;
 mod store;
 mod survey;
 mod watch;
+mod wire;
 mod write;
 
 pub use cache::Cache;

@@ -12,9 +12,11 @@ use kube::api::{
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Request;
 use kube::{Client, Config};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::wire::{OpenApi, Page, Received};
 use super::{ApiError, Catalog, Resource, Write};
 use crate::api::{Json, Key, Kind, Object};
 
@@ -126,18 +128,21 @@ impl Server {
         let mut params = filter.limit(PAGE);
         let mut objects = Vec::new();
         loop {
-            let mut page = self.send(Request::new(resource.path(namespace)).list(&params)).await?;
-            if let Some(Value::Array(items)) = page.cut("/items") {
-                // The items of Kubernetes' own kinds come without a kind.
-                objects.extend(items.into_iter().map(|mut item| {
-                    item.put("/apiVersion", resource.kind.api_version(&resource.version));
-                    item.put("/kind", &*resource.kind.name);
-                    Object(item)
-                }));
-            }
-            match page.text("/metadata/continue").filter(|token| !token.is_empty()) {
+            let Page { metadata, items } = self.ask(Request::new(resource.path(namespace)).list(&params)).await?;
+            // The items of Kubernetes' own kinds come without a kind.
+            objects.extend(items.into_iter().flatten().map(|Received(mut item)| {
+                item.put("/apiVersion", resource.kind.api_version(&resource.version));
+                item.put("/kind", &*resource.kind.name);
+                item
+            }));
+            match metadata.text("/continue").filter(|token| !token.is_empty()) {
                 Some(token) => params.continue_token = Some(token.to_owned()),
-                None => return Ok(Listing { objects, version: page.resource_version().to_owned() }),
+                None => {
+                    return Ok(Listing {
+                        objects,
+                        version: metadata.text("/resourceVersion").unwrap_or_default().to_owned(),
+                    });
+                }
             }
         }
     }
@@ -147,18 +152,18 @@ impl Server {
         resource: &Resource,
         version: &str,
         seconds: u32,
-    ) -> Result<BoxStream<'static, Result<WatchEvent<Object>, ApiError>>, ApiError> {
+    ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
         let request = Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version);
         let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
         let url = self.url.clone();
-        let events = self.bounded(self.client.request_events::<Object>(request)).await?;
+        let events = self.bounded(self.client.request_events::<Received>(request)).await?;
         Ok(events.map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
     }
 
-    /// The OpenAPI document of a resource's group and version.
-    pub async fn schemas(&self, resource: &Resource) -> Result<Value, ApiError> {
-        let request = http::Request::get(format!("/openapi/v3/{}", resource.root())).body(Vec::new());
-        Ok(self.send(request.map_err(kube::core::request::Error::BuildRequest)).await?.0)
+    /// What the OpenAPI document of the group and version at `root` says of these kinds.
+    pub async fn schemas(&self, root: &str, kinds: &[&Kind]) -> Result<Value, ApiError> {
+        let request = http::Request::get(format!("/openapi/v3/{root}")).body(Vec::new());
+        Ok(self.ask::<OpenApi>(request.map_err(kube::core::request::Error::BuildRequest)).await?.only(kinds))
     }
 
     pub async fn is_ready(&self) -> bool {
@@ -207,6 +212,10 @@ impl Server {
     }
 
     async fn send(&self, request: Built) -> Result<Object, ApiError> {
+        self.ask(request).await.map(|Received(object)| object)
+    }
+
+    async fn ask<T: DeserializeOwned>(&self, request: Built) -> Result<T, ApiError> {
         let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
         // A renewal of the Lease must not queue behind a large sync.
         let is_lease = request.uri().path().starts_with(LEASES);

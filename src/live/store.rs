@@ -146,7 +146,7 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::{Json, kinds};
+    use crate::api::kinds;
 
     fn secret(uid: &str, at: u64) -> Object {
         let mut object = Object::new(&kinds::SECRET.key("n", "s"), "v1");

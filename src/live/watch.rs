@@ -7,6 +7,7 @@ use futures::TryStreamExt;
 use kube::api::WatchEvent;
 
 use super::store::Store;
+use super::wire::Received;
 use super::{ApiError, Resource, Server};
 
 const WATCH_SECONDS: u32 = 280;
@@ -53,8 +54,8 @@ async fn follow(
     let patience = tokio::time::Instant::now() + Duration::from_secs(u64::from(WATCH_SECONDS) + 20);
     while let Some(event) = tokio::time::timeout_at(patience, events.try_next()).await.unwrap_or(Ok(None))? {
         let (object, is_deleted) = match event {
-            WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, false),
-            WatchEvent::Deleted(object) => (object, true),
+            WatchEvent::Added(Received(object)) | WatchEvent::Modified(Received(object)) => (object, false),
+            WatchEvent::Deleted(Received(object)) => (object, true),
             WatchEvent::Bookmark(mark) => {
                 *version = mark.metadata.resource_version;
                 continue;

@@ -114,7 +114,9 @@ fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Ob
     }
     let mut intent = object.clone();
     ceded.iter().for_each(|pointer| drop(intent.cut(pointer)));
-    object.annotate(names::APPLIED, &digest(&intent, 16));
+    let applied = digest(&intent, 16);
+    drop(intent);
+    object.annotate(names::APPLIED, &applied);
     object
 }
 
@@ -122,12 +124,12 @@ fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Ob
 fn assume_unchanged(wanted: &mut Object, live: &Object) {
     let hidden: Vec<String> = leaves(wanted, |text| text == sops::PLACEHOLDER).into_iter().map(|(at, _)| at).collect();
     for pointer in hidden.into_iter().chain([child("/metadata/annotations", names::APPLIED)]) {
-        live.pointer(&pointer).into_iter().for_each(|value| wanted.put(&pointer, value.clone()));
+        live.at(&pointer).into_iter().for_each(|value| wanted.put(&pointer, value.clone()));
     }
 }
 
 fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>, Object) {
-    if let Some((least, _)) = cede::autoscaler_range(&wanted).filter(|_| wanted.pointer(REPLICAS).is_none())
+    if let Some((least, _)) = cede::autoscaler_range(&wanted).filter(|_| wanted.at(REPLICAS).is_none())
         && wanted.kind().is_pool()
     {
         wanted.put(REPLICAS, least);
@@ -229,7 +231,7 @@ fn replicas_advice(wanted: &Object, live: Option<&Object>, is_changing: bool) ->
             "it has {count} replicas, outside the autoscaler's range of {least} to {most}; \
              Remuda leaves the count alone, so scale the pool by hand if the autoscaler does not"
         )),
-        None if is_changing && wanted.pointer(REPLICAS).is_some() => {
+        None if is_changing && wanted.at(REPLICAS).is_some() => {
             Some("the autoscaler sizes this pool, so `replicas` counts only when the pool is created".to_owned())
         }
         None => None,

@@ -39,7 +39,7 @@ pub struct Rules<'a> {
 
 pub fn diff(wanted: &Object, live: &Object, manager: &str, rules: Rules) -> Diff {
     let mut walk = Walk { rules, diff: Diff::default() };
-    walk.compare("", wanted, Some(live), &Holders::of(live, manager));
+    walk.compare("", wanted, Some(live), &Holders::of(&live.managed_fields(), manager));
     walk.diff
 }
 

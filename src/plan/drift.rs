@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::fields::Holders;
 use super::{Action, Cause, Change, Guard, Hold, Plan, Scene};
+use crate::api::Object;
 use crate::api::event::event;
 use crate::api::json::dotted;
-use crate::api::{Json, Object};
 use crate::live::Write;
 
 pub fn attend(scene: Scene, plan: &mut Plan) {
@@ -59,7 +59,8 @@ fn subject(scene: Scene, change: &Change) -> Option<Object> {
 fn describe(scene: Scene, change: &Change) -> String {
     let version = scene.desired.get(&change.declared).map_or("", Object::version);
     let Some(live) = scene.live.get_as(&change.key, version) else { return "the object was deleted".to_owned() };
-    let holders = Holders::of(live, &scene.agent.field_manager());
+    let entries = live.managed_fields();
+    let holders = Holders::of(&entries, &scene.agent.field_manager());
     let facts = change.fields.iter().map(|field| {
         let writers: BTreeSet<&str> = holders.at(live, &field.pointer).writers().collect();
         let by =

@@ -86,12 +86,13 @@ fn names_in_git(live: &Live, exported: &BTreeMap<Key, BTreeSet<Key>>) -> BTreeMa
 }
 
 fn as_written(live: &Object, agent: &Agent) -> Object {
-    let holders = Holders::of(live, &agent.field_manager());
+    let entries = live.managed_fields();
+    let holders = Holders::of(&entries, &agent.field_manager());
     let mut object = Object::new(&live.key(), live.version());
     let is_wanted = |holders: &Holders| if agent.owns(live) { holders.is_ours() } else { holders.is_authored() };
     // Some tool that Remuda does not know made it, so nothing tells its fields from a controller's.
     let is_unknown = !is_wanted(&holders);
-    let mut fields = if is_unknown { live.0.clone() } else { extract(live, &holders, &is_wanted) };
+    let mut fields = if is_unknown { Value::clone(live) } else { extract(live, &holders, &is_wanted) };
     let metadata = fields.cut("/metadata").unwrap_or_default();
     fields.entries("").for_each(|(name, value)| object[name] = value.clone());
     for map in ["labels", "annotations"] {

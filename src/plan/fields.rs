@@ -38,8 +38,7 @@ pub fn is_our_entry(entry: &Value, manager: &str) -> bool {
 }
 
 impl<'a> Holders<'a> {
-    pub fn of(object: &'a Object, manager: &str) -> Self {
-        let entries = object.items("/metadata/managedFields");
+    pub fn of(entries: &'a [Value], manager: &str) -> Self {
         let holders = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| Holder {
             manager: entry["manager"].as_str().unwrap_or_default(),
             is_us: is_our_entry(entry, manager),
@@ -142,7 +141,7 @@ impl<'a> Holders<'a> {
 
 /// `managedFields` with the fields at `paths` held by us alone, so that an apply which omits them removes them.
 pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
-    let mut entries = object.items("/metadata/managedFields").to_vec();
+    let mut entries = object.managed_fields();
     let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
     for path in paths {
         let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| crate::api::json::child(&at, step));
@@ -164,7 +163,7 @@ pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Va
 }
 
 fn unite(entry: &mut Value, pointer: &str, fields: Value) {
-    if entry.pointer(pointer).is_none() {
+    if entry.at(pointer).is_none() {
         return entry.put(pointer, fields);
     }
     for (step, inner) in fields.entries("") {

@@ -90,7 +90,8 @@ fn guard(scene: Scene, key: &Key) -> Option<Guard> {
     };
     // What Git itself set, Git can lift.
     let is_by_hand = |pointer: &str| {
-        !scene.is_offline && !Holders::of(live, &scene.agent.field_manager()).at(live, pointer).is_ours_by_name()
+        !scene.is_offline
+            && !Holders::of(&live.managed_fields(), &scene.agent.field_manager()).at(live, pointer).is_ours_by_name()
     };
     let is_suspended = |object: &Object| object.is_switched_on(names::SUSPEND);
     let suspension = crate::api::json::child("/metadata/annotations", names::SUSPEND);

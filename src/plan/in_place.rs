@@ -57,13 +57,14 @@ fn clones(scene: Scene, pool: &Key, template: &Object) -> Vec<Object> {
 
 fn difference(template: &Object, clone: &Object, in_template: &str) -> Option<FieldChange> {
     let pointer = in_template.strip_prefix("/spec/template").filter(|rest| rest.starts_with("/spec/"))?;
-    let (wanted, present) = (template.pointer(in_template), clone.pointer(pointer));
+    let (wanted, present) = (template.at(in_template), clone.at(pointer));
     let differs = match (wanted, present) {
         (Some(wanted), Some(present)) => !is_within(wanted, present),
         (Some(wanted), None) => !crate::api::json::is_zero(wanted),
         // A value that a webhook or the provider filled in would only come back.
         (None, Some(_)) => {
-            let holders = Holders::of(clone, "").at(clone, pointer);
+            let entries = clone.managed_fields();
+            let holders = Holders::of(&entries, "").at(clone, pointer);
             holders.others().any(|manager| manager.starts_with("remuda") || manager.starts_with("capi-"))
         }
         (None, None) => false,

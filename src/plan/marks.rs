@@ -11,7 +11,7 @@ use crate::api::event::event;
 use crate::api::json::child;
 use crate::api::pool::Order;
 use crate::api::problem::Problem;
-use crate::api::{Key, Object, kinds, names};
+use crate::api::{Json, Key, Object, kinds, names};
 use crate::fleet::victims::{Policy, Rank};
 use crate::fleet::{Dialect, Machine, Pool};
 use crate::live::Write;
@@ -115,7 +115,7 @@ fn change(scene: Scene, pool: &Object, machine: &Object, rank: Option<Rank>, sig
         cause: Cause::Victim,
         declared: pool.key(),
         replaces: None,
-        fields: vec![FieldChange { from: machine.pointer(&pointer).cloned(), to: mark, pointer }],
+        fields: vec![FieldChange { from: machine.at(&pointer).cloned(), to: mark, pointer }],
         place: None,
         stage: MARK_STAGE,
         writes: vec![Write::Patch(key.clone(), json!({"metadata": metadata}))],

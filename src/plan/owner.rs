@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::api::key::split_api_version;
 use crate::api::{Key, Object, names};
 
 const DEFAULT: &str = "remuda";
@@ -38,7 +39,7 @@ impl Agent {
 
     /// The value of `remuda.dev/owner` on the object `key`.
     pub(super) fn mark(&self, key: &Key) -> String {
-        format!("{}/{}", self.0, subject(key))
+        format!("{}/{}/{}/{}/{}", self.0, key.kind.group, key.kind.name, key.namespace, key.name)
     }
 
     pub fn owns(&self, object: &Object) -> bool {
@@ -46,12 +47,11 @@ impl Agent {
     }
 }
 
-fn subject(key: &Key) -> String {
-    format!("{}/{}/{}/{}", key.kind.group, key.kind.name, key.namespace, key.name)
-}
-
 /// A mark that was copied from another object means nothing, and neither do the records beside it.
 pub(super) fn owner(object: &Object) -> Option<&str> {
     let (agent, marked) = object.annotation(names::OWNER)?.split_once('/')?;
-    (marked == subject(&object.key())).then_some(agent)
+    let group = split_api_version(object.api_version()).0;
+    let mut parts = [group, object["kind"].as_str().unwrap_or_default(), object.namespace()].into_iter();
+    let name = parts.try_fold(marked, |rest, part| rest.strip_prefix(part)?.strip_prefix('/'))?;
+    (name == object.name()).then_some(agent)
 }

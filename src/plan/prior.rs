@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Certainty, Change, FieldChange, Guard, Hold, Outlook, Plan};
+use crate::api::Json;
 use crate::api::Key;
 use crate::live::Write;
 
@@ -21,7 +22,7 @@ impl Prior {
     pub fn has_field(&self, change: &Change, field: &FieldChange) -> bool {
         // Two masked values look the same, so the writes decide.
         let written = |change: &Change| match change.writes.last() {
-            Some(Write::Apply(object)) => object.pointer(&field.pointer).cloned(),
+            Some(Write::Apply(object)) => object.at(&field.pointer).cloned(),
             _ => None,
         };
         self.changes

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::fields::is_our_entry;
 use super::membership::Membership;
 use super::{Agent, Record, Scene};
-use crate::api::{Json, Key, Object, kinds, names};
+use crate::api::{Key, Object, kinds, names};
 use crate::live::{Live, Write};
 use crate::render::Desired;
 
@@ -26,11 +26,10 @@ pub fn order(live: &Live, agent: &Agent, cluster: &Key) -> Vec<Key> {
 }
 
 pub fn write(object: &Object, agent: &Agent) -> Option<Write> {
-    let entries =
-        object.items("/metadata/managedFields").iter().filter(|entry| !is_our_entry(entry, &agent.field_manager()));
+    let mut entries = object.managed_fields();
+    entries.retain(|entry| !is_our_entry(entry, &agent.field_manager()));
     // An empty list would be taken for no change.
-    let entries =
-        Some(entries.cloned().collect::<Vec<Value>>()).filter(|rest| !rest.is_empty()).unwrap_or(vec![json!({})]);
+    entries.extend(entries.is_empty().then(|| json!({})));
     let annotations: Value = names::BOOKKEEPING.into_iter().map(|name| (name, Value::Null)).collect();
     let metadata =
         json!({"resourceVersion": object.resource_version(), "managedFields": entries, "annotations": annotations});

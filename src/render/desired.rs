@@ -9,7 +9,7 @@ use super::config::Config;
 use super::sops;
 use crate::api::normalize::normalize;
 use crate::api::schema::Fault;
-use crate::api::{Json, Key, Kind, Object, Problem, convert, crd, kinds};
+use crate::api::{Key, Kind, Object, Problem, convert, crd, kinds};
 use crate::source::Commit;
 
 #[derive(Clone, Debug, Default)]

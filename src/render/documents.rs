@@ -90,10 +90,11 @@ pub fn values(file: &str, text: &str, variables: Option<&Variables>, findings: &
     if !tree["sops"]["mac"].is_null() {
         findings.errors.push(Problem::at(origin.place("/sops"), sops::Fault::NoSecret.to_string()));
     }
-    let (mut values, mut quoting) = (Manifest { object: Object(tree), origin, is_sealed: false }, Quoting::default());
+    let (mut values, mut quoting) =
+        (Manifest { object: Object::from(tree), origin, is_sealed: false }, Quoting::default());
     quoting.learn(text);
     variables.into_iter().for_each(|variables| substitute(&mut values, variables, &quoting, findings));
-    Some(values.object.0)
+    Some(values.object.into())
 }
 
 fn parse(text: &str) -> Result<Value, yaml::Error> {
@@ -106,7 +107,7 @@ fn takes_variables(tree: &Result<Value, yaml::Error>, text: &str) -> bool {
     match nature(tree) {
         Nature::Other => tree.as_str().is_some_and(|whole| whole.starts_with("${")),
         Nature::Settings => false,
-        _ => !Object(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute"),
+        _ => !Object::from(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute"),
     }
 }
 
@@ -178,7 +179,7 @@ impl Reader<'_> {
 
     fn value(&mut self, mut value: Value, origin: Origin) {
         match nature(&value) {
-            Nature::Object => self.manifests.push(Manifest { object: Object(value), origin, is_sealed: false }),
+            Nature::Object => self.manifests.push(Manifest { object: Object::from(value), origin, is_sealed: false }),
             Nature::List => self.list(&mut value, &origin),
             Nature::Broken(message) => self.findings.errors.push(Problem::at(origin.place(""), message)),
             Nature::Settings => return,

@@ -162,7 +162,7 @@ impl<'a> Chart<'a> {
         let mut arguments = vec!["template", &release.name, "./chart", "--namespace", &release.namespace];
         arguments.extend(["--include-crds", "--skip-schema-validation"]);
         arguments.extend(files.iter().flat_map(|file| ["--values", file]));
-        let (sandbox, values) = (Sandbox::with(&self.files)?, Object(json!({"spec": release.values})));
+        let (sandbox, values) = (Sandbox::with(&self.files)?, Object::from(json!({"spec": release.values})));
         let run = || sandbox.run("helm", &arguments, |message| scrub(message, &values));
         let output = run()?;
         anyhow::ensure!(

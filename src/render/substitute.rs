@@ -37,9 +37,9 @@ impl Quoting {
 }
 
 pub fn substitute(manifest: &mut Manifest, variables: &Variables, quoting: &Quoting, findings: &mut Findings) {
-    let Manifest { object: Object(tree), origin, .. } = manifest;
+    let Manifest { object: tree, origin, .. } = manifest;
     let is_secret = tree["kind"] == "Secret";
-    if !Object(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute") {
+    if !Object::from(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute") {
         Substitution { variables, quoting, origin, is_secret, findings }.visit("", "", tree);
     }
 }

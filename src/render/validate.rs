@@ -87,7 +87,7 @@ fn shape(object: &Object) -> Vec<Fault> {
         faults.extend(Schema::partial(&COMMON["data"]).check(object));
     }
     let own = OWN_CRDS.iter().find(|crd| crd::defined_kind(crd).as_ref() == Some(&kind));
-    if let Some((crd, schema)) = own.and_then(|crd| Some((crd, crd.pointer(crd::SCHEMA)?))) {
+    if let Some((crd, schema)) = own.and_then(|crd| Some((crd, crd.at(crd::SCHEMA)?))) {
         let known = crd.text("/spec/versions/0/name").unwrap_or_default();
         if object.version() != known {
             return vec![fault(
@@ -194,7 +194,7 @@ fn pool(object: &Object) -> Vec<Fault> {
 
 fn kubernetes_version(object: &Object) -> Option<Fault> {
     let pointer = version_pointer(object)?;
-    let value = object.pointer(pointer).filter(|value| *value != "")?;
+    let value = object.at(pointer).filter(|value| *value != "")?;
     let is_valid = value.as_str().and_then(version::parse).is_some();
     let message = format!("`{}` must be a whole Kubernetes version, such as v1.34.3", dotted(pointer));
     (!is_valid).then(|| fault(pointer, message))

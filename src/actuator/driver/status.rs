@@ -81,8 +81,7 @@ fn fill(resource: &mut Object, cluster: Option<&Object>, instance: &Instance) {
     }
     for field in ["host", "port"] {
         let pointer = format!("/spec/controlPlaneEndpoint/{field}");
-        let given =
-            [Some(&*resource), cluster].into_iter().flatten().filter_map(|source| source.pointer(&pointer).cloned());
+        let given = [Some(&*resource), cluster].into_iter().flatten().filter_map(|source| source.at(&pointer).cloned());
         let value = given.chain([json!(instance.endpoint)[field].take()]).find(|value| !is_zero(value));
         value.into_iter().for_each(|value| resource.put(&pointer, value));
     }

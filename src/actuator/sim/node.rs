@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::machine::Record;
 use super::{MANAGER, SIMULATED};
-use crate::api::{Json, Object, contract, kinds, names};
+use crate::api::{Object, contract, kinds, names};
 use crate::live::{Server, Write};
 
 /// All simulated clusters share one list of Nodes, so a machine's own name may be taken.

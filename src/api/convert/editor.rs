@@ -49,7 +49,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn copy(&mut self, from: &str, to: &str) {
-        if let Some(value) = self.object.pointer(from).cloned() {
+        if let Some(value) = self.object.at(from).cloned() {
             self.object.put(to, value);
         }
     }
@@ -107,7 +107,7 @@ impl<'a> Editor<'a> {
 
     /// Turns a map of flags into a list of `{name, value}`, sorted by name.
     pub fn arguments(&mut self, at: &str) {
-        let Some(Value::Object(flags)) = self.object.pointer(at) else { return };
+        let Some(Value::Object(flags)) = self.object.at(at) else { return };
         let mut flags: Vec<(&String, &Value)> = flags.iter().collect();
         flags.sort_by_key(|(name, _)| *name);
         let list: Vec<Value> = flags
@@ -121,8 +121,7 @@ impl<'a> Editor<'a> {
 
     /// A strategy's type was optional in v1beta1 and is required in v1beta2.
     pub fn imply_rolling_update(&mut self, strategy: &str) {
-        let has_limits =
-            self.object.pointer(&format!("{strategy}/rollingUpdate")).is_some_and(|limits| !is_zero(limits));
+        let has_limits = self.object.at(&format!("{strategy}/rollingUpdate")).is_some_and(|limits| !is_zero(limits));
         if has_limits && self.object.text(&format!("{strategy}/type")).is_none() {
             self.object.put(&format!("{strategy}/type"), "RollingUpdate");
         }

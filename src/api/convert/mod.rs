@@ -5,7 +5,7 @@ mod editor;
 mod kubeadm;
 
 use super::schema::Fault;
-use super::{Json, Object, kinds};
+use super::{Object, kinds};
 use editor::Editor;
 
 #[derive(Debug, Default, PartialEq)]

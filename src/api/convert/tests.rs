@@ -5,7 +5,7 @@ use super::*;
 fn convert(group: &str, kind: &str, spec: Value) -> (Value, Conversion) {
     let api_version = format!("{group}/v1beta1");
     let mut object =
-        Object(json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "n"}, "spec": spec}));
+        Object::from(json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "n"}, "spec": spec}));
     let conversion = to_v1beta2(&mut object);
     assert_eq!(object.version(), "v1beta2");
     (object["spec"].clone(), conversion)

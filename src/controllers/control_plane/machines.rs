@@ -197,9 +197,9 @@ fn make_parts(family: &Family, machine: &Object, decision: &mut Decision) {
         .filter(|_| machine.text("/spec/bootstrap/dataSecretName").is_none())
         .map(|key| {
             let mut config = Object::new(&key, kinds::CORE_VERSION);
-            config.put("/spec", family.wanted.pointer("/spec/kubeadmConfigSpec").cloned().unwrap_or(json!({})));
+            config.put("/spec", family.wanted.at("/spec/kubeadmConfigSpec").cloned().unwrap_or(json!({})));
             config.cut(if family.has_ever_run() { "/spec/initConfiguration" } else { "/spec/joinConfiguration" });
-            if family.has_ever_run() && config.pointer("/spec/joinConfiguration/controlPlane").is_none() {
+            if family.has_ever_run() && config.at("/spec/joinConfiguration/controlPlane").is_none() {
                 config.put("/spec/joinConfiguration/controlPlane", json!({}));
             }
             config

@@ -131,11 +131,9 @@ pub(super) fn decide(key: &Key, live: &Live, now: Timestamp) -> Decision {
 /// The schema's default of 1 cannot look at annotations, as upstream's webhook does.
 fn start_at_autoscaler_minimum(pool: &mut Object) {
     let bound = |name: &str| pool.annotation(name).and_then(|text| text.parse::<u32>().ok());
-    let is_applied = |entry: &serde_json::Value| {
-        entry["operation"] == "Apply" && entry.pointer("/fieldsV1/f:spec/f:replicas").is_some()
-    };
-    let is_default =
-        pool.count("/spec/replicas") == Some(1) && !pool.items("/metadata/managedFields").iter().any(is_applied);
+    let is_applied =
+        |entry: &serde_json::Value| entry["operation"] == "Apply" && entry.at("/fieldsV1/f:spec/f:replicas").is_some();
+    let is_default = pool.count("/spec/replicas") == Some(1) && !pool.managed_fields().iter().any(is_applied);
     if let (Some(min), Some(_), true) =
         (bound(names::AUTOSCALER_MIN), bound(names::AUTOSCALER_MAX), is_default && pool["status"].is_null())
     {

@@ -64,7 +64,7 @@ fn shape(family: &Family, set: &mut Object, size: Option<u32>) {
     set.put("/spec/template/metadata", template);
     let fields = MUTABLE.map(|field| format!("/spec/template/spec/{field}"));
     for pointer in fields.iter().map(String::as_str).chain(["/spec/deletion"]) {
-        set.mirror(pointer, wanted.pointer(pointer));
+        set.mirror(pointer, wanted.at(pointer));
     }
     if let Some(size) = size {
         set.put("/spec/replicas", size);

@@ -264,7 +264,8 @@ fn a_machine_that_goes_before_its_set_has_counted_it_is_replaced_under_a_new_nam
     let mut names: BTreeSet<Key> = world.truth.machines(&pool_key()).iter().map(|machine| machine.key()).collect();
     let size = names.len();
     for round in 1..=3 {
-        let newest = world.truth.machines(&pool_key()).into_iter().max_by_key(|it| it.time("/metadata/creationTimestamp"));
+        let newest =
+            world.truth.machines(&pool_key()).into_iter().max_by_key(|it| it.time("/metadata/creationTimestamp"));
         world.edit(&newest.unwrap().key(), &json!({"metadata": {"deletionTimestamp": NOW}}));
         world.run(|_, _| {});
         names.extend(world.truth.machines(&pool_key()).iter().map(|machine| machine.key()));

@@ -164,7 +164,7 @@ fn remediation_takes_one_machine_and_only_where_that_is_safe() {
             let node = (!"jJ".contains(letter)).then(|| json!({"name": index.to_string()}));
             let metadata = json!({"name": index.to_string(), "deletionTimestamp": (letter == 'd').then_some("now")});
             let status = json!({"nodeRef": node, "addresses": [{"address": format!("10.0.0.{index}")}]});
-            Object(json!({"metadata": metadata, "status": status, "condemned": "cJ".contains(letter)}))
+            Object::from(json!({"metadata": metadata, "status": status, "condemned": "cJ".contains(letter)}))
         };
         let objects: Vec<Object> = machines.chars().enumerate().map(machine).collect();
         let chosen = roster(members).remediation(&Vec::from_iter(&objects), 3, |machine| machine.flag("/condemned"));
@@ -174,5 +174,5 @@ fn remediation_takes_one_machine_and_only_where_that_is_safe() {
 
 #[test]
 fn a_failed_joiner_with_a_members_hostname_is_not_that_member() {
-    assert_eq!(roster("++").peer_of(&Object(json!({"status": {"addresses": [{"address": "1"}]}}))), None);
+    assert_eq!(roster("++").peer_of(&Object::from(json!({"status": {"addresses": [{"address": "1"}]}}))), None);
 }

@@ -56,7 +56,7 @@ impl Consent<'_> {
             declared: key.clone(),
             replaces: None,
             writes: vec![Write::Patch(key.clone(), json!({"metadata": {"annotations": {name: value}}}))],
-            fields: vec![FieldChange { from: self.cluster.pointer(&pointer).cloned(), to: value, pointer }],
+            fields: vec![FieldChange { from: self.cluster.at(&pointer).cloned(), to: value, pointer }],
             place: None,
             stage: DELETION_STAGE,
             event: None,

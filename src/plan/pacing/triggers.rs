@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::api::{Object, kinds};
+use crate::api::{Json, Object, kinds};
 use crate::plan::admitted::Admitted;
 use crate::plan::{Scene, Target, Targets};
 
@@ -44,7 +44,7 @@ fn pointers(pool: &Object) -> &'static [&'static str] {
 }
 
 pub fn of(pool: &Object) -> BTreeMap<String, Value> {
-    pointers(pool).iter().filter_map(|at| Some(((*at).to_owned(), pool.pointer(at)?.clone()))).collect()
+    pointers(pool).iter().filter_map(|at| Some(((*at).to_owned(), pool.at(at)?.clone()))).collect()
 }
 
 pub fn record(targets: &mut Targets) {
@@ -62,7 +62,7 @@ pub fn pin(scene: Scene, target: &mut Target, is_rolling: bool) {
     let Some(today) = scene.live.get_as(&target.object.key(), target.object.version()) else { return };
     let before = Admitted::of(today);
     // A control plane that was upgraded by hand is never taken back down.
-    let is_current = |all: &BTreeMap<String, Value>| all.get("/spec/version") == today.pointer("/spec/version");
+    let is_current = |all: &BTreeMap<String, Value>| all.get("/spec/version") == today.at("/spec/version");
     let values = before.triggers.clone().filter(is_current).unwrap_or_else(|| of(today));
     for pointer in pointers(today) {
         target.object.mirror(pointer, values.get(*pointer));

@@ -10,7 +10,7 @@ use super::{Revision, is_edited_in_place};
 use crate::api::digest::digest;
 use crate::api::json::dotted;
 use crate::api::reference::{Reference, Role, references};
-use crate::api::{Json, Key, Object, Problem, kinds, names};
+use crate::api::{Key, Object, Problem, kinds, names};
 use crate::plan::admitted::{Admitted, Pin};
 use crate::plan::owner::owner;
 use crate::plan::{Scene, Target, Targets, inputs};

@@ -33,7 +33,7 @@ pub fn without(spec: &Value, pointers: &[String]) -> Value {
         let mut at = pointer.as_str();
         tree.cut(at);
         while let Some((parent, _)) = at.rsplit_once('/').filter(|(parent, _)| parent.matches('/').count() > 3)
-            && tree.pointer(parent) == Some(&json!({}))
+            && tree.at(parent) == Some(&json!({}))
         {
             tree.cut(parent);
             at = parent;

@@ -23,7 +23,8 @@ pub struct Likeness {
 /// Compares with the live spec itself, as an adoption has to.
 pub fn likeness(declared: &Object, live: &Object, free: &[String], manager: &str) -> Likeness {
     let mut likeness = Likeness::default();
-    let holders = Holders::of(live, manager).field("spec");
+    let entries = live.managed_fields();
+    let holders = Holders::of(&entries, manager).field("spec");
     likeness.compare("/spec", &without(&declared["spec"], free), Some(&without(&live["spec"], free)), &holders);
     likeness
 }
@@ -38,14 +39,14 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
     let Likeness { differs, extra, .. } = against_live();
     if record.api_version != declared.api_version() {
         // The record is in another layout, but a field that kept its place and left Git was removed.
-        return !differs && !extra.iter().any(|pointer| then.pointer(&pointer["/spec".len()..]).is_some());
+        return !differs && !extra.iter().any(|pointer| then.at(&pointer["/spec".len()..]).is_some());
     }
     // Writing out a value that the template has had all along changes no machine.
     let mut added = Vec::new();
-    let holders = Holders::of(live, manager);
-    let was_there = |pointer: &String| {
-        live.pointer(pointer).is_some() && (record.was_edited || !holders.at(live, pointer).is_by_hand())
-    };
+    let entries = live.managed_fields();
+    let holders = Holders::of(&entries, manager);
+    let was_there =
+        |pointer: &String| live.at(pointer).is_some() && (record.was_edited || !holders.at(live, pointer).is_by_hand());
     only_adds("/spec", &then, &now, &mut added) && !differs && added.iter().all(was_there)
 }
 
@@ -115,9 +116,12 @@ fn was_dropped(declared: &Value, holders: &Holders) -> bool {
 
 /// Spells an equivalent template as it is live, so that applying it does not touch a spec that is immutable.
 pub fn conform(wanted: &mut Object, live: &Object, config: &Config, manager: &str, is_strict: bool) {
+    if wanted["spec"] == live["spec"] {
+        return;
+    }
     let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
     if let Some(spec) = wanted.get_mut("spec") {
-        speller.spell("/spec", spec, &live["spec"], &Holders::of(live, manager).field("spec"));
+        speller.spell("/spec", spec, &live["spec"], &Holders::of(&live.managed_fields(), manager).field("spec"));
     }
 }
 

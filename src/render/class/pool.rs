@@ -20,7 +20,7 @@ const BOOTSTRAP: &str = "/spec/template/spec/bootstrap";
 impl Compiler<'_> {
     pub(super) fn pool(&mut self, pool: &mut Manifest) -> Result<(), Problem> {
         for pointer in [WORKERS, CONTROL_PLANE].into_iter().chain(OLDER_CONTROL_PLANES) {
-            let Some(reference) = pool.object.pointer(pointer).cloned() else { continue };
+            let Some(reference) = pool.object.at(pointer).cloned() else { continue };
             let names_class = reference["kind"] == *MACHINE_CLASS.name;
             if !names_class && reference["spec"].is_null() {
                 continue;

@@ -125,7 +125,7 @@ impl Class {
 }
 
 fn fits<T: DeserializeOwned>(object: &Object, pointer: &str) -> bool {
-    object.pointer(pointer).is_none_or(|value| T::deserialize(value).is_ok())
+    object.at(pointer).is_none_or(|value| T::deserialize(value).is_ok())
 }
 
 pub fn check_reference(pool: &Object, pointer: &str) -> Vec<Fault> {
@@ -133,7 +133,7 @@ pub fn check_reference(pool: &Object, pointer: &str) -> Vec<Fault> {
     ["apiGroup", "name", "namespace"].into_iter().for_each(|field| known[field] = json!({"type": "string"}));
     known["capacity"] = capacity_schema();
     let mut faults = check(pool, pointer, fields(known));
-    faults.retain(|fault| pool.pointer(&fault.pointer) != Some(&Value::Null));
+    faults.retain(|fault| pool.at(&fault.pointer) != Some(&Value::Null));
     faults
 }
 

@@ -181,7 +181,7 @@ fn pointers(object: &Object) -> (&'static str, &'static str) {
 /// It is for another cluster, or from another repository.
 fn is_left_to_flux(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> bool {
     let object = &manifest.object;
-    let source = object.pointer(pointers(object).0).unwrap_or(&Value::Null);
+    let source = object.at(pointers(object).0).unwrap_or(&Value::Null);
     let is_own = source["kind"] == *REPOSITORY.name && source["name"] == OWN_SOURCE;
     !object["spec"]["kubeConfig"].is_null() || !is_own && folder(reader, manifest, inputs).is_none()
 }
@@ -189,7 +189,7 @@ fn is_left_to_flux(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> bool
 /// A checkout does not know its URL, so a GitRepository is taken to be this one unless something says that it is not.
 fn folder(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> Option<String> {
     let (object, (source, at)) = (&manifest.object, pointers(&manifest.object));
-    let source = object.pointer(source).filter(|source| source["kind"] == *REPOSITORY.name)?;
+    let source = object.at(source).filter(|source| source["kind"] == *REPOSITORY.name)?;
     let url = |key: Key| {
         let url = inputs.0.get(&key)?.text("/spec/url")?.trim_end_matches('/').trim_end_matches(".git");
         Some(url.rsplit(['/', ':']).take(2).collect::<Vec<&str>>())
@@ -210,7 +210,7 @@ fn in_repository(reader: Reader, path: &str) -> Option<String> {
 
 fn argo_refusal(reader: Reader, manifest: &Manifest) -> Option<Problem> {
     let object = &manifest.object;
-    let spec = object.pointer("/spec/template/spec").unwrap_or(&object["spec"]);
+    let spec = object.at("/spec/template/spec").unwrap_or(&object["spec"]);
     let sources = spec.items("/sources").iter().chain(spec.get("source"));
     let is_ours = |path: &&str| path.contains("{{") || in_repository(reader, path).is_some();
     let is_application =

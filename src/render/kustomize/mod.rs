@@ -8,7 +8,6 @@ pub use stage::{FILE_NAMES, Overlay};
 use super::program::Sandbox;
 use super::substitute::substitute;
 use super::{Findings, Manifest, Origin, Variables, documents, sops};
-use crate::api::Json;
 use crate::api::problem::Problem;
 use crate::api::secrecy::scrub;
 

@@ -119,7 +119,7 @@ impl<'a> Overlay<'a> {
     fn hide(&mut self, text: &str) {
         let values: Vec<&str> =
             text.lines().map(|line| line.split_once('=').map_or(line, |(_, value)| value)).collect();
-        self.secrets.push(Object(json!({"apiVersion": "v1", "kind": "Secret", "stringData": values})));
+        self.secrets.push(Object::from(json!({"apiVersion": "v1", "kind": "Secret", "stringData": values})));
     }
 
     fn rewrite(&mut self, site: Site, settings: &mut Value) {
@@ -221,7 +221,7 @@ impl<'a> Overlay<'a> {
         let found = documents::trees(&file, &text, &self.reader.options.keys, &mut self.findings);
         let staged = found.into_iter().map(|(tree, origin, is_encrypted)| {
             let text = if is_encrypted { yaml::emit(&tree) } else { origin.document.written.to_string() };
-            self.secrets.push(Object(tree));
+            self.secrets.push(Object::from(tree));
             (text, origin)
         });
         Ok(staged.collect())
