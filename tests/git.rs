@@ -197,3 +197,51 @@ fn only_commits_signed_by_an_allowed_gpg_key_are_read() {
     run("gpgconf", &["--kill", "gpg-agent"]);
     assert_eq!(verdicts, [0, 2]);
 }
+
+#[test]
+fn a_branch_or_a_tag_called_head_is_not_the_default_branch() {
+    for impostor in ["refs/heads/HEAD", "refs/tags/HEAD"] {
+        let (repository, client) = (Repository::quickstart(), Client::new());
+        let main = repository.run(&["rev-parse", "main"]);
+        let other = repository.edit("workers.yaml", "replicas: 3", "replicas: 0").commit();
+        repository.run(&["update-ref", "refs/heads/main", main.trim()]);
+        repository.run(&["update-ref", impostor, &other.to_string()]);
+        let web = backend(&repository);
+        assert_has(&client.render(&[&format!("{}/.git", web.url())]).exits(0).out, &["replicas: 3"]);
+    }
+}
+
+#[test]
+fn a_mirror_sheds_broken_downloads_and_too_many_packs() {
+    let (repository, client) = (Repository::quickstart(), Client::new());
+    let web = backend(&repository);
+    let url = format!("{}/.git", web.url());
+    client.render(&[&url]).exits(0);
+    let all = ignore::WalkBuilder::new(client.path("cache")).standard_filters(false).build();
+    let folder = all.map(|entry| entry.unwrap().into_path()).find(|path| path.ends_with("objects/pack")).unwrap();
+    let files = || std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    let whole = files();
+    std::fs::write(folder.join("pack_git2_0123456789abcdef"), "half").unwrap();
+    client.render(&[&url]).exits(0);
+    assert_eq!(files().len(), whole.len());
+
+    for (copy, file) in (0..200).flat_map(|copy| whole.iter().map(move |file| (copy, file))) {
+        std::fs::copy(file, folder.join(format!("pack-{copy:040}")).with_extension(file.extension().unwrap())).unwrap();
+    }
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
+    assert_has(&client.render(&[&url]).exits(0).out, &["replicas: 4"]);
+    assert_eq!(files().len(), whole.len());
+}
+
+#[test]
+fn a_user_in_the_url_is_never_sent_without_the_token() {
+    let (client, sent) = (Client::new(), std::sync::Arc::new(std::sync::Mutex::new(Vec::new())));
+    let heard = sent.clone();
+    let web = Web::serve(move |call| {
+        heard.lock().unwrap().push(call.header("authorization").to_owned());
+        (401, vec![("www-authenticate".into(), "Basic realm=\"git\"".into())], Vec::new())
+    });
+    let url = format!("http://bot@127.0.0.1:{}/.git", web.port);
+    client.render(&[&url, "--git-token-file", &client.file("token", "key")]).exits(2);
+    assert_eq!(*sent.lock().unwrap(), ["", "Basic Ym90OmtleQ=="]);
+}

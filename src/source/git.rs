@@ -1,5 +1,6 @@
 //! Git repositories through libgit2. A local one is read in place; a remote one through a bare mirror.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -74,7 +75,7 @@ impl Repository {
         let commit = find(&repository, revision)?;
         let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
         let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
-        let tree = CommitTree { repository: self.clone(), root: commit.tree_id() };
+        let tree = CommitTree { repository: self.clone(), root: commit.tree_id(), listed: Mutex::default() };
         Ok((Arc::new(tree), Commit { id: commit.id().to_string(), subject, author, seconds: commit.time().seconds() }))
     }
 
@@ -106,13 +107,20 @@ fn find<'a>(repository: &'a git2::Repository, revision: &str) -> Result<git2::Co
 struct CommitTree {
     repository: Repository,
     root: Oid,
+    /// libgit2 keeps no large tree, and would read a folder of many files again for each of them.
+    listed: Mutex<HashMap<String, Oid>>,
 }
 
 impl CommitTree {
+    fn listed(&self) -> MutexGuard<'_, HashMap<String, Oid>> {
+        self.listed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn with<T>(&self, path: &str, read: impl FnOnce(&git2::Repository, Oid) -> Result<T, git2::Error>) -> Result<T> {
         let repository = self.repository.lock();
         let id = match path {
             "" => Ok(self.root),
+            _ if let Some(id) = self.listed().get(path) => Ok(*id),
             _ => {
                 repository.find_tree(self.root).and_then(|tree| tree.get_path(Path::new(path))).map(|entry| entry.id())
             }
@@ -139,6 +147,7 @@ impl Tree for CommitTree {
                 // Git itself refuses these names; a hand-made tree could use them to leave a scratch folder.
                 let name = String::from_utf8_lossy(item.name_bytes()).into_owned();
                 if !matches!(name.as_str(), "." | ".." | ".git") && !name.contains('/') {
+                    self.listed().insert(super::path::child(folder, &name), item.id());
                     listing.insert(name, entry);
                 }
             }

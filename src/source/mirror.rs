@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub const FETCH_COMMAND: &str = "fetch-mirror";
 const REMOTE_HEAD: &str = "refs/remuda/HEAD";
 const SILENCE_LIMIT_MS: i32 = 60_000;
+/// Each fetch adds a pack, a reader holds each open, and libgit2 never merges them.
+const MAX_PACKS: usize = 200;
 
 /// Each file is read at each fetch, so credentials can rotate.
 #[derive(Clone, clap::Args, Serialize, Deserialize)]
@@ -115,15 +117,21 @@ impl Fetch {
             |file: &PathBuf| std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()));
         let token = self.access.git_token_file.as_ref().map(read).transpose()?;
         let token = token.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim());
-        let (existed, outcome) = (self.folder.exists(), self.fetch_into(&self.folder, token));
-        let remote = [ErrorClass::Net, ErrorClass::Http, ErrorClass::Ssh, ErrorClass::Ssl, ErrorClass::Callback];
-        if !existed || !outcome.as_ref().is_err_and(|error| !remote.contains(&error.class())) {
-            return outcome.map_err(explain);
-        }
-        // The mirror may be damaged. It holds the last good commit, so it stays until a new one is whole.
         let fresh = self.folder.with_extension("new");
         std::fs::remove_dir_all(&fresh).ok();
-        self.fetch_into(&fresh, token).map_err(explain)?;
+        let packs = sweep_packs(&self.folder);
+        let (existed, outcome) = (self.folder.exists(), self.fetch_into(&self.folder, token));
+        let remote = [ErrorClass::Net, ErrorClass::Http, ErrorClass::Ssh, ErrorClass::Ssl, ErrorClass::Callback];
+        let may_be_damaged = existed && outcome.as_ref().is_err_and(|error| !remote.contains(&error.class()));
+        let is_cluttered = outcome.is_ok() && packs >= MAX_PACKS && sweep_packs(&self.folder) > packs;
+        if !may_be_damaged && !is_cluttered {
+            return outcome.map_err(explain);
+        }
+        // The mirror holds the last good commit, so it stays until a new one is whole.
+        if let Err(error) = self.fetch_into(&fresh, token) {
+            std::fs::remove_dir_all(&fresh).ok();
+            return outcome.or(Err(explain(error)));
+        }
         std::fs::remove_dir_all(&self.folder)
             .and_then(|()| std::fs::rename(&fresh, &self.folder))
             .with_context(unwritable)
@@ -137,11 +145,15 @@ impl Fetch {
             Some(name) if name.starts_with("refs/") => refspecs.push(format!("+{name}:{name}")),
             Some(_) => {}
         }
+        // Without a token, the "user" may be one.
+        let (address, named_user) =
+            if token.is_some() { without_bare_user(&self.url) } else { (self.url.clone(), None) };
         let mut has_offered = false;
         let (mut callbacks, mut proxy, mut options) =
             (RemoteCallbacks::new(), ProxyOptions::new(), FetchOptions::new());
 
         callbacks.credentials(|url, user, allowed| {
+            let user = user.or(named_user.as_deref());
             let refusal = |text: &str| git2::Error::new(git2::ErrorCode::Auth, ErrorClass::Callback, text);
             match (token, &self.access.git_ssh_key_file) {
                 _ if allowed.contains(CredentialType::USERNAME) => Cred::username("git"),
@@ -160,7 +172,12 @@ impl Fetch {
         // A token goes to no other host.
         options.follow_redirects(if token.is_some() { RemoteRedirect::None } else { RemoteRedirect::Initial });
         options.remote_callbacks(callbacks).proxy_options(proxy).prune(FetchPrune::On).update_fetchhead(false);
-        repository.remote_anonymous(&self.url)?.fetch(&refspecs, Some(&mut options), None)?;
+        let mut remote = repository.remote_anonymous(&address)?;
+        remote.fetch(&refspecs, Some(&mut options), None)?;
+        // In a refspec, libgit2 takes a branch or a tag that is called HEAD for the default branch.
+        if let Some(head) = remote.list()?.iter().find(|head| head.name() == "HEAD" && self.reference.is_none()) {
+            repository.reference(REMOTE_HEAD, head.oid(), true, "as the remote has it")?;
+        }
         repository.reference_symbolic("HEAD", REMOTE_HEAD, true, "follow the remote's default branch")?;
         let commit = match repository.revparse_single(self.reference.as_deref().unwrap_or("HEAD")) {
             Err(error) if error.class() == ErrorClass::Reference => return Ok(()),
@@ -168,6 +185,27 @@ impl Fetch {
         };
         if self.sound == Some(commit.id().to_string()) { Ok(()) } else { read_all(&repository, commit.tree_id()) }
     }
+}
+
+/// libgit2 would first try such a user with an empty password, which a server counts as a failed login.
+fn without_bare_user(url: &str) -> (String, Option<String>) {
+    let bare = url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")).and_then(|(scheme, rest)| {
+        let (user, rest) = rest.split_once('@').filter(|(user, _)| !user.contains([':', '/', '%']))?;
+        Some((format!("{scheme}://{rest}"), Some(user.to_owned())))
+    });
+    bare.unwrap_or_else(|| (url.to_owned(), None))
+}
+
+/// Removes what a killed download has left, and counts the packs.
+fn sweep_packs(mirror: &Path) -> usize {
+    let mut packs = 0;
+    for entry in std::fs::read_dir(mirror.join("objects/pack")).into_iter().flatten().flatten() {
+        match entry.file_name().to_string_lossy() {
+            name if name.starts_with("pack-") => packs += usize::from(name.ends_with(".pack")),
+            _ => drop(std::fs::remove_file(entry.path())),
+        }
+    }
+    packs
 }
 
 /// libgit2 checks each object against its ID as it reads it.
