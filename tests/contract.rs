@@ -84,6 +84,22 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
     lab.create("{apiVersion: v1, kind: Node, metadata: {name: one}, spec: {providerID: 'test://1'}, status: {conditions: [{type: Ready, status: 'True'}]}}");
     lab.until_machines(1);
     assert_eq!(lab.node_of(&name), "one");
+    // Of the two schemas, only AWS's has the field.
+    if machine.0 == "AWSMachine" {
+        lab.set_status(machine.0, &name, json!({"interruptible": true}));
+        until("the Node is labelled", || {
+            lab.get("Node", "one")["metadata"]["labels"]["cluster.x-k8s.io/interruptible"] == ""
+        });
+    }
+
+    // A kubelet joins, and its machine is given up before the provider has called it provisioned.
+    lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 2}}));
+    let early = until_some("a second server", || lab.names(machine.0).into_iter().find(|it| *it != name));
+    lab.patch(machine.0, &early, json!({"spec": {"providerID": "test://2"}}));
+    lab.create("{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}");
+    lab.annotate("Machine", &early, "machine.cluster.x-k8s.io/exclude-node-draining", Some(""));
+    lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 1}}));
+    until("its Node goes with it", || lab.names("Node") == ["one"] && lab.names("Machine") == [&*name]);
 
     lab.delete("Cluster", "quickstart");
     until("the provider's machine is deleted", || is_deleting(&lab.get(machine.0, &name)));

@@ -51,15 +51,32 @@ pub fn unreadiness(object: &Object, is_initialized: bool) -> Option<String> {
     }
 }
 
-/// Whether a control plane has yet to reach the version in its spec. Hosted ones may leave the patch level out.
+/// Whether a control plane has yet to reach the version in its spec. Hosted ones may leave the patch level out,
+/// or be ahead.
 pub fn is_upgrading(control_plane: &Object) -> bool {
     let numbers = |text: &str| -> Vec<u64> {
         text.trim_start_matches('v').split(['.', '-', '+']).take(3).map_while(|part| part.parse().ok()).collect()
     };
-    let Some(wanted) = control_plane.text("/spec/version").map(numbers) else { return false };
-    let each = control_plane.items("/status/versions").iter().filter_map(|entry| entry.text("/version"));
-    let mut running = each.chain(control_plane.text("/status/version")).map(numbers);
-    running.any(|running| wanted.iter().zip(&running).any(|(wanted, running)| wanted != running))
+    let Some(wanted) = control_plane.text("/spec/version") else { return false };
+    let is_behind = |running: &str| {
+        let builds = wanted.split_once('+').zip(running.split_once('+'));
+        match numbers(wanted).into_iter().zip(numbers(running)).find(|(wanted, running)| wanted != running) {
+            Some((wanted, running)) => wanted > running,
+            None => builds.is_some_and(|((_, wanted), (_, running))| wanted != running),
+        }
+    };
+    match control_plane.items("/status/versions") {
+        [] => control_plane.text("/status/version").is_some_and(is_behind),
+        each => each.iter().filter_map(|entry| entry.text("/version")).any(is_behind),
+    }
+}
+
+/// A control plane says this on the Machine or on its bootstrap object.
+pub fn certificates_expiry(machine: &Object, bootstrap: Option<&Object>) -> Option<jiff::Timestamp> {
+    [machine]
+        .into_iter()
+        .chain(bootstrap)
+        .find_map(|object| object.annotation(names::CERTIFICATES_EXPIRY)?.parse().ok())
 }
 
 pub fn kubeconfig_secret(cluster: &Key) -> Key {
@@ -82,4 +99,27 @@ pub fn clone_for(template: &Object, key: &Key) -> Object {
     clone.annotate(names::CLONED_FROM_NAME, template.name());
     clone.annotate(names::CLONED_FROM_KIND, &template.kind().to_string());
     clone
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn only_a_control_plane_that_is_behind_its_spec_is_upgrading() {
+        for (wanted, status, expected) in [
+            ("v1.34.3", json!({}), false),
+            ("v1.34.3", json!({"version": "v1.33.9"}), true),
+            ("v1.33.1", json!({"version": "v1.33.5"}), false),
+            ("v1.33", json!({"version": "v1.33.5-eks-1"}), false),
+            ("v1.33.1+rke2r2", json!({"version": "v1.33.1+rke2r1"}), true),
+            ("v1.33.1", json!({"version": "v1.33.1+k0s.0"}), false),
+            ("v1.34.3", json!({"versions": [{"version": "v1.34.2"}, {"version": "v1.34.3"}]}), true),
+            ("v1.34.3", json!({"version": "v1.34.2", "versions": [{"version": "v1.34.3"}]}), false),
+        ] {
+            let plane = Object::from(json!({"spec": {"version": wanted}, "status": status}));
+            assert_eq!(is_upgrading(&plane), expected, "{wanted} {status}");
+        }
+    }
 }

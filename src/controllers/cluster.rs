@@ -11,6 +11,7 @@ use super::{Controller, Decision, Next, Probe, Runner, edit, pool};
 use crate::api::cluster::{ClusterInitialization, ClusterStatus, Workers};
 use crate::api::condition::{Conditions, Truth, is_midway};
 use crate::api::plural::machines_are;
+use crate::api::pool::Counts;
 use crate::api::{Json, Key, Object, contract, kinds, names, reference};
 use crate::live::Live;
 
@@ -52,7 +53,12 @@ fn decide(cluster: &Object, live: &Live, now: Timestamp) -> Decision {
     let [infrastructure, control_plane] =
         REFERENCES.map(|at| reference::target(cluster, at).map(|key| decision.find(live, &key)));
     let parts = [&infrastructure, &control_plane].map(|found| found.as_ref().and_then(Found::object));
-    decision.writes.extend(parts.iter().flatten().filter_map(|part| edit::patch(part, |part| part.join(cluster))));
+    // Providers wait for this owner, even where another tool controls their object.
+    let join = |part: &mut Object| {
+        part.set_label(names::CLUSTER_NAME, cluster.name());
+        part.set_owner(cluster, false);
+    };
+    decision.writes.extend(parts.iter().flatten().filter_map(|part| edit::patch(part, join)));
     let mut teardown = None;
     if cluster.is_terminating() {
         teardown = tear_down(cluster, live, &mut decision);
@@ -184,6 +190,7 @@ fn status(
     let standalone = workers.iter().filter(|machine| machine.controller().is_none()).count() as u32;
     let plane_size =
         plane.and_then(|plane| plane.count("/spec/replicas")).or((!planes.is_empty()).then_some(planes.len() as u32));
+    let plane_counts = plane.filter(|_| planes.is_empty()).map_or_else(|| pool::counts(&planes), own_counts);
     ClusterStatus {
         phase: phase.to_owned(),
         initialization: ClusterInitialization {
@@ -191,9 +198,20 @@ fn status(
             control_plane_initialized: is_initialized,
         },
         workers: Workers { desired_replicas: desired.saturating_add(standalone), counts: pool::counts(&workers) },
-        control_plane: plane_size.map(|desired_replicas| Workers { desired_replicas, counts: pool::counts(&planes) }),
+        control_plane: plane_size.map(|desired_replicas| Workers { desired_replicas, counts: plane_counts }),
         failure_domains: infrastructure.and_then(Found::object).map(contract::failure_domains),
         conditions: conditions.finish(),
         observed_generation: cluster.generation(),
+    }
+}
+
+/// The replicas of a hosted control plane are no Machines. The older contract has other counters.
+fn own_counts(plane: &Object) -> Counts {
+    let count = |names: &[&str]| names.iter().find_map(|name| plane["status"][name].count("")).unwrap_or_default();
+    Counts {
+        replicas: count(&["replicas"]),
+        ready_replicas: count(&["readyReplicas"]),
+        available_replicas: count(&["availableReplicas", "readyReplicas"]),
+        up_to_date_replicas: count(&["upToDateReplicas", "updatedReplicas"]),
     }
 }

@@ -37,7 +37,7 @@ impl Controller for HealthChecks {
         let look = || -> Views {
             let machines: Vec<Arc<Object>> =
                 cache.read(|live| live.members(key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect());
-            machines.iter().map(|machine| (machine.key(), NodeView::of(machine, &workload))).collect()
+            machines.iter().map(|machine| (machine.key(), NodeView::of(machine, None, &workload))).collect()
         };
         let mut views = look();
         let condemns = !cache.read(|live| decide(key, live, &views, Timestamp::now())).events.is_empty();

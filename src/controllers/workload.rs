@@ -31,12 +31,12 @@ pub enum NodeView {
 }
 
 impl NodeView {
-    pub fn of(machine: &Object, workload: &Result<Cache, Outage>) -> Self {
+    /// `server` is the machine's infrastructure, whose ID stands in while the Machine has none.
+    pub fn of(machine: &Object, server: Option<&Object>, workload: &Result<Cache, Outage>) -> Self {
+        let id = contract::provider_id(machine).or_else(|| contract::provider_id(server?));
         let nodes = match workload {
             Err(outage) => return Self::Unreachable(outage.clone()),
-            Ok(cache) => {
-                cache.read(|live| contract::provider_id(machine).map(|id| live.with_provider_id(id, &kinds::NODE)))
-            }
+            Ok(cache) => cache.read(|live| id.map(|id| live.with_provider_id(id, &kinds::NODE))),
         };
         match nodes.as_deref() {
             None | Some([]) => Self::Absent,
@@ -102,7 +102,9 @@ impl Workloads {
             let secret = self
                 .management
                 .read(|live| live.get(&cluster).and(live.get(&contract::kubeconfig_secret(&cluster))).cloned());
-            if secret.as_ref().map(|secret| &secret["data"]) == links.get(&cluster).map(|(secret, _)| &secret["data"]) {
+            let exists = self.management.read(|live| live.get(&cluster).is_some());
+            let linked = links.get(&cluster).map(|(secret, _)| &secret["data"]);
+            if exists && secret.as_ref().map(|secret| &secret["data"]) == linked {
                 continue;
             }
             links.remove(&cluster).into_iter().for_each(|(_, task)| task.abort());
@@ -110,9 +112,7 @@ impl Workloads {
                 Some(secret) => drop(
                     links.insert(cluster.clone(), (secret.clone(), tasks.spawn(self.clone().link(cluster, secret)))),
                 ),
-                None if self.management.read(|live| live.get(&cluster).is_some()) => {
-                    self.lose(&cluster, "its kubeconfig Secret is gone".into())
-                }
+                None if exists => self.lose(&cluster, "its kubeconfig Secret is gone".into()),
                 None => drop(self.states().remove(&cluster)),
             }
             while tasks.try_join_next().is_some() {}

@@ -8,6 +8,7 @@ use crate::actuator::protocol::{Failure, FailureKind, Instance, State};
 use crate::api::cluster::FailureDomain;
 use crate::api::condition::{Conditions, Truth};
 use crate::api::json::is_zero;
+use crate::api::machine::Address;
 use crate::api::sim::{InfrastructureStatus, Provisioned};
 use crate::api::{Json, Object, contract};
 use crate::controllers::{Decision, edit};
@@ -58,7 +59,9 @@ pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, no
     let domain = |name: String| FailureDomain { name, control_plane: Some(true), attributes: None };
     let status = InfrastructureStatus {
         initialization: Provisioned { provisioned: is_running || contract::is_provisioned(resource) },
-        addresses: instance.map(|it| it.addresses.clone()).or_else(|| resource.typed("/status/addresses").ok()),
+        addresses: instance
+            .map(|it| Address::admissible(&it.addresses))
+            .or_else(|| resource.typed("/status/addresses").ok()),
         failure_domain: instance
             .and_then(|it| it.failure_domain.clone())
             .or_else(|| resource.typed("/status/failureDomain").ok()),

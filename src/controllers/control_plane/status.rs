@@ -37,12 +37,13 @@ pub fn of_machine(family: &Family, machine: &Object, sight: &Sight) -> Option<Wr
         }
     }
     // kubeadm makes the certificates after the Machine, so this is never late.
-    let days = family.live.get(&crate::api::reference::target(machine, "/spec/bootstrap/configRef")?);
-    let days =
-        days.and_then(|config| config.count("/spec/clusterConfiguration/certificateValidityPeriodDays")).unwrap_or(365);
+    let config = family.live.get(&crate::api::reference::target(machine, "/spec/bootstrap/configRef")?);
+    let days = config
+        .and_then(|config| config.count("/spec/clusterConfiguration/certificateValidityPeriodDays"))
+        .unwrap_or(365);
     let reckoned =
         machine.time("/metadata/creationTimestamp")?.checked_add(SignedDuration::from_hours(i64::from(days) * 24)).ok();
-    let given = machine.annotation(names::CERTIFICATES_EXPIRY).and_then(|time| time.parse().ok());
+    let given = contract::certificates_expiry(machine, config.map(|config| &**config));
     edit::status(machine, &json!({"conditions": conditions.finish(), "certificatesExpiryDate": given.or(reckoned)}))
 }
 

@@ -58,7 +58,11 @@ impl Controller for Machines {
         let Some(machine) = cache.read(|live| live.get(key).cloned()) else { return Ok(None) };
         let Some(cluster) = machine.cluster() else { return Ok(None) };
         let workload = self.workloads.get(&cluster);
-        let view = NodeView::of(&machine, &workload);
+        let [_, server] = parts::keys(&machine);
+        let server =
+            cache.read(|live| live.get(&server?).filter(|it| !parts::belongs_elsewhere(it, &machine)).cloned());
+        // A kubelet can join before its provider calls the server provisioned, and its Node then has to be cleared too.
+        let view = NodeView::of(&machine, server.as_deref().filter(|_| machine.is_terminating()), &workload);
         let is_paused = cache.read(|live| contract::is_paused(&machine, live.get(&cluster).map(|cluster| &**cluster)));
         let (mut attempts, mut synced) = (Attempts::new(), Ok(()));
         if machine.is_terminating() && !is_paused {
@@ -72,7 +76,7 @@ impl Controller for Machines {
             }
         } else if let (Ok(workload), Some(node), false) = (&workload, view.node(), is_paused) {
             let is_outdated = cache.read(|live| status::outdatedness(&machine, live, Timestamp::now()).is_some());
-            if let Some(write) = edit::patch(node, |node| node::sync(node, &machine, is_outdated)) {
+            if let Some(write) = edit::patch(node, |node| node::sync(node, &machine, server.as_deref(), is_outdated)) {
                 synced = workload.write(&write, self.runner.manager).await;
             }
         }
@@ -104,6 +108,10 @@ fn decide(machine: &Object, live: &Live, view: &NodeView, attempts: &Attempts, n
     let is_paused = contract::is_paused(machine, cluster);
     let first_touch = edit::patch(machine, |machine| {
         machine.add_finalizer(names::MACHINE_FINALIZER);
+        // A Node that was found through the server has to be found again when that has gone.
+        if let Some(id) = view.node().and_then(contract::provider_id).filter(|_| !is_paused) {
+            machine.put("/spec/providerID", id);
+        }
         cluster
             .filter(|_| !is_paused && !machine.is_terminating())
             .into_iter()

@@ -1,21 +1,42 @@
 //! What a Machine puts on its Node.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::api::json::child;
 use crate::api::{Json, Object, names};
 
-/// Labels under these are the ones that a kubelet may not give itself.
-fn is_synced(label: &str) -> bool {
-    let prefix = label.split_once('/').map_or(label, |(prefix, _)| prefix);
-    let is_under =
-        |domain: &str| prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    prefix == "node-role.kubernetes.io"
-        || is_under("node-restriction.kubernetes.io")
-        || is_under("node.cluster.x-k8s.io")
+const LABELS: &str = "/metadata/labels";
+const ANNOTATIONS: &str = "/metadata/annotations";
+const NODE_DOMAIN: &str = "node.cluster.x-k8s.io";
+
+fn prefix(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(prefix, _)| prefix)
 }
 
-pub fn sync(node: &mut Object, machine: &Object, is_outdated: bool) {
+fn is_under(name: &str, domain: &str) -> bool {
+    prefix(name).strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+/// Labels under these are the ones that a kubelet may not give itself.
+fn is_synced(label: &str) -> bool {
+    prefix(label) == "node-role.kubernetes.io"
+        || is_under(label, "node-restriction.kubernetes.io")
+        || is_under(label, NODE_DOMAIN)
+}
+
+/// The annotation `record` names what was put into the map at `at`, so that it can go again.
+fn hand_down(node: &mut Object, at: &str, record: &str, wanted: &BTreeMap<&str, &Value>) {
+    let before = node.annotation(record).unwrap_or_default().to_owned();
+    for name in before.split(',').filter(|name| !name.is_empty() && !wanted.contains_key(name)) {
+        node.cut(&child(at, name));
+    }
+    wanted.iter().for_each(|(name, value)| node.put(&child(at, name), (*value).clone()));
+    node.annotate(record, &Vec::from_iter(wanted.keys().copied()).join(","));
+}
+
+pub fn sync(node: &mut Object, machine: &Object, server: Option<&Object>, is_outdated: bool) {
     let mut facts = vec![
         ("cluster-name", machine.text("/spec/clusterName").unwrap_or_default().to_owned()),
         ("cluster-namespace", machine.namespace().to_owned()),
@@ -31,16 +52,13 @@ pub fn sync(node: &mut Object, machine: &Object, is_outdated: bool) {
         node.annotate(&format!("cluster.x-k8s.io/{name}"), &value);
     }
 
-    let before = node.annotation(names::LABELS_FROM_MACHINE).unwrap_or_default().to_owned();
-    for label in before.split(',').filter(|label| !label.is_empty()) {
-        node.cut(&child("/metadata/labels", label));
-    }
-    let mut labels: Vec<&str> = Vec::new();
-    for (label, value) in machine.entries("/metadata/labels").filter(|(label, _)| is_synced(label)) {
-        node.put(&child("/metadata/labels", label), value.clone());
-        labels.push(label);
-    }
-    node.annotate(names::LABELS_FROM_MACHINE, &labels.join(","));
+    let entries = |at: &'static str| machine.entries(at).map(|(name, value)| (name.as_str(), value));
+    let (mut labels, empty): (BTreeMap<&str, &Value>, _) =
+        (entries(LABELS).filter(|(name, _)| is_synced(name)).collect(), json!(""));
+    labels.extend(server.filter(|server| server.flag("/status/interruptible")).map(|_| (names::INTERRUPTIBLE, &empty)));
+    hand_down(node, LABELS, names::LABELS_FROM_MACHINE, &labels);
+    let annotations = entries(ANNOTATIONS).filter(|(name, _)| is_under(name, NODE_DOMAIN)).collect();
+    hand_down(node, ANNOTATIONS, names::ANNOTATIONS_FROM_MACHINE, &annotations);
 
     let is_dropped = |taint: &Value| {
         taint["key"] == names::UNINITIALIZED_TAINT || taint["key"] == names::OUTDATED_TAINT && !is_outdated

@@ -95,7 +95,13 @@ pub fn report(
             .or(machine.text("/status/failureDomain"))
             .map(str::to_owned),
         addresses: server.unwrap_or(machine).typed("/status/addresses").ok(),
-        certificates_expiry_date: machine.text("/status/certificatesExpiryDate").map(str::to_owned),
+        certificates_expiry_date: contract::certificates_expiry(
+            machine,
+            bootstrap.as_ref().and_then(|found| found.object()),
+        )
+        .filter(|_| machine.label(names::CONTROL_PLANE).is_some())
+        .map(|time| time.to_string())
+        .or(machine.text("/status/certificatesExpiryDate").map(str::to_owned)),
         deletion: stage.map(|stage| progress(machine, stage, now)),
         conditions: conditions.finish(),
         observed_generation: machine.generation(),
