@@ -191,3 +191,18 @@ fn a_full_disk_stops_fetches_and_nothing_else() {
     std::fs::remove_file(filler).unwrap();
     lab.until_machines(4);
 }
+
+#[test]
+fn a_server_that_stays_too_busy_is_backed_off_from_and_quoted() {
+    let (lab, repository, asked) = (Lab::standalone(), Repository::quickstart(), Arc::new(AtomicU32::new(0)));
+    let count = asked.clone();
+    let proxy = Proxy::start(&lab, move |call| {
+        if !call.path.ends_with("/remuda-remuda") {
+            return Fault::None;
+        }
+        count.fetch_add(1, SeqCst);
+        Fault::Answer(429)
+    });
+    let outcome = lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(1);
+    assert!(outcome.err.contains("injected") && asked.load(SeqCst) == 6, "{asked:?} {}", outcome.err);
+}

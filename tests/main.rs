@@ -8,6 +8,7 @@ mod checker;
 mod classes;
 mod contract;
 mod corpus;
+mod definitions;
 mod deletion;
 mod dev;
 mod drift;

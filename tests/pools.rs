@@ -56,17 +56,20 @@ fn labels_and_timeouts_reach_running_machines_and_go_again() {
             "MachineDeployment",
             POOL,
             json!({"spec": {"template": {
-                "metadata": {"labels": {"node-role.kubernetes.io/worker": value, "private": value}},
+                "metadata": {"labels": {"node-role.kubernetes.io/worker": value, "private": value},
+                    "annotations": {"node.cluster.x-k8s.io/note": value, "private": value}},
                 "spec": {"deletion": {"nodeDrainTimeoutSeconds": 9}},
             }}}),
         )
     };
     let labelled =
         |kind: &str, key: &str| lab.list(kind).iter().filter(|it| !it["metadata"]["labels"][key].is_null()).count();
+    let noted = |key: &str| lab.list("Node").iter().filter(|it| it["metadata"]["annotations"][key] == "a").count();
     label(Some("a"));
     until("the labels arrive", || {
         labelled("Node", "node-role.kubernetes.io/worker") == 3 && labelled("SimMachine", "private") == 3
     });
+    assert_eq!(["node.cluster.x-k8s.io/note", "private"].map(noted), [3, 0]);
     assert_eq!(
         (labelled("Node", "private"), &lab.list("Machine")[0]["spec"]["deletion"]["nodeDrainTimeoutSeconds"]),
         (0, &json!(9))
@@ -75,6 +78,7 @@ fn labels_and_timeouts_reach_running_machines_and_go_again() {
     until("the labels go", || {
         labelled("Node", "node-role.kubernetes.io/worker") + labelled("SimMachine", "private") == 0
     });
+    assert_eq!(noted("node.cluster.x-k8s.io/note"), 0);
     lab.patch(
         "Node",
         &machines[0],
@@ -165,11 +169,7 @@ fn creating_and_replacing_a_machine_stays_within_the_write_budget() {
     // Apart, since the budget is the core reconcilers' and not a provider's or a kubelet's.
     let _provider = lab.agent(&["--controllers=none"]);
     let core = Running::start(&mut lab.command(&["run", "--leader-elect=false", "--listen=127.0.0.1:0"]));
-    let writes = || -> u64 {
-        let metrics = fetch(&core.url("/metrics"), &[], None).1;
-        let counters = metrics.lines().filter(|it| it.starts_with("remuda_api_requests_total{") && !it.contains("GET"));
-        counters.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
-    };
+    let writes = || client_writes(&fetch(&core.url("/metrics"), &[], None).1).0 as u64;
     lab.settle(repository.edit("workers.yaml", "replicas: 3", "replicas: 0"));
     let before = writes();
     lab.settle(repository.edit("workers.yaml", "replicas: 0", &format!("replicas: {MACHINES}")));

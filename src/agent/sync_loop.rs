@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use super::Shared;
 use super::feed::Reading;
 use super::journal::Journal;
-use crate::api::{Key, Object, kinds};
+use crate::api::{Json, Key, Object, kinds};
 use crate::apply::{Standing, State, Syncer};
 use crate::live::Change;
 use crate::metrics;
@@ -18,6 +18,7 @@ use crate::plan::{Agent, Plan};
 use crate::render::Desired;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_REST: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 
@@ -33,13 +34,24 @@ struct Loop {
     alarm: Option<Instant>,
     /// A rollout changes something all the time, and must leave the reconcilers their share of the processor.
     rested: Instant,
+    /// Likewise, for a pass that only follows the progress of a rollout.
+    well_rested: Instant,
 }
 
 pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, shared: Arc<Shared>) {
     let mut changes = syncer.cache.subscribe();
     let journal = Journal::default();
-    let mut this =
-        Loop { syncer, shared, journal, current: None, last: None, retry: None, alarm: None, rested: Instant::now() };
+    let mut this = Loop {
+        syncer,
+        shared,
+        journal,
+        current: None,
+        last: None,
+        retry: None,
+        alarm: None,
+        rested: Instant::now(),
+        well_rested: Instant::now(),
+    };
     loop {
         let alarm = this.alarm;
         tokio::select! {
@@ -80,7 +92,8 @@ impl Loop {
         let edited: BTreeSet<Key> = edits.flat_map(Change::objects).map(|object| object.key()).collect();
         // After errors the next pass is left to the timer, unless other clusters are waiting their turn.
         let is_waiting = |plan: &Plan| !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty();
-        let mut needs_pass = self.last.as_ref().is_some_and(is_waiting) && changes.iter().any(is_cluster_api);
+        let has_moved = self.last.as_ref().is_some_and(is_waiting) && changes.iter().any(is_cluster_api);
+        let mut needs_pass = false;
         match &self.last {
             _ if edited.is_empty() => {}
             Some(last) => {
@@ -90,7 +103,10 @@ impl Loop {
             }
             None => needs_pass = true,
         }
-        self.alarm = self.alarm.into_iter().chain(needs_pass.then_some(self.rested)).min();
+        self.alarm = [self.alarm, needs_pass.then_some(self.rested), has_moved.then_some(self.well_rested)]
+            .into_iter()
+            .flatten()
+            .min();
     }
 
     async fn pass(&mut self, Reading { desired, failure, faulty }: Reading) {
@@ -135,6 +151,7 @@ impl Loop {
 
         self.last = outcome.and_then(Result::ok).map(|pass| pass.plan);
         self.rested = Instant::now() + started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY);
+        self.well_rested = Instant::now() + (started.elapsed() * 4).clamp(LEAST_PAUSE, LONGEST_REST);
         let wake_in = self.last.as_ref().and_then(|plan| {
             Duration::try_from(plan.wake_at?.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO)).ok()
         });
@@ -155,12 +172,11 @@ fn is_edit(change: &Change, agent: &Agent) -> bool {
             || kind.is_pool()
             || [kinds::CLUSTER, kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE].contains(&kind)
     };
-    let substance = |object: &Object| {
-        let mut object = object.clone();
-        for pointer in ["/status", "/metadata/resourceVersion", "/metadata/managedFields"] {
-            object.cut(pointer);
-        }
-        object
-    };
-    change.objects().any(is_followed) && change.old.as_deref().map(substance) != change.new.as_deref().map(substance)
+    change.objects().any(is_followed)
+        && change.old.as_ref().zip(change.new.as_ref()).is_none_or(|(old, new)| !substance(old).eq(substance(new)))
+}
+
+fn substance(object: &Object) -> impl Iterator<Item = (&String, &serde_json::Value)> {
+    let fields = object.entries("").filter(|(name, _)| *name != "status" && *name != "metadata");
+    fields.chain(object.entries("/metadata").filter(|(name, _)| *name != "resourceVersion" && *name != "managedFields"))
 }

@@ -107,6 +107,12 @@ pub fn defined_kind(crd: &Object) -> Option<Kind> {
     Some(Kind::new(crd.text("/spec/group")?, crd.text("/spec/names/kind")?))
 }
 
+/// The CRD's kind, at each version that it serves.
+pub fn served(crd: &Object) -> Vec<(Kind, String)> {
+    let versions = crd.items("/spec/versions").iter().filter(|version| version.flag("/served"));
+    versions.filter_map(|version| Some((defined_kind(crd)?, version.text("/name")?.to_owned()))).collect()
+}
+
 /// The name of the CRD of one of the kinds in [`all`].
 pub fn name_of(kind: &Kind) -> String {
     format!("{}s.{}", kind.name.to_lowercase(), kind.group)

@@ -1,5 +1,7 @@
 //! A plan's writes, rehearsed and then made stage by stage.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use futures::future::join_all;
 
@@ -7,9 +9,9 @@ use super::observe::Observed;
 use super::{Syncer, install};
 use crate::api::json::from_dotted;
 use crate::api::secrecy::scrub;
-use crate::api::{Object, Problem, crd, kinds};
+use crate::api::{Kind, Object, Problem, crd, kinds};
 use crate::live::{ApiError, Live, Write};
-use crate::plan::{Action, Cause, Change, Guard, Record};
+use crate::plan::{Action, Cause, Change, Guard, Plan, Record};
 use crate::render::Desired;
 
 const MAX_MESSAGE_CHARS: usize = 800;
@@ -25,7 +27,8 @@ impl Syncer {
         let Observed { plan, live, stored } = observed;
         // One write is its own rehearsal.
         let is_rehearsed = plan.changes.len() > 1;
-        let grounded = plan.changes.iter().filter(|change| is_rehearsed && has_ground(change, live));
+        let ground = Ground::of(plan, desired, live);
+        let grounded = plan.changes.iter().filter(|change| is_rehearsed && ground.bears(change));
         plan.refuse(self.rehearse(desired, grounded).await);
         self.tell(&plan.events).await;
         if plan.changes.is_empty() && !plan.errors.is_empty() {
@@ -53,7 +56,8 @@ impl Syncer {
                             desired
                                 .get(&change.key)
                                 .filter(|object| object.is(&kinds::CRD))
-                                .and_then(crd::defined_kind),
+                                .into_iter()
+                                .flat_map(crd::served),
                         );
                         applied.push(change);
                     }
@@ -68,7 +72,7 @@ impl Syncer {
             }
             if stage == 0 {
                 install::await_kinds(&self.cache, &defined).await?;
-                let rest = plan.changes.iter().filter(|change| change.stage > 0 && !has_ground(change, live));
+                let rest = plan.changes.iter().filter(|change| change.stage > 0 && !ground.bears(change));
                 plan.refuse(self.rehearse(desired, rest).await);
             }
         }
@@ -144,10 +148,25 @@ impl Syncer {
     }
 }
 
-/// Whether the object's kind and namespace exist already.
-pub(super) fn has_ground(change: &Change, live: &Live) -> bool {
-    let namespace = kinds::NAMESPACE.key("", &change.key.namespace);
-    live.catalog.preferred(&change.key.kind).is_some() && (namespace.name.is_empty() || live.get(&namespace).is_some())
+/// What the server can judge before any of a plan's writes is made.
+pub(super) struct Ground<'a> {
+    live: &'a Live,
+    redefined: BTreeSet<Kind>,
+}
+
+impl<'a> Ground<'a> {
+    pub(super) fn of(plan: &Plan, desired: &Desired, live: &'a Live) -> Self {
+        let crds = plan.changes.iter().filter(|change| change.key.kind == kinds::CRD);
+        Self { live, redefined: crds.filter_map(|change| crd::defined_kind(desired.get(&change.key)?)).collect() }
+    }
+
+    /// Whether the object's namespace exists already, and its kind as Git defines it.
+    pub(super) fn bears(&self, Change { key, .. }: &Change) -> bool {
+        let namespace = kinds::NAMESPACE.key("", &key.namespace);
+        self.live.catalog.preferred(&key.kind).is_some()
+            && !self.redefined.contains(&key.kind)
+            && (namespace.name.is_empty() || self.live.get(&namespace).is_some())
+    }
 }
 
 fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {

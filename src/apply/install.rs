@@ -34,7 +34,7 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
             outcomes.push((key, Outcome::LeftAlone));
             continue;
         }
-        defined.extend(crd::defined_kind(&crd));
+        defined.extend(crd::served(&crd));
         if let Some(live) = live {
             crd.put("/metadata/uid", live.uid());
         }
@@ -46,9 +46,9 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
 }
 
 /// Discovery cannot be watched, and follows a CRD by a moment.
-pub async fn await_kinds(cache: &Cache, kinds: &[Kind]) -> Result<()> {
+pub async fn await_kinds(cache: &Cache, served: &[(Kind, String)]) -> Result<()> {
     let wait = async {
-        while kinds.iter().any(|kind| cache.server.resource(kind, None).is_err()) {
+        while served.iter().any(|(kind, version)| cache.server.resource(kind, Some(version)).is_err()) {
             tokio::time::sleep(Duration::from_millis(50)).await;
             cache.discover().await?;
         }

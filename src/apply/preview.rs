@@ -16,11 +16,20 @@ use crate::render::Desired;
 const MAX_NAMED: usize = 5;
 
 impl Syncer {
+    /// Lists what any preview will need, which can be done while the source is being read. Failures show later.
+    pub async fn list_ahead(&self) -> BTreeSet<Resource> {
+        let Ok((record, _)) = self.read_record().await else { return BTreeSet::new() };
+        let mut resources = self.resources(&self.cache, &mut Desired::default(), &record).await.unwrap_or_default();
+        resources.retain(|resource| resource.kind != kinds::SECRET);
+        self.cache.follow(&resources).await.map_or_else(|_| BTreeSet::new(), |()| resources)
+    }
+
     /// With `asks_admission`, every write is also sent as a dry run, which needs the right to make it.
     pub async fn preview(
         &self,
         desired: &mut Desired,
         mut base: Option<Desired>,
+        listed_ahead: &BTreeSet<Resource>,
         asks_admission: bool,
     ) -> Result<Plan> {
         let (record, _) = self.read_record().await?;
@@ -28,6 +37,7 @@ impl Syncer {
         for desired in base.iter_mut().chain([&mut *desired]) {
             resources.append(&mut self.resources(&self.cache, desired, &record).await?);
         }
+        resources.retain(|resource| !listed_ahead.contains(resource));
         let (secrets, others): (BTreeSet<Resource>, _) = resources.into_iter().partition(|it| it.kind == kinds::SECRET);
         let (secrets, others) = tokio::join!(self.cache.follow(&secrets), self.cache.follow(&others));
         others?;
@@ -67,7 +77,8 @@ impl Syncer {
             }));
         }
         if asks_admission {
-            let can_ask = |change: &Change| super::execute::has_ground(change, &live) && change.writes.len() == 1;
+            let ground = super::execute::Ground::of(&plan, desired, &live);
+            let can_ask = |change: &Change| ground.bears(change) && change.writes.len() == 1;
             let unasked = listed(plan.changes.iter().filter(|change| !can_ask(change)).map(|change| &change.key));
             plan.warnings.extend(unasked.map(|them| {
                 Problem::general(format!(

@@ -12,7 +12,7 @@ use crate::plan::Agent;
 use crate::render::{Options, decode, variables};
 use crate::source::Source;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
     /// The management cluster's kubeconfig [default: KUBECONFIG, then ~/.kube/config, then the Pod's account]
@@ -89,7 +89,7 @@ impl Reading {
 }
 
 /// What a sync may do.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Bounds")]
 pub struct Bounds {
     /// What to do about changes that were made outside Git

@@ -3,6 +3,7 @@ use std::io::IsTerminal;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
+use tokio::task::JoinSet;
 
 use super::options::{Connection, Reading};
 use super::{Exit, note, print, wants_colour};
@@ -76,10 +77,24 @@ impl Arguments {
     async fn preview(&self, connection: &Connection) -> Result<Preview> {
         let source = self.reading.source(self.source.as_deref().unwrap_or_default(), None)?;
         let options = self.reading.options()?;
+        let mut ahead = JoinSet::new();
+        let mut list_meanwhile = || {
+            let (connection, bounds) = (connection.clone(), self.bounds.clone());
+            let list = async move {
+                let syncer = bounds.syncer(Cache::listing(connection.connect().await?), connection.agent);
+                anyhow::Ok((syncer.list_ahead().await, syncer))
+            };
+            (!self.offline).then(|| ahead.spawn(list));
+        };
         let (mut desired, mut base, mut commits) = match &self.base {
-            None => (render(&source.fetch()?, &options)?, None, Commits::default()),
+            None => {
+                let snapshot = source.fetch()?;
+                list_meanwhile();
+                (render(&snapshot, &options)?, None, Commits::default())
+            }
             Some(name) => {
                 let comparison = source.compare(name)?;
+                list_meanwhile();
                 let commits =
                     Commits { head: Some(comparison.head), base: comparison.base.commit.clone().map(|it| it.id) };
                 let merged = render(&comparison.merged, &options)?;
@@ -95,11 +110,9 @@ impl Arguments {
         let is_base_broken = self.base.is_some() && base.is_none();
         desired.confidential.extend(base.iter().flat_map(|base| base.confidential.clone()));
         base.iter_mut().for_each(|base| base.confidential.clone_from(&desired.confidential));
-        let mut plan = if self.offline {
-            crate::plan::offline(&desired, base.as_ref(), self.dialect.unwrap_or_default(), Timestamp::now())
-        } else {
-            let syncer = self.bounds.syncer(Cache::listing(connection.connect().await?), connection.agent.clone());
-            syncer.preview(&mut desired, base, self.server_dry_run).await?
+        let mut plan = match ahead.join_next().await.transpose()?.transpose()? {
+            None => crate::plan::offline(&desired, base.as_ref(), self.dialect.unwrap_or_default(), Timestamp::now()),
+            Some((listed, syncer)) => syncer.preview(&mut desired, base, &listed, self.server_dry_run).await?,
         };
         let unread = "the base cannot be read, so what is due without this change is not shown apart";
         plan.warnings.extend(is_base_broken.then(|| crate::api::Problem::general(unread)));

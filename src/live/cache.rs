@@ -86,7 +86,15 @@ impl Cache {
         };
         let mut watches = watches.lock().await;
         let catalog = self.server.catalog();
-        watches.retain(|resource, _| catalog.at(&resource.kind, &resource.version).is_some());
+        self.store().live.catalog = catalog.clone();
+        // The watch of a version that has gone moves on to the preferred one, until that has a watch of its own.
+        watches.retain(|Resource { kind, version, .. }, _| match catalog.preferred(kind) {
+            Some(preferred) => catalog.at(kind, version).is_some() || !resources.contains(preferred),
+            None => {
+                self.store().live.listed.remove(kind);
+                false
+            }
+        });
         let missing: Vec<&Resource> = resources.iter().filter(|resource| !watches.contains_key(resource)).collect();
         let versions = try_join_all(missing.iter().map(|resource| self.list(resource))).await?;
         for (resource, version) in missing.into_iter().zip(versions) {
@@ -151,8 +159,8 @@ impl Cache {
         let answer = match self.server.write(write, manager, false).await {
             Ok(answer) => answer,
             Err(error) if error.is_conflict() || error.is_not_found() => {
-                self.refresh(&key).await?;
-                return if matches!(write, Write::Delete { .. }) && error.is_not_found() { Ok(()) } else { Err(error) };
+                let is_gone = self.refresh(&key).await?.is_none() && error.is_not_found();
+                return if matches!(write, Write::Delete { .. }) && is_gone { Ok(()) } else { Err(error) };
             }
             // The answer may have been lost after the write took effect.
             Err(error @ ApiError::Unreachable { .. }) => return self.refresh(&key).await.and(Err(error)),

@@ -10,8 +10,9 @@ use crate::api::key::split_api_version;
 
 impl Server {
     pub async fn discover(&self) -> Result<Arc<Catalog>, ApiError> {
-        let core = self.bounded(self.client.list_core_api_versions_aggregated());
-        let (core, others) = tokio::try_join!(core, self.bounded(self.client.list_api_groups_aggregated()))?;
+        let core = self.patiently(|| self.bounded(self.client.list_core_api_versions_aggregated()));
+        let others = self.patiently(|| self.bounded(self.client.list_api_groups_aggregated()));
+        let (core, others) = tokio::try_join!(core, others)?;
         let mut resources = Vec::new();
         for group in core.items.into_iter().chain(others.items) {
             let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();

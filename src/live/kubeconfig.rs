@@ -48,10 +48,10 @@ pub async fn connect(secret: &Object) -> Result<Server> {
         .all(|cluster| cluster.certificate_authority.is_none());
     ensure!(is_inline, "the kubeconfig in {key} names a program or a file; put the credentials themselves in it");
     let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.ok();
-    let mut config = config.with_context(|| format!("the kubeconfig in {key} has no usable current context"))?;
-    // A disruption budget answers 429, which the client would retry for minutes.
-    config.default_retry = false;
-    let server = Server::new(config).ok().with_context(|| format!("the credentials in {key} are not usable"))?;
+    let config = config.with_context(|| format!("the kubeconfig in {key} has no usable current context"))?;
+    let server = Server::new(config).ok().with_context(|| {
+        format!("the credentials in {key}, or the proxy that it or HTTPS_PROXY names, are not usable")
+    })?;
     server.discover().await?;
     Ok(server)
 }

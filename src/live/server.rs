@@ -24,6 +24,8 @@ const DEADLINE: Duration = Duration::from_secs(60);
 const MAX_IN_FLIGHT: usize = 16;
 const LEASES: &str = "/apis/coordination.k8s.io/";
 const PAGE: u32 = 1000;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+const LAST_BACKOFF: Duration = Duration::from_secs(4);
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
@@ -74,6 +76,8 @@ impl Server {
     /// Knows no kinds until [`Self::discover`] has run.
     pub fn new(mut config: Config) -> anyhow::Result<Self> {
         config.connect_timeout = Some(Duration::from_secs(10));
+        // The client's own retries go on for minutes, past the deadline and past the end of a leader's tenure.
+        config.default_retry = false;
         let url = config.cluster_url.to_string().trim_end_matches('/').into();
         let authorities = config.root_cert.clone().unwrap_or_default().into();
         let client = Client::try_from(config).context("cannot use the kubeconfig")?;
@@ -109,9 +113,18 @@ impl Server {
     }
 
     pub async fn get(&self, key: &Key) -> Result<Option<Object>, ApiError> {
-        match self.send(self.collection(key, None)?.get(&key.name, &GetParams::default())).await {
-            Err(error) if error.is_not_found() => Ok(None),
-            found => found.map(Some),
+        loop {
+            let resource = self.resource(&key.kind, None)?;
+            match self.send(Request::new(resource.path(&key.namespace)).get(&key.name, &GetParams::default())).await {
+                // A version that is no longer served says nothing about the object.
+                Err(error) if error.is_unserved() => {
+                    if self.discover().await?.preferred(&key.kind).is_none_or(|now| *now == resource) {
+                        return Ok(None);
+                    }
+                }
+                Err(error) if error.is_not_found() => return Ok(None),
+                found => return found.map(Some),
+            }
         }
     }
 
@@ -153,10 +166,10 @@ impl Server {
         version: &str,
         seconds: u32,
     ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
-        let request = Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version);
-        let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
+        let request =
+            self.built(Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version))?;
         let url = self.url.clone();
-        let events = self.bounded(self.client.request_events::<Received>(request)).await?;
+        let events = self.patiently(|| self.bounded(self.client.request_events::<Received>(request.clone()))).await?;
         Ok(events.map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
     }
 
@@ -205,10 +218,13 @@ impl Server {
         self.bounded(pods.portforward(&pod.name, &[port])).await
     }
 
-    /// Creates a subresource, such as an eviction or a token.
+    /// Creates a subresource, such as an eviction or a token. It is tried once, since a disruption budget answers 429.
     pub async fn post(&self, key: &Key, subresource: &str, body: &Value) -> Result<Object, ApiError> {
         let (params, body) = (PostParams::default(), body.to_string().into_bytes());
-        self.send(self.collection(key, None)?.create_subresource(subresource, &key.name, &params, body)).await
+        let request =
+            self.built(self.collection(key, None)?.create_subresource(subresource, &key.name, &params, body))?;
+        let _permit = self.in_flight.acquire().await;
+        self.attempt(request).await.map(|Received(object)| object)
     }
 
     async fn send(&self, request: Built) -> Result<Object, ApiError> {
@@ -216,11 +232,31 @@ impl Server {
     }
 
     async fn ask<T: DeserializeOwned>(&self, request: Built) -> Result<T, ApiError> {
-        let request = request.map_err(|error| self.error(kube::Error::BuildRequest(error)))?;
+        let request = self.built(request)?;
         // A renewal of the Lease must not queue behind a large sync.
         let is_lease = request.uri().path().starts_with(LEASES);
         let _permit = if is_lease { None } else { Some(self.in_flight.acquire().await) };
-        let method = request.method().clone();
+        self.patiently(|| self.attempt(request.clone())).await
+    }
+
+    /// Backs off from a server that is too busy, and in the end returns its last answer.
+    pub(super) async fn patiently<T, Answer>(&self, request: impl Fn() -> Answer) -> Result<T, ApiError>
+    where
+        Answer: Future<Output = Result<T, ApiError>>,
+    {
+        let mut pause = FIRST_BACKOFF;
+        loop {
+            match request().await {
+                Err(error) if error.is_busy() && pause <= LAST_BACKOFF => {}
+                answer => return answer,
+            }
+            tokio::time::sleep(pause.mul_f64(1.0 + fastrand::f64() / 2.0)).await;
+            pause *= 2;
+        }
+    }
+
+    async fn attempt<T: DeserializeOwned>(&self, request: http::Request<Vec<u8>>) -> Result<T, ApiError> {
+        let (method, is_lease) = (request.method().clone(), request.uri().path().starts_with(LEASES));
         tracing::trace!("{method} {}", request.uri());
         if method != http::Method::GET && !crate::tenure::holds() && !is_lease {
             return Err(ApiError::Deposed);
@@ -241,6 +277,10 @@ impl Server {
                 Err(ApiError::Unreachable { server: self.url.to_string(), cause })
             }
         }
+    }
+
+    fn built(&self, request: Built) -> Result<http::Request<Vec<u8>>, ApiError> {
+        request.map_err(|error| self.error(kube::Error::BuildRequest(error)))
     }
 
     fn error(&self, error: kube::Error) -> ApiError {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::server::Listing;
-use super::{Live, Resource};
+use super::{Catalog, Live, Resource};
 use crate::api::{Key, Kind, Object};
 
 #[derive(Clone, Debug)]
@@ -75,6 +75,14 @@ impl Store {
             }
         }
         listing.objects.into_iter().for_each(|object| self.advance(object));
+    }
+
+    /// What to watch in place of a resource that an upgrade of its CRD has taken away.
+    pub fn successor(&mut self, resource: Resource, catalog: Arc<Catalog>) -> Resource {
+        let shelf = self.shelves.get(&(resource.kind.clone(), resource.version.clone()));
+        let next = catalog.preferred(&resource.kind).filter(|_| shelf.is_some_and(|shelf| shelf.is_preferred)).cloned();
+        self.live.catalog = catalog;
+        next.unwrap_or(resource)
     }
 
     pub fn watched(&mut self, object: Object, is_deleted: bool) {

@@ -11,10 +11,12 @@ use super::wire::Received;
 use super::{ApiError, Resource, Server};
 
 const WATCH_SECONDS: u32 = 280;
+/// A server sends a bookmark every minute. Without one the connection may have died, and the watch is resumed on another.
+const LONGEST_SILENCE: Duration = Duration::from_secs(75);
 const MAX_PAUSE: Duration = Duration::from_secs(15);
 const GONE: u16 = 410;
 
-pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, resource: Resource, listed_at: String) {
+pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, mut resource: Resource, listed_at: String) {
     let mut version = Some(listed_at);
     let mut pause = Duration::ZERO;
     loop {
@@ -25,6 +27,11 @@ pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, resource: Re
                 version = None;
                 if error.code() != Some(GONE) && pause.is_zero() {
                     tracing::warn!("the watch on {} broke: {error}", resource.kind);
+                }
+                if error.is_unserved()
+                    && let Ok(catalog) = server.discover().await
+                {
+                    resource = store.lock().unwrap_or_else(PoisonError::into_inner).successor(resource, catalog);
                 }
                 pause = (pause * 2).clamp(Duration::from_millis(200), MAX_PAUSE);
             }
@@ -50,9 +57,7 @@ async fn follow(
         }
     };
     let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
-    // A connection that died silently would otherwise be waited on for ever.
-    let patience = tokio::time::Instant::now() + Duration::from_secs(u64::from(WATCH_SECONDS) + 20);
-    while let Some(event) = tokio::time::timeout_at(patience, events.try_next()).await.unwrap_or(Ok(None))? {
+    while let Some(event) = tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))? {
         let (object, is_deleted) = match event {
             WatchEvent::Added(Received(object)) | WatchEvent::Modified(Received(object)) => (object, false),
             WatchEvent::Deleted(Received(object)) => (object, true),
@@ -60,9 +65,7 @@ async fn follow(
                 *version = mark.metadata.resource_version;
                 continue;
             }
-            WatchEvent::Error(status) => {
-                return Err(ApiError::Refused { code: status.code, message: status.message, causes: Vec::new() });
-            }
+            WatchEvent::Error(status) => return Err(ApiError::of(kube::Error::Api(status), server.url())),
         };
         *version = object.resource_version().to_owned();
         store().watched(object, is_deleted);

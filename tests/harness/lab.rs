@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{Outcome, POOL, Repository, Running, command, is_available, name, outside, until, until_some};
+use super::{Outcome, POOL, Repository, Running, command, is_available, name, outside, total, until, until_some};
 
 pub struct Lab {
     pub(super) client: kube::Client,
@@ -308,15 +308,16 @@ impl Lab {
         paths.filter_map(|path| std::fs::read(path).ok()).map(|bytes| serde_json::from_slice(&bytes).unwrap()).collect()
     }
 
+    pub fn text(&self, path: &str) -> String {
+        self.runtime.block_on(self.client.request_text(http::Request::get(path).body(Vec::new()).unwrap())).unwrap()
+    }
+
     pub fn metrics(&self) -> String {
-        self.runtime
-            .block_on(self.client.request_text(http::Request::get("/metrics").body(Vec::new()).unwrap()))
-            .unwrap()
+        self.text("/metrics")
     }
 
     /// Write requests that the server has counted, dry runs and its own housekeeping aside.
     pub fn writes(&self) -> u64 {
-        let metrics = self.metrics();
         let is_ours = |line: &str| {
             line.contains("cluster.x-k8s.io\"")
                 || ["secrets", "nodes", "events"].iter().any(|kind| line.contains(&format!("resource=\"{kind}\"")))
@@ -325,9 +326,8 @@ impl Lab {
         let is_write = |line: &str| {
             ["POST", "PUT", "PATCH", "APPLY", "DELETE"].iter().any(|verb| line.contains(&format!("\"{verb}\"")))
         };
-        let counters = metrics.lines().filter(|line| line.starts_with("apiserver_request_total{"));
-        let counters = counters.filter(|line| line.contains("dry_run=\"\"") && is_ours(line) && is_write(line));
-        counters.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+        let is_real = |line: &str| line.starts_with("apiserver_request_total{") && line.contains("dry_run=\"\"");
+        total(&self.metrics(), |line| is_real(line) && is_ours(line) && is_write(line)) as u64
     }
 }
 

@@ -3,6 +3,7 @@
 mod git_server;
 mod history;
 mod lab;
+mod metrics;
 mod network;
 mod peers;
 mod program;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 pub use git_server::backend;
 pub use history::History;
 pub use lab::Lab;
+pub use metrics::{client_writes, total};
 pub use network::{Call, Relay, Reply, Web, fetch};
 pub use peers::{Peers, in_memory_cluster};
 pub use program::{Outcome, Running, command, remuda};

@@ -8,7 +8,8 @@ use tempfile::NamedTempFile;
 
 /// Cut off from the user's own cluster and cache.
 pub fn command(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_remuda"));
+    let mut command =
+        Command::new(std::env::var_os("REMUDA_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_remuda").into()));
     command
         .args(arguments)
         .stdin(Stdio::null())
