@@ -1,29 +1,49 @@
 //! Remuda and its peers in turn, each on a fresh API server. `docs/performance.md` has the command and the method.
 #![expect(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
+mod figures;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/harness/mod.rs"]
 mod harness;
 mod machines;
 mod meter;
+mod rest;
 mod syncing;
+
+use figures::Figures;
+
+/// It gives up where a peer is missing, which the harness says.
+type Part = fn(&mut Figures) -> Option<()>;
+
+const REPEATED: [(&str, Part); 5] = [
+    ("floor", syncing::floor),
+    ("kubectl", syncing::kubectl),
+    ("flux", syncing::flux),
+    ("remuda", syncing::remuda),
+    ("step", machines::step),
+];
+
+/// Each of these takes minutes.
+const ONCE: [(&str, Part); 6] = [
+    ("upstream-step", machines::upstream_step),
+    ("machines", |figures| machines::hundred(figures, false)),
+    ("upstream-machines", |figures| machines::hundred(figures, true)),
+    ("idle", rest::five_minutes),
+    ("many-clusters", syncing::tenfold),
+    ("many-machines", machines::tenfold),
+];
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 7] = [
-        ("sync", syncing::against_kubectl),
-        ("flux", syncing::flux),
-        ("agent", syncing::agent),
-        ("idle", syncing::idle),
-        ("step", machines::rolling_step),
-        ("machines", machines::hundred),
-        ("scale", || {
-            syncing::tenfold();
-            machines::tenfold();
-        }),
-    ];
-    for (name, run) in parts.into_iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name)) {
-        println!("\n## {name}");
-        run();
+    let names: Vec<&str> = REPEATED.iter().chain(&ONCE).map(|(name, _)| *name).collect();
+    assert!(chosen.iter().all(|name| names.contains(&&**name)), "the parts are {names:?}");
+    let runs: usize = std::env::var("REMUDA_BENCH_RUNS").map_or(3, |runs| runs.parse().unwrap());
+    let mut figures = Figures::default();
+    for (name, run) in REPEATED.repeat(runs).into_iter().chain(ONCE) {
+        if chosen.is_empty() || chosen.iter().any(|it| it == name) {
+            println!("## {name}");
+            run(&mut figures);
+        }
     }
+    figures.report();
 }

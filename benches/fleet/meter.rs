@@ -1,27 +1,16 @@
-//! Clocks and counters.
+//! Clocks and counters, from Linux's /proc and the API server's metrics.
 
 use std::time::{Duration, Instant};
 
-use crate::harness::{Lab, Running};
+use crate::figures::Figures;
+use crate::harness::{Lab, Running, client_writes, fetch, total};
 
-/// Of each measurement that is repeated. `REMUDA_BENCH_RUNS` changes it.
-pub fn runs() -> usize {
-    std::env::var("REMUDA_BENCH_RUNS").map_or(3, |runs| runs.parse().unwrap())
-}
+const TICKS: f64 = 100.0;
 
-pub fn seconds(work: impl FnOnce()) -> f64 {
+pub fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
     let start = Instant::now();
     work();
     start.elapsed().as_secs_f64()
-}
-
-pub fn quantile(mut samples: Vec<f64>, share: f64) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[((samples.len() - 1) as f64 * share).round() as usize]
-}
-
-pub fn median(measure: impl FnMut(usize) -> f64) -> f64 {
-    quantile((0..runs()).map(measure).collect(), 0.5)
 }
 
 pub fn wait(pause_ms: u64, mut is_done: impl FnMut() -> bool) {
@@ -32,35 +21,46 @@ pub fn wait(pause_ms: u64, mut is_done: impl FnMut() -> bool) {
     }
 }
 
+/// With that of the children which it has waited for.
 pub fn cpu(process: &Running) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.pid())).unwrap();
-    stat.rsplit(") ")
-        .next()
-        .unwrap()
-        .split(' ')
-        .skip(11)
-        .take(4)
-        .map(|ticks| ticks.parse::<f64>().unwrap())
-        .sum::<f64>()
-        / 100.0
+    let fields = stat.rsplit(") ").next().unwrap().split(' ');
+    fields.skip(11).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS
 }
 
-pub fn server_cpu(lab: &Lab) -> f64 {
-    total(&lab.metrics(), |line| line.starts_with("process_cpu_seconds_total"))
+/// The seconds for which the machine's cores have been busy, and idle.
+fn cores() -> (f64, f64) {
+    let stat = std::fs::read_to_string("/proc/stat").unwrap();
+    let times: Vec<f64> =
+        stat.split_whitespace().skip(1).take(7).map(|it| it.parse::<f64>().unwrap() / TICKS).collect();
+    let idle = times[3] + times[4];
+    (times.iter().sum::<f64>() - idle, idle)
 }
 
-pub fn total(metrics: &str, is_meant: impl Fn(&str) -> bool) -> f64 {
-    metrics
-        .lines()
-        .filter(|line| is_meant(line))
-        .fold(0.0, |sum, line| sum + line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
-}
+impl Figures {
+    /// Records how long `work` takes, the API server's share of the CPU time, and how much of the machine only waits.
+    pub fn time<T>(&mut self, name: &str, lab: &Lab, work: impl FnOnce() -> T) {
+        let server = || total(&lab.metrics(), |line| line.starts_with("process_cpu_seconds_total"));
+        let (server_before, before) = (server(), cores());
+        let (taken, after) = (seconds(work), cores());
+        let (busy, idle) = (after.0 - before.0, after.1 - before.1);
+        self.add(&format!("{name} s"), taken);
+        // The kernel's ticks, and the reading of the metrics, would drown anything shorter.
+        if taken > 1.0 {
+            self.add(&format!("{name} API server's share %"), (server() - server_before) / busy * 100.0);
+            self.add(&format!("{name} idle %"), idle / (busy + idle) * 100.0);
+        }
+    }
 
-/// A client's own count of its writes, and of the conflicts among them.
-pub fn writes(metrics: &str) -> (f64, f64) {
-    let is_write = |line: &str| {
-        ["rest_client_requests_total{", "remuda_api_requests_total{"].iter().any(|it| line.starts_with(it))
-            && !line.contains("\"GET\"")
-    };
-    (total(metrics, is_write), total(metrics, |line| is_write(line) && line.contains("\"409\"")))
+    /// As [`Self::time`], with what it costs the manager whose page of metrics is at `page`.
+    pub fn charge(&mut self, name: &str, lab: &Lab, (manager, page): (&Running, &str), work: impl FnOnce()) {
+        let read = || (cpu(manager), client_writes(&fetch(page, &[], None).1));
+        let before = read();
+        self.time(name, lab, work);
+        let after = read();
+        self.add(&format!("{name} CPU s"), after.0 - before.0);
+        self.add(&format!("{name} writes"), after.1.0 - before.1.0);
+        self.add(&format!("{name} conflicts"), after.1.1 - before.1.1);
+        self.add(&format!("{name} peak MiB"), manager.memory("VmHWM"));
+    }
 }
