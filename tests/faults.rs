@@ -203,6 +203,6 @@ fn a_server_that_stays_too_busy_is_backed_off_from_and_quoted() {
         count.fetch_add(1, SeqCst);
         Fault::Answer(429)
     });
-    let outcome = lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(1);
+    let outcome = lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(2);
     assert!(outcome.err.contains("injected") && asked.load(SeqCst) == 6, "{asked:?} {}", outcome.err);
 }
