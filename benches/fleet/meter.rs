@@ -37,9 +37,20 @@ fn cores() -> (f64, f64) {
     (times.iter().sum::<f64>() - idle, idle)
 }
 
+/// Lets earlier work die down, such as the API server's on new CRDs.
+pub fn until_quiet() {
+    wait(0, || {
+        let before = cores();
+        std::thread::sleep(Duration::from_millis(500));
+        let after = cores();
+        (after.0 - before.0) * 5.0 < after.1 - before.1
+    });
+}
+
 impl Figures {
     /// Records how long `work` takes, the API server's share of the CPU time, and how much of the machine only waits.
     pub fn time<T>(&mut self, name: &str, lab: &Lab, work: impl FnOnce() -> T) {
+        until_quiet();
         let server = || total(&lab.metrics(), |line| line.starts_with("process_cpu_seconds_total"));
         let (server_before, before) = (server(), cores());
         let (taken, after) = (seconds(work), cores());

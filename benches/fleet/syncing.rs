@@ -39,16 +39,12 @@ pub fn server() -> Option<(Lab, Peers)> {
         lab.list(kind);
         lab.text(&format!("/openapi/v3{}", lab.path(kind, "").rsplit_once('/')?.0));
     }
+    until_quiet();
     Some((lab, peers))
 }
 
 fn edit(repository: &Repository, cluster: usize) -> git2::Oid {
     repository.edit(&format!("c{cluster}.yaml"), "echo worker", "echo edited").commit()
-}
-
-/// Lets the last measurement's work die down.
-fn breathe() {
-    std::thread::sleep(Duration::from_secs(2));
 }
 
 pub fn floor(figures: &mut Figures) -> Option<()> {
@@ -68,7 +64,7 @@ pub fn floor(figures: &mut Figures) -> Option<()> {
     figures.add("floor applies s", real);
     figures.add("floor dry runs and applies s", dry + real);
     for _ in 0..3 {
-        breathe();
+        until_quiet();
         let list = |kind: &str| lab.text(&lab.path(kind, ""));
         let listing = seconds(|| std::thread::scope(|scope| KINDS.map(|kind| drop(scope.spawn(move || list(kind))))));
         figures.add("floor listing s", listing);
@@ -122,18 +118,18 @@ pub fn remuda(figures: &mut Figures) -> Option<()> {
     let webhook = agent.url("/webhook");
     for cluster in 0..3 {
         repository.edit(&format!("c{cluster}.yaml"), "echo worker", "echo edited");
-        breathe();
+        until_quiet();
         let preview = seconds(|| assert_eq!(lab.plan(&repository)["objects"].as_array().unwrap().len(), 2));
         figures.add("Remuda preview s", preview);
         let before = lab.writes();
-        breathe();
+        until_quiet();
         repository.commit();
         let taken = seconds(|| {
             fetch(&webhook, &[("X-Gitlab-Token", "secret")], Some(Vec::new()));
             wait(10, || lab.get("MachineDeployment", &pool(cluster))["metadata"]["generation"] == 2);
         });
         figures.add("Remuda one edit s", taken);
-        breathe();
+        until_quiet();
         figures.add("Remuda one edit writes", (lab.writes() - before) as f64);
     }
     let (mut bare, mut repair) = (Vec::new(), Vec::new());

@@ -15,11 +15,13 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn write(folder: &Path) -> Result<Self> {
+        // Every connection has a handshake, and the library's default curve makes that many times slower.
+        let key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, "remuda dev authority");
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
-        let (server_key, accounts_key) = (KeyPair::generate()?, KeyPair::generate()?);
+        let authority = CertifiedIssuer::self_signed(authority, key()?)?;
+        let (server_key, accounts_key) = (key()?, key()?);
         let server = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?
             .signed_by(&server_key, &authority)?;
         let random = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new())

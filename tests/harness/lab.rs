@@ -206,7 +206,7 @@ impl Lab {
 
     fn custom_root(&self, kind: &str, plural: &str) -> String {
         let group = match kind {
-            "Cluster" | "Machine" | "MachineSet" | "MachineDeployment" | "MachineHealthCheck" => "",
+            _ if kind == "Cluster" || kind.starts_with("Machine") => "",
             _ if kind.contains("ControlPlane") => "controlplane.",
             _ if kind.contains("Config") => "bootstrap.",
             _ => "infrastructure.",
