@@ -88,11 +88,12 @@ impl Loop {
 
     async fn attend(&mut self, changes: Vec<Change>) {
         let Some((_, desired)) = &self.current else { return };
-        let edits = changes.iter().filter(|change| is_edit(change, &self.syncer.agent));
-        let edited: BTreeSet<Key> = edits.flat_map(Change::objects).map(|object| object.key()).collect();
+        let (edits, progress): (Vec<&Change>, Vec<&Change>) =
+            changes.iter().partition(|change| is_edit(change, &self.syncer.agent));
+        let edited: BTreeSet<Key> = edits.into_iter().flat_map(Change::objects).map(|object| object.key()).collect();
         // After errors the next pass is left to the timer, unless other clusters are waiting their turn.
         let is_waiting = |plan: &Plan| !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty();
-        let has_moved = self.last.as_ref().is_some_and(is_waiting) && changes.iter().any(is_cluster_api);
+        let has_moved = self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api);
         let mut needs_pass = false;
         match &self.last {
             _ if edited.is_empty() => {}

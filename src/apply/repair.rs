@@ -30,7 +30,11 @@ impl Syncer {
             }
             repair.applied.push(change);
         }
-        repair.needs_pass = !(plan.held.is_empty() && plan.waiting.is_empty() && last.held.is_empty());
+        let was_waiting = last.waiting.iter().filter(|it| live.get(&it.key).is_some() || edited.contains(&it.key));
+        repair.needs_pass = !(plan.held.is_empty()
+            && last.held.is_empty()
+            && last.deferred.is_empty()
+            && plan.waiting.iter().eq(was_waiting));
         repair
     }
 }
