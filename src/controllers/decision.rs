@@ -16,7 +16,7 @@ pub struct Decision {
     pub writes: Vec<Write>,
     /// A parent's counters, which may wait a moment for more to change.
     pub summaries: Vec<Write>,
-    /// The summaries only count the steps of a rollout that is known to be under way, and may wait longer.
+    /// The summaries only tell the steps of something that is known to be under way, and may wait longer.
     pub is_midway: bool,
     /// Sent after the writes; a failure is ignored.
     pub events: Vec<Object>,

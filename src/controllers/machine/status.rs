@@ -114,6 +114,13 @@ pub fn report(
     let is_urgent = stage.is_none()
         && ["Available", names::NODE_MARKED, names::NODE_PROTECTED].into_iter().any(has_changed)
         || matches!(stage, Some(Stage::Chore(..) | Stage::Hooks { .. }));
+    // A worker that already says it is coming, or going. Control planes steer by the details of theirs.
+    decision.is_midway = machine.label(names::CONTROL_PLANE).is_none()
+        && match machine.truth("Deleting") {
+            Truth::True => true,
+            Truth::False => stage.is_none() && node_name.is_none(),
+            Truth::Unknown => false,
+        };
     if is_urgent { &mut decision.writes } else { &mut decision.summaries }.extend(edit::status(machine, &status));
 }
 
