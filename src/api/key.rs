@@ -1,12 +1,44 @@
 //! The identity of a kind and of an object. Neither holds a version or a UID.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::fmt;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Keys are copied all the time, and have few kinds among them. The bounds are for input that makes kinds up.
+fn interned(word: &str) -> Cow<'static, str> {
+    static WORDS: LazyLock<Mutex<HashSet<&'static str>>> = LazyLock::new(Mutex::default);
+    let mut words = WORDS.lock().unwrap_or_else(PoisonError::into_inner);
+    match words.get(word) {
+        Some(known) => Cow::Borrowed(known),
+        None if words.len() >= 4096 || word.len() > 253 => word.to_owned().into(),
+        None => {
+            let kept: &'static str = word.to_owned().leak();
+            words.insert(kept);
+            kept.into()
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kind {
     pub group: Cow<'static, str>,
     pub name: Cow<'static, str>,
+}
+
+/// Most comparisons in a search are within one kind, whose interned words need not be read.
+impl Ord for Kind {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let compare = |one: &str, other: &str| if std::ptr::eq(one, other) { Ordering::Equal } else { one.cmp(other) };
+        compare(&self.group, &other.group).then_with(|| compare(&self.name, &other.name))
+    }
+}
+
+impl PartialOrd for Kind {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Kind {
@@ -15,7 +47,7 @@ impl Kind {
     }
 
     pub fn new(group: &str, name: &str) -> Self {
-        Self { group: group.to_owned().into(), name: name.to_owned().into() }
+        Self { group: interned(group), name: interned(name) }
     }
 
     /// Reads the `Kind.group` form that `Display` writes.

@@ -1,29 +1,60 @@
 //! A Kubernetes object as a JSON tree, so that no field is ever invented for it.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::key::split_api_version;
+use super::reference::{self, Reference};
 use super::{Json, Key, Kind, json::child, kinds, names};
 
 /// Copies share one tree until one of them changes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Object(Arc<Value>);
+pub struct Object(Arc<Shared>);
+
+/// A tree, and what has been worked out from it since it last changed.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(transparent)]
+struct Shared {
+    tree: Value,
+    #[serde(skip)]
+    key: OnceLock<Key>,
+    #[serde(skip)]
+    references: OnceLock<Box<[Reference]>>,
+}
+
+impl Clone for Shared {
+    fn clone(&self) -> Self {
+        Self { tree: self.tree.clone(), ..Self::default() }
+    }
+}
+
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || **self == **other
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.tree.fmt(out)
+    }
+}
 
 impl From<Value> for Object {
     fn from(tree: Value) -> Self {
-        Self(Arc::new(tree))
+        Self(Arc::new(Shared { tree, ..Shared::default() }))
     }
 }
 
 impl From<Object> for Value {
     fn from(object: Object) -> Self {
-        Arc::unwrap_or_clone(object.0)
+        Arc::unwrap_or_clone(object.0).tree
     }
 }
 
@@ -31,13 +62,15 @@ impl Deref for Object {
     type Target = Value;
 
     fn deref(&self) -> &Value {
-        &self.0
+        &self.0.tree
     }
 }
 
 impl DerefMut for Object {
     fn deref_mut(&mut self) -> &mut Value {
-        Arc::make_mut(&mut self.0)
+        let Shared { tree, key, references } = Arc::make_mut(&mut self.0);
+        (*key, *references) = Default::default();
+        tree
     }
 }
 
@@ -83,11 +116,23 @@ impl Object {
     }
 
     pub fn kind(&self) -> Kind {
-        Kind::new(split_api_version(self.api_version()).0, self["kind"].as_str().unwrap_or_default())
+        self.identity().kind.clone()
     }
 
     pub fn is(&self, kind: &Kind) -> bool {
-        self["kind"] == *kind.name && split_api_version(self.api_version()).0 == kind.group
+        self.identity().kind == *kind
+    }
+
+    /// As [`Self::key`], without a copy.
+    pub fn identity(&self) -> &Key {
+        self.0.key.get_or_init(|| {
+            let kind = Kind::new(split_api_version(self.api_version()).0, self["kind"].as_str().unwrap_or_default());
+            kind.key(self.meta("namespace"), self.meta("name"))
+        })
+    }
+
+    pub(super) fn references(&self) -> &[Reference] {
+        self.0.references.get_or_init(|| reference::find(self).into())
     }
 
     fn meta(&self, field: &str) -> &str {
@@ -95,11 +140,11 @@ impl Object {
     }
 
     pub fn name(&self) -> &str {
-        self.meta("name")
+        &self.identity().name
     }
 
     pub fn namespace(&self) -> &str {
-        self.meta("namespace")
+        &self.identity().namespace
     }
 
     pub fn uid(&self) -> &str {
@@ -115,7 +160,7 @@ impl Object {
     }
 
     pub fn key(&self) -> Key {
-        self.kind().key(self.namespace(), self.name())
+        self.identity().clone()
     }
 
     pub fn label(&self, name: &str) -> Option<&str> {
@@ -198,5 +243,23 @@ impl Object {
         }
         let in_spec = self["spec"]["clusterName"].as_str().filter(|_| self.kind().group == kinds::CORE_GROUP);
         Some(kinds::CLUSTER.key(self.namespace(), in_spec.or(self.label(names::CLUSTER_NAME))?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_worked_out_follows_a_change_and_leaves_copies_alone() {
+        let mut object = Object::new(&kinds::MACHINE.key("n", "a"), "v1beta2");
+        for name in ["b", "c"] {
+            // The first round changes a shared tree, and the second one that is its own.
+            let (copy, before) = ((name == "b").then(|| object.clone()), (object.key(), object.references().to_vec()));
+            object["metadata"]["name"] = name.into();
+            object.put("/spec/secretName", name);
+            assert_eq!((object.name(), &*object.references()[0].target.name), (name, name));
+            assert!(copy.is_none_or(|copy| (copy.key(), copy.references().to_vec()) == before));
+        }
     }
 }

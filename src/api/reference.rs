@@ -24,7 +24,11 @@ pub enum Role {
     Loose,
 }
 
-pub fn references(object: &Object) -> Vec<Reference> {
+pub fn references(object: &Object) -> &[Reference] {
+    object.references()
+}
+
+pub(super) fn find(object: &Object) -> Vec<Reference> {
     let mut finder = Finder { kind: object.kind(), namespace: object.namespace(), found: Vec::new() };
     if finder.kind != kinds::CRD {
         finder.visit("/spec", "spec", &object["spec"]);

@@ -18,6 +18,8 @@ pub struct Cache {
     store: Arc<Mutex<Store>>,
     /// `None` for a cache that only lists, and so needs no right to watch.
     watches: Option<Arc<tokio::sync::Mutex<BTreeMap<Resource, Watch>>>>,
+    /// Where a list brings what this has already, the two share one copy.
+    lender: Option<Arc<Mutex<Store>>>,
 }
 
 struct Watch(JoinHandle<()>);
@@ -32,7 +34,7 @@ impl Cache {
     pub fn listing(server: Server) -> Self {
         let mut store = Store::default();
         store.live.catalog = server.catalog();
-        Self { server, store: Arc::new(Mutex::new(store)), watches: None }
+        Self { server, store: Arc::new(Mutex::new(store)), watches: None, lender: None }
     }
 
     pub fn watching(server: Server) -> Self {
@@ -46,7 +48,8 @@ impl Cache {
 
     /// An empty cache that only lists, for a decision that must not rest on a watch.
     pub fn afresh(&self) -> Self {
-        Self::listing(self.server.clone()).within(self.read(|live| live.remit.clone()))
+        let fresh = Self::listing(self.server.clone()).within(self.read(|live| live.remit.clone()));
+        Self { lender: Some(self.store.clone()), ..fresh }
     }
 
     pub fn is_watching(&self) -> bool {
@@ -112,7 +115,15 @@ impl Cache {
     }
 
     async fn list(&self, resource: &Resource) -> Result<String, ApiError> {
-        let listing = self.server.list(resource).await?;
+        let mut listing = self.server.list(resource).await?;
+        if let Some(lender) = &self.lender {
+            let lender = lender.lock().unwrap_or_else(PoisonError::into_inner);
+            for object in &mut listing.objects {
+                if let Some(same) = lender.live.get(object.identity()).filter(|known| ***known == *object) {
+                    *object = Object::clone(same);
+                }
+            }
+        }
         let version = listing.version.clone();
         self.store().listed(resource, listing);
         Ok(version)

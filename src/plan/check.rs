@@ -101,7 +101,7 @@ fn repointed_cluster(scene: Scene, manifest: &Manifest) -> Option<Problem> {
 
 fn needs(scene: Scene, manifest: &Manifest) -> Vec<Reference> {
     let object = &manifest.object;
-    let mut needs = references(object);
+    let mut needs = references(object).to_vec();
     needs.retain(|need| need.pointer.starts_with("/spec"));
     needs.iter_mut().for_each(|need| need.target = scene.live.catalog.scoped(need.target.clone()));
     if let Some(target) =

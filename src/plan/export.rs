@@ -21,7 +21,7 @@ pub fn files(live: &Live, agent: &Agent, keeps_live_names: bool) -> BTreeMap<Str
     let mut files: BTreeMap<String, Vec<Object>> = BTreeMap::new();
     for (key, clusters) in &users {
         let Some(mut object) = live.get(key).map(|live| as_written(live, agent)) else { continue };
-        for reference in references(&object).into_iter().filter(|reference| reference.role == Role::Template) {
+        for reference in references(&object.clone()).iter().filter(|reference| reference.role == Role::Template) {
             names.get(&reference.target).into_iter().for_each(|name| object.put(&reference.pointer, name.as_str()));
         }
         names.get(key).into_iter().for_each(|name| object.put("/metadata/name", name.as_str()));
@@ -61,9 +61,9 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
         let clusters = users.entry(key.clone()).or_default();
         if cluster.clone().is_some_and(|cluster| clusters.insert(cluster)) || is_new {
             let targets = references(object)
-                .into_iter()
+                .iter()
                 .filter(|it| it.pointer.starts_with("/spec") && it.target.kind != kinds::CLUSTER);
-            pending.extend(targets.map(|reference| (live.catalog.scoped(reference.target), cluster.clone())));
+            pending.extend(targets.map(|reference| (live.catalog.scoped(reference.target.clone()), cluster.clone())));
             pending.extend((key.namespace != "default").then(|| (kinds::NAMESPACE.key("", &key.namespace), None)));
         }
     }

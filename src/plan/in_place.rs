@@ -15,7 +15,7 @@ pub fn propagate(scene: Scene, targets: &Targets, outcomes: &Outcomes, plan: &mu
     for (key, pool) in outcomes.iter().filter(|(key, _)| key.kind.is_pool()) {
         // Machines that a rollout is about to replace are not worth disturbing.
         let keeps_outdated = key.kind == kinds::MACHINE_SET || Strategy::of(pool) == Ok(Strategy::OnDelete);
-        let used = references(pool).into_iter().filter(|reference| reference.role == Role::Template);
+        let used = references(pool).iter().filter(|reference| reference.role == Role::Template);
         for (template, target) in used.filter_map(|used| outcomes.get(&used.target).zip(targets.get(&used.target))) {
             let pointers = scene.desired.config.in_place(&template.kind());
             if pointers.is_empty() {

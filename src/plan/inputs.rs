@@ -13,10 +13,10 @@ use crate::render::Desired;
 
 /// Those that Git has, named by the pool or by its bootstrap template.
 fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
-    let mut found = references(pool);
+    let mut found = references(pool).to_vec();
     let bootstrap = found.iter().filter(|reference| reference.pointer.ends_with("/bootstrap/configRef/name"));
     let indirect: Vec<_> =
-        bootstrap.filter_map(|reference| desired.get(&reference.target)).flat_map(references).collect();
+        bootstrap.filter_map(|reference| desired.get(&reference.target)).flat_map(references).cloned().collect();
     found.extend(indirect);
     let is_source = |key: &Key| [kinds::SECRET, kinds::CONFIG_MAP].contains(&key.kind) && desired.get(key).is_some();
     found.into_iter().map(|reference| reference.target).filter(is_source).collect()

@@ -19,8 +19,8 @@ pub fn resources_to_follow(
     let mut resources = BTreeSet::new();
     // The agent may well have no right to list a kind that it is not to touch.
     for object in desired.objects().filter(|object| remit.objection(&object.key()).is_none()) {
-        let needed = references(object).into_iter().filter(|reference| reference.role != Role::Loose);
-        wanted.extend(needed.map(|reference| reference.target.kind));
+        let needed = references(object).iter().filter(|reference| reference.role != Role::Loose);
+        wanted.extend(needed.map(|reference| reference.target.kind.clone()));
         wanted.insert(object.kind());
         resources.extend(catalog.at(&object.kind(), object.version()).cloned());
     }

@@ -35,7 +35,7 @@ impl Membership {
             desired.objects().map(|object| (object, true)).chain(owned.map(|object| (object, false)))
         {
             let key = object.key();
-            for target in references(object).into_iter().map(|reference| live.catalog.scoped(reference.target)) {
+            for target in references(object).iter().map(|reference| live.catalog.scoped(reference.target.clone())) {
                 if is_declared {
                     membership.referrers.entry(target.clone()).or_default().insert(key.clone());
                 }

@@ -18,7 +18,7 @@ impl Plan {
         let declared: Vec<&Key> = self.membership.members(&clusters).collect();
         let mut keys: BTreeSet<Key> = declared.iter().copied().cloned().collect();
         for member in clusters.iter().flat_map(|cluster| live.members(cluster)) {
-            keys.extend(references(member).into_iter().map(|reference| reference.target).chain([member.key()]));
+            keys.extend(references(member).iter().map(|reference| reference.target.clone()).chain([member.key()]));
         }
         let namespaces: BTreeSet<Key> = keys.iter().map(|key| kinds::NAMESPACE.key("", &key.namespace)).collect();
         let managers = live.of_kind(&kinds::FLUX_KUSTOMIZATION).chain(live.of_kind(&kinds::FLUX_RELEASE));

@@ -188,7 +188,7 @@ fn causes(scene: Scene, outcomes: &Outcomes, changes: &BTreeMap<&Key, &Change>, 
     let (mut pending, mut causes, mut seen) = (vec![key.clone()], Vec::new(), BTreeSet::new());
     while let Some(next) = pending.pop() {
         let mut templates =
-            outcomes.get(&next).filter(|_| seen.insert(next.clone())).map(references).unwrap_or_default();
+            outcomes.get(&next).filter(|_| seen.insert(next.clone())).map(references).unwrap_or_default().to_vec();
         templates.retain(|reference| reference.role == Role::Template && changes.contains_key(&reference.target));
         pending.extend(templates.iter().map(|reference| reference.target.clone()));
         let Some((change, manifest)) =
@@ -223,7 +223,7 @@ fn in_place(scene: Scene, changes: &BTreeMap<&Key, &Change>, key: &Key, outcome:
         return machines.iter().filter(is_patched).count() as u32;
     }
     let keeps_outdated = Strategy::of(outcome) == Ok(Strategy::OnDelete);
-    let templates = references(outcome).into_iter().filter_map(|used| changes.get(&used.target));
+    let templates = references(outcome).iter().filter_map(|used| changes.get(&used.target));
     let mut reaching = templates.filter(|change| change.action == Action::Update || keeps_outdated);
     let is_reached = reaching.any(|change| {
         let pointers = scene.desired.config.in_place(&change.key.kind);
@@ -248,7 +248,7 @@ fn opaque(outcomes: &Outcomes, changes: &BTreeMap<&Key, &Change>, key: &Key, out
             return true;
         }
         let parts = outcomes.get(&next).filter(|_| seen.insert(next.clone())).into_iter().flat_map(references);
-        pending.extend(parts.filter(|part| part.role != Role::Loose).map(|part| part.target));
+        pending.extend(parts.filter(|part| part.role != Role::Loose).map(|part| part.target.clone()));
     }
     false
 }

@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 
-use crate::api::key::split_api_version;
 use crate::api::{Key, Object, names};
 
 const DEFAULT: &str = "remuda";
@@ -50,8 +49,8 @@ impl Agent {
 /// A mark that was copied from another object means nothing, and neither do the records beside it.
 pub(super) fn owner(object: &Object) -> Option<&str> {
     let (agent, marked) = object.annotation(names::OWNER)?.split_once('/')?;
-    let group = split_api_version(object.api_version()).0;
-    let mut parts = [group, object["kind"].as_str().unwrap_or_default(), object.namespace()].into_iter();
-    let name = parts.try_fold(marked, |rest, part| rest.strip_prefix(part)?.strip_prefix('/'))?;
-    (name == object.name()).then_some(agent)
+    let Key { kind, namespace, name } = object.identity();
+    let mut parts = [&*kind.group, &*kind.name, namespace].into_iter();
+    let rest = parts.try_fold(marked, |rest, part| rest.strip_prefix(part)?.strip_prefix('/'))?;
+    (rest == name).then_some(agent)
 }

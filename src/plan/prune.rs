@@ -86,7 +86,7 @@ fn users(scene: Scene, targets: &Targets) -> BTreeMap<Key, Key> {
         live.filter(|object| !scene.is_offline || object.kind().is_pool() || targets.contains_key(&object.key()));
     for object in live.chain(targets.values().map(|target| &target.object)) {
         let key = object.key();
-        let used = references(object).into_iter().map(|reference| scene.live.catalog.scoped(reference.target));
+        let used = references(object).iter().map(|reference| scene.live.catalog.scoped(reference.target.clone()));
         for target in used.filter(|target| *target != key && target.kind != kinds::CLUSTER) {
             // A pool tells a reader more than one of its machines does.
             if key.kind.is_pool() || !users.contains_key(&target) {

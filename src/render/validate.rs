@@ -1,6 +1,6 @@
 //! The checks that need no server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use crate::api::normalize::version_pointer;
 use crate::api::pool::MAX_REPLICAS;
 use crate::api::reference::{Role, references};
 use crate::api::schema::{Fault, Schema};
-use crate::api::{Json, Key, Object, Problem, crd, kinds, names, version};
+use crate::api::{Json, Key, Kind, Object, Problem, crd, kinds, names, version};
 use crate::fleet::Strategy;
 
 use crate::api::json::leaves;
@@ -21,7 +21,8 @@ const MAX_CHAIN: usize = 4;
 /// etcd's default limit on a request.
 const MAX_OBJECT_BYTES: usize = 3 << 19;
 
-static OWN_CRDS: LazyLock<Vec<Object>> = LazyLock::new(crd::all);
+static OWN_CRDS: LazyLock<BTreeMap<Kind, Object>> =
+    LazyLock::new(|| crd::all().into_iter().filter_map(|crd| Some((crd::defined_kind(&crd)?, crd))).collect());
 
 /// What is true of every kind's metadata, and of the data in Secrets and ConfigMaps.
 static COMMON: LazyLock<Value> = LazyLock::new(|| {
@@ -86,8 +87,7 @@ fn shape(object: &Object) -> Vec<Fault> {
     if kind == kinds::SECRET || kind == kinds::CONFIG_MAP {
         faults.extend(Schema::partial(&COMMON["data"]).check(object));
     }
-    let own = OWN_CRDS.iter().find(|crd| crd::defined_kind(crd).as_ref() == Some(&kind));
-    if let Some((crd, schema)) = own.and_then(|crd| Some((crd, crd.at(crd::SCHEMA)?))) {
+    if let Some((crd, schema)) = OWN_CRDS.get(&kind).and_then(|crd| Some((crd, crd.at(crd::SCHEMA)?))) {
         let known = crd.text("/spec/versions/0/name").unwrap_or_default();
         if object.version() != known {
             return vec![fault(
@@ -202,10 +202,10 @@ fn kubernetes_version(object: &Object) -> Option<Fault> {
 
 /// Binding recurses through templates, so a circle must never reach it.
 fn chain(desired: &Desired, manifest: &Manifest) -> Option<Problem> {
-    let mut level: BTreeSet<Key> = BTreeSet::from([manifest.object.key()]);
+    let mut level: BTreeSet<&Key> = BTreeSet::from([manifest.object.identity()]);
     for _ in 0..=MAX_CHAIN {
         let found = level.iter().filter_map(|key| desired.get(key)).flat_map(references);
-        level = found.filter(|reference| reference.role == Role::Template).map(|reference| reference.target).collect();
+        level = found.filter(|reference| reference.role == Role::Template).map(|reference| &reference.target).collect();
         if level.is_empty() {
             return None;
         }

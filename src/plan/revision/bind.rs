@@ -18,7 +18,7 @@ use crate::plan::{Scene, Target, Targets, inputs};
 pub fn bind(scene: Scene, warnings: &mut Vec<Problem>) -> Targets {
     let (mut revised, mut named) = (BTreeSet::new(), BTreeSet::new());
     for reference in scene.desired.objects().flat_map(references) {
-        if reference.role == Role::Template { &mut revised } else { &mut named }.insert(reference.target);
+        if reference.role == Role::Template { &mut revised } else { &mut named }.insert(&reference.target);
     }
     let mut plain: Vec<&Key> =
         scene.desired.manifests.keys().filter(|key| !revised.contains(key) || named.contains(key)).collect();
@@ -80,10 +80,12 @@ impl<'a> Binder<'a> {
         for child in children(desired, source).into_iter().filter(|_| room > 0) {
             let wants_new = inputs_changed && !child.pointer.contains("/bootstrap/");
             let history =
-                today.map_or_else(History::default, |today| History { wants_new, ..self.history(today, &child) });
+                today.map_or_else(History::default, |today| History { wants_new, ..self.history(today, child) });
             let name = self.revise(&child.target, &history, room - 1);
             object.put(&child.pointer, name.as_str());
-            admitted.templates.insert(child.pointer, Pin { name, digest: content_digest(desired, &child.target) });
+            admitted
+                .templates
+                .insert(child.pointer.clone(), Pin { name, digest: content_digest(desired, &child.target) });
         }
         let replaces = predecessor.filter(|old| *old != name).map(|old| declared.renamed(old));
         self.targets.insert(key, Target { declared: declared.clone(), object, admitted, revision: None, replaces });
@@ -91,13 +93,14 @@ impl<'a> Binder<'a> {
 
     fn history(&self, user: &Object, reference: &Reference) -> History {
         let sets = self.scene.live.children(&user.key(), &kinds::MACHINE_SET);
-        let mut used: Vec<Reference> = references(user);
+        let mut used: Vec<&Reference> = references(user).iter().collect();
         used.sort_by_key(|other| other.pointer != reference.pointer);
         used.extend(sets.iter().flat_map(|set| references(set)));
-        used.retain(|other| other.role == Role::Template && other.target.renamed("") == reference.target.renamed(""));
+        let is_alike = |key: &Key| key.kind == reference.target.kind && key.namespace == reference.target.namespace;
+        used.retain(|other| other.role == Role::Template && is_alike(&other.target));
         History {
             admitted: Admitted::of(user).templates.remove(&reference.pointer),
-            used: used.into_iter().map(|other| other.target.name).collect(),
+            used: used.into_iter().map(|other| other.target.name.clone()).collect(),
             wants_new: false,
         }
     }
@@ -158,7 +161,7 @@ impl<'a> Binder<'a> {
         let desired = self.scene.desired;
         let Some(source) = desired.get(declared) else { return false };
         let claimant = self.claims.get(&declared.renamed(name)).and_then(|other| desired.get(other));
-        if claimant.is_some_and(|other| canonical(&other["spec"]) != canonical(&source["spec"])) {
+        if claimant.is_some_and(|other| other != source && canonical(&other["spec"]) != canonical(&source["spec"])) {
             return false;
         }
         let live = self.live(declared, name);
@@ -183,7 +186,7 @@ impl<'a> Binder<'a> {
                     .is_some()
         };
         is_equivalent(source, live, &free_fields(desired, source), &self.manager)
-            && children(desired, source).iter().all(child_fits)
+            && children(desired, source).into_iter().all(child_fits)
     }
 
     fn fresh_name(&self, declared: &Key, history: &History) -> String {

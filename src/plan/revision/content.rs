@@ -13,15 +13,16 @@ const LONGEST_KEPT: usize = 64;
 pub const MAX_DEPTH: usize = 5;
 
 /// The references that go to templates which Git has.
-pub fn children(desired: &Desired, object: &Object) -> Vec<Reference> {
-    let is_child = |reference: &Reference| reference.role == Role::Template && desired.get(&reference.target).is_some();
-    references(object).into_iter().filter(is_child).collect()
+pub fn children<'a>(desired: &Desired, object: &'a Object) -> Vec<&'a Reference> {
+    let is_child =
+        |reference: &&Reference| reference.role == Role::Template && desired.get(&reference.target).is_some();
+    references(object).iter().filter(is_child).collect()
 }
 
 /// Pointers to what may differ between two templates that make the same machines.
 pub fn free_fields(desired: &Desired, template: &Object) -> Vec<String> {
     let kind = template.kind();
-    let names = children(desired, template).into_iter().map(|child| child.pointer);
+    let names = children(desired, template).into_iter().map(|child| child.pointer.clone());
     let configured = desired.config.in_place(&kind).into_iter().chain(desired.config.ignored(&kind));
     names.chain(configured).chain(["/spec/template/metadata".to_owned()]).collect()
 }
