@@ -6,6 +6,7 @@ mod discovery;
 mod error;
 pub mod kubeconfig;
 mod remit;
+mod response;
 mod server;
 mod state;
 mod store;

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use super::wire::{OpenApi, Page, Received};
-use super::{ApiError, Catalog, Resource, Write};
+use super::{ApiError, Catalog, Resource, Write, response};
 use crate::api::{Json, Key, Kind, Object};
 
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -169,8 +169,8 @@ impl Server {
         let request =
             self.built(Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version))?;
         let url = self.url.clone();
-        let events = self.patiently(|| self.bounded(self.client.request_events::<Received>(request.clone()))).await?;
-        Ok(events.map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
+        let body = self.patiently(|| self.bounded(self.client.request_stream(request.clone()))).await?;
+        Ok(response::events(Box::pin(body)).map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
     }
 
     /// What the OpenAPI document of the group and version at `root` says of these kinds.
@@ -261,7 +261,8 @@ impl Server {
         if method != http::Method::GET && !crate::tenure::holds() && !is_lease {
             return Err(ApiError::Deposed);
         }
-        let answer = self.bounded(self.client.request(request)).await;
+        let answer =
+            self.bounded(async { response::answer(self.client.send(request.map(Into::into)).await?).await }).await;
         let code = answer
             .as_ref()
             .map_or_else(|error| error.code().map_or("none".into(), |code| code.to_string()), |_| "2xx".into());
