@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{Json, Object};
 
@@ -30,18 +29,15 @@ pub struct Condition {
 }
 
 impl Object {
-    fn reported(&self, name: &str) -> Option<&Value> {
-        self["status"]["conditions"].items("").iter().find(|condition| condition["type"] == name)
-    }
-
     pub fn condition(&self, name: &str) -> Option<Condition> {
-        self.reported(name)?.typed("").ok()
+        self.items("/status/conditions").iter().find(|condition| condition["type"] == name)?.typed("").ok()
     }
+}
 
-    /// An absent condition is unknown.
-    pub fn truth(&self, name: &str) -> Truth {
-        self.reported(name).and_then(|condition| condition.typed("/status").ok()).unwrap_or(Truth::Unknown)
-    }
+/// What [`Object::truth`] keeps, since pools count their machines' conditions again and again.
+pub(super) fn truths(object: &Object) -> Box<[(String, Truth)]> {
+    let all = object.items("/status/conditions").iter();
+    all.filter_map(|it| Some((it.text("/type")?.to_owned(), it.typed("/status").unwrap_or(Truth::Unknown)))).collect()
 }
 
 /// The next list of conditions for an object. Those of other controllers stay, and so do unchanged times.

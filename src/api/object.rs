@@ -8,6 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::condition::{self, Truth};
 use super::key::split_api_version;
 use super::reference::{self, Reference};
 use super::{Json, Key, Kind, json::child, kinds, names};
@@ -26,6 +27,8 @@ struct Shared {
     key: OnceLock<Key>,
     #[serde(skip)]
     references: OnceLock<Box<[Reference]>>,
+    #[serde(skip)]
+    truths: OnceLock<Box<[(String, Truth)]>>,
 }
 
 impl Clone for Shared {
@@ -68,8 +71,8 @@ impl Deref for Object {
 
 impl DerefMut for Object {
     fn deref_mut(&mut self) -> &mut Value {
-        let Shared { tree, key, references } = Arc::make_mut(&mut self.0);
-        (*key, *references) = Default::default();
+        let Shared { tree, key, references, truths } = Arc::make_mut(&mut self.0);
+        (*key, *references, *truths) = Default::default();
         tree
     }
 }
@@ -133,6 +136,12 @@ impl Object {
 
     pub(super) fn references(&self) -> &[Reference] {
         self.0.references.get_or_init(|| reference::find(self).into())
+    }
+
+    /// An absent condition is unknown.
+    pub fn truth(&self, name: &str) -> Truth {
+        let truths = self.0.truths.get_or_init(|| condition::truths(self));
+        truths.iter().find(|(other, _)| other == name).map_or(Truth::Unknown, |(_, truth)| *truth)
     }
 
     fn meta(&self, field: &str) -> &str {
@@ -258,6 +267,8 @@ mod tests {
             let (copy, before) = ((name == "b").then(|| object.clone()), (object.key(), object.references().to_vec()));
             object["metadata"]["name"] = name.into();
             object.put("/spec/secretName", name);
+            object.put("/status/conditions", json!([{"type": name, "status": "True"}]));
+            assert_eq!((object.truth(name), object.truth("a")), (Truth::True, Truth::Unknown));
             assert_eq!((object.name(), &*object.references()[0].target.name), (name, name));
             assert!(copy.is_none_or(|copy| (copy.key(), copy.references().to_vec()) == before));
         }
