@@ -203,6 +203,8 @@ fn a_running_fleet_is_handed_to_remudas_core_and_back() {
     apply_as_previewed(&lab, repository.edit("a.yaml", "echo worker", "echo again"), 3);
     apply_as_previewed(&lab, repository.edit("a.yaml", "echo plane", "echo again"), 1);
     assert_has(&peers.clusterctl(&lab, &["describe", "cluster", "a"]).out, &["a-workers", "3/3"]);
+    // The provider's workload server writes each event of a watch on many lines.
+    assert!(!agent.log().contains("the watch on Node broke"), "{}", agent.log());
 
     agent.terminate();
     let machines = lab.names("Machine");
@@ -245,7 +247,8 @@ fn a_fleet_is_taken_over_from_flux_and_ejected_back() {
     let Some(peers) = Peers::with(&["source-controller", "kustomize-controller"]) else { return };
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     let (_agent, web) = (lab.agent(&[]), backend(&repository));
-    let flux = peers.flux(&lab, &format!("{}/.git", web.url()));
+    let flux = peers.flux(&lab);
+    peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
     let machines = until_up(&lab, 3);
     assert_has(&lab.remuda(&["sync", repository.path()]).exits(3).err, &["flux suspend kustomization fleet"]);
     lab.kubectl(&["patch", "kustomization", "fleet", "--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
@@ -259,7 +262,8 @@ fn a_fleet_is_taken_over_from_flux_and_ejected_back() {
     lab.remuda(&["export", "--eject", ejected.path()]).exits(0);
     lab.remuda(&["release", "quickstart"]).exits(0);
     let (commit, web, pool) = (ejected.commit(), backend(&ejected), lab.get("MachineDeployment", POOL)["spec"].take());
-    let _flux = peers.flux(&lab, &format!("{}/.git", web.url()));
+    let _flux = peers.flux(&lab);
+    peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
     until("Flux has applied it", || peers.flux_has_applied(&lab, commit));
     assert_eq!((lab.get("MachineDeployment", POOL)["spec"].take(), lab.until_machines(3)), (pool, machines));
     assert!(lab.get("Secret", "quickstart-bootstrap")["data"]["value"].is_string());

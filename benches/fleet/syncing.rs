@@ -87,13 +87,18 @@ pub fn flux(figures: &mut Figures) -> Option<()> {
     let peers = Peers::with(&["source-controller", "kustomize-controller", "flux"])?;
     let ((lab, _), repository) = (server()?, fleet(CLUSTERS));
     let (web, head) = (backend(&repository), repository.git.head().unwrap().target()?);
-    let controllers = peers.flux(&lab, &format!("{}/.git", web.url()));
-    figures.time("Flux first sync", &lab, || wait(100, || peers.flux_has_applied(&lab, head)));
+    let controllers = peers.flux(&lab);
+    figures.time("Flux first sync", &lab, || {
+        peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
+        wait(100, || peers.flux_has_applied(&lab, head))
+    });
     let (commit, mut diff) = (edit(&repository, 0), peers.command(&lab, "flux"));
     diff.args(["diff", "kustomization", "fleet", "-n", "default", "--path", repository.path()]);
     figures.time("Flux preview", &lab, || Outcome::of(&mut diff).exits(1));
-    lab.kubectl(&["annotate", "gitrepository/fleet", "reconcile.fluxcd.io/requestedAt=now"]);
-    figures.time("Flux one edit", &lab, || wait(50, || peers.flux_has_applied(&lab, commit)));
+    figures.time("Flux one edit", &lab, || {
+        lab.kubectl(&["annotate", "gitrepository/fleet", "reconcile.fluxcd.io/requestedAt=now"]);
+        wait(50, || peers.flux_has_applied(&lab, commit))
+    });
     figures.add("Flux peak MiB", controllers.iter().map(|controller| controller.memory("VmHWM")).sum());
     Some(())
 }

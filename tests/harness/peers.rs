@@ -135,8 +135,7 @@ impl Peers {
         ]);
     }
 
-    /// With a GitRepository and a pruning Kustomization, both called `fleet`.
-    pub fn flux(&self, lab: &Lab, url: &str) -> Vec<Running> {
+    pub fn flux(&self, lab: &Lab) -> Vec<Running> {
         let programs = ["source-controller", "kustomize-controller"];
         programs.iter().for_each(|program| self.install(lab, program, None));
         let (storage, address) = (lab.state.path().join("flux"), format!("127.0.0.1:{}", free_port()));
@@ -152,6 +151,11 @@ impl Peers {
             Running::start(&mut command)
         });
         running.iter().for_each(|controller| controller.until_says("Starting workers"));
+        running.into()
+    }
+
+    /// Makes a GitRepository and a pruning Kustomization, both called `fleet`.
+    pub fn point_flux_at(&self, lab: &Lab, url: &str) {
         let path = self.scratch.path().join("flux.yaml");
         let text = format!(
             "---\n{{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {{name: fleet}}, spec: {{url: '{url}', interval: 1h, ref: {{branch: main}}}}}}\n\
@@ -160,7 +164,6 @@ impl Peers {
         );
         std::fs::write(&path, text).unwrap();
         lab.kubectl(&["apply", "-f", path.to_str().unwrap()]);
-        running.into()
     }
 
     pub fn flux_has_applied(&self, lab: &Lab, commit: git2::Oid) -> bool {
