@@ -37,7 +37,8 @@ pub fn server() -> Option<(Lab, Peers)> {
     // A kind's first request builds its handler, its cache and its schema, which is nobody's work in particular.
     for kind in KINDS.into_iter().chain(["Machine", "MachineSet", "MachinePool", "DevMachine", "KubeadmConfig"]) {
         lab.list(kind);
-        lab.text(&format!("/openapi/v3{}", lab.path(kind, "").rsplit_once('/')?.0));
+        let schema = format!("/openapi/v3{}", lab.path(kind, "").rsplit_once('/')?.0);
+        wait(100, || lab.call("GET", &schema, "", &Value::Null).is_ok());
     }
     until_quiet();
     Some((lab, peers))
