@@ -1,7 +1,7 @@
 //! Keeps one resource in the store up to date, for as long as the task lives.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
 use kube::api::WatchEvent;
@@ -13,6 +13,7 @@ use super::{ApiError, Resource, Server};
 const WATCH_SECONDS: u32 = 280;
 /// A server sends a bookmark every minute. Without one the connection may have died, and the watch is resumed on another.
 const LONGEST_SILENCE: Duration = Duration::from_secs(75);
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const MAX_PAUSE: Duration = Duration::from_secs(15);
 const GONE: u16 = 410;
 
@@ -20,6 +21,7 @@ pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, mut resource
     let mut version = Some(listed_at);
     let mut pause = Duration::ZERO;
     loop {
+        let started = Instant::now();
         match follow(&server, &store, &resource, &mut version).await {
             Ok(()) => pause = Duration::ZERO,
             Err(error) => {
@@ -33,11 +35,16 @@ pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, mut resource
                 {
                     resource = store.lock().unwrap_or_else(PoisonError::into_inner).successor(resource, catalog);
                 }
-                pause = (pause * 2).clamp(Duration::from_millis(200), MAX_PAUSE);
+                pause = next_pause(pause, started.elapsed());
             }
         }
         tokio::time::sleep(pause.max(Duration::from_millis(50))).await;
     }
+}
+
+/// A load balancer may break every watch in the end, and drift must not wait the longer for each.
+fn next_pause(last: Duration, lasted: Duration) -> Duration {
+    if lasted > MAX_PAUSE { FIRST_PAUSE } else { (last * 2).clamp(FIRST_PAUSE, MAX_PAUSE) }
 }
 
 async fn follow(
@@ -71,4 +78,17 @@ async fn follow(
         store().watched(object, is_deleted);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_breaks_in_quick_succession_lengthen_the_pause() {
+        for (last, lasted, next) in [(0, 5, 200), (200, 5, 400), (12_800, 5, 15_000), (15_000, 60_000, 200)] {
+            let [last, lasted, next] = [last, lasted, next].map(Duration::from_millis);
+            assert_eq!(next_pause(last, lasted), next);
+        }
+    }
 }
