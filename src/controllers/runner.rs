@@ -20,6 +20,8 @@ struct Patience {
 
 const USUAL: Patience = Patience { still: Duration::from_millis(400), overdue: Duration::from_secs(3) };
 const MIDWAY: Patience = Patience { still: Duration::from_secs(3), overdue: Duration::from_secs(10) };
+/// An object that goes while its summaries wait may get no other look.
+const ABANDONED: Duration = Duration::from_mins(10);
 
 const NEGLIGIBLE: Duration = Duration::from_millis(1);
 const REST_FACTOR: u32 = 20;
@@ -101,6 +103,7 @@ impl Runner {
         let changed = before.filter(|before| before.summaries == *summaries).map_or(now, |before| before.changed);
         let left =
             (changed + still).min(since + overdue).checked_duration_since(now).filter(|_| !summaries.is_empty())?;
+        behind.retain(|_, backlog| now - backlog.since < ABANDONED);
         behind.insert(key.clone(), Backlog { since, changed, summaries: summaries.to_vec() });
         Some(left)
     }

@@ -106,6 +106,7 @@ impl Live {
 
     pub fn remove(&mut self, key: &Key) -> Option<Arc<Object>> {
         let old = self.take(key)?;
+        self.surveys.remove(key);
         let controller = old.controller().filter(|controller| self.objects.contains_key(controller));
         update(&mut self.departed, controller, key, true);
         Some(old)
