@@ -94,6 +94,7 @@ fn mistakes_are_named_where_they_stand() {
     for (file, old, new, expected) in [
         ("pools.yaml", "name: large}", "name: lagre}", &["pools.yaml:13", "did you mean `large`"][..]),
         ("pools.yaml", "spec: {cpus: 16}", "sepc: {cpus: 16}", &["did you mean `spec`"]),
+        ("pools.yaml", "spec: {cpus: 16}", "spec: {cpu: 16}", &["pools.yaml:31", "did you mean `cpus`"]),
         ("pools.yaml", "spec: {image: flatcar", "name: a\n        spec: {image: flatcar", &["and no name"]),
         ("classes.yaml", "cpus: 8", "cpu: 8", &["classes.yaml:12", "did you mean `cpus`"]),
         ("classes.yaml", "onChange: Rollout", "onChange: Never", &["classes.yaml:17", "Rollout or NewMachinesOnly"]),

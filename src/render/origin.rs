@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::yaml;
+use crate::api::Json;
 use crate::api::problem::{Place, Problem};
 use crate::api::secrecy::{MASK, is_sensitive_field};
 
@@ -85,11 +86,13 @@ pub struct Origin {
     pub(super) document: Arc<Document>,
     /// Where the object is in the document: empty, unless that is a List.
     pub(super) pointer: String,
+    /// For a template that is made from a class: what its pool says otherwise, and where.
+    overrides: Option<Arc<(Value, Origin)>>,
 }
 
 impl From<Document> for Origin {
     fn from(document: Document) -> Self {
-        Self { document: Arc::new(document), pointer: String::new() }
+        Self { document: Arc::new(document), pointer: String::new(), overrides: None }
     }
 }
 
@@ -114,11 +117,21 @@ impl Origin {
         Self { pointer: format!("{}{pointer}", self.pointer), ..self.clone() }
     }
 
+    pub(super) fn overridden(self, fields: Value, by: Self) -> Self {
+        Self { overrides: Some(Arc::new((fields, by))), ..self }
+    }
+
     pub fn file(&self) -> &str {
         &self.document.file
     }
 
     pub fn place(&self, pointer: &str) -> Place {
+        if let Some(((fields, by), field)) = self.overrides.as_deref().zip(pointer.strip_prefix("/spec/template/spec"))
+            && !field.is_empty()
+            && fields.at(field).is_some()
+        {
+            return by.place(field);
+        }
         if self.document.written.is_empty() {
             return Place::file(self.file());
         }

@@ -64,7 +64,9 @@ impl Compiler<'_> {
                 "it overrides its class's spec but not its capacity, which the autoscaler trusts; add `capacity` here";
             self.warnings.push(pool.problem(pointer, message));
         }
-        self.template(pool, pointer, &template, declared.origin.within("/spec/infrastructure"))?;
+        let overrides = pool.origin.within(&child(pointer, "spec"));
+        let origin = declared.origin.within("/spec/infrastructure").overridden(reference["spec"].clone(), overrides);
+        self.template(pool, pointer, &template, origin)?;
         annotate_capacity(pool, &capacity);
         self.bootstrap(pool, class, declared)?;
         if class.on_change == OnChange::NewMachinesOnly {
