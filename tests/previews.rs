@@ -254,3 +254,13 @@ fn the_json_has_its_published_schema() {
         .exits(code);
     }
 }
+
+#[test]
+fn offline_a_misspelt_field_is_a_warning_and_one_that_only_upstream_may_know_is_not() {
+    let repository = Repository::quickstart();
+    let warnings = || repository.plan_offline(&[]).exits(0).json()["warnings"].to_string();
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 3\n  novelty: 1");
+    assert_eq!(warnings(), "[]");
+    repository.edit("workers.yaml", "replicas: 3", "replcas: 3");
+    assert_has(&warnings(), &["workers.yaml", "did you mean `replicas`"]);
+}

@@ -18,20 +18,32 @@ pub struct Schema<'a> {
     root: &'a Value,
     /// The OpenAPI document in which `$ref`s resolve.
     document: &'a Value,
-    /// Whether a field that the schema lacks is a fault.
-    complete: bool,
+    refuses: Unknown,
     /// What to do about a field that the schema lacks, and that is no misspelling.
     advice: &'a str,
 }
 
+/// Which of the fields that a schema lacks are faults.
+#[derive(Clone, Copy, PartialEq)]
+enum Unknown {
+    All,
+    Misspelt,
+    None,
+}
+
 impl<'a> Schema<'a> {
     pub fn complete(root: &'a Value) -> Self {
-        Self { root, document: &Value::Null, complete: true, advice: "remove it" }
+        Self { root, document: &Value::Null, refuses: Unknown::All, advice: "remove it" }
     }
 
     /// A schema that describes only some of a kind's fields.
     pub fn partial(root: &'a Value) -> Self {
-        Self { complete: false, ..Self::complete(root) }
+        Self { refuses: Unknown::None, ..Self::complete(root) }
+    }
+
+    /// As [`Self::partial`], but a field that is spelt nearly like one of those is a fault.
+    pub fn wary(root: &'a Value) -> Self {
+        Self { refuses: Unknown::Misspelt, ..Self::complete(root) }
     }
 
     /// Finds a kind in the document that a server publishes for its group and version.
@@ -77,7 +89,7 @@ impl<'a> Schema<'a> {
 
     fn visit_fields(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
         let is_resource = pointer.is_empty() || schema.flag("/x-kubernetes-embedded-resource");
-        let closed = self.complete
+        let closed = self.refuses != Unknown::None
             && schema.get("properties").is_some()
             && !schema.flag("/x-kubernetes-preserve-unknown-fields");
         let before = faults.len();
@@ -87,7 +99,11 @@ impl<'a> Schema<'a> {
                 self.visit(field, inner, &at, faults);
             } else if closed && !(is_resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata")) {
                 let hint = suggestion(name, schema.entries("/properties").map(|(known, _)| known.as_str()));
-                let hint = if hint.is_empty() { format!("; {}", self.advice) } else { hint };
+                let hint = match self.refuses {
+                    _ if !hint.is_empty() => hint,
+                    Unknown::All => format!("; {}", self.advice),
+                    Unknown::Misspelt | Unknown::None => continue,
+                };
                 faults.push(Fault { message: format!("unknown field `{}`{hint}", dotted(&at)), pointer: at });
             }
         }

@@ -148,7 +148,9 @@ pub fn imagine(desired: &Desired, agent: &Agent, now: Timestamp) -> Vec<Object> 
 pub fn offline(desired: &Desired, base: Option<&Desired>, dialect: Dialect, now: Timestamp) -> Plan {
     let (agent, record) = (Agent::default(), Record { dialect: Some(dialect), ..Record::default() });
     let live: Live = base.into_iter().flat_map(|base| imagine(base, &agent, now)).collect();
-    plan(Scene::offline(desired, &live, &agent, &record, now))
+    let mut plan = plan(Scene::offline(desired, &live, &agent, &record, now));
+    plan.warnings.extend(crate::render::misspellings(desired));
+    plan
 }
 
 #[cfg(test)]

@@ -26,6 +26,7 @@ pub use desired::{Desired, Manifest};
 use findings::Findings;
 pub use origin::Origin;
 use parts::Reader;
+pub use validate::misspellings;
 pub use variables::Variables;
 
 use crate::api::digest::digest;

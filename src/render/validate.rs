@@ -63,6 +63,16 @@ pub fn check(desired: &mut Desired) {
     desired.warnings.extend(desired.config.idle_rules(desired.objects()));
 }
 
+/// Only a server knows all the fields of upstream's kinds, so without one these are guesses.
+pub fn misspellings(desired: &Desired) -> Vec<Problem> {
+    let faulty: BTreeSet<&Key> = desired.errors.iter().filter_map(|error| error.object.as_ref()).collect();
+    let guess = |(key, manifest): (&Key, &Manifest)| {
+        let schema = OWN_CRDS.get(&key.kind).filter(|_| !faulty.contains(key))?.at(crd::SCHEMA)?;
+        Some(manifest.faults(Schema::wary(schema).check(&manifest.object)).collect::<Vec<Problem>>())
+    };
+    desired.manifests.iter().filter_map(guess).flatten().collect()
+}
+
 /// A whole value that is a variable is seldom part of a script.
 pub fn unsubstituted(manifest: &Manifest) -> Option<Problem> {
     let is_variable = |text: &str| text.starts_with("${") && text.find('}') == Some(text.len() - 1);
