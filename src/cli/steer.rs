@@ -99,13 +99,18 @@ pub async fn expedite(Expedite { clusters, reason }: Expedite, connection: Conne
 
 /// Takes a Cluster off the agent's record. Returns whether it was there.
 pub async fn forget(server: &Server, agent: &Agent, key: &Key) -> Result<bool> {
-    let Some(stored) = server.get(&Record::key(agent)).await? else { return Ok(false) };
-    let mut record = Record::read(&stored).map_err(|message| anyhow!(message))?;
-    if !record.clusters.remove(key) {
-        return Ok(false);
+    let mut attempts = 0..8;
+    loop {
+        let Some(stored) = server.get(&Record::key(agent)).await? else { return Ok(false) };
+        let mut record = Record::read(&stored).map_err(|message| anyhow!(message))?;
+        if !record.clusters.remove(key) {
+            return Ok(false);
+        }
+        let mut wanted = record.stored(agent);
+        wanted.put("/metadata/resourceVersion", stored.resource_version());
+        match server.write(&Write::Apply(wanted), &agent.field_manager(), false).await {
+            Err(error) if error.is_conflict() && attempts.next().is_some() => {}
+            written => return written.map(|_| true).context("cannot write the agent's record; try again"),
+        }
     }
-    let mut wanted = record.stored(agent);
-    wanted.put("/metadata/resourceVersion", stored.resource_version());
-    let written = server.write(&Write::Apply(wanted), &agent.field_manager(), false).await;
-    written.map(|_| true).context("cannot write the agent's record; try again")
 }

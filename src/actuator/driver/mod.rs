@@ -62,8 +62,8 @@ struct Driver {
 /// What only shortens waits, and so may be lost.
 #[derive(Clone, Default)]
 struct Memory {
-    /// An attempt of this process's own, and from when an absent instance proves that it made none.
-    attempt: Option<(Timestamp, Timestamp)>,
+    /// This process's attempts that may be on record, each with the time from which an absent instance proves that it made none.
+    attempts: BTreeMap<Timestamp, Timestamp>,
     /// The latest outcome, for which state of the object, and until when it stands.
     standing: Option<(Arc<Outcome>, Stamp, Timestamp)>,
     /// Calls in a row that brought nothing new.
@@ -210,12 +210,14 @@ impl Driver {
             (request.identity.clone(), request.name.clone(), intent::digests(&request.parameters));
         let fresh = Intent { identity, name, attempted_at: Timestamp::now(), parameters };
         let after = if operation == Operation::Create {
+            // A write that fails may yet have taken effect, and then stands for a call that was never made.
+            memory.attempts.insert(fresh.attempted_at, fresh.attempted_at);
             self.record(resource, &fresh).await?;
             let created =
                 self.port.instance(operation, &Request { boot: subject.boot.clone().ok().flatten(), ..request }).await;
             let made_nothing = created.as_ref().is_err_and(|failure| failure.kind != FailureKind::Retry);
-            memory.attempt =
-                Some((fresh.attempted_at, Timestamp::now() + if made_nothing { SignedDuration::ZERO } else { delay }));
+            let sure_at = Timestamp::now() + if made_nothing { SignedDuration::ZERO } else { delay };
+            memory.attempts = [(fresh.attempted_at, sure_at)].into();
             created.map(|instance| (instance, false))
         } else {
             // The instance that was seen, should a twin share its identity.
@@ -250,11 +252,13 @@ impl Driver {
 
     /// By when the instance of the latest create is listed, if there is one.
     fn shows_by(&self, intent: &Intent, memory: &Memory, delay: SignedDuration) -> Timestamp {
-        match memory.attempt {
-            Some((attempted_at, sure_at)) if attempted_at == intent.attempted_at => sure_at,
+        match memory.attempts.get(&intent.attempted_at) {
+            Some(sure_at) => *sure_at,
             // A call dies with the agent that made it.
-            _ if let Some(started) = self.started.filter(|started| intent.attempted_at < *started) => started + delay,
-            _ => intent
+            None if let Some(started) = self.started.filter(|started| intent.attempted_at < *started) => {
+                started + delay
+            }
+            None => intent
                 .attempted_at
                 .saturating_add(self.port.deadline)
                 .and_then(|end| end.saturating_add(delay))
