@@ -10,7 +10,7 @@ use super::sight::View;
 use crate::api::digest::digest;
 use crate::api::{Json, Object, contract, names};
 use crate::controllers::edit;
-use crate::fleet::control_plane::quorum::{Departure, Peer, Roster};
+use crate::fleet::control_plane::quorum::{Departure, Peer, Roster, Silences};
 use crate::kubeadm::etcd::Etcd;
 use crate::kubeadm::settings;
 use crate::live::{Server, Write};
@@ -59,8 +59,8 @@ fn kubelet_access() -> Object {
     binding
 }
 
-pub fn due(family: &Family, view: &View) -> Option<Chore> {
-    let membership = view.roster.as_ref().ok().and_then(|roster| membership(family, roster));
+pub fn due(family: &Family, view: &View, silences: &Silences) -> Option<Chore> {
+    let membership = view.roster.as_ref().ok().and_then(|roster| membership(family, roster, silences));
     let is_up = contract::is_initialized(family.stored);
     membership.or_else(|| settings(family, view).filter(|_| is_up)).or_else(|| proxy(family, view).filter(|_| is_up))
 }
@@ -78,7 +78,7 @@ pub fn strangers<'a>(family: &Family, roster: &'a Roster) -> impl Iterator<Item 
     roster.peers.iter().filter(|peer| !family.machines.iter().any(|machine| roster.peer_of(machine) == Some(peer)))
 }
 
-fn membership(family: &Family, roster: &Roster) -> Option<Chore> {
+fn membership(family: &Family, roster: &Roster, silences: &Silences) -> Option<Chore> {
     let mut staying: Vec<&Object> =
         family.machines.iter().filter(|machine| !machine.is_terminating()).map(|it| &**it).collect();
     staying.sort_by_key(|machine| std::cmp::Reverse(machine.time("/metadata/creationTimestamp")));
@@ -87,7 +87,7 @@ fn membership(family: &Family, roster: &Roster) -> Option<Chore> {
         family.machines.iter().filter(|machine| is_at_the_hook(machine)).filter_map(|machine| roster.peer_of(machine));
     // A joining machine's member cannot always be told yet, and a healthy one may have a Machine that is being restored.
     let is_anyone_joining = family.machines.iter().any(|machine| machine["status"]["nodeRef"].is_null());
-    let abandoned = strangers(family, roster).filter(|peer| !peer.is_healthy && !is_anyone_joining);
+    let abandoned = strangers(family, roster).filter(|peer| silences.is_long(peer, family.now) && !is_anyone_joining);
     leaving.chain(abandoned).find_map(|peer| Some(Chore::Etcd(peer.name.clone(), roster.departure(peer, &heirs)?)))
 }
 

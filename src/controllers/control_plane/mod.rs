@@ -17,6 +17,7 @@ use super::workload::Workloads;
 use super::{Controller, Decision, Next, Probe, Runner, edit};
 use crate::api::normalize::normalize;
 use crate::api::{Json, Key, Object, contract, kinds, names, reference};
+use crate::fleet::control_plane::quorum::Silences;
 use crate::kubeadm::credentials;
 use crate::kubeadm::etcd::Etcd;
 use crate::live::Live;
@@ -29,6 +30,7 @@ pub struct Planes {
     runner: Runner,
     workloads: Arc<Workloads>,
     clients: Mutex<BTreeMap<Key, (Etcd, MadeFor)>>,
+    silences: Mutex<BTreeMap<Key, Silences>>,
 }
 
 /// The authority of a client's certificate, and the day.
@@ -87,8 +89,10 @@ impl Controller for Planes {
             let family = Family::of(key, live, Timestamp::now()).filter(Family::is_active)?;
             Some((family.stored.clone(), family.cluster.clone()))
         });
+        // A pass that does not get to probe the members starts the count afresh.
+        let silences = self.silences.lock().unwrap_or_else(PoisonError::into_inner).remove(key).unwrap_or_default();
         let sight = match &active {
-            Some((plane, cluster)) => self.attend(plane, cluster).await,
+            Some((plane, cluster)) => self.attend(plane, cluster, &silences).await,
             None => {
                 self.clients.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
                 let is_ending = cache.read(|live| live.get(key).is_some_and(|plane| plane.is_terminating()));
@@ -109,11 +113,11 @@ impl Controller for Planes {
 
 impl Planes {
     pub fn new(runner: Runner, workloads: Arc<Workloads>) -> Self {
-        Self { runner, workloads, clients: Mutex::default() }
+        Self { runner, workloads, clients: Mutex::default(), silences: Mutex::default() }
     }
 
     /// All that is not a write to the management cluster's pools: credentials, a look, and at most one chore.
-    async fn attend(&self, plane: &Object, cluster: &Object) -> Result<Sight> {
+    async fn attend(&self, plane: &Object, cluster: &Object, before: &Silences) -> Result<Sight> {
         let (cache, key) = (&self.runner.cache, plane.key());
         anyhow::ensure!(
             cluster.flag("/status/initialization/infrastructureProvisioned"),
@@ -130,8 +134,11 @@ impl Planes {
             Ok(view) => view,
             Err(error) => return Ok(Sight::Unreachable(format!("{error:#}"))),
         };
+        let now = Timestamp::now();
+        let silences = view.roster.as_ref().map(|roster| before.after(roster, now)).unwrap_or_default();
         let due =
-            cache.read(|live| chores::due(&Family::of(&key, live, Timestamp::now()).filter(Family::is_active)?, &view));
+            cache.read(|live| chores::due(&Family::of(&key, live, now).filter(Family::is_active)?, &view, &silences));
+        self.silences.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), silences);
         if let Some(chore) = due {
             tracing::info!("{key}: {chore}");
             // The next look shows what came of it.

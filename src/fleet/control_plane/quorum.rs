@@ -1,6 +1,12 @@
 //! Which etcd member may leave, and how, without losing quorum.
 
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
 use crate::api::{Json, Object, names};
+
+const LONG_SILENCE: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Peer {
@@ -26,6 +32,21 @@ pub struct Roster {
 pub enum Departure {
     MoveLeader { from: String, to: String },
     Remove { id: String, through: String },
+}
+
+/// By ID, since when each member has failed every probe. One failure may be only the API server's.
+#[derive(Default)]
+pub struct Silences(BTreeMap<String, Timestamp>);
+
+impl Silences {
+    pub fn after(&self, roster: &Roster, now: Timestamp) -> Self {
+        let silent = roster.peers.iter().filter(|peer| !peer.is_healthy);
+        Self(silent.map(|peer| (peer.id.clone(), self.0.get(&peer.id).copied().unwrap_or(now))).collect())
+    }
+
+    pub fn is_long(&self, peer: &Peer, now: Timestamp) -> bool {
+        self.0.get(&peer.id).is_some_and(|since| now.duration_since(*since) >= LONG_SILENCE)
+    }
 }
 
 impl Roster {

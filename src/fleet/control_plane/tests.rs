@@ -176,3 +176,21 @@ fn remediation_takes_one_machine_and_only_where_that_is_safe() {
 fn a_failed_joiner_with_a_members_hostname_is_not_that_member() {
     assert_eq!(roster("++").peer_of(&Object::from(json!({"status": {"addresses": [{"address": "1"}]}}))), None);
 }
+
+#[test]
+fn a_member_is_given_up_only_after_half_a_minute_of_failed_probes() {
+    let mut silences = quorum::Silences::default();
+    for (second, is_healthy, is_long) in [
+        (0, false, false),
+        (29, false, false),
+        (30, true, false),
+        (33, false, false),
+        (63, false, true),
+        (66, true, false),
+    ] {
+        let (peer, now) =
+            (quorum::Peer { is_healthy, ..quorum::Peer::default() }, Timestamp::from_second(second).unwrap());
+        silences = silences.after(&quorum::Roster { peers: vec![peer.clone()], ..quorum::Roster::default() }, now);
+        assert_eq!(silences.is_long(&peer, now), is_long, "{second}");
+    }
+}
