@@ -2,6 +2,7 @@
 
 mod intent;
 mod orphans;
+mod pace;
 mod status;
 mod step;
 mod subject;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use intent::Intent;
 pub use intent::new_identity;
 use jiff::{SignedDuration, Timestamp};
+use pace::Pace;
 use status::Outcome;
 use step::{Facts, Step, Wait, step};
 use subject::Subject;
@@ -25,8 +27,6 @@ use crate::api::{Json, Key, Kind, Object, contract, kinds, names, reference};
 use crate::controllers::{Controller, Decision, Next, Probe, Runner, edit, spawn};
 use crate::live::{Cache, Live};
 
-/// Instances cannot be watched.
-const RECHECK: Duration = Duration::from_secs(120);
 const STARTUP_SECONDS: u32 = 600;
 
 pub fn start(
@@ -55,8 +55,8 @@ struct Driver {
     /// Since when no other process can have been calling.
     started: Option<Timestamp>,
     memories: Mutex<BTreeMap<Key, Memory>>,
-    /// For each Cluster, when a machine that never started was last replaced.
-    replaced: Mutex<BTreeMap<Key, Timestamp>>,
+    /// For each Cluster, the last Machine that was given up on, and when.
+    replaced: Mutex<BTreeMap<Key, (Key, Timestamp)>>,
 }
 
 /// What only shortens waits, and so may be lost.
@@ -66,8 +66,7 @@ struct Memory {
     attempts: BTreeMap<Timestamp, Timestamp>,
     /// The latest outcome, for which state of the object, and until when it stands.
     standing: Option<(Arc<Outcome>, Stamp, Timestamp)>,
-    /// Calls in a row that brought nothing new.
-    tries: u32,
+    pace: Pace,
 }
 
 /// What in an object calls for a new look at its instance.
@@ -115,14 +114,16 @@ impl Controller for Driver {
             // Our own writes bring us here too, and must not become calls.
             Some((outcome, seen, until)) if seen == stamp && Timestamp::now() < until => (outcome, until),
             before => {
-                memory.tries = before.filter(|(_, seen, _)| *seen == stamp).map_or(0, |_| memory.tries + 1);
+                if before.is_none_or(|(_, seen, _)| seen != stamp) {
+                    memory.pace = Pace::default();
+                }
                 let outcome = self.advance(&subject, &mut memory).await;
                 self.memories().insert(key.clone(), memory.clone());
                 let outcome = outcome?;
                 if let Err(failure) = &outcome {
                     tracing::warn!("{key}: {}", crate::report::printable(&failure.message));
                 }
-                let pause = pause(&outcome, &mut memory.tries);
+                let pause = memory.pace.pause(&outcome);
                 (Arc::new(outcome), Timestamp::now() + pause)
             }
         };
@@ -279,7 +280,9 @@ impl Driver {
         // A move or a restore drops the status, but the Machine keeps the ID of an instance that ran.
         let machine = machine
             .filter(|machine| contract::provider_id(machine).is_none() && !contract::is_provisioned(&subject.resource));
-        let Some((cluster, intent)) = machine.and_then(|machine| machine.cluster()).zip(subject.intent.as_ref()) else {
+        let Some(((cluster, machine), intent)) =
+            machine.and_then(|it| Some((it.cluster()?, it.key()))).zip(subject.intent.as_ref())
+        else {
             return false;
         };
         let timeout =
@@ -287,32 +290,9 @@ impl Driver {
         let (mut replaced, now) = (self.replaced.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
         let is_due = !timeout.is_zero()
             && now.duration_since(intent.attempted_at) >= timeout
-            && replaced.get(&cluster).is_none_or(|last| now.duration_since(*last) >= timeout / 10);
-        replaced.extend(is_due.then_some((cluster, now)));
+            // A deletion that failed keeps its turn.
+            && replaced.get(&cluster).is_none_or(|(last, at)| *last == machine || now.duration_since(*at) >= timeout / 10);
+        replaced.extend(is_due.then_some((cluster, (machine, now))));
         is_due
-    }
-}
-
-/// How long an outcome stands.
-fn pause(outcome: &Outcome, tries: &mut u32) -> Duration {
-    let growing = |first: u64, factor: f64, most: u64| {
-        let pause =
-            Duration::from_millis(first).mul_f64(factor.powi((*tries).min(40) as i32)).min(Duration::from_secs(most));
-        pause.mul_f64(1.0 + fastrand::f64() / 5.0)
-    };
-    match outcome {
-        Ok((_, Step::Wait(Wait::Obstacle(_)))) => growing(500, 1.5, 5),
-        Ok((_, Step::Wait(Wait::Starting | Wait::Listing | Wait::Disposal))) => growing(150, 1.3, 10),
-        Ok((_, Step::Wait(_))) => growing(1000, 1.5, 60),
-        Ok(_) => {
-            *tries = 0;
-            RECHECK.mul_f64(0.5 + fastrand::f64())
-        }
-        Err(Failure { retry_after_seconds: Some(seconds), .. }) => Duration::from_secs((*seconds).clamp(1, 600).into()),
-        Err(failure) => match failure.kind {
-            FailureKind::Retry | FailureKind::Throttled => growing(250, 2.0, 60),
-            FailureKind::OutOfCapacity => growing(10_000, 2.0, 300),
-            FailureKind::Permanent => growing(60_000, 2.0, 600),
-        },
     }
 }
