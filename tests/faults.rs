@@ -122,47 +122,6 @@ fn a_soak_of_commits_drift_and_bad_answers_ends_quiet_and_no_larger() {
 }
 
 #[test]
-fn a_sync_that_loses_races_for_the_record_plans_again() {
-    let (lab, repository, mut attempts) = (Lab::standalone(), Repository::quickstart(), 0);
-    let proxy = Proxy::start(&lab, move |call| {
-        let is_record = call.is_write() && call.path.ends_with("/remuda-remuda");
-        attempts += u32::from(is_record);
-        // One write comes before the objects, and one after.
-        if is_record && [1, 3].contains(&attempts) { Fault::Answer(409) } else { Fault::None }
-    });
-    lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(0);
-    assert_eq!(lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"], "default/quickstart\n");
-}
-
-#[test]
-fn a_lost_reply_to_an_intent_is_not_waited_out_like_a_call_that_was_made() {
-    let (lab, mut intents) = (Lab::standalone(), BTreeSet::new());
-    let proxy = Proxy::start(&lab, move |call| {
-        let is_intent = call.is_write() && String::from_utf8_lossy(&call.body).contains("attemptedAt");
-        if is_intent && intents.insert(call.path.clone()) { Fault::LoseReply(Box::new(|| {})) } else { Fault::None }
-    });
-    let repository = Repository::quickstart();
-    let _agent = lab.agent(&[&repository.url(), "--actuator-timeout=1h", "--kubeconfig", &proxy.kubeconfig]);
-    lab.until_machines(3);
-    assert_eq!(lab.instances().len(), 3);
-}
-
-#[test]
-fn a_release_that_loses_a_race_for_the_record_tries_again() {
-    let (lab, repository, mut attempts) = (Lab::standalone(), Repository::quickstart(), 0);
-    lab.sync(&repository);
-    let proxy = Proxy::start(&lab, move |call| {
-        let is_record = call.is_write() && call.path.ends_with("/remuda-remuda");
-        attempts += u32::from(is_record);
-        if is_record && attempts < 3 { Fault::Answer(409) } else { Fault::None }
-    });
-    let clusters = || lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"].to_string();
-    assert!(clusters().contains("quickstart"));
-    lab.remuda(&["release", "quickstart", "--kubeconfig", &proxy.kubeconfig]).exits(0);
-    assert!(!clusters().contains("quickstart"));
-}
-
-#[test]
 fn a_restart_of_etcd_and_the_api_server_in_mid_rollout() {
     let (mut lab, repository) = (Lab::standalone(), Repository::quickstart());
     let mut agent = lab.agent(&[&repository.url(), "--interval=100ms"]);

@@ -36,7 +36,8 @@ fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
         Lab::standalone(),
         Repository::of(&[("cluster.yaml", &kubeadm_cluster().replace("image: first", "image: broken"))]),
     );
-    let agent = lab.agent(&[&repository.url(), "--interval=100ms"]);
+    let (proxy, _) = Proxy::failing_once(&lab, 500, |call| call.method == "DELETE");
+    let agent = lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]);
     let machine = until_some("a machine", || lab.names("Machine").pop());
     let (config, documents) = bootstrap(&lab, &machine);
     assert_eq!(
@@ -67,6 +68,7 @@ fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
     lab.until_condition("Machine", &machine, "BootstrapConfigReady", "\"True\"");
     until("its server runs", || lab.get("Machine", &machine)["spec"]["providerID"].is_string());
     lab.delete("Machine", &machine);
+    until("its data, with the authorities' keys, goes too", || lab.get("Secret", &machine).is_null());
     let machine = until_some("a failed first machine is succeeded", || {
         lab.names("Machine").pop().filter(|name| *name != machine)
     });
@@ -88,7 +90,8 @@ fn a_worker_of_any_provider_gets_a_short_lived_token_and_add_ons_reach_the_clust
     let lab = Lab::standalone();
     let _agent = lab.agent(&[]);
     // This API server stands in for the cluster's own.
-    let kubeconfig = std::fs::read_to_string(lab.kubeconfig_with(|_| {})).unwrap();
+    let (proxy, _) = Proxy::failing_once(&lab, 409, |call| call.path.ends_with("/delivered"));
+    let kubeconfig = std::fs::read_to_string(&proxy.kubeconfig).unwrap();
     let authority = rcgen::generate_simple_self_signed([]).unwrap().cert.pem();
     for (name, data) in [
         ("a-kubeconfig", json!({"value": kubeconfig})),

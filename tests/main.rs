@@ -22,6 +22,7 @@ mod guards;
 mod harness;
 mod health;
 mod helm;
+mod hiccups;
 mod kubeadm;
 mod kustomize;
 mod lab;

@@ -33,6 +33,8 @@ pub struct Election {
     seat: Option<Seat>,
     /// What this process last wrote, and when it began to.
     held: Option<(Object, Instant)>,
+    /// This campaign has tried to take over from a silent leader. If only the reply was lost, the Lease no longer shows that.
+    has_met_silence: bool,
     random: u32,
 }
 
@@ -42,7 +44,7 @@ struct Seat {
     name: String,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Succession {
     Orderly,
     AfterSilence,
@@ -61,12 +63,13 @@ impl Election {
     pub fn new(server: Server, agent: &Agent, claim: Claim, state_dir: Option<&Path>) -> Self {
         let key = kinds::LEASE.key(Record::NAMESPACE, &format!("remuda-{}", agent.name()));
         let seat = state_dir.and_then(|folder| Seat::open(folder, agent).ok());
-        Self { server, key, claim, seat, held: None, random: fastrand::u32(..) }
+        Self { server, key, claim, seat, held: None, has_met_silence: false, random: fastrand::u32(..) }
     }
 
     /// Returns once this process leads.
     pub async fn campaign(&mut self, pushed: &Notify, on_standby: impl Fn(&str)) -> Result<Succession> {
         tenure::last_until(Instant::now());
+        self.has_met_silence = false;
         let (mut seen, mut told): (Option<(Value, Instant)>, _) = (None, String::new());
         loop {
             let news = match self.attempt(&mut seen).await {
@@ -104,12 +107,13 @@ impl Election {
         let holder = spec.text("/holderIdentity").unwrap_or_default();
         let length =
             spec.count("/leaseDurationSeconds").map_or(DURATION, |seconds| Duration::from_secs(seconds.into()));
-        let succession = match holder {
-            "" => Succession::Orderly,
-            _ if seat.as_ref().is_some_and(|seat| holder.contains(seat)) => Succession::Orderly,
-            _ if since.elapsed() >= length => Succession::AfterSilence,
+        match holder {
+            "" => {}
+            _ if seat.as_ref().is_some_and(|seat| holder.contains(seat)) => {}
+            _ if since.elapsed() >= length => self.has_met_silence = true,
             _ => return Ok(Err(holder.to_owned())),
-        };
+        }
+        let succession = if self.has_met_silence { Succession::AfterSilence } else { Succession::Orderly };
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let mut lease = Object::new(&self.key, "v1");
         self.claim.record(&mut lease);

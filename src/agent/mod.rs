@@ -13,6 +13,7 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use announce::Statuses;
 use anyhow::{Result, bail};
@@ -24,9 +25,11 @@ use tokio::task::JoinSet;
 
 use crate::apply::{Standing, State, Syncer, install};
 use crate::fleet::Dialect;
-use crate::live::{Cache, Remit, Server};
+use crate::live::{ApiError, Cache, Remit, Server};
 use crate::plan::Agent;
 use crate::{actuator, controllers};
+
+const START_AGAIN: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Settings {
@@ -110,6 +113,9 @@ async fn terms(
     loop {
         let succession = election.campaign(&shared.pushed, stand_by).await?;
         tracing::info!("leading, with {lease}");
+        if succession == Succession::AfterSilence {
+            tracing::info!("the last leader fell silent, so its calls to actuators are waited out");
+        }
         tokio::select! {
             Err(error) = lead(server, settings, shared, &lease, succession) => if crate::tenure::holds() { return Err(error) },
             () = election.keep(&shared.pushed) => {}
@@ -118,8 +124,24 @@ async fn terms(
     }
 }
 
-/// Each term starts from nothing, since another leader may have done anything meanwhile.
+/// A term often begins just after an outage, when the server still stumbles.
 async fn lead(
+    server: &Server,
+    settings: &Settings,
+    shared: &Arc<Shared>,
+    lease: &crate::api::Key,
+    succession: Succession,
+) -> Result<Infallible> {
+    loop {
+        let Err(error) = work(server, settings, shared, lease, succession).await;
+        let Some(cause) = ApiError::passing(&error) else { return Err(error) };
+        tracing::warn!("cannot start work yet: {}", crate::report::printable(&cause.to_string()));
+        tokio::time::sleep(START_AGAIN).await;
+    }
+}
+
+/// It starts from nothing, since another leader may have done anything meanwhile.
+async fn work(
     server: &Server,
     settings: &Settings,
     shared: &Arc<Shared>,
@@ -144,11 +166,14 @@ async fn lead(
     match &settings.feed {
         Some(feed) => {
             let mut syncer = Syncer::new(cache, settings.agent.clone());
-            syncer.dialect =
-                Some(if settings.controllers.core { Dialect::Remuda } else { install::dialect_of_crds(server).await });
+            syncer.dialect = Some(if settings.controllers.core {
+                Dialect::Remuda
+            } else {
+                install::dialect_of_crds(server).await?
+            });
             syncer.only_reports_drift = settings.only_reports_drift;
             let syncer = Arc::new(syncer);
-            let readings = feed.clone().start(syncer.last_good_commit().await, shared.clone(), &mut tasks)?;
+            let readings = feed.clone().start(syncer.last_good_commit().await?, shared.clone(), &mut tasks)?;
             tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.standing.subscribe()));
             if let Some(statuses) = settings.statuses.clone() {
                 tasks.spawn(statuses.announce(settings.agent.clone(), shared.standing.subscribe()));

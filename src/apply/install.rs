@@ -67,11 +67,12 @@ pub async fn is_remudas(server: &Server, kind: &Kind) -> Result<bool> {
         .is_some_and(|crd| crd::is_remudas(&crd)))
 }
 
-pub async fn dialect_of_crds(server: &Server) -> Dialect {
-    if is_remudas(server, &kinds::MACHINE_DEPLOYMENT).await.unwrap_or(false) {
-        Dialect::Remuda
-    } else {
-        Dialect::Upstream
+/// Without the right to look, it is taken to be upstream's.
+pub async fn dialect_of_crds(server: &Server) -> Result<Dialect> {
+    match server.get(&kinds::CRD.key("", &crd::name_of(&kinds::MACHINE_DEPLOYMENT))).await {
+        Ok(Some(crd)) if crd::is_remudas(&crd) => Ok(Dialect::Remuda),
+        Err(error) if error.is_passing() => Err(error).context("cannot tell who installed the CRDs"),
+        _ => Ok(Dialect::Upstream),
     }
 }
 

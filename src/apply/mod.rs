@@ -55,8 +55,12 @@ impl Syncer {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn last_good_commit(&self) -> Option<String> {
-        Record::read(&self.cache.server.get(&Record::key(&self.agent)).await.ok()??).ok()?.commit
+    /// What else is wrong with the record, each pass will say.
+    pub async fn last_good_commit(&self) -> Result<Option<String>> {
+        match self.cache.server.get(&Record::key(&self.agent)).await {
+            Err(error) if error.is_passing() => Err(error.into()),
+            stored => Ok(stored.ok().flatten().and_then(|stored| Record::read(&stored).ok()?.commit)),
+        }
     }
 
     pub async fn pass(&self, desired: &mut Desired) -> Result<Pass> {

@@ -30,8 +30,12 @@ impl Syncer {
         // An agent asks only before it writes, and only where the answer picks the victims.
         let clusters: Vec<&Key> = plan.draining.iter().filter(|(_, picks)| **picks).map(|(key, _)| key).collect();
         if !clusters.is_empty() && !plan.changes.is_empty() {
-            // A cluster that cannot be asked is planned without the answer.
-            join_all(clusters.into_iter().map(|cluster| cache.survey(cluster))).await;
+            let ask = async |cluster: &Key| {
+                if let Err(error) = cache.survey(cluster).await {
+                    tracing::warn!("{cluster}: cannot see its Nodes, so machines are chosen without them: {error:#}");
+                }
+            };
+            join_all(clusters.into_iter().map(ask)).await;
             live = cache.read(Live::clone);
             plan = self.decide(desired, &live, &record, refusals);
         }
@@ -48,7 +52,7 @@ impl Syncer {
             stored.as_ref().map(Record::read).transpose().map_err(|message| anyhow!(message))?.unwrap_or_default();
         record.dialect = Some(match self.dialect.or(record.dialect) {
             Some(dialect) => dialect,
-            None => install::dialect_of_crds(&self.cache.server).await,
+            None => install::dialect_of_crds(&self.cache.server).await?,
         });
         Ok((record, stored))
     }

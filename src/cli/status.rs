@@ -33,7 +33,7 @@ pub async fn observe(syncer: &Syncer) -> Result<Fleet> {
     let shown: Vec<Kind> = pools.chain([kinds::CLUSTER, kinds::MACHINE]).collect();
     syncer.cache.follow_kinds(&shown).await.context("cannot list the fleet")?;
     let (commit, sync) = tokio::join!(syncer.last_good_commit(), syncer.published());
-    Ok(syncer.cache.read(|live| Fleet::of(live, commit, sync.unwrap_or_default())))
+    Ok(syncer.cache.read(|live| Fleet::of(live, commit.unwrap_or_default(), sync.unwrap_or_default())))
 }
 
 pub async fn run(Arguments { watch, output }: Arguments, connection: Connection) -> Result<Exit> {

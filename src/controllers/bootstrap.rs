@@ -162,13 +162,15 @@ impl Configs {
     }
 
     async fn clear_away(&self, key: &Key) -> Result<Next> {
-        let uid = self.seen.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
+        let seen = || self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let uid = seen().get(key).cloned();
         let is_its = |secret: &Arc<Object>| {
             secret.items("/metadata/ownerReferences").iter().any(|owner| owner.text("/uid") == uid.as_deref())
         };
         if let Some(secret) = self.runner.cache.read(|live| live.get(&data_of(key)).cloned()).filter(is_its) {
             self.runner.cache.write(&Write::delete(&secret), self.runner.manager).await?;
         }
+        seen().remove(key);
         Ok(None)
     }
 }

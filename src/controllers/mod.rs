@@ -54,12 +54,7 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
     if parts.core {
         spawn(tasks, cache, None, cluster::Clusters { runner: runner("remuda-cluster") });
         spawn(tasks, cache, None, pool::Pools { runner: runner("remuda-pool") });
-        spawn(
-            tasks,
-            cache,
-            nudges(),
-            machine::Machines { runner: runner("remuda-machine"), workloads: workloads.clone() },
-        );
+        spawn(tasks, cache, nudges(), machine::Machines::new(runner("remuda-machine"), workloads.clone()));
         spawn(
             tasks,
             cache,

@@ -137,13 +137,18 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
         let write =
             if strategy == Strategy::Reconcile { Write::Apply(object.clone()) } else { Write::Create(object.clone()) };
         match workload.write(&write, MANAGER, false).await {
-            Err(error) if is_secret && !error.is_conflict() => {
+            Ok(_) => {}
+            // A quota's race is a conflict too.
+            Err(error)
+                if error.is_conflict()
+                    && strategy == Strategy::ApplyOnce
+                    && workload.get(&object.key()).await?.is_some() => {}
+            Err(error) if is_secret => {
                 anyhow::bail!("{} was refused with code {}", object.key(), error.code().unwrap_or_default())
             }
-            Err(error) if !error.is_conflict() => {
+            Err(error) => {
                 anyhow::bail!("{}: {}", object.key(), crate::api::secrecy::scrub(&error.to_string(), &object))
             }
-            _ => {}
         }
     }
     Ok(())

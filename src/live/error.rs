@@ -59,6 +59,16 @@ impl ApiError {
         matches!(self.code(), Some(429 | 503 | 504))
     }
 
+    /// The same request may well succeed in a moment.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::Refused { code: 429 | 500.., .. })
+    }
+
+    /// The cause of `error`, if that is a passing one.
+    pub fn passing(error: &anyhow::Error) -> Option<&Self> {
+        error.downcast_ref().filter(|cause: &&Self| cause.is_passing())
+    }
+
     /// The object exists already, or has changed since it was read.
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)

@@ -1,5 +1,6 @@
 //! Stands between an agent and the real API server, and does to each request what a test says.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -33,6 +34,21 @@ impl Call {
 }
 
 impl Proxy {
+    /// Answers `code` to the first request of each method and path that `picks`, and records them.
+    pub fn failing_once(
+        lab: &Lab,
+        code: u16,
+        mut picks: impl FnMut(&Call) -> bool + Send + 'static,
+    ) -> (Self, Arc<Mutex<BTreeSet<String>>>) {
+        let failed = Arc::new(Mutex::new(BTreeSet::new()));
+        let record = failed.clone();
+        let proxy = Self::start(lab, move |call| {
+            let is_first = picks(call) && record.lock().unwrap().insert(format!("{} {}", call.method, call.path));
+            if is_first { Fault::Answer(code) } else { Fault::None }
+        });
+        (proxy, failed)
+    }
+
     pub fn start(lab: &Lab, choose: impl FnMut(&Call) -> Fault + Send + 'static) -> Self {
         let ((runtime, listener, port), client, choose) =
             (super::network::listen(), lab.client.clone(), Arc::new(Mutex::new(choose)));

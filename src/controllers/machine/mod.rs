@@ -6,7 +6,8 @@ mod parts;
 mod status;
 mod teardown;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -22,8 +23,10 @@ use teardown::{Attempts, Chore};
 const CHORE_RETRY: Duration = Duration::from_secs(2);
 
 pub struct Machines {
-    pub runner: Runner,
-    pub workloads: Arc<Workloads>,
+    runner: Runner,
+    workloads: Arc<Workloads>,
+    /// See [`Attempts::node_failed_at`].
+    node_failures: Mutex<BTreeMap<Key, Timestamp>>,
 }
 
 impl Controller for Machines {
@@ -55,7 +58,10 @@ impl Controller for Machines {
 
     async fn reconcile(&self, key: &Key) -> Result<Next> {
         let cache = &self.runner.cache;
-        let Some(machine) = cache.read(|live| live.get(key).cloned()) else { return Ok(None) };
+        let Some(machine) = cache.read(|live| live.get(key).cloned()) else {
+            self.node_failures().remove(key);
+            return Ok(None);
+        };
         let Some(cluster) = machine.cluster() else { return Ok(None) };
         let workload = self.workloads.get(&cluster);
         let [_, server] = parts::keys(&machine);
@@ -64,15 +70,20 @@ impl Controller for Machines {
         // A kubelet can join before its provider calls the server provisioned, and its Node then has to be cleared too.
         let view = NodeView::of(&machine, server.as_deref().filter(|_| machine.is_terminating()), &workload);
         let is_paused = cache.read(|live| contract::is_paused(&machine, live.get(&cluster).map(|cluster| &**cluster)));
-        let (mut attempts, mut synced) = (Attempts::new(), Ok(()));
+        let (mut attempts, mut synced) = (Attempts::default(), Ok(()));
         if machine.is_terminating() && !is_paused {
+            attempts.node_failed_at = self.node_failures().get(key).copied();
             while let Some(chore) = cache.read(|live| teardown::due(&machine, live, &view, &attempts, Timestamp::now()))
             {
                 let outcome = match (&workload, &view) {
                     (Ok(workload), NodeView::Present(node)) => self.carry_out(chore, workload, node).await,
                     (_, view) => Ok(view.lack()),
                 };
-                attempts.insert(chore, outcome.unwrap_or_else(|error| Some(format!("{error:#}"))));
+                let obstacle = outcome.unwrap_or_else(|error| Some(format!("{error:#}")));
+                if chore == Chore::DeleteNode && obstacle.is_some() {
+                    self.node_failures().entry(key.clone()).or_insert_with(Timestamp::now);
+                }
+                attempts.obstacles.insert(chore, obstacle);
             }
         } else if let (Ok(workload), Some(node), false) = (&workload, view.node(), is_paused) {
             let is_outdated = cache.read(|live| status::outdatedness(&machine, live, Timestamp::now()).is_some());
@@ -93,6 +104,14 @@ impl Controller for Machines {
 }
 
 impl Machines {
+    pub fn new(runner: Runner, workloads: Arc<Workloads>) -> Self {
+        Self { runner, workloads, node_failures: Mutex::default() }
+    }
+
+    fn node_failures(&self) -> MutexGuard<'_, BTreeMap<Key, Timestamp>> {
+        self.node_failures.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Returns what is still in the way.
     async fn carry_out(&self, chore: Chore, workload: &Cache, node: &Object) -> Result<Option<String>> {
         match chore {

@@ -12,6 +12,8 @@ use crate::controllers::{Decision, edit};
 use crate::live::Live;
 
 const NODE_DELETION_SECONDS: u32 = 10;
+/// The steps before it have most often used up the Node's timeout, so it is tried this long however late.
+const NODE_TRIED_FOR: SignedDuration = SignedDuration::from_secs(10);
 
 /// Work in the workload cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,8 +23,13 @@ pub enum Chore {
     DeleteNode,
 }
 
-/// The chores that this pass has tried, each with what is still in its way.
-pub type Attempts = BTreeMap<Chore, Option<String>>;
+#[derive(Default)]
+pub struct Attempts {
+    /// The chores that this pass has tried, each with what is still in its way.
+    pub obstacles: BTreeMap<Chore, Option<String>>,
+    /// When this process first failed to delete the Node.
+    pub node_failed_at: Option<Timestamp>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stage {
@@ -94,10 +101,10 @@ pub fn advance(
     let pending = |chore: Chore, since: &str, seconds: Option<u32>| {
         let limit = seconds.filter(|seconds| *seconds > 0).map(|seconds| SignedDuration::from_secs(seconds.into()));
         let is_over = machine.time(since).zip(limit).is_some_and(|(since, limit)| now.duration_since(since) >= limit);
-        match attempts.get(&chore) {
+        let is_tried = attempts.node_failed_at.is_some_and(|first| now.duration_since(first) >= NODE_TRIED_FOR);
+        match attempts.obstacles.get(&chore) {
             Some(None) => None,
-            // A Node is worth one try, however late.
-            _ if is_over && (chore != Chore::DeleteNode || attempts.contains_key(&chore)) => None,
+            _ if is_over && (chore != Chore::DeleteNode || is_tried) => None,
             attempt => Some(Stage::Chore(chore, attempt.cloned().flatten())),
         }
     };
