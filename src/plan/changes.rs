@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::admitted::Admitted;
@@ -12,13 +13,15 @@ use crate::api::digest::digest;
 use crate::api::json::child;
 use crate::api::reference::{Role, references};
 use crate::api::secrecy::{MASK, is_sensitive_field, masked};
-use crate::api::{Json, Key, Object, kinds, names};
+use crate::api::{Json, Key, Object, Problem, kinds, names};
 use crate::live::Write;
 use crate::render::Desired;
 
 use crate::api::json::leaves;
 use crate::render::sops;
 
+/// The repair of one cluster is over before another thread would wake.
+const FEWEST_FOR_A_CORE: usize = 32;
 const FIRST_TEMPLATE_STAGE: usize = 2;
 const LAST_TEMPLATE_STAGE: usize = 6;
 /// Before the pools.
@@ -52,38 +55,48 @@ pub fn compare<'a>(
     targets: impl IntoIterator<Item = (&'a Key, &'a Target)>,
     plan: &mut Plan,
 ) -> Outcomes {
+    let targets: Vec<(&Key, &Target)> = targets.into_iter().collect();
+    let findings: Vec<Finding> =
+        targets.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(|(key, target)| examine(scene, key, target)).collect();
     let mut outcomes = Outcomes::new();
-    for (key, target) in targets {
-        let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
-        let ceded = cede::ceded(&target.object, live, &scene.desired.config);
-        let kept = live.map(|live| kept(scene, target, live, &ceded, plan)).unwrap_or_default();
-        let mut wanted = stamp(scene, target, &ceded, &kept);
-        if let Some(live) = live.filter(|_| scene.desired.manifests[&target.declared].is_sealed) {
-            assume_unchanged(&mut wanted, live);
-        }
-        let (change, outcome) = match live {
-            None => create(scene, target, wanted),
-            Some(live) if live.is_flux_disabled("reconcile") && !wanted.is_flux_disabled("reconcile") => {
-                (None, live.clone())
-            }
-            Some(live) => update(scene, target, wanted, live, Rules { ceded: &ceded, kept: &kept, ..Rules::default() }),
-        };
-        if target.object.is_flux_disabled("reconcile") {
-            outcomes.extend(live.map(|live| (key.clone(), live.clone())));
-            continue;
-        }
-        plan.warnings.extend(
-            replicas_advice(&target.object, live, change.is_some())
-                .map(|advice| scene.desired.manifests[&target.declared].problem(REPLICAS, advice)),
-        );
+    for ((key, _), Finding { change, outcome, warnings }) in targets.into_iter().zip(findings) {
+        plan.warnings.extend(warnings);
         plan.changes.extend(change);
-        outcomes.insert(key.clone(), outcome);
+        outcomes.extend(outcome.map(|outcome| (key.clone(), outcome)));
     }
     outcomes
 }
 
+struct Finding {
+    change: Option<Change>,
+    outcome: Option<Object>,
+    warnings: Vec<Problem>,
+}
+
+fn examine(scene: Scene, key: &Key, target: &Target) -> Finding {
+    let (manifest, mut warnings) = (&scene.desired.manifests[&target.declared], Vec::new());
+    let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
+    let ceded = cede::ceded(&target.object, live, &scene.desired.config);
+    let kept = live.map(|live| kept(scene, target, live, &ceded, &mut warnings)).unwrap_or_default();
+    if target.object.is_flux_disabled("reconcile") {
+        return Finding { change: None, outcome: live.cloned(), warnings };
+    }
+    let mut wanted = stamp(scene, target, &ceded, &kept);
+    if let Some(live) = live.filter(|_| manifest.is_sealed) {
+        assume_unchanged(&mut wanted, live);
+    }
+    let (change, outcome) = match live {
+        None => create(scene, target, wanted),
+        Some(live) if live.is_flux_disabled("reconcile") => (None, live.clone()),
+        Some(live) => update(scene, target, wanted, live, Rules { ceded: &ceded, kept: &kept, ..Rules::default() }),
+    };
+    let advice = replicas_advice(&target.object, live, change.is_some());
+    warnings.extend(advice.map(|advice| manifest.problem(REPLICAS, advice)));
+    Finding { change, outcome: Some(outcome), warnings }
+}
+
 /// Adoption removes nothing, since that might replace machines. Templates have their own record of this.
-fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], plan: &mut Plan) -> Vec<String> {
+fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], warnings: &mut Vec<Problem>) -> Vec<String> {
     if scene.agent.owns(live) || target.revision.is_some() {
         return Admitted::of(live).kept;
     }
@@ -96,7 +109,7 @@ fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], plan: &m
             "these fields are only live, and stay; unless they are defaults, add them to Git: {}",
             fields.join(", ")
         );
-        plan.warnings.push(scene.desired.manifests[&target.declared].problem("", message));
+        warnings.push(scene.desired.manifests[&target.declared].problem("", message));
     }
     digests
 }

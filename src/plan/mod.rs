@@ -93,13 +93,10 @@ struct Target {
 type Targets = BTreeMap<Key, Target>;
 
 pub fn plan(scene: Scene) -> Plan {
-    let mut plan = Plan {
-        errors: [&scene.desired.errors[..], &scene.restraint.refusals].concat(),
-        warnings: scene.desired.warnings.clone(),
-        membership: Membership::of(scene),
-        ..Plan::default()
-    };
-    let mut targets = revision::bind(scene, &mut plan.warnings);
+    let errors = [&scene.desired.errors[..], &scene.restraint.refusals].concat();
+    let mut warnings = scene.desired.warnings.clone();
+    let (mut targets, membership) = rayon::join(|| revision::bind(scene, &mut warnings), || Membership::of(scene));
+    let mut plan = Plan { errors, warnings, membership, ..Plan::default() };
     check::against_live(scene, &targets, &mut plan);
     let spared = shrink::guard(scene, &mut targets, &mut plan);
     pacing::record(&mut targets);

@@ -3,6 +3,8 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::Origin;
 use super::class::Classes;
 use super::config::Config;
@@ -49,7 +51,7 @@ impl Manifest {
 impl Desired {
     /// Takes objects as they were written, and settles their namespace, version and form.
     pub(super) fn admit(&mut self, mut manifests: Vec<Manifest>) {
-        self.warnings.extend(manifests.iter().flat_map(super::validate::unsubstituted));
+        self.warnings.par_extend(manifests.par_iter().filter_map(super::validate::unsubstituted));
         let cluster_scoped: BTreeSet<Kind> = manifests
             .iter()
             .filter(|manifest| manifest.object.is(&kinds::CRD) && manifest.object["spec"]["scope"] == "Cluster")
@@ -66,13 +68,17 @@ impl Desired {
             self.errors.extend(sops::seal(manifest));
         }
         classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
-        for mut manifest in manifests {
+        let settle = |manifest: &mut Manifest| {
+            let conversion = convert::to_v1beta2(&mut manifest.object);
+            normalize(&mut manifest.object);
+            conversion
+        };
+        let conversions: Vec<_> = manifests.par_iter_mut().map(settle).collect();
+        for (manifest, conversion) in manifests.into_iter().zip(conversions) {
             if manifest.is_sealed {
                 let message = format!("it is encrypted, so its values are not shown or compared; {}", sops::KEY_ADVICE);
                 self.warnings.push(manifest.problem("", message));
             }
-            let conversion = convert::to_v1beta2(&mut manifest.object);
-            normalize(&mut manifest.object);
             self.warnings.extend(manifest.faults(conversion.dropped));
             self.errors.extend(manifest.faults(conversion.errors));
             self.insert(manifest);

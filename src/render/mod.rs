@@ -26,6 +26,7 @@ pub use desired::{Desired, Manifest};
 use findings::Findings;
 pub use origin::Origin;
 use parts::Reader;
+use rayon::prelude::*;
 pub use validate::misspellings;
 pub use variables::Variables;
 
@@ -62,7 +63,8 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         Desired { config, warnings, skipped, confidential, commit: snapshot.commit.clone(), ..Desired::default() };
     desired.admit(manifests);
     validate::check(&mut desired);
-    desired.digest = digest(&desired.objects().map(|object| digest(object, 32)).collect(), 16);
+    let digests: Vec<String> = desired.manifests.par_iter().map(|(_, it)| digest(&it.object, 32)).collect();
+    desired.digest = digest(&digests.into(), 16);
     Ok(desired)
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+
 use super::config::Include;
 use super::helm::{Chart, Release};
 use super::kustomize::Overlay;
@@ -79,16 +81,16 @@ impl<'a> Reader<'a> {
     }
 
     pub fn below(self, start: &str, variables: Option<&Variables>, used: &mut Used) -> Vec<Part> {
-        let mut parts = Vec::new();
+        let (mut parts, mut texts) = (Vec::new(), Vec::new());
         let mut walk = Part { path: Some(start.to_owned()), ..Part::default() };
         for (path, prepared) in self.survey(start, used, &mut walk.findings) {
-            let mut findings = Findings::default();
+            let (mut findings, mut text) = (Findings::default(), None);
             let manifests = match prepared {
                 _ if self.snapshot.is_exhausted() && parts.last().is_some_and(has_errors) => break,
-                Prepared::File => match findings.attempt(read_text(self.snapshot, &path)) {
-                    Some(text) => documents::read(&path, &text, variables, &self.options.keys, &mut findings),
-                    None => Vec::new(),
-                },
+                Prepared::File => {
+                    text = findings.attempt(read_text(self.snapshot, &path));
+                    Vec::new()
+                }
                 Prepared::Overlay(overlay) => overlay.build(variables, &mut findings),
                 Prepared::Chart(chart) => {
                     let release: Release = chart.default_release(&[], variables, &mut findings);
@@ -96,7 +98,14 @@ impl<'a> Reader<'a> {
                 }
             };
             parts.push(Part { path: Some(path), manifests, findings });
+            texts.push(text);
         }
+        let keys = &self.options.keys;
+        parts.par_iter_mut().zip(texts).for_each(|(Part { path, manifests, findings }, text)| {
+            if let Some((path, text)) = path.as_ref().zip(text) {
+                *manifests = documents::read(path, &text, variables, keys, findings);
+            }
+        });
         parts.push(walk);
         parts
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Desired, Manifest};
@@ -38,13 +39,12 @@ static COMMON: LazyLock<Value> = LazyLock::new(|| {
 });
 
 pub fn check(desired: &mut Desired) {
-    let mut errors: Vec<Problem> = Vec::new();
     // What follows from a reference that could not be compiled would only mislead.
     let is_compiled = |manifest: &&Manifest| {
         manifest.object["spec"]["template"]["spec"]["infrastructureRef"]["kind"] != "MachineClass"
             || !desired.errors.iter().any(|error| error.object == Some(manifest.object.key()))
     };
-    for manifest in desired.manifests.values().filter(is_compiled) {
+    let problems = |manifest: &Manifest| {
         let mut faults = shape(&manifest.object);
         if faults.is_empty() {
             faults.extend(naming(&manifest.object));
@@ -53,12 +53,15 @@ pub fn check(desired: &mut Desired) {
             faults.extend(kubernetes_version(&manifest.object));
             faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
         }
-        errors.extend(manifest.faults(faults));
+        let mut errors: Vec<Problem> = manifest.faults(faults).collect();
         if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
             errors.push(manifest.problem("", "it is over the 1.5 MiB that Kubernetes stores in one object; split it"));
         }
         errors.extend(chain(desired, manifest));
-    }
+        errors
+    };
+    let manifests = desired.manifests.par_iter().map(|(_, manifest)| manifest);
+    let errors: Vec<Problem> = manifests.filter(is_compiled).flat_map_iter(problems).collect();
     desired.errors.extend(errors);
     desired.warnings.extend(desired.config.idle_rules(desired.objects()));
 }
