@@ -97,8 +97,8 @@ fn what_is_not_really_in_the_repository_is_reported() {
     let cases: [(Spoil, &str); 4] = [
         (&link(format!("{}/workers.yaml", outside.path())), "leads out of the repository"),
         (&link(format!("../{name}/workers.yaml")), "leads out of the repository"),
-        (&|it| it.write("x.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n"), "LFS pointer"),
-        (&|it| it.write("x.yaml", " ".repeat(33 << 20)), "limit of 32 MiB"),
+        (&|it| _ = it.write("x.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n"), "LFS pointer"),
+        (&|it| _ = it.write("x.yaml", " ".repeat(33 << 20)), "limit of 32 MiB"),
     ];
     for (spoil, expected) in cases {
         let repository = Repository::quickstart();

@@ -101,3 +101,19 @@ fn a_preview_needs_no_cluster() {
             .any(|it| it["action"] == "rotate" && it["kind"] == "SimMachineTemplate")
     );
 }
+
+#[test]
+fn a_restart_on_a_broken_commit_does_not_undo_one_that_was_applied_in_part() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    lab.remuda(&["sync", &repository.url()]).exits(0);
+    let faulty = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: other}, spec: {pasued: true}}";
+    let partial = repository.write("other.yaml", faulty).edit("workers.yaml", "replicas: 3", "replicas: 5").commit();
+    lab.remuda(&["sync", &repository.url()]).exits(2);
+    repository.write("broken.yaml", "kind: [").commit();
+    lab.kubectl(&["scale", "machinedeployment", POOL, "--replicas=4"]);
+    let agent = lab.agent(&[&repository.url()]);
+    let replicas = || lab.get("MachineDeployment", POOL)["spec"]["replicas"].take();
+    until("drift is put back", || replicas() != 4);
+    assert_eq!(replicas(), 5);
+    agent.until_says(&format!("at commit {:.8}", partial.to_string()));
+}

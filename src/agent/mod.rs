@@ -173,7 +173,7 @@ async fn work(
             });
             syncer.only_reports_drift = settings.only_reports_drift;
             let syncer = Arc::new(syncer);
-            let readings = feed.clone().start(syncer.last_good_commit().await?, shared.clone(), &mut tasks)?;
+            let readings = feed.clone().start(syncer.recall().await?.begun, shared.clone(), &mut tasks)?;
             tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.standing.subscribe()));
             if let Some(statuses) = settings.statuses.clone() {
                 tasks.spawn(statuses.announce(settings.agent.clone(), shared.standing.subscribe()));

@@ -34,10 +34,14 @@ impl Syncer {
         if plan.changes.is_empty() && !plan.errors.is_empty() {
             return Ok(Vec::new());
         }
+        let commit = desired.commit.as_ref().map(|commit| commit.id.clone());
+        if !desired.is_hollow() {
+            plan.record.begun.clone_from(&commit);
+        }
         if !plan.changes.is_empty() {
-            // Before the first object of a kind, so that a crash cannot leave one where no later pass looks.
+            // Before the first object, so that after a crash no kind is overlooked and no earlier commit is gone back to.
             let before = stored.as_ref().and_then(|stored| Record::read(stored).ok()).unwrap_or_default();
-            if !plan.record.kinds.is_subset(&before.kinds)
+            if (!plan.record.kinds.is_subset(&before.kinds) || plan.record.begun != before.begun)
                 && let Some(race) = self.remember(&plan.record, stored).await?
             {
                 return Ok(vec![race]);
@@ -77,7 +81,7 @@ impl Syncer {
             }
         }
         if plan.errors.is_empty() && raced.is_empty() && !desired.is_hollow() {
-            plan.record.commit = desired.commit.as_ref().map(|commit| commit.id.clone());
+            plan.record.commit = commit;
             plan.record.content.clone_from(&desired.digest);
             let holds = plan
                 .held

@@ -55,11 +55,11 @@ impl Syncer {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// What else is wrong with the record, each pass will say.
-    pub async fn last_good_commit(&self) -> Result<Option<String>> {
+    /// One that is missing or unreadable counts as empty here. Each pass says what is wrong with it.
+    pub async fn recall(&self) -> Result<Record> {
         match self.cache.server.get(&Record::key(&self.agent)).await {
             Err(error) if error.is_passing() => Err(error.into()),
-            stored => Ok(stored.ok().flatten().and_then(|stored| Record::read(&stored).ok()?.commit)),
+            stored => Ok(stored.ok().flatten().and_then(|stored| Record::read(&stored).ok()).unwrap_or_default()),
         }
     }
 

@@ -32,8 +32,8 @@ pub async fn observe(syncer: &Syncer) -> Result<Fleet> {
     let pools = catalog.kinds().filter(|kind| kind.is_cluster_api() && kind.is_pool()).cloned();
     let shown: Vec<Kind> = pools.chain([kinds::CLUSTER, kinds::MACHINE]).collect();
     syncer.cache.follow_kinds(&shown).await.context("cannot list the fleet")?;
-    let (commit, sync) = tokio::join!(syncer.last_good_commit(), syncer.published());
-    Ok(syncer.cache.read(|live| Fleet::of(live, commit.unwrap_or_default(), sync.unwrap_or_default())))
+    let (record, sync) = tokio::join!(syncer.recall(), syncer.published());
+    Ok(syncer.cache.read(|live| Fleet::of(live, record.unwrap_or_default().commit, sync.unwrap_or_default())))
 }
 
 pub async fn run(Arguments { watch, output }: Arguments, connection: Connection) -> Result<Exit> {

@@ -23,6 +23,8 @@ pub struct Record {
     pub content: String,
     /// The Clusters for which that does not follow, since a guard held them then.
     pub unfinished: BTreeSet<Key>,
+    /// The last commit of which anything may have been applied. Going on from an earlier one would undo that.
+    pub begun: Option<String>,
 }
 
 impl Record {
@@ -48,6 +50,7 @@ impl Record {
             content: words("content").collect(),
             dialect: stored.typed("/data/dialect").ok(),
             commit: words("commit").next().map(str::to_owned),
+            begun: words("begun").next().map(str::to_owned),
         })
     }
 
@@ -63,6 +66,7 @@ impl Record {
             "content": self.content,
             "dialect": self.dialect.unwrap_or_default(),
             "commit": self.commit.clone().unwrap_or_default(),
+            "begun": self.begun.clone().unwrap_or_default(),
         });
         stored.put("/data", data);
         stored

@@ -15,7 +15,7 @@ impl Repository {
         let folder = tempfile::tempdir().unwrap();
         let git = git2::Repository::init_opts(&folder, RepositoryInitOptions::new().initial_head("main")).unwrap();
         let repository = Self { folder, git };
-        files.iter().for_each(|(path, text)| repository.write(path, text));
+        files.iter().for_each(|(path, text)| _ = repository.write(path, text));
         repository.commit();
         repository
     }
@@ -66,10 +66,11 @@ impl Repository {
         std::fs::read_to_string(self.folder.path().join(path)).unwrap()
     }
 
-    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
         let path = self.folder.path().join(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
+        self
     }
 
     pub fn remove(&self, path: &str) -> &Self {
