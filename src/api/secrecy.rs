@@ -79,16 +79,18 @@ pub fn scrub(message: &str, object: &Object) -> String {
     secrets.iter().fold(message.to_owned(), |message, secret| message.replace(secret, MASK))
 }
 
-fn map_secrets<'a>(kind: &Kind, pointer: &str, value: &'a Value, replace: &mut impl FnMut(&Value) -> Value) -> Value {
-    let mut inner = |step: &str, value: &Value| map_secrets(kind, &child(pointer, step), value, replace);
+fn map_secrets(kind: &Kind, pointer: &str, value: &Value, replace: &mut impl FnMut(&Value) -> Value) -> Value {
+    let mut inner = |kind: &Kind, step: &str, value: &Value| map_secrets(kind, &child(pointer, step), value, replace);
     match value {
         Value::Object(fields) => {
             // An argument or an environment variable has its name beside its value.
-            let label = value["name"].as_str().filter(|name| is_sensitive_field(name));
-            let step = |name: &'a str| label.filter(|_| name == "value").unwrap_or(name);
-            fields.iter().map(|(name, value)| (name.clone(), inner(step(name), value))).collect()
+            let (is_labelled, secret) = (value["name"].as_str().is_some_and(is_sensitive_field), kinds::SECRET);
+            let treated_as = |name: &str| if is_labelled && name == "value" { &secret } else { kind };
+            fields.iter().map(|(name, value)| (name.clone(), inner(treated_as(name), name, value))).collect()
         }
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| inner(&index.to_string(), item)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| inner(kind, &index.to_string(), item)).collect()
+        }
         Value::String(_) | Value::Number(_) if is_sensitive(kind, pointer) => replace(value),
         Value::String(text) => {
             let mut hide = |line: &str| match embedded(line) {

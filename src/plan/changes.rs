@@ -209,7 +209,7 @@ fn describe(
         fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
     Change {
         place: Some(scene.desired.manifests[&target.declared].origin.place(first)),
-        fields: fields.iter().map(|field| shown(scene.desired, &target.object, field)).collect(),
+        fields: shown(scene.desired, &target.object, &fields),
         stage: stage(scene.desired, &target.declared),
         declared: target.declared.clone(),
         replaces: None,
@@ -221,17 +221,26 @@ fn describe(
     }
 }
 
-pub fn shown(desired: &Desired, object: &Object, field: &FieldChange) -> FieldChange {
-    let label = field.pointer.strip_suffix("/value").and_then(|item| object.text(&format!("{item}/name")));
+pub fn shown(desired: &Desired, object: &Object, fields: &[FieldChange]) -> Vec<FieldChange> {
+    // Lists are compared by position, so the old value may have stood under another name than the new.
+    let former: BTreeMap<&str, &str> =
+        fields.iter().filter_map(|field| Some((&*field.pointer, field.from.as_ref()?.as_str()?))).collect();
+    let has_sensitive_label = |pointer: &str| {
+        let labels = pointer
+            .match_indices("/value")
+            .filter(|(end, _)| matches!(pointer.as_bytes().get(end + "/value".len()), None | Some(b'/')))
+            .map(|(end, _)| format!("{}/name", &pointer[..end]));
+        labels.flat_map(|at| [object.text(&at), former.get(&*at).copied()]).flatten().any(is_sensitive_field)
+    };
+    fields.iter().map(|field| fit_to_show(desired, object, field, has_sensitive_label(&field.pointer))).collect()
+}
+
+fn fit_to_show(desired: &Desired, object: &Object, field: &FieldChange, has_sensitive_label: bool) -> FieldChange {
     // Where the new value holds a secret, the old one holds the old secret.
     let is_confidential =
         field.to.iter().chain(&field.from).any(|value| !leaves(value, |text| desired.conceal(text) != text).is_empty());
     let hide = |value: &Value| {
-        if is_confidential || label.is_some_and(is_sensitive_field) {
-            MASK.into()
-        } else {
-            masked(&object.kind(), &field.pointer, value)
-        }
+        if is_confidential || has_sensitive_label { MASK.into() } else { masked(&object.kind(), &field.pointer, value) }
     };
     let mask = |value: &Option<Value>| value.as_ref().map(hide);
     FieldChange { pointer: field.pointer.clone(), from: mask(&field.from), to: mask(&field.to) }

@@ -98,7 +98,7 @@ fn patch(scene: Scene, pool: &Key, clone: &Object, fields: &[FieldChange]) -> Ch
         declared: pool.clone(),
         replaces: None,
         event: None,
-        fields: fields.iter().map(|field| shown(scene.desired, clone, field)).collect(),
+        fields: shown(scene.desired, clone, &fields),
         place: None,
         stage: IN_PLACE_STAGE,
         writes: vec![Write::Patch(key.clone(), body)],
