@@ -120,7 +120,8 @@ fn postponement(
     if let Some(machine) = object.annotation(crate::api::names::CLAIMED_BY) {
         return Some(Wait::UsedBy(kinds::SSH_MACHINE.key(&key.namespace, machine)));
     }
-    if let Some(user) = users.get(key) {
+    // An object without a namespace may name a Secret alone, and its provider knows where to look.
+    if let Some(user) = users.get(key).or_else(|| users.get(&key.kind.key("", &key.name))) {
         return Some(Wait::UsedBy(user.clone()));
     }
     if key.kind == kinds::NAMESPACE {
@@ -157,6 +158,8 @@ fn successor(scene: Scene, targets: &Targets, pool: &Object) -> Option<Key> {
         scene.is_offline || !scene.live.machines(&pool.key()).is_empty() || pool.count("/status/replicas") > Some(0);
     let is_coming = |wanted: &&Object| match scene.live.get(&wanted.key()) {
         None => true,
+        // A rename that is reverted while the old pool drains.
+        Some(live) if live.is_terminating() => true,
         Some(live)
             if wanted.count("/spec/replicas").is_some_and(|count| count > size(live))
                 && autoscaler_range(wanted).is_none() =>
