@@ -92,3 +92,53 @@ fn a_pool_stays_while_the_one_that_takes_its_place_grows() {
     until("the old pool is gone", || lab.names("MachineDeployment") == ["one-a"]);
     assert_eq!(history.extremes(), (2, 3));
 }
+
+#[test]
+fn offline_consent_to_what_an_earlier_commit_removed_is_no_small_change() {
+    for (pool, consent) in [
+        ("gone", "allowDelete: [default/gone]".to_owned()),
+        ("gone", "allowShrink: [{pool: default/gone, to: 0}]".to_owned()),
+        (POOL, format!("allowShrink: [{{pool: default/{POOL}, to: 3}}]")),
+    ] {
+        let repository = Repository::quickstart();
+        let plan = repository.configure(&consent).plan_offline(&["--exit-code"]).exits(1).out;
+        assert_has(&plan, &["\"unknown\"", pool, "now names it"]);
+        repository.plan_offline(&["--max-removed=100"]).exits(3);
+        repository.commit();
+        repository.plan_offline(&["--max-removed=0", "--exit-code"]).exits(0);
+    }
+}
+
+#[test]
+fn a_rename_that_is_reverted_while_the_old_pool_drains_keeps_the_new_one() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let _agent = lab.agent(&[]);
+    lab.settle(&repository);
+    let hook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/slow";
+    lab.names("Machine").iter().for_each(|machine| lab.annotate("Machine", machine, hook, Some("")));
+    repository.edit("workers.yaml", POOL, "renamed");
+    until("the old pool drains", || {
+        lab.sync(&repository);
+        lab.list("Machine").iter().filter(|machine| is_deleting(machine)).count() == 3
+    });
+    let plan = lab.plan(repository.edit("workers.yaml", "renamed", POOL));
+    assert!(!actions(&plan).contains(&"delete MachineDeployment".to_owned()), "{plan}");
+    assert_has(&plan["waiting"].to_string(), &[&format!("deleted once MachineDeployment default/{POOL} is available")]);
+}
+
+#[test]
+fn a_secret_that_an_object_without_a_namespace_names_stays_with_it() {
+    let identity = "---\n{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: identities.example.com}, \
+        spec: {group: example.com, scope: Cluster, names: {kind: Identity, plural: identities}, versions: [{name: v1, served: true, \
+        storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}\n\
+        ---\n{apiVersion: example.com/v1, kind: Identity, metadata: {name: a}, spec: {secretRef: keys}}\n\
+        ---\n{apiVersion: v1, kind: Secret, metadata: {name: keys, namespace: kube-system}}";
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    repository
+        .write("identity.yaml", identity)
+        .write("other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    lab.sync(&repository);
+    repository.remove("identity.yaml").remove("cluster.yaml").remove("workers.yaml");
+    lab.remuda(&["sync", repository.path()]).exits(3);
+    assert!(!lab.get("Secret", "kube-system/keys").is_null());
+}

@@ -77,3 +77,37 @@ fn no_output_shows_a_secret_and_a_plan_still_names_the_key() {
     assert_has(&printed, &["data.value", "keep the old content"]);
     assert!(!["MARKER", "TUFSS0VS", "987654321"].iter().any(|secret| printed.contains(secret)), "{printed}");
 }
+
+#[test]
+fn without_the_key_an_edited_secret_that_rolls_a_pool_is_no_small_change() {
+    let repository = Repository::quickstart();
+    repository.annotate_pool("{remuda.dev/roll-on-change: 'true'}").edit(
+        "workers.yaml",
+        "quickstart-bootstrap",
+        "cloud",
+    );
+    repository.write("secret.yaml", DATA).commit();
+    repository.write("secret.yaml", DATA.replace('\n', "\r\n")).plan_offline(&["--max-removed=0"]).exits(0);
+    repository.write("secret.yaml", include_str!("sops/mac-only.yaml"));
+    assert_has(&repository.plan_offline(&["--max-removed=0"]).exits(3).out, &["default/cloud is encrypted anew"]);
+}
+
+#[test]
+fn a_value_under_a_credentials_name_is_masked_wherever_it_moves() {
+    let (secret, plain) = ("{name: registryPassword, value: MARKER}", "{name: region, value: north}");
+    let nested = |text: &str| format!("{{name: cloudCredentials, value: {{id: {text}}}}}");
+    for (before, after) in [
+        (format!("{secret}, {plain}"), format!("{plain}, {secret}")),
+        (secret.to_owned(), plain.to_owned()),
+        (nested("MARKER-1"), nested("MARKER-2")),
+        (plain.to_owned(), format!("{plain}, {}", nested("MARKER"))),
+    ] {
+        let object = |list: &str| {
+            format!("{{apiVersion: example.com/v1, kind: A, metadata: {{name: a}}, spec: {{variables: [{list}]}}}}")
+        };
+        let repository = Repository::of(&[("a.yaml", &object(&before))]);
+        repository.commit();
+        let plan = repository.write("a.yaml", object(&after)).plan_offline(&[]).exits(0).out;
+        assert!(plan.contains("(hidden)") && !plan.contains("MARKER"), "{plan}");
+    }
+}

@@ -62,6 +62,7 @@ impl Syncer {
         self.validate(&mut plan, desired, &live).await;
         if let Some(base) = &base {
             plan.set_apart(self.decide(base, &live, &record, &[]));
+            plan.doubt_ciphertext(desired, base);
         }
         if is_blind {
             let mend = if base.is_some() {

@@ -158,7 +158,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         _ if !plan.errors.is_empty() => Exit::Failed,
         _ if !is_within_limit => Exit::Held,
         true if !plan.held.is_empty() => Exit::Held,
-        true if !plan.changes.is_empty() => Exit::Changes,
+        true if !plan.changes.is_empty() || arguments.offline && !plan.pools.is_empty() => Exit::Changes,
         _ => Exit::Done,
     })
 }

@@ -12,7 +12,7 @@ use crate::api::{Key, Object, kinds, names};
 use crate::render::Desired;
 
 /// Those that Git has, named by the pool or by its bootstrap template.
-fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
+pub fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
     let mut found = references(pool).to_vec();
     let bootstrap = found.iter().filter(|reference| reference.pointer.ends_with("/bootstrap/configRef/name"));
     let indirect: Vec<_> =

@@ -6,6 +6,7 @@ mod changes;
 pub mod check;
 mod control_plane;
 mod diff;
+mod doubts;
 mod drift;
 pub mod export;
 mod fields;
@@ -147,6 +148,10 @@ pub fn offline(desired: &Desired, base: Option<&Desired>, dialect: Dialect, now:
     let live: Live = base.into_iter().flat_map(|base| imagine(base, &agent, now)).collect();
     let mut plan = plan(Scene::offline(desired, &live, &agent, &record, now));
     plan.warnings.extend(crate::render::misspellings(desired));
+    if let Some(base) = base {
+        plan.doubt_consents(desired, base, &live);
+        plan.doubt_ciphertext(desired, base);
+    }
     plan
 }
 

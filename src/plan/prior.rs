@@ -30,6 +30,10 @@ impl Prior {
             .is_some_and(|before| before.fields.contains(field) && written(before) == written(change))
     }
 
+    pub(super) fn disown(&mut self, pool: &Key) {
+        self.pools.remove(pool);
+    }
+
     pub fn has_pool(&self, pool: &Outlook) -> bool {
         self.pools.contains(&pool.key)
     }

@@ -183,6 +183,18 @@ impl Config {
         !self.allow_delete.is_empty()
     }
 
+    pub fn doomed_clusters(&self) -> impl Iterator<Item = Key> {
+        let paths = self.allow_delete.iter().filter_map(|path| path.split_once('/'));
+        paths.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name))
+    }
+
+    /// An entry does not say what kind its pool is, so each is given as a MachineDeployment.
+    pub fn shrinking_pools(&self) -> impl Iterator<Item = (Key, u32)> {
+        self.allow_shrink.iter().filter_map(|Shrink { pool, to }| {
+            pool.split_once('/').map(|(namespace, name)| (kinds::MACHINE_DEPLOYMENT.key(namespace, name), *to))
+        })
+    }
+
     pub fn allows_delete(&self, cluster: &Key) -> bool {
         self.allow_delete.contains(&cluster.path())
     }

@@ -121,6 +121,11 @@ impl Origin {
         Self { overrides: Some(Arc::new((fields, by))), ..self }
     }
 
+    /// Whether the two documents are written alike, white space aside.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.document.written.split_whitespace().eq(other.document.written.split_whitespace())
+    }
+
     pub fn file(&self) -> &str {
         &self.document.file
     }
