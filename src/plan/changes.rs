@@ -12,7 +12,7 @@ use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, fields, rev
 use crate::api::digest::digest;
 use crate::api::json::child;
 use crate::api::reference::{Role, references};
-use crate::api::secrecy::{MASK, is_sensitive_field, masked};
+use crate::api::secrecy::{LABELS, MASK, is_sensitive_field, masked};
 use crate::api::{Json, Key, Object, Problem, kinds, names};
 use crate::live::Write;
 use crate::render::Desired;
@@ -226,10 +226,9 @@ pub fn shown(desired: &Desired, object: &Object, fields: &[FieldChange]) -> Vec<
     let former: BTreeMap<&str, &str> =
         fields.iter().filter_map(|field| Some((&*field.pointer, field.from.as_ref()?.as_str()?))).collect();
     let has_sensitive_label = |pointer: &str| {
-        let labels = pointer
-            .match_indices("/value")
-            .filter(|(end, _)| matches!(pointer.as_bytes().get(end + "/value".len()), None | Some(b'/')))
-            .map(|(end, _)| format!("{}/name", &pointer[..end]));
+        let pointer = format!("{pointer}/");
+        let items = pointer.match_indices("/value/").map(|(end, _)| &pointer[..end]);
+        let labels = items.flat_map(|item| LABELS.map(|label| child(item, label)));
         labels.flat_map(|at| [object.text(&at), former.get(&*at).copied()]).flatten().any(is_sensitive_field)
     };
     fields.iter().map(|field| fit_to_show(desired, object, field, has_sensitive_label(&field.pointer))).collect()

@@ -98,7 +98,7 @@ fn patch(scene: Scene, pool: &Key, clone: &Object, fields: &[FieldChange]) -> Ch
         declared: pool.clone(),
         replaces: None,
         event: None,
-        fields: shown(scene.desired, clone, &fields),
+        fields: shown(scene.desired, clone, fields),
         place: None,
         stage: IN_PLACE_STAGE,
         writes: vec![Write::Patch(key.clone(), body)],

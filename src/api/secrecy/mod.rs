@@ -1,9 +1,9 @@
 //! Which values must never be shown, and taking them out of other programs' messages.
 
+mod text;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::Regex;
 use serde_json::Value;
-use std::sync::LazyLock;
 
 use super::json::{child, steps};
 use super::{Kind, Object, kinds};
@@ -11,13 +11,27 @@ use super::{Kind, Object, kinds};
 pub const MASK: &str = "(hidden)";
 
 /// Parts of a field's name that suggest a credential. `content` is where bootstrap files keep theirs.
-const SENSITIVE: &[&str] = &["passw", "token", "secret", "credential", "content", "privatekey", "apikey", "accesskey"];
+const SENSITIVE: &[&str] = &[
+    "passw",
+    "token",
+    "secret",
+    "credential",
+    "content",
+    "privatekey",
+    "apikey",
+    "accesskey",
+    "authkey",
+    "passphrase",
+];
 /// Endings that make a field the name of a credential, and not the credential.
 const HARMLESS: &[&str] = &["name", "ref", "namespace", "from", "tokens", "file", "path"];
 
+/// The fields that say what a `value` beside them is: an argument's or a variable's name, and a patch's path.
+pub const LABELS: [&str; 2] = ["name", "path"];
+
 pub fn is_sensitive_field(field: &str) -> bool {
     let field = field.to_lowercase().replace(['-', '_'], "");
-    SENSITIVE.iter().any(|part| field.contains(part)) && !is_harmless(&field)
+    field.ends_with("pass") || SENSITIVE.iter().any(|part| field.contains(part)) && !is_harmless(&field)
 }
 
 fn is_harmless(field: &str) -> bool {
@@ -29,33 +43,17 @@ pub fn is_sensitive(kind: &Kind, pointer: &str) -> bool {
     if *kind == kinds::SECRET {
         return !is_identity.iter().any(|start| pointer.starts_with(start));
     }
-    steps(pointer).filter(|step| step.parse::<usize>().is_err()).last().is_some_and(|field| is_sensitive_field(&field))
+    let fields: Vec<String> = steps(pointer).filter(|step| step.parse::<usize>().is_err()).collect();
+    match &fields[..] {
+        // The `key` of a `secret` only says which of its values is meant.
+        [.., above, last] if last == "value" || last == "key" && above != "secret" => is_sensitive_field(above),
+        _ => fields.last().is_some_and(|field| is_sensitive_field(field)),
+    }
 }
 
 /// The value at `pointer` of an object of `kind`, fit to be shown.
 pub fn masked(kind: &Kind, pointer: &str, value: &Value) -> Value {
     map_secrets(kind, pointer, value, &mut |_| MASK.into())
-}
-
-/// What follows `TOKEN=`, `--password `, `Bearer ` or `://user:` in a command or a script, to the end of its line.
-fn embedded(line: &str) -> Option<&str> {
-    static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let word = r"[\w.-]*(?:passw|token|secret|credential|private.?key|api.?key|access.?key|auth.?key)[\w.-]*";
-        Regex::new(&format!(
-            r#"(?i)(?:({word})["']?\s*[=:]\s*|(--{word})\s+|\bbearer\s+|\bbasic\s+|://[^/\s:@]*:)(\S.*)"#
-        ))
-        .ok()
-    });
-    let mut rest = line;
-    loop {
-        let found = LEAD.as_ref()?.captures(rest)?;
-        let (lead, value) = (found.get(1).or(found.get(2)), found.get(3)?);
-        let is_port = found[0].starts_with("://") && !value.as_str().split(['/', ' ']).next()?.contains('@');
-        if !is_port && lead.is_none_or(|name| !is_harmless(name.as_str())) {
-            return Some(value.as_str());
-        }
-        rest = value.as_str();
-    }
 }
 
 /// Takes known secrets out of any text. Short ones would hide too much else.
@@ -83,8 +81,8 @@ fn map_secrets(kind: &Kind, pointer: &str, value: &Value, replace: &mut impl FnM
     let mut inner = |kind: &Kind, step: &str, value: &Value| map_secrets(kind, &child(pointer, step), value, replace);
     match value {
         Value::Object(fields) => {
-            // An argument or an environment variable has its name beside its value.
-            let (is_labelled, secret) = (value["name"].as_str().is_some_and(is_sensitive_field), kinds::SECRET);
+            let (is_labelled, secret) =
+                (LABELS.iter().filter_map(|label| value[label].as_str()).any(is_sensitive_field), kinds::SECRET);
             let treated_as = |name: &str| if is_labelled && name == "value" { &secret } else { kind };
             fields.iter().map(|(name, value)| (name.clone(), inner(treated_as(name), name, value))).collect()
         }
@@ -93,15 +91,7 @@ fn map_secrets(kind: &Kind, pointer: &str, value: &Value, replace: &mut impl FnM
         }
         Value::String(_) | Value::Number(_) if is_sensitive(kind, pointer) => replace(value),
         Value::String(text) => {
-            let mut hide = |line: &str| match embedded(line) {
-                Some(secret) => format!(
-                    "{}{}",
-                    &line[..line.len() - secret.len()],
-                    replace(&secret.into()).as_str().unwrap_or_default()
-                ),
-                None => line.to_owned(),
-            };
-            text.split('\n').map(&mut hide).collect::<Vec<String>>().join("\n").into()
+            text::hide(text, |secret| replace(&secret.into()).as_str().unwrap_or_default().to_owned()).into()
         }
         _ => value.clone(),
     }
@@ -119,6 +109,17 @@ mod tests {
             masked(&kinds::MACHINE, "/spec", &spec),
             json!({"files": [{"path": "/a", "content": MASK}], "dataSecretName": "s", "users": [{"passwd": MASK}]})
         );
+    }
+
+    #[test]
+    fn a_value_takes_after_its_label_and_its_parent() {
+        let secret = json!([
+            {"op": "replace", "path": "/cluster/token", "value": "MARKER"}, {"password": {"value": "MARKER"}},
+            {"credentials": {"key": "MARKER"}}, {"authKey": "MARKER", "passphrase": "MARKER", "rootPass": "MARKER"},
+        ]);
+        assert!(!masked(&kinds::MACHINE, "/spec", &secret).to_string().contains("MARKER"));
+        let plain = json!([{"path": "/machine/install/disk", "value": "a"}, {"secret": {"name": "a", "key": "b"}}]);
+        assert_eq!(masked(&kinds::MACHINE, "/spec", &plain), plain);
     }
 
     #[test]
