@@ -104,3 +104,17 @@ fn a_missing_program_is_named() {
         &["`kustomize`", "PATH"],
     );
 }
+
+#[test]
+fn variables_keep_their_quotes_in_flow_style_too() {
+    if !has_program("kustomize") {
+        return;
+    }
+    let object = "apiVersion: example.com/v1\nkind: A\nmetadata: {name: a}\nspec:\n  port: ${P}\n  \
+                  command: [serve, \"${P}\"]\n  env: {a: b, c: '${P}'}";
+    let repository = Repository::of(&[("a.yaml", object), ("kustomization.yaml", "resources: [a.yaml]")]);
+    assert_eq!(
+        repository.render(&["--var", "P=80"]).json()["items"][0]["spec"],
+        serde_json::json!({"port": 80, "command": ["serve", "80"], "env": {"a": "b", "c": "80"}})
+    );
+}

@@ -1,7 +1,9 @@
 //! Variables in objects that are already trees: what kustomize built, and what was decrypted.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::variables::expand;
@@ -9,6 +11,10 @@ use super::{Findings, Manifest, Origin, Variables, yaml};
 use crate::api::Object;
 use crate::api::json::{child, dotted};
 use crate::api::problem::Problem;
+
+/// A quoted value inside `[…]` or `{…}`, with the name of its field if it has one.
+static IN_FLOW: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?:^|[\[{,])\s*(?:"?([\w./-]+)"?:\s*)?(?:"([^"]*)"|'([^']*)')"#).ok());
 
 /// Which values their authors put in quotes. kustomize drops those, and `"${V}"` would turn 1.30 into a number.
 #[derive(Default)]
@@ -22,6 +28,10 @@ impl Quoting {
     pub fn learn(&mut self, text: &str) {
         for line in text.lines().filter(|line| line.contains("${")) {
             let line = line.split(" #").next().unwrap_or_default().trim().trim_start_matches("- ");
+            for found in IN_FLOW.iter().flat_map(|pattern| pattern.captures_iter(line)) {
+                let text = |index: usize| found.get(index).map_or("", |part| part.as_str());
+                self.quoted.insert((text(1).to_owned(), [text(2), text(3)].concat()));
+            }
             let named = line.split_once(": ").filter(|(field, _)| !field.contains(['$', '"', '\'']));
             let (field, value) = named.map_or(("", line), |(field, value)| (field, value.trim()));
             match ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)) {
