@@ -52,7 +52,10 @@ fn editing_one_template_changes_exactly_its_dependents() {
         list["items"] = json!(objects);
         let repository = Repository::of(&[("fleet.json", &list.to_string())]);
         let warnings = repository.plan_offline(&[]).json()["warnings"].clone();
-        assert!(!warnings.to_string().contains("unknown field"), "{template:?}: {warnings}");
+        assert!(
+            ["unknown field", "no such kind"].iter().all(|guess| !warnings.to_string().contains(guess)),
+            "{template:?}: {warnings}"
+        );
         for (index, edited) in objects.iter().enumerate().filter(|(_, object)| is_revised(object)) {
             let mut expected = BTreeSet::from([format!("rotate {}", edited["kind"].as_str().unwrap())]);
             let mut pending = vec![edited];

@@ -263,4 +263,12 @@ fn offline_a_misspelt_field_is_a_warning_and_one_that_only_upstream_may_know_is_
     assert_eq!(warnings(), "[]");
     repository.edit("workers.yaml", "replicas: 3", "replcas: 3");
     assert_has(&warnings(), &["workers.yaml", "did you mean `replicas`"]);
+    repository.edit("workers.yaml", "  replcas: 3\n  novelty: 1", "").edit(
+        "workers.yaml",
+        "kind: MachineDeployment",
+        "replicas: 3\nkind: MachineDeployment",
+    );
+    assert_has(&warnings(), &["check its indentation"]);
+    repository.edit("workers.yaml", "kind: MachineDeployment", "kind: MachineDeploymnet");
+    assert_has(&warnings(), &["did you mean `MachineDeployment`"]);
 }

@@ -41,7 +41,7 @@ impl<'a> Schema<'a> {
         Self { refuses: Unknown::None, ..Self::complete(root) }
     }
 
-    /// As [`Self::partial`], but a field that is spelt nearly like one of those is a fault.
+    /// As [`Self::partial`], but a field that is spelt nearly like one of those, or stands at the top, is a fault.
     pub fn wary(root: &'a Value) -> Self {
         Self { refuses: Unknown::Misspelt, ..Self::complete(root) }
     }
@@ -102,6 +102,7 @@ impl<'a> Schema<'a> {
                 let hint = match self.refuses {
                     _ if !hint.is_empty() => hint,
                     Unknown::All => format!("; {}", self.advice),
+                    Unknown::Misspelt if pointer.is_empty() => "; check its indentation".to_owned(),
                     Unknown::Misspelt | Unknown::None => continue,
                 };
                 faults.push(Fault { message: format!("unknown field `{}`{hint}", dotted(&at)), pointer: at });

@@ -70,7 +70,14 @@ pub fn check(desired: &mut Desired) {
 pub fn misspellings(desired: &Desired) -> Vec<Problem> {
     let faulty: BTreeSet<&Key> = desired.errors.iter().filter_map(|error| error.object.as_ref()).collect();
     let guess = |(key, manifest): (&Key, &Manifest)| {
-        let schema = OWN_CRDS.get(&key.kind).filter(|_| !faulty.contains(key))?.at(crd::SCHEMA)?;
+        let Some(crd) = OWN_CRDS.get(&key.kind) else {
+            let distance =
+                |known: &Kind| strsim::osa_distance(&known.name.to_lowercase(), &key.kind.name.to_lowercase());
+            let is_near = |known: &&Kind| known.is_upstreams() && known.group == key.kind.group && distance(known) <= 2;
+            let message = format!("no such kind is known; did you mean `{}`?", OWN_CRDS.keys().find(is_near)?.name);
+            return Some(vec![manifest.problem("/kind", message)]);
+        };
+        let schema = crd.at(crd::SCHEMA).filter(|_| !faulty.contains(key))?;
         Some(manifest.faults(Schema::wary(schema).check(&manifest.object)).collect::<Vec<Problem>>())
     };
     desired.manifests.iter().filter_map(guess).flatten().collect()
