@@ -10,6 +10,7 @@ use crate::api::{Json, Key, Object, kinds};
 use crate::fleet::forecast::forecast as step_to_the_end;
 use crate::fleet::{Machine, Pool, Set, Strategy, Triggers};
 
+use super::admitted::Admitted;
 use super::cede::autoscaler_range;
 use super::marks::Marks;
 use super::model::{Drain, Trigger};
@@ -40,6 +41,9 @@ pub fn forecast(scene: Scene, outcomes: &Outcomes, marks: &Marks, halted: &Halte
             || key.kind == kinds::CLUSTER && !outcome["spec"]["topology"].is_null()
         {
             opaque(outcomes, &changes, key, &mut outlook)
+        } else if key.kind == kinds::MACHINE && today.is_none() {
+            (outlook.create, outlook.max_total) = (1, 1);
+            true
         } else {
             false
         };
@@ -102,6 +106,13 @@ fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, marks: &Marks
     let is_retargeted = today.is_some_and(|today| Triggers::of(today) != Triggers::of(outcome));
     let is_changed =
         is_retargeted || today.is_none_or(|today| today["spec"]["replicas"] != outcome["spec"]["replicas"]);
+    let rolls =
+        is_retargeted && outcome.is(&kinds::MACHINE_DEPLOYMENT) && Strategy::of(outcome) != Ok(Strategy::OnDelete);
+    if rolls && today.is_some_and(|today| is_size_unknown(scene, today)) {
+        outlook.certainty = Certainty::Unknown;
+        outlook.notes.push("all its machines are replaced, and Git does not say how many it has".to_owned());
+        return true;
+    }
     let Some(mut pool) = pool(scene, outcome, today).filter(|pool| is_changed || !pool.sets.is_empty()) else {
         return false;
     };
@@ -143,6 +154,11 @@ fn workers(scene: Scene, outcome: &Object, today: Option<&Object>, marks: &Marks
         outlook.notes.push("nothing happens until the Cluster is no longer paused".to_owned());
     }
     outlook.create + outlook.remove + outlook.left_behind > 0
+}
+
+/// Offline, where the count is the autoscaler's or a person's.
+fn is_size_unknown(scene: Scene, pool: &Object) -> bool {
+    scene.is_offline && pool.kind().is_worker_pool() && Admitted::of(pool).replicas.is_none()
 }
 
 fn caveats(outcome: &Object, pool: &Pool, outlook: &mut Outlook) {
@@ -266,22 +282,25 @@ fn emptied(scene: Scene, key: &Key) -> Vec<Outlook> {
     let reason = format!("its {} is deleted", key.kind.name);
     let outlook = |key: &Key| {
         let pool = scene.live.get(key)?;
-        let is_topology = scene.is_offline && !pool["spec"]["topology"].is_null();
+        let is_uncounted = scene.is_offline && !pool["spec"]["topology"].is_null() || is_size_unknown(scene, pool);
         let machines = if key.kind == kinds::MACHINE { vec![pool.clone()] } else { scene.live.machines(key) };
         let staying = machines.iter().filter(|machine| !machine.is_terminating());
         let mut outlook = Outlook::new(key, &cluster);
         outlook.removals =
             staying.map(|machine| Removal { machine: machine.name().to_owned(), reason: reason.clone() }).collect();
         (outlook.remove, outlook.max_total) = (outlook.removals.len() as u32, machines.len() as u32);
-        if key.kind.is_pool() && (scene.is_offline || key.kind == kinds::MACHINE_POOL && machines.is_empty()) {
+        if key.kind.is_pool()
+            && !is_uncounted
+            && (scene.is_offline || key.kind == kinds::MACHINE_POOL && machines.is_empty())
+        {
             outlook.remove = pool.count("/spec/replicas").unwrap_or(u32::from(key.kind.is_worker_pool()));
             outlook.max_total = outlook.remove;
         }
-        if is_topology {
+        if is_uncounted {
             outlook.certainty = Certainty::Unknown;
             outlook.notes.push("all its machines are removed".to_owned());
         }
-        (outlook.remove > 0 || is_topology).then_some(outlook)
+        (outlook.remove > 0 || is_uncounted).then_some(outlook)
     };
     pools.iter().filter_map(outlook).collect()
 }

@@ -131,3 +131,28 @@ fn a_large_shrink_is_held_and_a_small_one_is_not() {
         );
     }
 }
+
+#[test]
+fn offline_a_pool_whose_size_git_does_not_fix_loses_an_unknown_number() {
+    let bounds =
+        format!("{{name: w, annotations: {{{}: '0', {}: '50'}}}}", names::AUTOSCALER_MIN, names::AUTOSCALER_MAX);
+    for metadata in ["{name: w}", &bounds] {
+        let unsized_fleet =
+            |machine| fleet("w", machine).replace("replicas: 3, ", "").replacen("{name: w}", metadata, 1);
+        let other = template("XMachineTemplate", "other", "{a: 1}");
+        for after in [unsized_fleet("{a: 2}"), other] {
+            let mut plan = change(&unsized_fleet("{a: 1}"), &after);
+            assert_eq!((plan.pools[0].certainty, plan.limit_removals(100)), (Certainty::Unknown, false));
+        }
+        assert_eq!(change(&unsized_fleet("{a: 1}"), &unsized_fleet("{a: 1}")).pools, []);
+    }
+}
+
+#[test]
+fn a_machine_of_its_own_is_counted_both_ways() {
+    let machine = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine, metadata: {name: m}, spec: {clusterName: c, \
+        bootstrap: {dataSecretName: s}, infrastructureRef: {apiGroup: example.com, kind: XMachine, name: m}}}";
+    let (without, with) = (fleet("w", "{a: 1}"), fleet("w", "{a: 1}") + machine);
+    let counts = |plan: Plan| plan.pools.iter().map(|pool| (pool.create, pool.remove)).collect::<Vec<_>>();
+    assert_eq!([counts(change(&without, &with)), counts(change(&with, &without))], [[(1, 0)], [(0, 1)]]);
+}
