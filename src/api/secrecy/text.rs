@@ -37,7 +37,7 @@ impl Reader {
             self.is_in_private_key = !line.contains("-----END");
             return Some(content);
         }
-        if was_in_key || self.under.is_some() {
+        if was_in_key || self.under.is_some() || line.contains("chpasswd") && line.contains('|') {
             return Some(content);
         }
         let Some((name, value)) = field(line) else { return embedded(line) };
@@ -64,10 +64,9 @@ fn field(line: &str) -> Option<(&str, &str)> {
 /// What follows `TOKEN=`, `--password `, `Bearer ` or `://user:` in a command or a script, to the end of its line.
 fn embedded(line: &str) -> Option<&str> {
     static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let word =
-            r"[\w.-]*(?:passw|passphrase|token|secret|credential|private.?key|api.?key|access.?key|auth.?key)[\w.-]*";
+        let word = r"[\w.-]*(?:passw|passphrase|token|secret|credential|private.?key|api.?key|access.?key|auth.?key|activation.?key)[\w.-]*";
         Regex::new(&format!(
-            r#"(?i)(?:({word})["']?\s*[=:]\s*|(--{word})\s+|[_-]pass\s*[=:]\s*|\s(?:-u|--user)\s+["']?[^\s:]+:|\bbearer\s+|\bbasic\s+|://[^/\s:@]*:)(\S.*)"#
+            r#"(?i)(?:({word})["']?\s*[=:]\s*|(--{word})\s+|[_-]pass\s*[=:]\s*|\s(?:-u|--user)\s+["']?[^\s:]+:|\blogin\s(?:.*?\s)?-p\s+|\bbearer\s+|\bbasic\s+|://[^/\s:@]*:)(\S.*)"#
         ))
         .ok()
     });
@@ -96,6 +95,7 @@ mod tests {
             "cat >k <<EOF\n-----BEGIN RSA PRIVATE KEY-----\nMARKER\n-----END RSA PRIVATE KEY-----\nshown",
             "data:\n  cloud.conf: MARKER\nkind: Secret\nstringData: {a: MARKER}\nshown: a",
             "{\n  \"kind\": \"Secret\",\n  \"data\": {\n    \"a\": \"MARKER\"\n  },\n  \"shown\": 1\n}",
+            "echo root:MARKER | chpasswd\ndocker login -u shown -p MARKER\nregister --activationkey=MARKER",
             "curl shown -u admin:MARKER\nROOT_PASS=MARKER",
         ] {
             let hidden = hide(text, |_| "?".into());
