@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use futures::{AsyncBufReadExt, StreamExt};
 use serde_json::Value;
+use tokio::task::JoinHandle;
 
 use super::{Lab, is_available, name, until};
 
@@ -14,6 +15,14 @@ pub struct History<'a> {
     lab: &'a Lab,
     kind: &'a str,
     states: Arc<Mutex<Vec<State>>>,
+    watch: JoinHandle<()>,
+}
+
+/// Left running, each round of a long test would go on recording all later rounds.
+impl Drop for History<'_> {
+    fn drop(&mut self) {
+        self.watch.abort();
+    }
 }
 
 fn by_name(objects: &[Value]) -> State {
@@ -30,11 +39,11 @@ impl Lab {
         let list = self.call("GET", &path, "", &Value::Null).unwrap();
         let mut state = by_name(list["items"].as_array().unwrap());
         let states = Arc::new(Mutex::new(vec![state.clone()]));
-        let watch =
+        let url =
             format!("{path}?watch=true&resourceVersion={}", list["metadata"]["resourceVersion"].as_str().unwrap());
-        let request = http::Request::get(watch).body(Vec::new()).unwrap();
+        let request = http::Request::get(url).body(Vec::new()).unwrap();
         let (client, seen) = (self.client.clone(), states.clone());
-        self.runtime.spawn(async move {
+        let watch = self.runtime.spawn(async move {
             let mut lines = std::pin::pin!(client.request_stream(request).await.unwrap().lines());
             while let Some(Ok(line)) = lines.next().await {
                 let event: Value = serde_json::from_str(&line).unwrap();
@@ -45,7 +54,7 @@ impl Lab {
                 seen.lock().unwrap().push(state.clone());
             }
         });
-        History { lab: self, kind, states }
+        History { lab: self, kind, states, watch }
     }
 }
 
