@@ -203,7 +203,7 @@ fn a_machine_that_never_starts_is_replaced_at_a_bounded_rate() {
     let times: Vec<f64> = cloud.calls("create").iter().map(|call| call["time"].as_f64().unwrap()).collect();
     assert!(times.windows(2).all(|pair| pair[1] - pair[0] >= 1.5), "{times:?}");
     assert_eq!(cloud.instances().len(), 1);
-    assert_has(&events(&lab), &["NeverStarted"]);
+    lab.until_events(&["NeverStarted"]);
 }
 
 #[test]
@@ -223,14 +223,14 @@ fn orphans_are_reported_and_removed_only_on_request_and_from_complete_lists() {
         cloud.set(&format!("{id}.json"), &record.to_string());
     }
     let reporting = agent(&lab, &[]);
-    until("it is reported", || events(&lab).contains("OrphanFound: the instance cloud://stray"));
+    lab.until_events(&["OrphanFound: the instance cloud://stray"]);
     drop(reporting);
     cloud.set("refuse-list", "retry");
     let (before, _removing) = (cloud.calls("list").len(), agent(&lab, &["--remove-orphans-after", "1s"]));
     until("the grace has passed", || cloud.calls("list").len() > before + 3);
     assert_eq!(cloud.instances().len(), 4);
     std::fs::remove_file(cloud.file("refuse-list")).unwrap();
-    until("the orphan goes", || events(&lab).contains("OrphanRemoved"));
+    lab.until_events(&["OrphanRemoved"]);
     assert_eq!(
         (cloud.instances().len(), cloud.file("stray.json").exists(), cloud.calls("delete").len()),
         (3, false, 1)

@@ -12,6 +12,8 @@ fn hand_edits_and_deletions_are_put_back_without_waiting_for_a_poll() {
 
     lab.kubectl(&["scale", "machinedeployment", POOL, "--replicas", "5"]);
     until("replicas are restored", || lab.get("MachineDeployment", POOL)["spec"]["replicas"] == 3);
+    // The reconcilers may have begun on the five.
+    lab.settle(&repository);
     let machines = lab.until_machines(3);
 
     let (template, secret) = (lab.template(), lab.get("Secret", "quickstart-bootstrap")["data"].clone());
@@ -99,7 +101,7 @@ fn fields_added_with_kubectl_go_and_an_event_says_who_added_them() {
         "quickstart-bootstrap",
         json!({"data": {"extra": "eA=="}, "metadata": {"labels": {"mine": "too"}}}),
     );
-    until("it is told", || events(&lab).contains("DriftCorrected: Put back: data.extra was added by kubectl-patch"));
+    lab.until_events(&["DriftCorrected: Put back: data.extra was added by kubectl-patch"]);
     let secret = lab.get("Secret", "quickstart-bootstrap");
     assert_eq!([&secret["data"]["extra"], &secret["metadata"]["labels"]["mine"]], [&json!(null), &json!("too")]);
     assert_eq!(passes(), before, "the whole fleet was planned");
@@ -108,7 +110,7 @@ fn fields_added_with_kubectl_go_and_an_event_says_who_added_them() {
     lab.patch("MachineDeployment", POOL, json!({"spec": {"deletion": {"order": "Oldest"}}}));
     until("the pool is as it was", || lab.get("MachineDeployment", POOL)["spec"] == spec);
     lab.delete("Secret", "quickstart-bootstrap");
-    until("it is told", || events(&lab).contains("Put back: the object was deleted"));
+    lab.until_events(&["Put back: the object was deleted"]);
 }
 
 #[test]
@@ -139,7 +141,7 @@ fn in_report_mode_drift_stays_and_commits_go_through() {
     lab.delete("Secret", "quickstart-bootstrap");
     agent.until_says("the object was deleted; --drift report");
     until("status shows it", || lab.remuda(&["status"]).out.contains("spec.replicas was changed by kubectl"));
-    assert_has(&events(&lab), &["DriftDetected: spec.replicas was changed by kubectl"]);
+    lab.until_events(&["DriftDetected: spec.replicas was changed by kubectl"]);
     assert_eq!((lab.list("Machine").len(), lab.get("Secret", "quickstart-bootstrap")), (4, json!(null)));
     repository.edit("workers.yaml", "replicas: 3", "replicas: 2").commit();
     lab.until_machines(2);
@@ -205,7 +207,7 @@ fn a_suspended_cluster_is_shown_and_left_alone_until_resumed() {
 fn a_commit_that_changes_no_object_writes_to_none() {
     let (lab, repository, _agent) = Lab::running();
     lab.settle(&repository);
-    until("all is at rest", || !lab.remuda(&["status"]).out.lines().skip(1).any(|line| line.contains('(')));
+    lab.until_at_rest();
     let versions = || {
         let all = ["Cluster", "SimCluster", "SimControlPlane", "Secret", "MachineDeployment", "SimMachineTemplate"]
             .map(|kind| lab.list(kind));

@@ -56,7 +56,8 @@ fn a_released_and_ejected_cluster_goes_to_kubectl_and_nothing_rolls() {
     let all = || ["Machine", "MachineSet", "SimMachineTemplate", "Secret", "ConfigMap"].map(|kind| lab.names(kind));
     let (before, ejected) = (all(), export(&lab, &["--eject"]));
 
-    std::fs::remove_dir_all(format!("{}/leaves", repository.path())).unwrap();
+    // In one step, since the agent watches the folder.
+    std::fs::rename(format!("{}/leaves", repository.path()), lab.state.path().join("leaves")).unwrap();
     agent.until_says("no longer in Git");
     lab.remuda(&["release", &cluster]).exits(0);
     lab.kubectl(&["apply", "--server-side", "-f", &format!("{}/default/{cluster}.yaml", ejected.path())]);

@@ -115,7 +115,7 @@ fn a_soak_of_commits_drift_and_bad_answers_ends_quiet_and_no_larger() {
     let restart = || {
         let agent = lab.agent(&[&repository.url(), "--listen=127.0.0.1:0"]);
         until("it has made a pass", || fetch(&agent.url("/readyz"), &[], None).0 == 200);
-        until("all is at rest", || !lab.remuda(&["status"]).out.lines().skip(1).any(|line| line.contains('(')));
+        lab.until_at_rest();
         lab.writes()
     };
     until("an agent finds nothing to write", || restart() == restart());

@@ -32,7 +32,7 @@ fn one_failure_is_remediated_and_two_trip_the_short_circuit() {
     until("the other is replaced", || lab.get("Machine", &machines[0]).is_null());
     lab.until_machines(3);
     assert_eq!(history.removed(), machines[..1]);
-    assert_has(&events(&lab), &[&format!("Remediated: Deleted machine {}", machines[0]), "Ready=False"]);
+    lab.until_events(&[&format!("Remediated: Deleted machine {}", machines[0]), "Ready=False"]);
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn a_worker_of_any_provider_gets_a_short_lived_token_and_add_ons_reach_the_clust
     until("the add-on is there", || lab.get("ConfigMap", "delivered")["data"]["a"] == "first");
     lab.sync(repository.edit("a.yaml", "a: first", "a: second"));
     until("it is updated", || lab.get("ConfigMap", "delivered")["data"]["a"] == "second");
-    assert_has(&events(&lab), &["its type has to be addons.cluster.x-k8s.io/resource-set"]);
+    lab.until_events(&["its type has to be addons.cluster.x-k8s.io/resource-set"]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn a_leader_that_is_frozen_cut_off_or_killed_is_succeeded_and_no_machine_is_made
 
     in_mid_rollout("frozen", "cut-off", &|| relay.is_cut.send_modify(|is_cut| *is_cut = true));
     until("the first leads again", || terms(&first) == 2);
-    assert_has(&second.log(), &["all work has stopped"]);
+    second.until_says("all work has stopped");
     until_all_run("cut-off");
     relay.is_cut.send_replace(false);
 

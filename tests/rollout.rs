@@ -65,10 +65,7 @@ fn an_image_that_never_joins_stalls_and_a_revert_goes_back() {
             .is_some_and(|it| it.contains("available"))
             && lab.instances().len() == 4
     });
-    assert_has(
-        &lab.remuda(&["sync", repository.path(), "--wait", "--timeout", "2s"]).exits(2).err,
-        &["not done", POOL],
-    );
+    lab.until_sync_gives_up(&repository, &["not done", POOL]);
 
     repository
         .edit("workers.yaml", "image: broken", "image: ubuntu-24.04")

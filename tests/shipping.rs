@@ -44,7 +44,7 @@ fn live_a_whole_life(lab: &Lab, repository: &Repository, agent: &Running) {
         lab.names("Machine").iter().all(|name| !before.contains(name)) && lab.list("SimMachineTemplate").len() == 1
     });
     lab.kubectl(&["scale", "machinedeployment", POOL, "--replicas", "1"]);
-    until("drift is told", || events(lab).contains("DriftCorrected"));
+    lab.until_events(&["DriftCorrected"]);
     repository.remove("workers.yaml").remove("cluster.yaml").configure("allowDelete: [default/quickstart]").commit();
     until("all is gone", || lab.list("Cluster").is_empty() && lab.list("Secret").is_empty());
     assert!(!agent.log().contains("forbidden"), "{}", agent.log());
@@ -77,24 +77,24 @@ fn a_stalled_rollout_shows_in_the_metrics_the_object_and_the_tree() {
     lab.until_condition("MachineDeployment", POOL, "RollingOut", "waiting for its Node to join");
     lab.until_condition("GitSync", "remuda-system/remuda", "Ready", "Progressing");
 
-    let page = fetch(&agent.url("/metrics"), &[], None).1;
+    let alerts = std::fs::read_to_string(shipped("deploy/alerts.yaml")).unwrap();
+    let used: Vec<&str> = alerts.split([' ', '(', ')']).filter(|word| word.starts_with("remuda_")).collect();
+    assert_eq!(used.len(), 4);
+    // The page shows the agent's cache, which follows the server.
+    let page = until_some("the metrics of every alert", || {
+        let page = fetch(&agent.url("/metrics"), &[], None).1;
+        used.iter().all(|name| page.lines().any(|line| line.split([' ', '{']).next() == Some(name))).then_some(page)
+    });
     assert_has(
         &page,
         &["remuda_machines{phase=\"Running\"} 3", &commit, "remuda_leader 1", "operation=\"create\",result=\"ok\"} 4"],
     );
-    let alerts = std::fs::read_to_string(shipped("deploy/alerts.yaml")).unwrap();
-    let used: Vec<&str> = alerts.split([' ', '(', ')']).filter(|word| word.starts_with("remuda_")).collect();
-    assert_eq!(used.len(), 4);
-    assert!(used.iter().all(|name| page.lines().any(|line| line.split([' ', '{']).next() == Some(name))), "{page}");
 
     assert_has(
         &lab.remuda(&["status"]).out,
         &[&commit[..8], "Change (Test)", "░] 3 outdated", "waiting for its Node to join"],
     );
-    assert_has(
-        &lab.remuda(&["sync", repository.path(), "--wait", "--timeout=3s"]).exits(2).err,
-        &["waiting for its Node to join"],
-    );
+    lab.until_sync_gives_up(&repository, &["waiting for its Node to join"]);
     repository.edit("workers.yaml", "replicas: 3", "replicas: [3").commit();
     lab.kubectl(&["wait", "gitsync/remuda", "-n", "remuda-system", "--for=condition=Synced=False"]);
     let history = lab.get("GitSync", "remuda-system/remuda")["status"]["history"].take();

@@ -28,10 +28,7 @@ fn named_and_marked_machines_go_first_and_protected_ones_last() {
     repository.commit();
     assert_eq!(lab.until_machines(3), [0, 1, 3].map(|index| machines[index].clone()));
     assert_eq!(history.removed().len(), 3);
-    assert_has(
-        &events(&lab),
-        &[&format!("{}: scale-down, marked for deletion", machines[5]), "scale-down, first by name"],
-    );
+    lab.until_events(&[&format!("{}: scale-down, marked for deletion", machines[5]), "scale-down, first by name"]);
 }
 
 #[test]

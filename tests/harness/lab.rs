@@ -291,6 +291,38 @@ impl Lab {
         });
     }
 
+    /// Counters and conditions follow the machines by a moment, and a Cluster's follow its pools'.
+    #[track_caller]
+    pub fn until_at_rest(&self) {
+        until("all is at rest", || {
+            let fleet = self.remuda(&["status", "-o", "json"]).json();
+            let clusters = fleet["clusters"].as_array().unwrap();
+            let pools = clusters.iter().flat_map(|cluster| cluster["pools"].as_array().unwrap());
+            clusters.iter().chain(pools).all(|part| part["available"] == true && part["reason"].is_null())
+        });
+    }
+
+    /// An Event is sent after the write that it tells of.
+    #[track_caller]
+    pub fn until_events(&self, parts: &[&str]) {
+        until(&format!("Events say {parts:?}"), || {
+            let told = super::events(self);
+            parts.iter().all(|part| told.contains(part))
+        });
+    }
+
+    /// The first pass has to fit into the timeout, so that grows until one does.
+    #[track_caller]
+    pub fn until_sync_gives_up(&self, repository: &Repository, parts: &[&str]) {
+        let mut seconds = 1;
+        until(&format!("sync gives up, saying {parts:?}"), || {
+            seconds *= 2;
+            let timeout = format!("--timeout={seconds}s");
+            let said = self.remuda(&["sync", repository.path(), "--wait", &timeout]).exits(2).err;
+            parts.iter().all(|part| said.contains(part))
+        });
+    }
+
     pub fn node_of(&self, machine: &str) -> String {
         self.get("Machine", machine)["status"]["nodeRef"]["name"].as_str().unwrap().to_owned()
     }
