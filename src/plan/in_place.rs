@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::changes::{IN_PLACE_STAGE, Outcomes, shown};
+use super::changes::{IN_PLACE_STAGE, Outcomes};
 use super::diff::is_same;
 use super::fields::Holders;
+use super::masking::shown;
 use super::{Action, Cause, Change, FieldChange, Plan, Scene, Targets, Wait, Waiting};
 use crate::api::reference::{self, Role, references};
 use crate::api::{Json, Key, Object, kinds, names};

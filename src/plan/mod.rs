@@ -17,6 +17,7 @@ mod in_place;
 mod inputs;
 mod interest;
 mod marks;
+mod masking;
 mod membership;
 mod model;
 mod neighbourhood;
