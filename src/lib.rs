@@ -8,6 +8,7 @@ mod api;
 mod apply;
 mod cli;
 mod controllers;
+mod duration;
 mod fleet;
 mod forge;
 mod kubeadm;

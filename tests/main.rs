@@ -29,6 +29,7 @@ mod lab;
 mod leading;
 mod pacing;
 mod pools;
+mod predictions;
 mod previews;
 mod providers;
 mod purity;

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Port;
 use super::driver::new_identity;
-use super::protocol::{Abilities, Boot, Instance, Operation, Request, Role, State};
+use super::protocol::{Abilities, Boot, FailureKind, Instance, Operation, Request, Role, State};
 use crate::api::actuated::Policy;
 
 const SUFFIX: &str = "-stopped";
@@ -18,7 +18,7 @@ pub struct Trial<'a> {
     /// For an instance to start, stop or go.
     patience: Duration,
     abilities: Abilities,
-    /// Every create that was tried, so that nothing is left behind.
+    /// Every create that may have made an instance, until that is seen to have been deleted.
     made: Vec<Request>,
     tell: &'a dyn Fn(String),
 }
@@ -32,10 +32,12 @@ pub async fn run(port: &Port, base: Request, patience: Duration, tell: &dyn Fn(S
         tell(format!("FAIL {error:#}"));
     }
     for request in &trial.made {
-        let is_gone = port.instance(Operation::Observe, request).await.is_ok_and(|seen| seen.state == State::Absent);
-        let may_delete = trial.abilities.disposals.contains(&Policy::Delete);
-        if !is_gone && (!may_delete || port.call(Operation::Delete, request).await.is_err()) {
-            tell(format!("left the instance with the identity {}; delete it by hand", request.identity));
+        if let Err(error) = trial.clear_away(request).await {
+            let id = request.provider_id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
+            tell(format!(
+                "may have left the instance with the identity {}{id}: {error:#}; delete it by hand",
+                request.identity
+            ));
         }
     }
     outcome.is_ok()
@@ -44,6 +46,17 @@ pub async fn run(port: &Port, base: Request, patience: Duration, tell: &dyn Fn(S
 impl Trial<'_> {
     fn judge<T>(&self, clause: &str, outcome: Result<T>) -> Result<T> {
         outcome.inspect(|_| (self.tell)(format!("ok   {clause}"))).context(clause.to_owned())
+    }
+
+    /// An actuator that breaks a clause may well be wrong about absence too, so that alone is not believed.
+    async fn clear_away(&self, request: &Request) -> Result<()> {
+        let found = self.until(request, self.delay(), |it| it.state != State::Absent).await;
+        ensure!(self.abilities.disposals.contains(&Policy::Delete), "the actuator has no disposal Delete");
+        let seen = self.port.instance(Operation::Observe, request).await?;
+        let request = Request { provider_id: request.provider_id.clone().or(seen.provider_id), ..request.clone() };
+        self.port.call(Operation::Delete, &request).await?;
+        found.context("it could not be found")?;
+        self.until(&request, self.patience, |it| it.state == State::Absent).await
     }
 
     async fn clauses(&mut self) -> Result<()> {
@@ -81,7 +94,8 @@ impl Trial<'_> {
                     Some(request) => request,
                     None => self.another().await.context("A3 create gives a second instance")?,
                 };
-                self.dispose(policy, request).await?;
+                self.dispose(policy, request.clone()).await?;
+                self.made.retain(|made| policy != Policy::Delete || made.identity != request.identity);
             }
         }
         Ok(())
@@ -120,14 +134,18 @@ impl Trial<'_> {
 
     async fn create(&mut self) -> Result<Request> {
         let request = Request { identity: new_identity(), ..self.base.clone() };
-        self.made.push(request.clone());
         let boot = Boot {
             user_data: BASE64_STANDARD.encode("#cloud-config\n"),
             format: "cloud-config".to_owned(),
             ..Boot::default()
         };
         let boot = (self.port.role == Role::Machine).then_some(boot);
-        let instance = self.port.instance(Operation::Create, &Request { boot, ..request.clone() }).await?;
+        let created = self.port.instance(Operation::Create, &Request { boot, ..request.clone() }).await;
+        if created.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Retry) {
+            let provider_id = created.as_ref().ok().and_then(|instance| instance.provider_id.clone());
+            self.made.push(Request { provider_id, ..request.clone() });
+        }
+        let instance = created?;
         ensure!(matches!(instance.state, State::Starting | State::Running), "it is {:?}", instance.state);
         Ok(Request { provider_id: instance.provider_id, ..request })
     }

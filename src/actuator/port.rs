@@ -1,11 +1,11 @@
 //! Every call to an actuator goes through here: a deadline, a bound on how many, and no secret in what comes back.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
@@ -27,6 +27,12 @@ pub struct Port {
     calls: Arc<Semaphore>,
     /// A provider that throttles one call means all of them.
     throttled_until: Arc<Mutex<Instant>>,
+}
+
+/// The right to make one call.
+pub struct Turn<'a> {
+    _slot: Option<SemaphorePermit<'a>>,
+    ends: Instant,
 }
 
 async fn common(actuator: &impl ClusterActuator, operation: Operation, request: &Request) -> Answer<Reply> {
@@ -76,31 +82,51 @@ impl Port {
     }
 
     pub async fn call(&self, operation: Operation, request: &Request) -> Answer<Reply> {
-        let throttled_until = || self.throttled_until.lock().unwrap_or_else(PoisonError::into_inner);
-        let _permit = self.calls.acquire().await;
-        let until = *throttled_until();
-        if until > Instant::now() {
+        self.call_in(self.turn().await, operation, request).await
+    }
+
+    /// Waits for a free slot, and for the end of any throttling. The deadline of the call counts from here.
+    pub async fn turn(&self) -> Turn<'_> {
+        let slot = self.calls.acquire().await.ok();
+        loop {
+            let until = *self.throttled_until();
+            if until <= Instant::now() {
+                break;
+            }
             tokio::time::sleep_until(until).await;
         }
+        Turn { _slot: slot, ends: Instant::now() + self.deadline }
+    }
+
+    fn throttled_until(&self) -> MutexGuard<'_, Instant> {
+        self.throttled_until.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn call_in(&self, turn: Turn<'_>, operation: Operation, request: &Request) -> Answer<Reply> {
         if !crate::tenure::holds() {
             return Err(Failure::retry(crate::tenure::OVER));
         }
+        let late = || Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)));
+        if turn.ends <= Instant::now() {
+            return Err(late());
+        }
         let call = (self.dispatch)(operation, Request { role: self.role, ..request.clone() });
-        let late = |_| Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)));
-        let answer = tokio::time::timeout(self.deadline, call).await.map_err(late).flatten();
+        let answer = tokio::time::timeout_at(turn.ends, call).await.map_err(|_| late()).flatten();
         let name = format!("{operation:?}").to_lowercase();
         let result =
             answer.as_ref().map_or_else(|failure| format!("{:?}", failure.kind).to_lowercase(), |_| "ok".into());
         crate::metrics::ACTUATOR_CALLS.get_or_create(&vec![("operation", name.clone()), ("result", result)]).inc();
         let hide = |message: &str| -> String {
-            let values = json!([request.credentials, request.boot.as_ref().map(|boot| &boot.user_data)]);
+            let values =
+                json!([request.credentials, request.boot.as_ref().map(|boot| &boot.user_data), request.booted_with]);
             let secret = Object::from(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
             scrub(message, &secret).chars().take(MAX_MESSAGE_CHARS).collect()
         };
         let mut reply = answer.map_err(|failure| {
             if failure.kind == FailureKind::Throttled {
                 let seconds = failure.retry_after_seconds.unwrap_or(THROTTLE).min(600);
-                *throttled_until() = Instant::now() + Duration::from_secs(seconds.into());
+                let mut until = self.throttled_until();
+                *until = (*until).max(Instant::now() + Duration::from_secs(seconds.into()));
             }
             Failure { message: format!("{name} failed: {}", hide(&failure.message)), ..failure }
         })?;
@@ -120,7 +146,7 @@ impl Port {
 
     /// For observe and create.
     pub async fn instance(&self, operation: Operation, request: &Request) -> Answer<Instance> {
-        self.call(operation, request).await?.instance.ok_or_else(|| Failure::retry("the actuator gave no instance"))
+        self.call(operation, request).await?.into_instance()
     }
 
     pub async fn list(&self, request: &Request) -> Answer<Vec<Instance>> {

@@ -66,6 +66,9 @@ pub struct Request {
     /// Its object is being deleted.
     #[serde(skip)]
     pub is_leaving: bool,
+    /// The user data that its create had, in base64. Any later answer may quote that too.
+    #[serde(skip)]
+    pub booted_with: Option<String>,
     #[serde(skip)]
     pub program: Option<String>,
     #[serde(skip)]
@@ -99,6 +102,12 @@ pub struct Reply {
     pub instances: Option<Vec<Instance>>,
     /// For any call that failed.
     pub error: Option<Failure>,
+}
+
+impl Reply {
+    pub fn into_instance(self) -> Result<Instance, Failure> {
+        self.instance.ok_or_else(|| Failure::retry("the actuator gave no instance"))
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -163,6 +172,9 @@ pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
     pub retry_after_seconds: Option<u32>,
+    /// It is the instance itself that does not answer, and not a provider that might have many.
+    #[serde(skip)]
+    pub is_the_instances: bool,
 }
 
 /// After `retry`, a create may or may not have taken effect. The other three promise that it has not.
@@ -177,7 +189,7 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn retry(message: impl Into<String>) -> Self {
-        Self { kind: FailureKind::Retry, message: message.into(), retry_after_seconds: None }
+        Self { kind: FailureKind::Retry, message: message.into(), retry_after_seconds: None, is_the_instances: false }
     }
 
     pub fn permanent(message: impl Into<String>) -> Self {

@@ -171,7 +171,8 @@ fn is_edit(change: &Change, agent: &Agent) -> bool {
         agent.owns(object)
             || kind.is_template()
             || kind.is_pool()
-            || [kinds::CLUSTER, kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE].contains(&kind)
+            || kind == kinds::CLUSTER
+            || crate::plan::hand_over::APPLIERS.contains(&kind)
     };
     change.objects().any(is_followed)
         && change.old.as_ref().zip(change.new.as_ref()).is_none_or(|(old, new)| !substance(old).eq(substance(new)))

@@ -4,6 +4,9 @@ use super::cluster::{Endpoint, FailureDomain};
 use super::condition::Truth;
 use super::{Json, Key, Object, kinds, names};
 
+/// Where a Cluster names the two objects that it is built on.
+pub const CLUSTER_PARTS: [&str; 2] = ["/spec/infrastructureRef", "/spec/controlPlaneRef"];
+
 fn reports(object: &Object, current: &str, older: &str) -> bool {
     let status = &object["status"];
     status["initialization"][current].as_bool().or(status[older].as_bool()).unwrap_or(false)

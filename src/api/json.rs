@@ -95,6 +95,11 @@ pub fn child(pointer: &str, field: &str) -> String {
     }
 }
 
+/// Whether `inner` points to `outer`, or to something in it.
+pub fn is_within(inner: &str, outer: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 pub fn steps(pointer: &str) -> impl Iterator<Item = String> {
     pointer.split('/').skip(1).map(|step| unescape(step).into_owned())
 }
@@ -170,6 +175,16 @@ pub fn leaves(tree: &Value, test: impl Fn(&str) -> bool) -> Vec<(String, &str)> 
         }
     }
     visit(tree, &test)
+}
+
+/// Every string of a tree, the names of fields too.
+pub fn strings(tree: &Value) -> Vec<&str> {
+    let (mut pending, mut found) = (vec![tree], Vec::new());
+    while let Some(value) = pending.pop() {
+        found.extend(value.as_str().into_iter().chain(value.entries("").map(|(name, _)| name.as_str())));
+        pending.extend(value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)));
+    }
+    found
 }
 
 /// The values that Go's `omitempty` drops, so that a server may hand them back as absent.

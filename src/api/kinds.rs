@@ -44,6 +44,9 @@ pub const LEASE: Kind = Kind::fixed("coordination.k8s.io", "Lease");
 pub const FLUX_KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", "Kustomization");
 pub const FLUX_RELEASE: Kind = Kind::fixed("helm.toolkit.fluxcd.io", "HelmRelease");
 
+pub const ARGO_APPLICATION: Kind = Kind::fixed("argoproj.io", "Application");
+pub const BARE_METAL_HOST: Kind = Kind::fixed("metal3.io", "BareMetalHost");
+
 pub const NAMESPACE: Kind = Kind::fixed("", "Namespace");
 pub const SECRET: Kind = Kind::fixed("", "Secret");
 pub const CONFIG_MAP: Kind = Kind::fixed("", "ConfigMap");
@@ -86,6 +89,11 @@ impl Kind {
             || [KUBEADM_CONTROL_PLANE, KUBEADM_CONFIG, KUBEADM_CONFIG_TEMPLATE, RESOURCE_SET].contains(self)
     }
 
+    /// Holds a kubeadm configuration.
+    pub fn is_kubeadms(&self) -> bool {
+        self.is_cluster_api() && self.name.starts_with("Kubeadm")
+    }
+
     pub fn is_template(&self) -> bool {
         self.name.ends_with("Template")
     }
@@ -96,7 +104,10 @@ impl Kind {
     }
 
     pub fn is_control_plane(&self) -> bool {
-        self.name.ends_with("ControlPlane") || (self.group == CONTROL_PLANE_GROUP && !self.is_template())
+        // AKS and GKE have theirs in the infrastructure group.
+        let is_named_so =
+            self.name.ends_with("ControlPlane") && (self.is_cluster_api() || self.group.starts_with("controlplane."));
+        is_named_so || (self.group == CONTROL_PLANE_GROUP && !self.is_template())
     }
 
     /// A pool whose machines Remuda's own functions can step.

@@ -11,6 +11,27 @@ use super::condition::Condition;
 use super::machine::{MachineDeletion, ObjectRef, ReadinessGate};
 use super::pool::{Counts, TemplateMetadata};
 
+/// Switches that v1beta1 cannot tell from unset when they are false. Either way the machine is the same.
+pub const IDLE_WHEN_FALSE: [&str; 6] =
+    ["append", "insecureSkipTLSVerify", "provideClusterInfo", "readOnly", "strict", "unsafeSkipCAVerification"];
+
+/// A list of `{name, value}`, keyed by both.
+pub fn is_flag_list(field: &str) -> bool {
+    field == "extraArgs" || field.ends_with("ExtraArgs")
+}
+
+/// Takes out each of [`IDLE_WHEN_FALSE`] that is false.
+pub fn drop_idle_switches(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, inner| {
+            drop_idle_switches(inner);
+            !(*inner == false && IDLE_WHEN_FALSE.contains(&name.as_str()))
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_idle_switches),
+        _ => {}
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConfigSpec {

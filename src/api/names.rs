@@ -16,6 +16,7 @@ pub const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
 pub const CLONED_FROM_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
 pub const AUTOSCALER_MIN: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
 pub const AUTOSCALER_MAX: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
+pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const SET_REVISION: &str = "machinedeployment.clusters.x-k8s.io/revision";
 pub const DESIRED_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/desired-replicas";
 pub const UPDATE_IN_PROGRESS: &str = "in-place-updates.internal.cluster.x-k8s.io/update-in-progress";
@@ -25,6 +26,7 @@ pub const PRE_TERMINATE_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.
 pub const ETCD_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup";
 pub const CERTIFICATES_EXPIRY: &str = "machine.cluster.x-k8s.io/certificates-expiry";
 pub const SKIP_KUBE_PROXY: &str = "controlplane.cluster.x-k8s.io/skip-kube-proxy";
+pub const SKIP_COREDNS: &str = "controlplane.cluster.x-k8s.io/skip-coredns";
 pub const EXCLUDE_DETACH: &str = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach";
 pub const MAX_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/max-replicas";
 pub const SKIP_PREFLIGHT: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
@@ -48,6 +50,7 @@ pub const OWNER: &str = "remuda.dev/owner";
 pub const APPLIED: &str = "remuda.dev/applied";
 pub const ADMITTED: &str = "remuda.dev/admitted";
 pub const REVISION: &str = "remuda.dev/revision";
+pub const DECLARED: &str = "remuda.dev/declared";
 pub const ROTATE: &str = "remuda.dev/rotate";
 pub const ROLL_ON_CHANGE: &str = "remuda.dev/roll-on-change";
 pub const SUSPEND: &str = "remuda.dev/suspend";
@@ -65,9 +68,14 @@ pub const GENERATED: &str = "remuda.dev/generated";
 pub const RESUMED: &str = "remuda.dev/resumed";
 pub const EXPEDITE: &str = "remuda.dev/expedite";
 pub const EXPEDITED: &str = "remuda.dev/expedited";
+pub const BRAND: &str = "remuda.dev/brand";
 pub const INTENT: &str = "remuda.dev/intent";
 /// The annotations in which Remuda keeps its own records.
-pub const BOOKKEEPING: [&str; 4] = [OWNER, APPLIED, ADMITTED, REVISION];
+pub const BOOKKEEPING: [&str; 5] = [OWNER, APPLIED, ADMITTED, REVISION, DECLARED];
+/// From a HelmRelease's `driftDetection.ignore`: a JSON list of the pointers whose drift is left alone.
+pub const DRIFT_IGNORED: &str = "remuda.dev/drift-ignored";
+/// From a Kustomization's `deletionPolicy`: the object stays when that Kustomization leaves Git.
+pub const OUTLIVES: &str = "remuda.dev/outlives";
 
 /// Conditions that a Machine has while its Node is annotated, so that a preview needs no access to the Node.
 pub const NODE_MARKED: &str = "NodeMarkedForDeletion";

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::json::{child, is_zero};
-use super::{Json, Object, kinds, names};
+use super::{Json, Kind, Object, kinds, names};
 
 /// What the server sets, and a manifest saved from `kubectl get` still carries.
 const SERVER_FIELDS: &[&str] = &[
@@ -23,13 +23,15 @@ const SERVER_FIELDS: &[&str] = &[
 /// Maps of strings, in which `key:` means an empty string.
 const STRING_MAPS: &[&str] = &["labels", "annotations", "matchLabels", "data", "stringData"];
 
-pub fn normalize(object: &mut Object) {
+/// Returns the pointers of the nulls that it took out, since in a free-form value they have to go back.
+pub fn normalize(object: &mut Object) -> Vec<String> {
     for pointer in SERVER_FIELDS {
         object.cut(pointer);
     }
-    for name in names::BOOKKEEPING {
+    for name in names::BOOKKEEPING.into_iter().chain([names::BRAND]) {
         object.cut(&child("/metadata/annotations", name));
     }
+    let nulls = nulls(object);
     drop_nulls(object, "");
     let kind = object.kind();
     if kind == kinds::SECRET {
@@ -48,6 +50,7 @@ pub fn normalize(object: &mut Object) {
         let version = format!("v{version}");
         object.put(pointer, version);
     }
+    nulls
 }
 
 /// Where the kinds that upstream's webhooks default keep their Kubernetes version.
@@ -62,6 +65,25 @@ pub fn version_pointer(object: &Object) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// Of fields. A null that is an item of a list stays in any case.
+fn nulls(value: &Value) -> Vec<String> {
+    let under =
+        |step: &str, inner: Vec<String>| inner.into_iter().map(|rest| child("", step) + &rest).collect::<Vec<_>>();
+    let in_fields = value
+        .entries("")
+        .flat_map(|(name, inner)| under(name, if inner.is_null() { vec![String::new()] } else { nulls(inner) }));
+    let in_items = value.items("").iter().map(nulls).enumerate().filter(|(_, found)| !found.is_empty());
+    in_fields.chain(in_items.flat_map(|(index, found)| under(&index.to_string(), found))).collect()
+}
+
+/// The free-form values that are known without a schema.
+pub fn is_known_free_form(kind: &Kind, pointer: &str) -> bool {
+    let is_in_value = |lists: &[&str]| lists.iter().any(|list| pointer.contains(list)) && pointer.contains("/value/");
+    *kind == kinds::FLUX_RELEASE && pointer.starts_with("/spec/values/")
+        || *kind == kinds::CLUSTER && is_in_value(&["/variables/"])
+        || *kind == kinds::CLUSTER_CLASS && is_in_value(&["/jsonPatches/"])
 }
 
 fn drop_nulls(value: &mut Value, field: &str) {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::condition::{self, Truth};
 use super::key::split_api_version;
 use super::reference::{self, Reference};
-use super::{Json, Key, Kind, json::child, kinds, names};
+use super::{Json, Key, Kind, json::child, kinds, names, switch};
 
 /// Copies share one tree until one of them changes.
 #[derive(Clone, Serialize, Deserialize)]
@@ -180,18 +180,14 @@ impl Object {
         self["metadata"]["annotations"][name].as_str()
     }
 
-    /// An annotation that works by being there, unless it says "false".
+    /// An annotation that works by being there, unless it says to be off.
     pub fn is_switched_on(&self, annotation: &str) -> bool {
-        self.annotation(annotation).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+        self.annotation(annotation).is_some_and(|word| switch::read(word) != Some(false))
     }
 
-    /// Flux takes its switches as labels or as annotations.
-    pub fn is_flux_disabled(&self, switch: &str) -> bool {
-        let name = format!("kustomize.toolkit.fluxcd.io/{switch}");
-        [self.annotation(&name), self.label(&name)]
-            .into_iter()
-            .flatten()
-            .any(|value| value.eq_ignore_ascii_case("disabled"))
+    /// Whether a label or an annotation has this value, in any case. Flux takes its switches as either.
+    pub fn is_marked(&self, name: &str, value: &str) -> bool {
+        [self.annotation(name), self.label(name)].into_iter().flatten().any(|it| it.trim().eq_ignore_ascii_case(value))
     }
 
     pub fn set_label(&mut self, name: &str, value: &str) {

@@ -1,8 +1,9 @@
 //! An error or a warning, with the place in the repository that it is about.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use super::Key;
+use super::{Key, secrecy};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -49,6 +50,12 @@ impl Problem {
 
     pub fn about(object: &Key, message: impl Into<String>) -> Self {
         Self { object: Some(object.clone()), ..Self::general(message) }
+    }
+
+    pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
+        let names = self.object.iter_mut().flat_map(|key| [&mut key.namespace, &mut key.name]);
+        let excerpt = self.place.iter_mut().flat_map(|place| &mut place.excerpt);
+        names.chain(excerpt).chain([&mut self.message]).for_each(|text| *text = secrecy::conceal(text, secrets));
     }
 
     /// The problem on one line, without its excerpt.

@@ -129,6 +129,7 @@ impl Finder<'_> {
     fn role(&self, pointer: &str, target: &Kind) -> Role {
         let makes_machines = self.kind.is_worker_pool()
             || self.kind.is_control_plane()
+            || self.kind.name.ends_with("ControlPlane")
             || self.kind.is_template()
             || self.kind == kinds::CLUSTER_CLASS;
         let remediates = pointer.contains("/remediation");

@@ -48,11 +48,7 @@ impl<'a> Schema<'a> {
 
     /// Finds a kind in the document that a server publishes for its group and version.
     pub fn published(document: &'a Value, kind: &Kind) -> Option<Self> {
-        let (_, root) = document.entries("/components/schemas").find(|(_, schema)| {
-            let kinds = schema.items("/x-kubernetes-group-version-kind");
-            kinds.iter().any(|entry| entry["kind"] == *kind.name && entry["group"] == *kind.group)
-        })?;
-        Some(Self { document, ..Self::complete(root) })
+        Some(Self { document, ..Self::complete(published_root(document, kind)?) })
     }
 
     pub fn advising(self, advice: &'a str) -> Self {
@@ -121,6 +117,13 @@ impl<'a> Schema<'a> {
     }
 }
 
+pub(super) fn published_root<'a>(document: &'a Value, kind: &Kind) -> Option<&'a Value> {
+    document.entries("/components/schemas").map(|(_, schema)| schema).find(|schema| {
+        let kinds = schema.items("/x-kubernetes-group-version-kind");
+        kinds.iter().any(|entry| entry["kind"] == *kind.name && entry["group"] == *kind.group)
+    })
+}
+
 fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
     let is_whole = value.is_i64() || value.is_u64();
     let (fits, expected) = match schema["type"].as_str() {
@@ -159,6 +162,9 @@ fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
         let choices: Vec<String> = choices.iter().map(Value::to_string).collect();
         return Some(format!("must be one of {}", choices.join(", ")));
     }
+    if schema["format"] == "date-time" && value.as_str().is_some_and(|text| !is_rfc_3339(text)) {
+        return Some("must be a time with its zone, such as 2030-01-31T22:00:00Z".to_owned());
+    }
     let (size, least, most, unit) = match value {
         Value::Number(number) => (number.as_f64()?, "minimum", "maximum", ""),
         Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters long"),
@@ -170,6 +176,15 @@ fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
         return Some(format!("must be at least {least}{unit}"));
     }
     schema[most].as_f64().filter(|most| size > *most).map(|most| format!("must be at most {most}{unit}"))
+}
+
+/// Jiff reads more forms than Go does.
+fn is_rfc_3339(text: &str) -> bool {
+    let pattern = |zone: &str| format!("%Y-%m-%dT%H:%M:%S%.f{zone}");
+    let is_padded = text.as_bytes().get(10) == Some(&b'T') && text.as_bytes().get(16) == Some(&b':');
+    is_padded
+        && text.parse::<jiff::Timestamp>().is_ok()
+        && ["Z", "%:z"].into_iter().any(|zone| jiff::fmt::strtime::parse(pattern(zone), text).is_ok())
 }
 
 #[cfg(test)]

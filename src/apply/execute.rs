@@ -8,7 +8,7 @@ use futures::future::join_all;
 use super::observe::Observed;
 use super::{Syncer, install};
 use crate::api::json::from_dotted;
-use crate::api::secrecy::scrub;
+use crate::api::secrecy::{replace_secrets, scrub};
 use crate::api::{Kind, Object, Problem, crd, kinds};
 use crate::live::{ApiError, Live, Write};
 use crate::plan::{Action, Cause, Change, Guard, Plan, Record};
@@ -175,6 +175,11 @@ impl<'a> Ground<'a> {
 
 fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
     let mut message = desired.conceal(&error.to_string());
+    // A server quotes the command or the file that it refuses.
+    let outside = desired.manifests.get(&change.declared).into_iter().flat_map(|it| it.outside_variables(desired));
+    for (name, value) in outside.filter(|(_, value)| !change.key.path().contains(*value)) {
+        message = replace_secrets(&message, [value], &format!("${{{name}}}"));
+    }
     for write in &change.writes {
         if let Write::Apply(object) = write {
             message = scrub(&message, object);

@@ -11,9 +11,9 @@ mod standing;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use fights::Fights;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 pub use standing::{Standing, State};
 
 use crate::fleet::Dialect;
@@ -23,6 +23,8 @@ use crate::render::Desired;
 
 /// A pass that loses a race with another writer is planned again, this many times.
 const ATTEMPTS: usize = 8;
+/// What keeps a dropped Namespace is of a kind that is not watched.
+const LOOK_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(5);
 
 pub struct Syncer {
     pub cache: Cache,
@@ -41,8 +43,10 @@ struct Memory {
     told: BTreeSet<String>,
 }
 
+/// Its messages are fit for a log, a status or a terminal. Its keys are the real ones.
 pub struct Pass {
     pub plan: Plan,
+    /// Fit to be shown, keys too.
     pub applied: Vec<Change>,
 }
 
@@ -63,7 +67,20 @@ impl Syncer {
         }
     }
 
+    /// All that the agent and `sync` say of a pass comes through here.
     pub async fn pass(&self, desired: &mut Desired) -> Result<Pass> {
+        let outcome = self.attempt_until_unraced(desired).await;
+        let secrets = &desired.confidential;
+        let mut pass = outcome.map_err(|error| match format!("{error:#}") {
+            message if desired.conceal(&message) == message => error,
+            message => anyhow!(desired.conceal(&message)),
+        })?;
+        pass.plan.conceal_messages(secrets);
+        pass.applied.iter_mut().for_each(|change| change.conceal(secrets));
+        Ok(pass)
+    }
+
+    async fn attempt_until_unraced(&self, desired: &mut Desired) -> Result<Pass> {
         desired.refuse_sealed();
         let (mut applied, mut warnings, mut refusals, mut attempt) = (Vec::new(), Vec::new(), Vec::new(), 0);
         loop {
@@ -82,8 +99,10 @@ impl Syncer {
             if raced.is_empty() && !frees_a_turn || attempt == ATTEMPTS {
                 plan.warnings = warnings;
                 plan.refuse(raced);
+                let now = Timestamp::now();
+                let next_look = (!plan.vacating.is_empty()).then(|| now + LOOK_AGAIN_AFTER);
                 plan.wake_at =
-                    plan.wake_at.into_iter().chain(self.memory().fights.next_truce_end(Timestamp::now())).min();
+                    [plan.wake_at, self.memory().fights.next_truce_end(now), next_look].into_iter().flatten().min();
                 return Ok(Pass { plan, applied });
             }
             refusals = plan.errors;

@@ -1,16 +1,15 @@
 //! Gathers what a plan depends on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, anyhow};
 use futures::future::join_all;
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{Syncer, install};
 use crate::api::{Key, Kind, Object, Problem, kinds};
 use crate::live::{Cache, Live, Resource};
-use crate::plan::{self, Plan, Record, Restraint, Scene, check};
+use crate::plan::{self, Action, Plan, Record, Restraint, Scene, check, hand_over};
 use crate::render::Desired;
 
 pub struct Observed {
@@ -24,9 +23,9 @@ impl Syncer {
     pub(super) async fn observe(&self, cache: &Cache, desired: &mut Desired, refusals: &[Problem]) -> Result<Observed> {
         let (record, stored) = self.read_record().await?;
         cache.follow(&self.resources(cache, desired, &record).await?).await?;
-        self.follow_predecessors(cache).await;
+        self.follow_predecessors(cache, desired).await;
         let mut live = cache.read(Live::clone);
-        let mut plan = self.decide(desired, &live, &record, refusals);
+        let mut plan = self.decide_fully(cache, desired, &mut live, &record, refusals).await?;
         // An agent asks only before it writes, and only where the answer picks the victims.
         let clusters: Vec<&Key> = plan.draining.iter().filter(|(_, picks)| **picks).map(|(key, _)| key).collect();
         if !clusters.is_empty() && !plan.changes.is_empty() {
@@ -36,13 +35,38 @@ impl Syncer {
                 }
             };
             join_all(clusters.into_iter().map(ask)).await;
+            let tenancies = std::mem::take(&mut live.tenancies);
             live = cache.read(Live::clone);
+            live.tenancies = tenancies;
             plan = self.decide(desired, &live, &record, refusals);
         }
-        if !plan.changes.is_empty() || !plan.errors.is_empty() {
-            self.validate(&mut plan, desired, &live).await;
-        }
+        validate(&mut plan, desired, &live);
         Ok(Observed { plan, live, stored })
+    }
+
+    /// Only a first plan tells which schemas and namespaces matter. Asks about those, and plans again if that is news.
+    pub(super) async fn decide_fully(
+        &self,
+        cache: &Cache,
+        desired: &Desired,
+        live: &mut Live,
+        record: &Record,
+        refusals: &[Problem],
+    ) -> Result<Plan> {
+        let mut plan = self.decide(desired, live, record, refusals);
+        let held = plan.differing.iter().filter_map(|key| desired.get(key)).filter(|it| live.schema(it).is_none());
+        let changing = plan.checked.iter().filter_map(|key| desired.get(key)).chain(held);
+        let resources = changing.filter_map(|object| live.catalog.at(&object.kind(), object.version())).collect();
+        let mut is_news = cache.learn_schemas(resources).await.context("cannot read the server's schemas")?;
+        live.schemas = cache.read(|live| live.schemas.clone());
+        is_news &= plan.eventual_changes().any(|change| change.action != Action::Create) || !plan.held.is_empty();
+        for namespace in &plan.vacating {
+            live.tenancies.insert(namespace.clone(), cache.look_through(namespace).await);
+        }
+        if is_news || !plan.vacating.is_empty() {
+            plan = self.decide(desired, live, record, refusals);
+        }
+        Ok(plan)
     }
 
     pub(super) async fn read_record(&self) -> Result<(Record, Option<Object>)> {
@@ -70,12 +94,23 @@ impl Syncer {
             catalog = cache.discover().await?;
         }
         desired.rescope(|key| catalog.scoped(key));
+        let with_nulls = desired.manifests.values().filter(|manifest| !manifest.nulls.is_empty());
+        let unknown = cache.read(|live| {
+            let objects = with_nulls.map(|manifest| &manifest.object).filter(|object| live.schema(object).is_none());
+            objects.filter_map(|object| catalog.at(&object.kind(), object.version())).collect()
+        });
+        cache.learn_schemas(unknown).await.context("cannot read the server's schemas")?;
+        cache.read(|live| desired.restore_nulls(|object| live.layout(object)));
         Ok(plan::resources_to_follow(desired, record, &catalog, &remit))
     }
 
-    /// Without the right to, whatever carries Flux's labels is taken to be still Flux's.
-    pub(super) async fn follow_predecessors(&self, cache: &Cache) {
-        for kind in [kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE] {
+    /// Without the right to, whatever carries another applier's marks is taken to be still that one's.
+    pub(super) async fn follow_predecessors(&self, cache: &Cache, desired: &Desired) {
+        let is_helms = |key: &Key, live: &Live| live.get(key).is_some_and(|it| hand_over::helm_release(it).is_some());
+        let has_release = cache.read(|live| desired.manifests.keys().any(|key| is_helms(key, live)));
+        let stores = hand_over::HELM_STORES.into_iter().filter(|_| has_release);
+        let sources = desired.unread.iter().map(|unread| unread.source.kind.clone());
+        for kind in hand_over::APPLIERS.into_iter().chain(stores).chain(sources).collect::<BTreeSet<Kind>>() {
             cache.follow(&cache.server.resource(&kind, None).into_iter().collect()).await.ok();
         }
     }
@@ -91,25 +126,12 @@ impl Syncer {
             plan::plan(Scene { desired, live, agent, record, restraint, now, is_offline: false })
         })
     }
+}
 
-    pub(super) async fn validate(&self, plan: &mut Plan, desired: &Desired, live: &Live) {
-        // A commit that changes a CRD is judged by the new schema, which only the server will have.
-        if plan.changes.iter().any(|change| change.key.kind == kinds::CRD && live.get(&change.key).is_some()) {
-            return;
-        }
-        let objects = plan.checked.iter().filter_map(|key| desired.get(key));
-        let resources: BTreeSet<&Resource> =
-            objects.filter_map(|object| live.catalog.at(&object.kind(), object.version())).collect();
-        let mut groups: BTreeMap<(String, String), Vec<&Kind>> = BTreeMap::new();
-        for resource @ Resource { kind, version, .. } in resources {
-            groups.entry((kind.api_version(version), resource.root())).or_default().push(kind);
-        }
-        // A new CRD's schema is published late. The dry run then finds the same faults, with less to say.
-        let fetch = async |((api_version, root), kinds): ((String, String), Vec<&Kind>)| {
-            Some((api_version, self.cache.server.schemas(&root, &kinds).await.ok()?))
-        };
-        let documents: BTreeMap<String, Value> =
-            join_all(groups.into_iter().map(fetch)).await.into_iter().flatten().collect();
-        plan.refuse(check::against_schemas(plan, desired, &documents, plan.record.dialect.unwrap_or_default()));
+/// A new CRD's schema is published late. The dry run then finds the same faults, with less to say.
+pub(super) fn validate(plan: &mut Plan, desired: &Desired, live: &Live) {
+    // A commit that changes a CRD is judged by the new schema, which only the server will have.
+    if !plan.changes.iter().any(|change| change.key.kind == kinds::CRD && live.get(&change.key).is_some()) {
+        plan.refuse(check::against_schemas(plan, desired, live, plan.record.dialect.unwrap_or_default()));
     }
 }

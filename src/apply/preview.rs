@@ -43,7 +43,7 @@ impl Syncer {
         others?;
         let is_blind = secrets.as_ref().is_err_and(|error| error.code() == Some(403));
         secrets.or_else(|error| if is_blind { Ok(()) } else { Err(error) })?;
-        self.follow_predecessors(&self.cache).await;
+        self.follow_predecessors(&self.cache, desired).await;
 
         let mut live = self.cache.read(Live::clone);
         if is_blind {
@@ -53,13 +53,13 @@ impl Syncer {
                 .filter(|object| object.is(&kinds::SECRET))
                 .for_each(|it| drop(live.insert(Arc::new(it))));
         }
-        let mut plan = self.decide(desired, &live, &record, &[]);
+        let mut plan = self.decide_fully(&self.cache, desired, &mut live, &record, &[]).await?;
         // A cluster that cannot be asked is planned without the answer.
         if join_all(plan.draining.keys().map(|cluster| self.cache.survey(cluster))).await.iter().any(Result::is_ok) {
             live.surveys = self.cache.read(|live| live.surveys.clone());
             plan = self.decide(desired, &live, &record, &[]);
         }
-        self.validate(&mut plan, desired, &live).await;
+        super::observe::validate(&mut plan, desired, &live);
         if let Some(base) = &base {
             plan.set_apart(self.decide(base, &live, &record, &[]));
             plan.doubt_ciphertext(desired, base);

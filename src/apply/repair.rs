@@ -24,10 +24,11 @@ impl Syncer {
         if !plan.errors.is_empty() || plan.changes.iter().any(|change| change.cause != Cause::Drift) {
             return repair;
         }
-        for change in plan.changes {
+        for mut change in plan.changes {
             if self.make(&change).await.is_err() {
                 return repair;
             }
+            change.conceal(&desired.confidential);
             repair.applied.push(change);
         }
         let was_waiting = last.waiting.iter().filter(|it| live.get(&it.key).is_some() || edited.contains(&it.key));

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
@@ -35,8 +36,8 @@ pub struct Test {
     #[arg(long)]
     cluster: bool,
     /// For one call, and for an instance to start, stop or go
-    #[arg(long, default_value = "5m", value_name = "DURATION")]
-    timeout: humantime::Duration,
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = crate::duration::parse)]
+    timeout: Duration,
 }
 
 pub async fn run(command: Command) -> Result<Exit> {
@@ -53,17 +54,13 @@ pub async fn run(command: Command) -> Result<Exit> {
     }
     let scratch = crate::local::private_folder("remuda-conformance-")?;
     let port = if test.program.as_os_str() == "sim" {
-        Port::of_machines(Arc::new(Cloud::new(&scratch.path().join("instances"), None)?), *test.timeout)
+        Port::of_machines(Arc::new(Cloud::new(&scratch.path().join("instances"), None)?), test.timeout)
     } else {
         let path = test.program.canonicalize().with_context(|| format!("cannot read {}", test.program.display()))?;
         request.program = path.file_name().map(|name| name.to_string_lossy().into_owned());
-        let programs = Arc::new(Programs::new(path.parent().unwrap_or(&path), *test.timeout)?);
-        if test.cluster {
-            Port::of_clusters(programs, *test.timeout)
-        } else {
-            Port::of_machines(programs, *test.timeout)
-        }
+        let programs = Arc::new(Programs::new(path.parent().unwrap_or(&path), test.timeout)?);
+        if test.cluster { Port::of_clusters(programs, test.timeout) } else { Port::of_machines(programs, test.timeout) }
     };
-    let passes = conformance::run(&port, request, *test.timeout, &|line| drop(print(&(printable(&line) + "\n")))).await;
+    let passes = conformance::run(&port, request, test.timeout, &|line| drop(print(&(printable(&line) + "\n")))).await;
     Ok(if passes { Exit::Done } else { Exit::Failed })
 }

@@ -1,20 +1,34 @@
 //! `export` and `release`: the ways in and out.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
-use super::options::{Connection, cluster};
+use super::naming::{ClusterName, Scope};
+use super::options::Connection;
 use super::{Exit, note, print, steer};
-use crate::api::{Key, Kind, kinds};
+use crate::api::plural::counted;
+use crate::api::{Kind, Object, kinds};
 use crate::live::{Cache, Live};
-use crate::plan::{Record, export, release};
-use crate::render::yaml;
+use crate::plan::{Record, export, private, release};
+use crate::render::{config, yaml};
+
+const PRIVATE_VALUES: &str = "private.env";
+/// No Cluster's name has an underscore, so no public file's has.
+const PRIVATE_OBJECTS: &str = "_private.yaml";
+const PUBLIC: u32 = 0o666;
+const PRIVATE: u32 = 0o600;
+
+type Files = BTreeMap<String, Vec<Object>>;
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  remuda export fleet && remuda plan fleet\n  remuda export --eject plain && kubectl apply --server-side -R -f plain"
+    after_help = "Examples:\n  remuda export fleet && remuda plan fleet --var-file fleet/private.env\n  remuda export --eject plain && kubectl apply --server-side -R -f plain"
 )]
 pub struct Export {
     /// A new or empty folder [default: one stream, on standard output]
@@ -28,14 +42,16 @@ pub struct Export {
 #[derive(Args)]
 #[command(after_help = "Take the cluster's files out of Git first, or the agent adopts it again.")]
 pub struct Release {
-    /// NAMESPACE/NAME, or a NAME in the namespace `default`
-    #[arg(value_parser = cluster)]
-    cluster: Key,
+    /// NAMESPACE/NAME, or a NAME
+    cluster: ClusterName,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 async fn list_everything(connection: &Connection) -> Result<Cache> {
     let cache = Cache::listing(connection.connect().await?);
-    let record = cache.server.get(&Record::key(&connection.agent)).await?.and_then(|stored| Record::read(&stored).ok());
+    let stored = cache.server.get(&Record::key(&connection.agent)).await?;
+    let record = stored.as_ref().map(Record::read).transpose().map_err(|message| anyhow!(message))?;
     let is_wanted = |kind: &&Kind| {
         let is_plain = [kinds::SECRET, kinds::CONFIG_MAP, kinds::NAMESPACE].contains(kind);
         is_plain || kind.is_cluster_api() || record.as_ref().is_some_and(|record| record.kinds.contains(kind))
@@ -53,28 +69,86 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
     ensure!(!is_taken, "that folder is not empty; give a new one");
     let files = export::files(&list_everything(&connection).await?.read(Live::clone), &connection.agent, eject);
     ensure!(!files.is_empty(), "there is no Cluster here that is this agent's or nobody's; check --context and --name");
-    for (name, objects) in &files {
-        let text: String = objects.iter().map(|object| format!("---\n{}", yaml::emit(object))).collect();
-        let Some(path) = folder.as_ref().map(|folder| folder.join(name)) else {
-            print(&text)?;
-            continue;
-        };
-        let written = path.parent().map(std::fs::create_dir_all).transpose().and_then(|_| std::fs::write(&path, text));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-        print(&format!("wrote {}\n", path.display()))?;
+    let has_credentials = files.values().flatten().any(|object| !private::credentials(object).is_empty());
+    match &folder {
+        None if has_credentials => {
+            bail!("the fleet holds credentials, which go into a private file; give a folder to write to")
+        }
+        None => print(&stream(files.values().flatten()))?,
+        Some(folder) if !has_credentials => {
+            files.iter().try_for_each(|(name, objects)| save(folder, name, &stream(objects), PUBLIC))?;
+        }
+        Some(folder) if eject => save_private_objects_apart(folder, &files)?,
+        Some(folder) => save_private_values_apart(folder, &files)?,
     }
     let secrets = files.values().flatten().filter(|object| object.is(&kinds::SECRET)).count();
-    if secrets > 0 {
-        note(&format!(
-            "Wrote {} without values, marked to be left alone. Inline bootstrap files are written whole: look for secrets in them before you commit.",
-            crate::api::plural::counted(secrets, "Secret")
-        ));
+    if eject {
+        note("Secrets are left out, and stay in the cluster as they are.");
+    } else if secrets > 0 {
+        note(&format!("Wrote {} without values, marked to be left alone.", counted(secrets, "Secret")));
     }
+    note("Inline commands are written as they are: read them for credentials before you commit.");
     Ok(Exit::Done)
 }
 
-pub async fn release(Release { cluster }: Release, connection: Connection) -> Result<Exit> {
+fn stream<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
+    objects.into_iter().map(|object| format!("---\n{}", yaml::emit(object))).collect()
+}
+
+fn save_private_values_apart(folder: &Path, files: &Files) -> Result<()> {
+    save(folder, ".gitignore", &format!("/{PRIVATE_VALUES}\n"), PUBLIC)?;
+    // With substitution always on, a forgotten --var-file is an error.
+    let settings = "apiVersion: remuda.dev/v1alpha1\nkind: Config\ninclude:\n  - {path: ., variables: {}}\n";
+    save(folder, config::FILE, settings, PUBLIC)?;
+    let mut values = private::Private::new();
+    for (name, objects) in files {
+        let text: String =
+            objects.iter().map(|it| format!("---\n{}", private::with_variables(it, &mut values))).collect();
+        save(folder, name, &text, PUBLIC)?;
+    }
+    let lines: String = values.iter().map(|(name, value)| format!("{name}='{value}'\n")).collect();
+    save(folder, PRIVATE_VALUES, &lines, PRIVATE)?;
+    let path = folder.join(PRIVATE_VALUES);
+    note(&format!(
+        "Moved {} that may be secret to {1}, which Git ignores. Give it to plan, sync and run with --var-file {1}",
+        counted(values.len(), "value"),
+        path.display()
+    ));
+    Ok(())
+}
+
+/// kubectl knows no variables.
+fn save_private_objects_apart(folder: &Path, files: &Files) -> Result<()> {
+    save(folder, ".gitignore", &format!("*{PRIVATE_OBJECTS}\n"), PUBLIC)?;
+    for (name, objects) in files {
+        let (public, secret): (Vec<&Object>, _) = objects.iter().partition(|it| private::credentials(it).is_empty());
+        let twin = format!("{}{PRIVATE_OBJECTS}", name.trim_end_matches(".yaml"));
+        for (name, objects, mode) in [(name, public, PUBLIC), (&twin, secret, PRIVATE)] {
+            if !objects.is_empty() {
+                save(folder, name, &stream(objects), mode)?;
+            }
+        }
+    }
+    note(&format!(
+        "Objects that may hold credentials are in *{PRIVATE_OBJECTS}, which Git ignores. \
+         kubectl applies them with the rest; for Flux, encrypt them and commit that."
+    ));
+    Ok(())
+}
+
+fn save(folder: &Path, name: &str, text: &str, mode: u32) -> Result<()> {
+    let path = folder.join(name);
+    let write = || {
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        OpenOptions::new().write(true).create_new(true).mode(mode).open(&path)?.write_all(text.as_bytes())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))?;
+    print(&format!("wrote {}\n", path.display()))
+}
+
+pub async fn release(Release { cluster, scope }: Release, connection: Connection) -> Result<Exit> {
     let (cache, agent) = (list_everything(&connection).await?, &connection.agent);
+    let cluster = scope.resolve(&cluster, &cache.server)?;
     ensure!(
         cache.read(|live| live.get(&cluster).is_some_and(|it| agent.owns(it))),
         "there is no {cluster} that belongs to the agent {}",

@@ -1,21 +1,25 @@
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::options::{Connection, cluster};
+use super::naming::{ClusterName, Scope};
+use super::options::Connection;
 use super::{Exit, print};
-use crate::api::{Key, contract};
+use crate::api::contract;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  (umask 077; remuda kubeconfig prod/eu-1 > eu-1.kubeconfig)")]
 pub struct Arguments {
-    /// NAMESPACE/NAME, or a NAME in the namespace `default`
-    #[arg(value_parser = cluster)]
-    cluster: Key,
+    /// NAMESPACE/NAME, or a NAME
+    cluster: ClusterName,
+    #[command(flatten)]
+    scope: Scope,
 }
 
-pub async fn run(Arguments { cluster }: Arguments, connection: Connection) -> Result<Exit> {
+pub async fn run(Arguments { cluster, scope }: Arguments, connection: Connection) -> Result<Exit> {
+    let server = connection.connect().await?;
+    let cluster = scope.resolve(&cluster, &server)?;
     let key = contract::kubeconfig_secret(&cluster);
-    let text = connection.connect().await?.get(&key).await?.and_then(|secret| secret.secret_text("value"));
+    let text = server.get(&key).await?.and_then(|secret| secret.secret_text("value"));
     print(
         &text.with_context(|| format!("{cluster} has no kubeconfig in {key}; `remuda status` shows how far it is"))?,
     )?;

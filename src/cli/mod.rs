@@ -5,6 +5,7 @@ mod dev;
 mod export;
 mod install;
 mod kubeconfig;
+mod naming;
 mod options;
 mod plan;
 mod quickstart;
@@ -75,7 +76,7 @@ enum Command {
     Resume(steer::Clusters),
     /// Let a Cluster's next change skip maintenance windows and pacing, and nothing else
     Expedite(steer::Expedite),
-    /// Write the live fleet as a repository, without Secrets' values
+    /// Write the live fleet as a repository, with no credentials in the files for Git
     Export(export::Export),
     /// Drop this agent's ownership of a Cluster; deletes nothing
     Release(export::Release),
@@ -166,7 +167,7 @@ fn stop_signal() -> Result<impl Future> {
 fn with_variables(command: clap::Command) -> clap::Command {
     let bind = |argument: clap::Arg| {
         let name = argument.get_long().or(Some(argument.get_id().as_str()).filter(|id| *id == "source"));
-        match name.filter(|name| argument.get_env().is_none() && *name != "all") {
+        match name.filter(|name| argument.get_env().is_none() && !["all", "namespace"].contains(name)) {
             Some(name) => {
                 let variable = format!("REMUDA_{}", name.to_uppercase().replace('-', "_"));
                 argument.env(variable).hide_env(true)

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
-use crate::api::{Key, kinds, names};
 use crate::apply::Syncer;
 use crate::live::{Cache, Remit, Server};
 use crate::plan::Agent;
@@ -59,18 +58,18 @@ pub struct Reading {
 
 impl Reading {
     pub fn source(&self, location: &str, cache: Option<PathBuf>) -> Result<Source> {
-        let cache = cache.or_else(|| crate::cache_folder().ok()).unwrap_or_else(|| std::env::temp_dir().join("remuda"));
+        let cache = || Ok(cache.map_or_else(crate::cache_folder, Ok)?.join("git"));
         Source::new(
             location,
             self.reference.clone(),
             self.path.as_deref(),
-            &cache.join("git"),
+            cache,
             (self.access.clone(), self.signers.clone()),
         )
     }
 
     pub fn options(&self) -> Result<Options> {
-        let mut options = Options::default();
+        let mut options = Options { has_variable_file: !self.files.is_empty(), ..Options::default() };
         for file in &self.files {
             options.variables.extend(read_assignments(file)?);
         }
@@ -129,19 +128,16 @@ impl Bounds {
     }
 }
 
-/// Reads NAMESPACE/NAME, or a NAME in the namespace `default`.
-pub fn cluster(text: &str) -> Result<Key, String> {
-    let (namespace, name) = text.split_once('/').unwrap_or(("default", text));
-    let is_valid = names::is_dns_label(namespace) && names::is_dns_subdomain(name);
-    is_valid.then(|| kinds::CLUSTER.key(namespace, name)).ok_or_else(|| "name a Cluster as NAMESPACE/NAME".to_owned())
-}
-
 pub fn read_text(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     decode(&bytes).with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))
 }
 
 pub fn read_assignments(file: &Path) -> Result<variables::Variables> {
-    variables::parse_file(&read_text(file)?)
-        .map_err(|line| anyhow!("{}:{line}: expected NAME=value; mend or remove the line", file.display()))
+    variables::parse_file(&read_text(file)?).map_err(|line| {
+        anyhow!(
+            "{}:{line}: expected NAME=value, with every quote before a `#` closed; mend or remove the line",
+            file.display()
+        )
+    })
 }

@@ -6,9 +6,8 @@ use jiff::Timestamp;
 use tokio::task::JoinSet;
 
 use super::options::{Connection, Reading};
-use super::{Exit, note, print, wants_colour};
+use super::{Exit, note, note_all, print, wants_colour};
 use crate::api::digest::digest;
-use crate::api::secrecy::conceal;
 use crate::fleet::Dialect;
 use crate::forge::{PullRequest, Verdict, find_pull_request};
 use crate::live::Cache;
@@ -68,8 +67,6 @@ enum Format {
 struct Preview {
     plan: Plan,
     commits: Commits,
-    /// Values that may have reached a name or a message.
-    secrets: std::collections::BTreeSet<String>,
     is_within_limit: bool,
 }
 
@@ -109,7 +106,10 @@ impl Arguments {
         commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
         let is_base_broken = self.base.is_some() && base.is_none();
         desired.confidential.extend(base.iter().flat_map(|base| base.confidential.clone()));
-        base.iter_mut().for_each(|base| base.confidential.clone_from(&desired.confidential));
+        if let Some(base) = &mut base {
+            base.confidential.clone_from(&desired.confidential);
+            desired.earlier = base.manifests.clone().into();
+        }
         let mut plan = match ahead.join_next().await.transpose()?.transpose()? {
             None => crate::plan::offline(&desired, base.as_ref(), self.dialect.unwrap_or_default(), Timestamp::now()),
             Some((listed, syncer)) => syncer.preview(&mut desired, base, &listed, self.server_dry_run).await?,
@@ -117,7 +117,8 @@ impl Arguments {
         let unread = "the base cannot be read, so what is due without this change is not shown apart";
         plan.warnings.extend(is_base_broken.then(|| crate::api::Problem::general(unread)));
         let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
-        Ok(Preview { plan, commits, secrets: desired.confidential, is_within_limit })
+        plan.conceal(&desired.confidential);
+        Ok(Preview { plan, commits, is_within_limit })
     }
 
     /// Jobs that plan different folders, or for different agents, each keep their own comment.
@@ -137,14 +138,14 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     }
     let request = arguments.comment.then(find_pull_request).transpose()?;
     let outcome = arguments.preview(&connection).await;
-    if let Ok(Preview { plan, commits, secrets, .. }) = &outcome {
+    if let Ok(Preview { plan, commits, .. }) = &outcome {
         let text = match arguments.output {
             Format::Text => report::text::plan(plan, wants_colour(std::io::stdout().is_terminal())),
             Format::Markdown => report::markdown::plan(plan, commits, usize::MAX),
             Format::Json => format!("{:#}\n", report::json::plan(plan, commits)),
         };
-        print(&conceal(&text, secrets))?;
-        plan.errors.iter().for_each(|error| note(&conceal(&format!("error: {error}"), secrets)));
+        print(&text)?;
+        note_all("error", &plan.errors);
     }
     if let Some(request) = request {
         let published = publish(&request, &arguments.job_name(&connection.agent), outcome.as_ref()).await;
@@ -166,11 +167,9 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
 async fn publish(request: &PullRequest, name: &str, outcome: Result<&Preview, &anyhow::Error>) -> Result<()> {
     let PullRequest { forge, number, commit } = request;
     let (text, verdict, summary) = match outcome {
-        Ok(Preview { plan, commits, secrets, is_within_limit }) => {
-            // Masks can make a text longer.
-            let limit = forge.comment_limit() - if secrets.is_empty() { 0 } else { forge.comment_limit() / 4 };
+        Ok(Preview { plan, commits, is_within_limit }) => {
             let verdict = if plan.errors.is_empty() && *is_within_limit { Verdict::Success } else { Verdict::Failure };
-            (conceal(&report::markdown::plan(plan, commits, limit), secrets), verdict, report::summary(plan))
+            (report::markdown::plan(plan, commits, forge.comment_limit()), verdict, report::summary(plan))
         }
         Err(error) => {
             (report::markdown::failure(&format!("{error:#}")), Verdict::Failure, "The plan failed.".to_owned())

@@ -25,8 +25,9 @@ enum Format {
 }
 
 pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
-    let desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
+    let mut desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
     desired.skipped.iter().for_each(|file| note(&format!("skipped {file}: it holds no Kubernetes object")));
+    desired.errors.iter_mut().chain(&mut desired.warnings).for_each(|problem| problem.conceal(&desired.confidential));
     note_all("warning", &desired.warnings);
     note_all("error", &desired.errors);
     if !desired.errors.is_empty() {

@@ -1,6 +1,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
@@ -21,8 +22,8 @@ pub struct Arguments {
     /// A directory, which is watched, or a Git URL, which is polled; without one, only the reconcilers run
     source: Option<String>,
     /// How often to poll
-    #[arg(long, default_value = "30s", value_name = "DURATION")]
-    interval: humantime::Duration,
+    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = crate::duration::parse)]
+    interval: Duration,
     /// Which reconcilers run in this process
     #[arg(long, value_delimiter = ',', default_value = "auto", value_name = "LIST")]
     controllers: Vec<Controllers>,
@@ -33,11 +34,11 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     actuator_dir: Option<PathBuf>,
     /// The deadline of one call to an actuator
-    #[arg(long, default_value = "2m", value_name = "DURATION")]
-    actuator_timeout: humantime::Duration,
+    #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = crate::duration::parse)]
+    actuator_timeout: Duration,
     /// Dispose of instances that have had no Machine for this long [default: only report them]
-    #[arg(long, value_name = "DURATION")]
-    remove_orphans_after: Option<humantime::Duration>,
+    #[arg(long, value_name = "DURATION", value_parser = crate::duration::parse)]
+    remove_orphans_after: Option<Duration>,
     /// Where the Git mirror and the simulator's instances are kept [default: the user's cache]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
@@ -92,8 +93,8 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         .then(|| arguments.actuator_dir.context("the actuator `exec` needs --actuator-dir"))
         .transpose()?;
     let limits = crate::actuator::Settings {
-        deadline: *arguments.actuator_timeout,
-        orphan_grace: arguments.remove_orphans_after.map(Into::into),
+        deadline: arguments.actuator_timeout,
+        orphan_grace: arguments.remove_orphans_after,
         follows_silence: false,
     };
     ensure!(!interval.is_zero(), "--interval has to be more than 0");
@@ -101,7 +102,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         Some(location) => Some(Arc::new(Feed {
             source: reading.source(&location, state_dir.clone())?,
             options: reading.options()?,
-            interval: *interval,
+            interval,
         })),
         None => None,
     };

@@ -5,7 +5,8 @@ use clap::Args;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::options::{Connection, cluster};
+use super::naming::{ClusterName, Scope};
+use super::options::Connection;
 use super::{Exit, print};
 use crate::api::{Json, Key, Object, kinds, names};
 use crate::live::{Server, Write};
@@ -16,10 +17,12 @@ const EXPEDITE_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Args)]
 pub struct Clusters {
-    /// NAMESPACE/NAME, or a NAME in the namespace `default`
-    #[arg(value_name = "CLUSTER", value_parser = cluster, required_unless_present = "all")]
-    clusters: Vec<Key>,
-    /// Every Cluster that exists
+    /// NAMESPACE/NAME, or a NAME
+    #[arg(value_name = "CLUSTER", required_unless_present = "all")]
+    clusters: Vec<ClusterName>,
+    #[command(flatten)]
+    scope: Scope,
+    /// Every Cluster that exists, or with -n every one in that namespace
     #[arg(long, conflicts_with = "clusters")]
     all: bool,
 }
@@ -27,9 +30,11 @@ pub struct Clusters {
 #[derive(Args)]
 #[command(after_help = "Example:\n  remuda expedite prod/eu-1 --reason 'kernel fix'")]
 pub struct Expedite {
-    /// NAMESPACE/NAME, or a NAME in the namespace `default`
-    #[arg(value_name = "CLUSTER", value_parser = cluster, required = true)]
-    clusters: Vec<Key>,
+    /// NAMESPACE/NAME, or a NAME
+    #[arg(value_name = "CLUSTER", required = true)]
+    clusters: Vec<ClusterName>,
+    #[command(flatten)]
+    scope: Scope,
     /// Goes into the Event
     #[arg(long, default_value = "no reason given")]
     reason: String,
@@ -37,12 +42,16 @@ pub struct Expedite {
 
 impl Clusters {
     async fn keys(self, server: &Server) -> Result<Vec<Key>> {
-        let all = if self.all {
-            server.find(&kinds::CLUSTER, "", kube::api::ListParams::default()).await?
-        } else {
-            Vec::new()
-        };
-        Ok(all.iter().map(Object::key).chain(self.clusters).collect())
+        if !self.all {
+            return self.clusters.iter().map(|cluster| self.scope.resolve(cluster, server)).collect();
+        }
+        let namespace = self.scope.namespace.unwrap_or_default();
+        Ok(server
+            .find(&kinds::CLUSTER, &namespace, kube::api::ListParams::default())
+            .await?
+            .iter()
+            .map(Object::key)
+            .collect())
     }
 }
 
@@ -87,9 +96,10 @@ pub async fn resume(clusters: Clusters, connection: Connection) -> Result<Exit> 
     Ok(Exit::Done)
 }
 
-pub async fn expedite(Expedite { clusters, reason }: Expedite, connection: Connection) -> Result<Exit> {
+pub async fn expedite(Expedite { clusters, scope, reason }: Expedite, connection: Connection) -> Result<Exit> {
     let (server, until) = (connection.connect().await?, format!("{:.0}", Timestamp::now() + EXPEDITE_FOR));
-    for key in clusters {
+    for cluster in clusters {
+        let key = scope.resolve(&cluster, &server)?;
         annotate(&server, &key, json!({names::EXPEDITE: json!({"until": until, "reason": reason}).to_string()}))
             .await?;
         print(&format!("{key} skips windows and pacing for its next change, if that comes before {until}\n"))?;

@@ -25,8 +25,8 @@ pub struct Arguments {
     #[arg(long)]
     wait: bool,
     /// Give up after this long, such as 90s or 1h
-    #[arg(long, default_value = "30m", value_name = "DURATION")]
-    timeout: humantime::Duration,
+    #[arg(long, default_value = "30m", value_name = "DURATION", value_parser = crate::duration::parse)]
+    timeout: Duration,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -40,10 +40,14 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
     let syncer = arguments.bounds.syncer(cache, connection.agent);
     let mut pending = BTreeSet::new();
-    let Ok(plan) = tokio::time::timeout(*arguments.timeout, converge(&syncer, &mut desired, &mut pending)).await else {
+    let Ok(plan) = tokio::time::timeout(arguments.timeout, converge(&syncer, &mut desired, &mut pending)).await else {
         let reasons: String =
             pending.iter().map(|(key, wait)| format!("\n  {}", explain(&syncer.cache, key, wait))).collect();
-        bail!("not done after {}; what was applied stays{reasons}", arguments.timeout);
+        bail!(
+            "not done after {}; what was applied stays{}",
+            humantime::format_duration(arguments.timeout),
+            desired.conceal(&reasons)
+        );
     };
     let plan = plan?;
     if plan.errors.is_empty()
@@ -91,7 +95,7 @@ async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet
                 waits.map(|waiting| (waiting.key.clone(), waiting.reason.to_string())).collect();
             let turns = plan.held.iter().filter(|hold| hold.guard.is_pacing() && told.insert(hold.message.clone()));
             turns.for_each(|hold| note(&hold.message));
-            waits.difference(pending).for_each(|(key, wait)| note(&format!("{key}: {wait}")));
+            waits.difference(pending).for_each(|(key, wait)| note(&desired.conceal(&format!("{key}: {wait}"))));
             *pending = waits;
             tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();
             // Changes come in bursts.

@@ -10,12 +10,11 @@ use super::decision::Found;
 use super::{Controller, Decision, Next, Probe, Runner, edit, pool};
 use crate::api::cluster::{ClusterInitialization, ClusterStatus, Workers};
 use crate::api::condition::{Conditions, Truth, is_midway};
+use crate::api::contract::CLUSTER_PARTS;
 use crate::api::plural::machines_are;
 use crate::api::pool::Counts;
 use crate::api::{Json, Key, Object, contract, kinds, names, reference};
 use crate::live::Live;
-
-const REFERENCES: [&str; 2] = ["/spec/infrastructureRef", "/spec/controlPlaneRef"];
 
 pub struct Clusters {
     pub runner: Runner,
@@ -23,16 +22,7 @@ pub struct Clusters {
 
 impl Controller for Clusters {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        if let Some(cluster) = changed.cluster() {
-            return vec![cluster];
-        }
-        let key = changed.key();
-        let refers =
-            |cluster: &&Arc<Object>| REFERENCES.iter().any(|at| reference::target(cluster, at).as_ref() == Some(&key));
-        let near = live
-            .of_kind(&kinds::CLUSTER)
-            .filter(|cluster| cluster.namespace() == key.namespace && !key.kind.group.is_empty());
-        near.filter(refers).map(|cluster| cluster.key()).collect()
+        live.built_on(changed.identity()).map(|cluster| cluster.key()).chain(changed.cluster()).collect()
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Next> {
@@ -51,14 +41,15 @@ fn decide(cluster: &Object, live: &Live, now: Timestamp) -> Decision {
     }
     let mut decision = Decision::default();
     let [infrastructure, control_plane] =
-        REFERENCES.map(|at| reference::target(cluster, at).map(|key| decision.find(live, &key)));
+        CLUSTER_PARTS.map(|at| reference::target(cluster, at).map(|key| decision.find(live, &key)));
     let parts = [&infrastructure, &control_plane].map(|found| found.as_ref().and_then(Found::object));
     // Providers wait for this owner, even where another tool controls their object.
     let join = |part: &mut Object| {
         part.set_label(names::CLUSTER_NAME, cluster.name());
         part.set_owner(cluster, false);
     };
-    decision.writes.extend(parts.iter().flatten().filter_map(|part| edit::patch(part, join)));
+    let own = parts.iter().flatten().filter(|part| !is_anothers(cluster, part.identity(), live));
+    decision.writes.extend(own.filter_map(|part| edit::patch(part, join)));
     let mut teardown = None;
     if cluster.is_terminating() {
         teardown = tear_down(cluster, live, &mut decision);
@@ -107,16 +98,31 @@ fn tear_down(cluster: &Object, live: &Live, decision: &mut Decision) -> Option<S
         let machines = workers.iter().filter(|member| member.is(&kinds::MACHINE)).count();
         return Some(format!("waiting for the workers to go: {} left", machines_are(machines)));
     }
-    decision.probes.extend(own.map(|kind| Probe::All(kind, key.namespace.clone())));
-    if let Some(plane) = reference::target(cluster, REFERENCES[1]).filter(|plane| !decision.dispose(live, plane)) {
+    // Clusters too, since one that has just come may be built on the same objects.
+    decision.probes.extend(own.into_iter().chain([kinds::CLUSTER]).map(|kind| Probe::All(kind, key.namespace.clone())));
+    let [infrastructure, plane] = CLUSTER_PARTS.map(|at| reference::target(cluster, at));
+    if plane.as_ref().is_some_and(|plane| is_anothers(cluster, plane, live)) {
+        return remove(cluster, infrastructure, live, decision);
+    }
+    if let Some(plane) = plane.filter(|plane| !decision.dispose(live, plane)) {
         return Some(format!("waiting for {plane} to go"));
     }
     if !planes.is_empty() {
         planes.iter().for_each(|machine| decision.delete(machine));
         return Some("waiting for the control plane's machines to go".to_owned());
     }
-    let infrastructure = reference::target(cluster, REFERENCES[0]).filter(|part| !decision.dispose(live, part));
-    infrastructure.map(|part| format!("waiting for {part} to go"))
+    remove(cluster, infrastructure, live, decision)
+}
+
+fn remove(cluster: &Object, infrastructure: Option<Key>, live: &Live, decision: &mut Decision) -> Option<String> {
+    let left = infrastructure.filter(|part| !is_anothers(cluster, part, live) && !decision.dispose(live, part));
+    left.map(|part| format!("waiting for {part} to go"))
+}
+
+/// Of the Clusters that name one object, it belongs to the oldest of those that stay, or else to the oldest.
+fn is_anothers(cluster: &Object, part: &Key, live: &Live) -> bool {
+    let claim = |user: &&Arc<Object>| (user.is_terminating(), user.time("/metadata/creationTimestamp"), user.key());
+    live.built_on(part).min_by_key(claim).is_some_and(|first| first.identity() != cluster.identity())
 }
 
 fn status(

@@ -10,8 +10,10 @@ mod inherit;
 mod machine;
 mod pool;
 mod queue;
+mod records;
 mod resource_sets;
 mod runner;
+mod stragglers;
 mod workload;
 
 use std::sync::Arc;

@@ -68,7 +68,12 @@ impl Controller for ResourceSets {
         };
         let Some(cluster) = self.cache.read(|live| live.get(key).cloned()).filter(is_up) else { return Ok(None) };
         let mut applied: BTreeMap<String, String> =
-            serde_json::from_str(cluster.annotation(names::RESOURCE_SETS).unwrap_or("{}")).unwrap_or_default();
+            serde_json::from_str(cluster.annotation(names::RESOURCE_SETS).unwrap_or("{}")).ok().with_context(|| {
+                format!(
+                    "its annotation {} is damaged; restore it, or remove it to have all applied again",
+                    names::RESOURCE_SETS
+                )
+            })?;
         let mut outcome = Ok(None);
         for (source, strategy) in self.cache.read(|live| sources(&cluster, live)) {
             self.cache.follow_kinds(std::slice::from_ref(&source.kind)).await?;

@@ -45,6 +45,7 @@ impl Runner {
     }
 
     pub async fn act(&self, key: &Key, decide: impl Fn(&Live, Timestamp) -> Decision) -> Result<Next> {
+        self.cache.read(|live| super::records::check(live, key))?;
         let (mut probed, mut thought) = (BTreeSet::new(), Duration::ZERO);
         let mut decision = loop {
             let mut decision = self.cache.read(|live| {

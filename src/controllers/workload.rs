@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{AbortHandle, JoinSet};
 
+use super::stragglers::Stragglers;
 use crate::api::{Key, Object, contract, kinds};
 use crate::live::{Cache, kubeconfig};
 
@@ -67,6 +68,7 @@ impl NodeView {
 
 pub struct Workloads {
     management: Cache,
+    pub stragglers: Stragglers,
     started: Timestamp,
     states: Mutex<BTreeMap<Key, Result<Cache, Outage>>>,
     subscribers: Mutex<Vec<UnboundedSender<Arc<Object>>>>,
@@ -74,7 +76,13 @@ pub struct Workloads {
 
 impl Workloads {
     pub fn new(management: Cache) -> Self {
-        Self { management, started: Timestamp::now(), states: Mutex::default(), subscribers: Mutex::default() }
+        Self {
+            management,
+            stragglers: Stragglers::default(),
+            started: Timestamp::now(),
+            states: Mutex::default(),
+            subscribers: Mutex::default(),
+        }
     }
 
     /// Brings each Machine whose Node has changed, or whose cluster has come or gone.
@@ -98,7 +106,8 @@ impl Workloads {
         let (mut changes, mut tasks) = (self.management.subscribe(), JoinSet::new());
         let mut links: BTreeMap<Key, (Arc<Object>, AbortHandle)> = BTreeMap::new();
         while let Some(change) = changes.recv().await {
-            let Some(cluster) = change.objects().find_map(|object| concerned(object)) else { continue };
+            let is_ours = |cluster: &Key| self.management.read(|live| live.remit.has_namespace(&cluster.namespace));
+            let Some(cluster) = change.objects().find_map(|object| concerned(object)).filter(is_ours) else { continue };
             let secret = self
                 .management
                 .read(|live| live.get(&cluster).and(live.get(&contract::kubeconfig_secret(&cluster))).cloned());
@@ -113,7 +122,10 @@ impl Workloads {
                     links.insert(cluster.clone(), (secret.clone(), tasks.spawn(self.clone().link(cluster, secret)))),
                 ),
                 None if exists => self.lose(&cluster, "its kubeconfig Secret is gone".into()),
-                None => drop(self.states().remove(&cluster)),
+                None => {
+                    self.states().remove(&cluster);
+                    self.stragglers.forget(&cluster);
+                }
             }
             while tasks.try_join_next().is_some() {}
         }
@@ -148,6 +160,7 @@ impl Workloads {
         };
         let probe = async {
             while tokio::time::timeout(PROBE_DEADLINE, cache.server.is_ready()).await == Ok(true) {
+                self.stragglers.sweep(cluster, &self.management, &cache).await;
                 tokio::time::sleep(PROBE_EVERY).await;
             }
         };

@@ -32,7 +32,8 @@ impl Triggers {
         let reference = |field: &Value| json!([field["apiGroup"], field["kind"], field["name"]]);
         let bootstrap = match &spec["bootstrap"]["configRef"] {
             Value::Null => spec["bootstrap"]["dataSecretName"].clone(),
-            config => reference(config),
+            config if spec["bootstrap"]["dataSecretName"].is_null() => reference(config),
+            config => json!([reference(config), spec["bootstrap"]["dataSecretName"]]),
         };
         Self(json!([
             text(&spec["version"]),

@@ -2,6 +2,7 @@
 
 pub mod authority;
 pub mod cloud_config;
+pub mod coredns;
 pub mod credentials;
 pub mod etcd;
 pub mod settings;

@@ -9,7 +9,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinHandle;
 
 use super::store::Store;
-use super::{ApiError, Catalog, Change, Live, Resource, Server, Write, watch};
+use super::{ApiError, Catalog, Change, Live, Resource, Server, Tenancy, Write, watch};
+use crate::api::layout::Layout;
 use crate::api::{Json, Key, Kind, Object};
 
 #[derive(Clone)]
@@ -49,6 +50,8 @@ impl Cache {
     /// An empty cache that only lists, for a decision that must not rest on a watch.
     pub fn afresh(&self) -> Self {
         let fresh = Self::listing(self.server.clone()).within(self.read(|live| live.remit.clone()));
+        let schemas = self.read(|live| live.schemas.clone());
+        fresh.store().live.schemas = schemas;
         Self { lender: Some(self.store.clone()), ..fresh }
     }
 
@@ -158,11 +161,49 @@ impl Cache {
 
     /// A failure forgets the survey before it.
     pub async fn survey(&self, cluster: &Key) -> anyhow::Result<()> {
+        anyhow::ensure!(self.read(|live| live.remit.has_namespace(&cluster.namespace)), "it is outside --namespaces");
         let survey = super::survey::take(&self.server, cluster).await;
         let surveys = &mut self.store().live.surveys;
         surveys.remove(cluster);
         surveys.insert(cluster.clone(), survey?.into());
         Ok(())
+    }
+
+    /// Returns whether a schema is new, or has changed. One that is not published yet is passed over.
+    pub async fn learn_schemas(&self, resources: BTreeSet<&Resource>) -> Result<bool, ApiError> {
+        let mut groups: BTreeMap<String, Vec<&Resource>> = BTreeMap::new();
+        resources.into_iter().for_each(|resource| groups.entry(resource.root()).or_default().push(resource));
+        let learn = async |(root, resources): (String, Vec<&Resource>)| {
+            let kinds: Vec<&Kind> = resources.iter().map(|resource| &resource.kind).collect();
+            let document = match self.server.schemas(&root, &kinds).await {
+                Err(error) if error.is_passing() => return Err(error),
+                Err(_) => return Ok(false),
+                Ok(document) => Arc::new(document),
+            };
+            let (live, mut is_news) = (&mut self.store().live, false);
+            for Resource { kind, version, .. } in resources {
+                let before = live.schemas.insert((kind.clone(), version.clone()), document.clone());
+                is_news |=
+                    before.is_none_or(|before| Layout::published(&before, kind) != Layout::published(&document, kind));
+            }
+            Ok(is_news)
+        };
+        Ok(try_join_all(groups.into_iter().map(learn)).await?.contains(&true))
+    }
+
+    /// What held the namespace last time is looked for first, which spares a list of every kind.
+    pub async fn look_through(&self, namespace: &str) -> Tenancy {
+        if let Some(Tenancy::Occupied(key)) = self.read(|live| live.tenancies.get(namespace).cloned())
+            && self.server.get(&key).await.is_ok_and(|found| found.is_some())
+        {
+            return Tenancy::Occupied(key);
+        }
+        let tenancy = self.server.tenancy(namespace).await;
+        let known = &mut self.store().live.tenancies;
+        known.remove(namespace);
+        // That it is vacant holds only for the moment.
+        known.extend(matches!(tenancy, Tenancy::Occupied(_)).then(|| (namespace.to_owned(), tenancy.clone())));
+        tenancy
     }
 
     pub async fn write(&self, write: &Write, manager: &str) -> Result<(), ApiError> {

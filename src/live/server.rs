@@ -2,20 +2,19 @@
 
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::Context;
 use futures::stream::{BoxStream, StreamExt};
 use kube::api::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent, WatchParams,
 };
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Request;
 use kube::{Client, Config};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::login::{Login, Source};
 use super::wire::{OpenApi, Page, Received};
 use super::{ApiError, Catalog, Resource, Write, response};
 use crate::api::{Json, Key, Kind, Object};
@@ -36,7 +35,8 @@ pub struct Listing {
 
 #[derive(Clone)]
 pub struct Server {
-    pub(super) client: Client,
+    login: Arc<Login>,
+    context_namespace: Arc<str>,
     url: Arc<str>,
     /// The certificates that the server's own is checked against, in DER.
     authorities: Arc<[Vec<u8>]>,
@@ -45,49 +45,36 @@ pub struct Server {
 }
 
 impl Server {
-    /// Finds the server as kubectl does, or else from inside a Pod.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
-        let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-        // The parser's own messages may quote the file, which holds credentials.
-        let unreadable = |error: kube::config::KubeconfigError| match error {
-            kube::config::KubeconfigError::ReadConfig(cause, path) => {
-                anyhow::anyhow!(
-                    "cannot read the kubeconfig {}: {cause}; set KUBECONFIG or --kubeconfig",
-                    path.display()
-                )
-            }
-            _ => anyhow::anyhow!("the kubeconfig is not valid; `kubectl config view` says why"),
-        };
-        let file = match kubeconfig {
-            Some(path) => Kubeconfig::read_from(path),
-            None => Kubeconfig::read(),
-        };
-        let is_named = kubeconfig.is_some() || context.is_some() || std::env::var_os("KUBECONFIG").is_some();
-        let config = match file {
-            Ok(file) => Config::from_custom_kubeconfig(file, &options).await.context("cannot use the kubeconfig")?,
-            Err(error) if is_named => return Err(unreadable(error)),
-            Err(error) => Config::incluster().map_err(|_| unreadable(error))?,
-        };
-        let server = Self::new(config)?;
+        let (config, source) = Source::find(kubeconfig, context).await?;
+        let server = Self::with_source(config, Some(source))?;
         server.discover().await?;
         Ok(server)
     }
 
     /// Knows no kinds until [`Self::discover`] has run.
-    pub fn new(mut config: Config) -> anyhow::Result<Self> {
-        config.connect_timeout = Some(Duration::from_secs(10));
-        // The client's own retries go on for minutes, past the deadline and past the end of a leader's tenure.
-        config.default_retry = false;
-        let url = config.cluster_url.to_string().trim_end_matches('/').into();
-        let authorities = config.root_cert.clone().unwrap_or_default().into();
-        let client = Client::try_from(config).context("cannot use the kubeconfig")?;
+    pub fn new(config: Config) -> anyhow::Result<Self> {
+        Self::with_source(config, None)
+    }
+
+    fn with_source(config: Config, source: Option<Source>) -> anyhow::Result<Self> {
         Ok(Self {
-            client,
-            url,
-            authorities,
+            url: config.cluster_url.to_string().trim_end_matches('/').into(),
+            authorities: config.root_cert.clone().unwrap_or_default().into(),
+            context_namespace: config.default_namespace.as_str().into(),
+            login: Login::new(config, source)?.into(),
             catalog: Arc::default(),
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
         })
+    }
+
+    pub(super) fn client(&self) -> Client {
+        self.login.client()
+    }
+
+    /// The one that kubectl would use.
+    pub fn context_namespace(&self) -> &str {
+        &self.context_namespace
     }
 
     pub fn url(&self) -> &str {
@@ -137,7 +124,12 @@ impl Server {
         self.pages(resource, "", ListParams::default()).await
     }
 
-    async fn pages(&self, resource: &Resource, namespace: &str, filter: ListParams) -> Result<Listing, ApiError> {
+    pub(super) async fn pages(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        filter: ListParams,
+    ) -> Result<Listing, ApiError> {
         let mut params = filter.limit(PAGE);
         let mut objects = Vec::new();
         loop {
@@ -169,7 +161,8 @@ impl Server {
         let request =
             self.built(Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version))?;
         let url = self.url.clone();
-        let body = self.patiently(|| self.bounded(self.client.request_stream(request.clone()))).await?;
+        let body =
+            self.patiently(|| self.bounded(async { self.client().request_stream(request.clone()).await })).await?;
         Ok(response::events(Box::pin(body)).map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
     }
 
@@ -182,7 +175,7 @@ impl Server {
     pub async fn is_ready(&self) -> bool {
         let Ok(request) = http::Request::get("/readyz").body(Vec::new()) else { return false };
         // A server without that page has answered all the same.
-        self.bounded(self.client.request_text(request)).await.err().is_none_or(|error| error.is_not_found())
+        self.bounded(self.client().request_text(request)).await.err().is_none_or(|error| error.is_not_found())
     }
 
     /// Returns the object as the server then has it, or a `Status` for a deletion that is complete.
@@ -214,7 +207,7 @@ impl Server {
     }
 
     pub async fn forward(&self, pod: &Key, port: u16) -> Result<kube::api::Portforwarder, ApiError> {
-        let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(self.client.clone(), &pod.namespace);
+        let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(self.client(), &pod.namespace);
         self.bounded(pods.portforward(&pod.name, &[port])).await
     }
 
@@ -239,14 +232,19 @@ impl Server {
         self.patiently(|| self.attempt(request.clone())).await
     }
 
-    /// Backs off from a server that is too busy, and in the end returns its last answer.
+    /// Backs off from a server that is too busy, renews credentials that it refuses, and in the end returns its last answer.
     pub(super) async fn patiently<T, Answer>(&self, request: impl Fn() -> Answer) -> Result<T, ApiError>
     where
         Answer: Future<Output = Result<T, ApiError>>,
     {
-        let mut pause = FIRST_BACKOFF;
+        let (mut pause, mut may_renew) = (FIRST_BACKOFF, true);
         loop {
+            let asked_at = Instant::now();
             match request().await {
+                Err(error) if error.code() == Some(401) && may_renew && self.login.renew(asked_at).await => {
+                    may_renew = false;
+                    continue;
+                }
                 Err(error) if error.is_busy() && pause <= LAST_BACKOFF => {}
                 answer => return answer,
             }
@@ -262,7 +260,7 @@ impl Server {
             return Err(ApiError::Deposed);
         }
         let answer =
-            self.bounded(async { response::answer(self.client.send(request.map(Into::into)).await?).await }).await;
+            self.bounded(async { response::answer(self.client().send(request.map(Into::into)).await?).await }).await;
         let code = answer
             .as_ref()
             .map_or_else(|error| error.code().map_or("none".into(), |code| code.to_string()), |_| "2xx".into());

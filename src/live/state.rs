@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Catalog;
-use crate::api::{Key, Kind, Object, contract, kinds};
+use serde_json::Value;
+
+use super::{Catalog, Tenancy};
+use crate::api::layout::Layout;
+use crate::api::{Key, Kind, Object, contract, kinds, reference};
 
 use crate::fleet::survey::Survey;
 
@@ -18,6 +21,10 @@ pub struct Live {
     pub listed: BTreeSet<Kind>,
     /// By Cluster, for those that have been asked.
     pub surveys: BTreeMap<Key, Arc<Survey>>,
+    /// What the server publishes, by kind and version, for those that have been asked about.
+    pub schemas: BTreeMap<(Kind, String), Arc<Value>>,
+    /// By name, for the namespaces that have been looked through.
+    pub tenancies: BTreeMap<String, Tenancy>,
     /// Each object at the preferred version of its kind.
     objects: BTreeMap<Key, Arc<Object>>,
     /// Objects at the other versions in which Git declares them.
@@ -25,6 +32,7 @@ pub struct Live {
     by_controller: Index<Key>,
     by_cluster: Index<Key>,
     by_provider_id: Index<String>,
+    by_part: Index<Key>,
     /// For each controller, the children that have gone since it last changed itself.
     departed: Index<Key>,
 }
@@ -43,6 +51,15 @@ impl Live {
         self.alternates.get(&(version.to_owned(), key.clone())).or(Some(preferred))
     }
 
+    /// The OpenAPI document that has the object's kind at its version.
+    pub fn schema(&self, object: &Object) -> Option<&Value> {
+        self.schemas.get(&(object.kind(), object.version().to_owned())).map(|document| &**document)
+    }
+
+    pub fn layout(&self, object: &Object) -> Layout<'_> {
+        self.schema(object).map_or(Layout::UNKNOWN, |document| Layout::published(document, &object.kind()))
+    }
+
     pub fn all(&self) -> impl Iterator<Item = (&Key, &Arc<Object>)> {
         self.objects.iter()
     }
@@ -50,6 +67,13 @@ impl Live {
     pub fn of_kind<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         let kind = kind.clone();
         self.objects.range(kind.key("", "")..).take_while(move |(key, _)| key.kind == kind).map(|(_, object)| object)
+    }
+
+    pub fn in_namespace<'a>(&'a self, kind: &Kind, namespace: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        let first = kind.key(namespace, "");
+        let from = self.objects.range(first.clone()..);
+        from.take_while(move |(key, _)| key.kind == first.kind && key.namespace == first.namespace)
+            .map(|(_, object)| object)
     }
 
     /// The objects of `kind` that `controller` controls.
@@ -65,6 +89,11 @@ impl Live {
     /// The objects that say that they belong to `cluster`, and the Cluster itself.
     pub fn members(&self, cluster: &Key) -> impl Iterator<Item = &Arc<Object>> {
         self.lookup(self.by_cluster.get(cluster))
+    }
+
+    /// The Clusters whose infrastructure or control plane is `part`.
+    pub fn built_on<'a>(&'a self, part: &'a Key) -> impl Iterator<Item = &'a Arc<Object>> {
+        self.lookup(self.by_part.get(part))
     }
 
     pub fn with_provider_id(&self, id: &str, kind: &Kind) -> Vec<Arc<Object>> {
@@ -85,7 +114,7 @@ impl Live {
     /// The same server, as if it held only these of its objects.
     pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
         let (catalog, remit, listed) = (self.catalog.clone(), self.remit.clone(), self.listed.clone());
-        let mut part = Self { catalog, remit, listed, ..Self::default() };
+        let mut part = Self { catalog, remit, listed, schemas: self.schemas.clone(), ..Self::default() };
         for (key, object) in keys.into_iter().filter_map(|key| self.objects.get_key_value(key)) {
             part.insert(object.clone());
             let versions =
@@ -126,6 +155,9 @@ impl Live {
     fn index(&mut self, key: &Key, object: &Object, is_present: bool) {
         update(&mut self.by_controller, object.controller(), key, is_present);
         update(&mut self.by_cluster, object.cluster(), key, is_present);
+        for pointer in contract::CLUSTER_PARTS.into_iter().filter(|_| key.kind == kinds::CLUSTER) {
+            update(&mut self.by_part, reference::target(object, pointer), key, is_present);
+        }
         update(&mut self.by_provider_id, contract::provider_id(object).map(str::to_owned), key, is_present);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::owner::owner;
+use super::records;
 use crate::api::{Object, names};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,6 @@ pub struct Pin {
 
 impl Admitted {
     pub fn of(object: &Object) -> Self {
-        let text = owner(object).and(object.annotation(names::ADMITTED));
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        records::read(object, names::ADMITTED).and_then(Result::ok).unwrap_or_default()
     }
 }

@@ -3,22 +3,24 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::admitted::Admitted;
 use super::cede::{self, REPLICAS};
-use super::diff::{Diff, Rules, diff};
+use super::declared::Declared;
+use super::diff::differences;
+use super::fields::{Holders, seize};
 use super::masking::shown;
-use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, fields, revision};
+use super::merge::{Rules, predict};
+use super::site::Site;
+use super::spelling::{Blanks, respell};
+use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, revision};
 use crate::api::digest::digest;
-use crate::api::json::child;
+use crate::api::json::{child, dotted, leaves};
 use crate::api::reference::{Role, references};
-use crate::api::{Json, Key, Object, Problem, kinds, names};
+use crate::api::{Json, Key, Object, Problem, exemption, kinds, names};
 use crate::live::Write;
-use crate::render::Desired;
-
-use crate::api::json::leaves;
-use crate::render::sops;
+use crate::render::{Desired, sops};
 
 /// The repair of one cluster is over before another thread would wake.
 const FEWEST_FOR_A_CORE: usize = 32;
@@ -77,17 +79,20 @@ fn examine(scene: Scene, key: &Key, target: &Target) -> Finding {
     let (manifest, mut warnings) = (&scene.desired.manifests[&target.declared], Vec::new());
     let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
     let ceded = cede::ceded(&target.object, live, &scene.desired.config);
-    let kept = live.map(|live| kept(scene, target, live, &ceded, &mut warnings)).unwrap_or_default();
-    if target.object.is_flux_disabled("reconcile") {
+    let is_spared = match live {
+        Some(live) => exemption::is_left_alone(live) || exemption::is_never_updated(&target.object),
+        None => exemption::is_left_alone(&target.object),
+    };
+    if is_spared {
         return Finding { change: None, outcome: live.cloned(), warnings };
     }
+    let kept = live.map(|live| kept(scene, target, live, &ceded, &mut warnings)).unwrap_or_default();
     let mut wanted = stamp(scene, target, &ceded, &kept);
     if let Some(live) = live.filter(|_| manifest.is_sealed) {
         assume_unchanged(&mut wanted, live);
     }
     let (change, outcome) = match live {
         None => create(scene, target, wanted),
-        Some(live) if live.is_flux_disabled("reconcile") => (None, live.clone()),
         Some(live) => update(scene, target, wanted, live, Rules { ceded: &ceded, kept: &kept, ..Rules::default() }),
     };
     let advice = replicas_advice(&target.object, live, change.is_some());
@@ -101,10 +106,11 @@ fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], warnings
         return Admitted::of(live).kept;
     }
     let rules = Rules { is_strict: true, ceded, ..Rules::default() };
+    let entries = live.managed_fields();
     let (pointers, digests): (Vec<String>, _) =
-        diff(&target.object, live, &scene.agent.field_manager(), rules).strays.into_iter().unzip();
+        predict(&target.object, live, &root(scene, live, &entries), rules).strays.into_iter().unzip();
     if !pointers.is_empty() {
-        let fields: Vec<String> = pointers.iter().map(|pointer| crate::api::json::dotted(pointer)).collect();
+        let fields: Vec<String> = pointers.iter().map(|pointer| dotted(pointer)).collect();
         let message = format!(
             "these fields are only live, and stay; unless they are defaults, add them to Git: {}",
             fields.join(", ")
@@ -114,7 +120,11 @@ fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], warnings
     digests
 }
 
-/// Adds Remuda's records. The last, a digest of all the rest, tells a change in Git from one made by the server.
+fn root<'a>(scene: Scene<'a>, live: &Object, entries: &'a [Value]) -> Site<'a> {
+    Site::root(Holders::of(entries, &scene.agent.field_manager()), scene.live.layout(live))
+}
+
+/// Adds Remuda's records. One, a digest of the object and those before it, tells a change in Git from one made by the server.
 fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Object {
     let mut object = target.object.clone();
     object.annotate(names::OWNER, &scene.agent.mark(&object.key()));
@@ -130,6 +140,10 @@ fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Ob
     let applied = digest(&intent, 16);
     drop(intent);
     object.annotate(names::APPLIED, &applied);
+    let declared = Declared::in_git(scene.desired, &target.declared);
+    if declared != Declared::default() {
+        object.annotate(names::DECLARED, &json!(declared).to_string());
+    }
     object
 }
 
@@ -150,31 +164,52 @@ fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>,
     let predecessor = target.replaces.as_ref().and_then(|key| scene.live.get_as(key, wanted.version()));
     let mut fields = Vec::new();
     if let Some(predecessor) = predecessor {
-        fields = diff(&wanted, predecessor, &scene.agent.field_manager(), Rules::default()).fields;
-        fields.retain(|field| field.pointer.starts_with("/spec"));
+        // As if it were an edit, so that what a webhook has filled in does not seem to go.
+        let entries = predecessor.managed_fields();
+        let root = root(scene, predecessor, &entries);
+        let edited = predict(&wanted, predecessor, &root, Rules { is_strict: true, ..Rules::default() }).object;
+        fields = differences(&root.field("spec"), &predecessor["spec"], &edited["spec"]);
     }
-    let action = if predecessor.is_some() { Action::Rotate } else { Action::Create };
-    let mut change = describe(scene, target, action, Cause::Git, fields, vec![Write::Apply(wanted.clone())]);
-    change.replaces = predecessor.map(|predecessor| predecessor.key());
-    (Some(change), wanted)
+    let (action, mut outcome) = (if predecessor.is_some() { Action::Rotate } else { Action::Create }, wanted.clone());
+    if scene.live.layout(&wanted).is_known() {
+        scene.live.layout(&wanted).fill_defaults(&mut outcome);
+    }
+    let change = describe(scene, target, &outcome, fields, vec![Write::Apply(wanted)]);
+    (Some(Change { action, replaces: predecessor.map(|predecessor| predecessor.key()), ..change }), outcome)
 }
 
 fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rules: Rules) -> (Option<Change>, Object) {
-    let manager = scene.agent.field_manager();
-    let is_strict = target.revision.as_ref().is_none_or(|revision| !revision.was_edited) && scene.agent.owns(live);
-    let rules =
-        Rules { is_repeat: live.annotation(names::APPLIED) == wanted.annotation(names::APPLIED), is_strict, ..rules };
+    let (manager, entries) = (scene.agent.field_manager(), live.managed_fields());
+    let (root, is_owned) = (root(scene, live, &entries), scene.agent.owns(live));
+    let is_alike = |name: &str| live.annotation(name) == wanted.annotation(name);
+    let is_repeat =
+        is_alike(names::APPLIED) && (is_alike(names::DECLARED) || live.annotation(names::DECLARED).is_none());
+    if is_repeat && [&wanted, live].into_iter().any(exemption::tolerates_drift) {
+        return (None, live.clone());
+    }
+    let was_edited = target.revision.as_ref().is_some_and(|revision| revision.was_edited);
+    let is_strict = is_owned && !was_edited && ![&wanted, live].into_iter().any(exemption::is_merged);
+    let ceded = [rules.ceded, &if is_repeat { cede::drift_ignored(&wanted) } else { Vec::new() }].concat();
     if target.revision.is_some() && !revision::is_edited_in_place(&wanted) {
         revision::conform(&mut wanted, live, &scene.desired.config, &manager, is_strict);
     }
-    let carries = cede::cede(&mut wanted, live, rules.ceded, &manager);
-    let found: Diff = diff(&wanted, live, &manager, rules);
-    let outcome = found.outcome(live);
-    if found.fields.is_empty() {
-        return (None, outcome);
+    let before = Declared::of(live);
+    let blanks = match (is_owned, is_repeat) {
+        (false, _) => Blanks::Unknown,
+        (true, true) => Blanks::Unchanged,
+        (true, false) => Blanks::Recorded(&before.blank),
+    };
+    let carries = respell(&mut wanted, live, &root, blanks) | cede::cede(&mut wanted, live, &ceded, &manager);
+    let predicted = predict(&wanted, live, &root, Rules { is_repeat, is_strict, ceded: &ceded, ..rules });
+    let fields = differences(&root, live, &predicted.object);
+    if fields.is_empty() {
+        return (None, predicted.object);
     }
     let mut writes = Vec::new();
-    if let Some(entries) = fields::seize(live, &manager, &found.contested).filter(|_| !found.contested.is_empty()) {
+    let edits_spec = fields.iter().any(|field| !field.pointer.starts_with("/metadata"));
+    if let Some(entries) =
+        seize(live, &manager, &predicted.contested).filter(|_| edits_spec || !predicted.contested.is_empty())
+    {
         let metadata = json!({"resourceVersion": live.resource_version(), "managedFields": entries});
         writes.push(Write::Patch(live.key(), json!({"apiVersion": live.api_version(), "metadata": metadata})));
     } else if carries {
@@ -186,19 +221,21 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
         wanted.put("/metadata/uid", live.uid());
     }
     writes.push(Write::Apply(wanted));
-    let cause = match (scene.agent.owns(live), rules.is_repeat) {
-        (_, true) => Cause::Drift,
-        (true, false) => Cause::Git,
-        (false, false) => Cause::Adoption,
+    let only_lacks_record = fields.iter().all(|field| field.pointer == child("/metadata/annotations", names::DECLARED));
+    let cause = match (is_owned, is_repeat) {
+        (_, true) if !only_lacks_record => Cause::Drift,
+        (true, _) => Cause::Git,
+        (false, _) => Cause::Adoption,
     };
-    (Some(describe(scene, target, Action::Update, cause, found.fields, writes)), outcome)
+    let change = describe(scene, target, &predicted.object, fields, writes);
+    (Some(Change { cause, ..change }), predicted.object)
 }
 
+/// An update that Git has asked for.
 fn describe(
     scene: Scene,
     target: &Target,
-    action: Action,
-    cause: Cause,
+    outcome: &Object,
     mut fields: Vec<FieldChange>,
     writes: Vec<Write>,
 ) -> Change {
@@ -209,13 +246,13 @@ fn describe(
         fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
     Change {
         place: Some(scene.desired.manifests[&target.declared].origin.place(first)),
-        fields: shown(scene.desired, &target.object, &fields),
+        fields: shown(scene.desired, &target.declared, outcome, &fields),
         stage: stage(scene.desired, &target.declared),
         declared: target.declared.clone(),
         replaces: None,
         event: None,
-        action,
-        cause,
+        action: Action::Update,
+        cause: Cause::Git,
         key,
         writes,
     }

@@ -1,16 +1,15 @@
 //! The checks that need to know what the server has.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde_json::Value;
+use std::collections::BTreeSet;
 
 use super::owner::owner;
 use super::{Plan, Scene, Targets};
 use crate::api::problem::suggestion;
 use crate::api::reference::{self, Reference, Role, references};
 use crate::api::schema::Schema;
-use crate::api::{Key, Kind, Problem, crd, kinds, names};
+use crate::api::{Key, Kind, Problem, contract, crd, kinds, names};
 use crate::fleet::Dialect;
+use crate::live::Live;
 use crate::render::{Desired, Manifest};
 
 use crate::api::version;
@@ -90,9 +89,11 @@ fn unserved(scene: Scene, manifest: &Manifest) -> Option<Problem> {
 /// The old provider object would be left unused, and pruning that destroys the cluster.
 fn repointed_cluster(scene: Scene, manifest: &Manifest) -> Option<Problem> {
     let live = scene.live.get(&manifest.object.key()).filter(|live| live.is(&kinds::CLUSTER))?;
-    ["/spec/infrastructureRef", "/spec/controlPlaneRef"].into_iter().find_map(|pointer| {
+    contract::CLUSTER_PARTS.into_iter().find_map(|pointer| {
         let (today, wanted) = (reference::target(live, pointer)?, reference::target(&manifest.object, pointer));
         let is_ours = scene.live.get(&today).is_some_and(|object| scene.agent.owns(object));
+        // Leaving an object that another Cluster is built on is the mend, and prunes nothing.
+        scene.live.built_on(&today).all(|user| user.key() == live.key()).then_some(())?;
         let is_swap = wanted.as_ref().map_or(is_ours, |wanted| *wanted != today && scene.live.get(&today).is_some());
         let message = format!("the live Cluster is built on {today}, which cannot be swapped; keep that name and kind");
         is_swap.then(|| manifest.problem(pointer, message))
@@ -143,16 +144,11 @@ fn unmet(scene: Scene, Reference { target, role, .. }: &Reference) -> Option<Str
     }
 }
 
-/// Checks what would be written against the schemas that the server publishes, by `apiVersion`.
-pub fn against_schemas(
-    plan: &Plan,
-    desired: &Desired,
-    documents: &BTreeMap<String, Value>,
-    dialect: Dialect,
-) -> Vec<Problem> {
+/// Checks what would be written against the schemas that the server publishes.
+pub fn against_schemas(plan: &Plan, desired: &Desired, live: &Live, dialect: Dialect) -> Vec<Problem> {
     let check = |manifest: &Manifest| {
         let kind = manifest.object.kind();
-        let mut schema = Schema::published(documents.get(manifest.object.api_version())?, &kind)?;
+        let mut schema = Schema::published(live.schema(&manifest.object)?, &kind)?;
         if dialect == Dialect::Remuda && kind.is_upstreams() {
             schema = schema.advising("Remuda's reconcilers implement no such field, so remove it");
         }

@@ -1,8 +1,9 @@
 //! What a change does to a control plane's machines.
 
 use super::{Certainty, Change, Outlook, Removal, Scene};
+use crate::api::json::is_zero;
 use crate::api::pool::MAX_REPLICAS;
-use crate::api::{Json, Object, kinds, reference};
+use crate::api::{Json, Object, kinds, names, reference};
 use crate::fleet::control_plane::{self, Member, Plane, staleness};
 
 pub fn is_hosted(plane: &Object) -> bool {
@@ -37,6 +38,8 @@ pub fn forecast(scene: Scene, outcome: &Object, change: Option<&Change>, outlook
         return is_changed && !is_hosted(outcome);
     }
     let plane = model(scene, outcome, &outlook.cluster);
+    let dns = scene.live.get(&outlook.key).and_then(|today| dns_note(today, outcome));
+    outlook.notes.extend(dns.clone());
     if plane.members.is_empty() && !is_changed {
         return false;
     }
@@ -57,5 +60,16 @@ pub fn forecast(scene: Scene, outcome: &Object, change: Option<&Change>, outlook
         outlook.max_total += 1;
         outlook.notes.push("the machine that ran `kubeadm init` may be replaced, if it is still there".to_owned());
     }
-    outlook.create > 0 || outlook.remove > 0
+    outlook.create > 0 || outlook.remove > 0 || dns.is_some()
+}
+
+fn dns_note(today: &Object, outcome: &Object) -> Option<String> {
+    let [before, after] =
+        [today, outcome].map(|plane| &plane["spec"]["kubeadmConfigSpec"]["clusterConfiguration"]["dns"]);
+    let note = match outcome.annotation(names::SKIP_COREDNS) {
+        _ if before == after || is_zero(after) => return None,
+        Some(_) => format!("CoreDNS stays as it is, because of the annotation {}", names::SKIP_COREDNS),
+        None => "CoreDNS gets another image, so its Pods are restarted".to_owned(),
+    };
+    Some(note)
 }

@@ -11,16 +11,18 @@ use super::revision::Revision;
 use crate::api::json::child;
 use crate::api::normalize::normalize;
 use crate::api::reference::{Role, references};
-use crate::api::{Json, Key, Object, kinds, names};
+use crate::api::{Json, Key, Object, exemption, kinds, names};
 use crate::live::Live;
 
 /// By path: a file for each cluster, and one for what a namespace's clusters share.
-pub fn files(live: &Live, agent: &Agent, keeps_live_names: bool) -> BTreeMap<String, Vec<Object>> {
+///
+/// What is ejected is for other tools to apply. They would wipe a Secret that has no values, so it has none at all.
+pub fn files(live: &Live, agent: &Agent, is_ejected: bool) -> BTreeMap<String, Vec<Object>> {
     let users = gather(live, agent);
-    let names = if keeps_live_names { BTreeMap::new() } else { names_in_git(live, &users) };
+    let names = if is_ejected { BTreeMap::new() } else { names_in_git(live, &users) };
     let mut files: BTreeMap<String, Vec<Object>> = BTreeMap::new();
-    for (key, clusters) in &users {
-        let Some(mut object) = live.get(key).map(|live| as_written(live, agent)) else { continue };
+    for (key, clusters) in users.iter().filter(|(key, _)| !is_ejected || key.kind != kinds::SECRET) {
+        let Some(mut object) = live.get(key).map(|live| as_written(live, agent, is_ejected)) else { continue };
         for reference in references(&object.clone()).iter().filter(|reference| reference.role == Role::Template) {
             names.get(&reference.target).into_iter().for_each(|name| object.put(&reference.pointer, name.as_str()));
         }
@@ -85,11 +87,12 @@ fn names_in_git(live: &Live, exported: &BTreeMap<Key, BTreeSet<Key>>) -> BTreeMa
         .collect()
 }
 
-fn as_written(live: &Object, agent: &Agent) -> Object {
+fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     let entries = live.managed_fields();
     let holders = Holders::of(&entries, &agent.field_manager());
     let mut object = Object::new(&live.key(), live.version());
-    let is_wanted = |holders: &Holders| if agent.owns(live) { holders.is_ours() } else { holders.is_authored() };
+    // kubectl removes whatever it once applied and is not given again.
+    let is_wanted = |holders: &Holders| holders.is_ours() || holders.is_authored() && (is_ejected || !agent.owns(live));
     // Some tool that Remuda does not know made it, so nothing tells its fields from a controller's.
     let is_unknown = !is_wanted(&holders);
     let mut fields = if is_unknown { Value::clone(live) } else { extract(live, &holders, &is_wanted) };
@@ -107,9 +110,12 @@ fn as_written(live: &Object, agent: &Agent) -> Object {
     }
     if live.is(&kinds::SECRET) {
         object.cut("/data");
-        object.annotate("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
+        object.annotate(exemption::FLUX_RECONCILE, "disabled");
     }
-    normalize(&mut object);
+    // A server stores a null only where it means something.
+    for pointer in normalize(&mut object).into_iter().filter(|pointer| !pointer.contains("/metadata/")) {
+        object.put(&pointer, Value::Null);
+    }
     if object["metadata"]["annotations"] == json!({}) {
         object.cut("/metadata/annotations");
     }

@@ -33,6 +33,14 @@ impl Holder<'_> {
     }
 }
 
+fn is_predecessor(manager: &str) -> bool {
+    PREDECESSORS.iter().any(|tool| manager.starts_with(tool))
+}
+
+pub fn is_kubectl(manager: &str) -> bool {
+    manager.starts_with("kubectl")
+}
+
 pub fn is_our_entry(entry: &Value, manager: &str) -> bool {
     entry["manager"] == manager && entry["operation"] == "Apply"
 }
@@ -110,23 +118,49 @@ impl<'a> Holders<'a> {
         self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited)
     }
 
+    /// Whether we applied this very field as one value.
+    pub fn is_ours_whole(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited && holder.is_whole())
+    }
+
+    /// Whether it is held, and by nobody in parts.
+    pub fn is_held_whole(&self) -> bool {
+        self.is_held() && self.holders.iter().all(Holder::is_whole)
+    }
+
+    pub fn is_item(&self) -> bool {
+        self.path.last().is_some_and(|step| !step.starts_with("f:"))
+    }
+
+    /// Whether we applied it as an item of a list or an entry of a map, and not as a field that its type declares.
+    pub fn is_entry(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited && holder.fields.get(".").is_some())
+    }
+
+    /// Whether a controller holds the thing itself, and not only something in it.
+    pub fn is_kept_by_controller(&self) -> bool {
+        let holds_itself = |holder: &&Holder| holder.is_whole() || holder.fields.get(".").is_some();
+        let mut others =
+            self.holders.iter().filter(|holder| !holder.is_us && !holder.is_inherited).filter(holds_itself);
+        others.any(|holder| !is_predecessor(holder.manager))
+    }
+
     pub fn is_shared(&self) -> bool {
         self.others().next().is_some()
     }
 
     /// Whether no controller holds it.
     pub fn is_only_applied(&self) -> bool {
-        self.others().all(|manager| PREDECESSORS.iter().any(|tool| manager.starts_with(tool)))
+        self.others().all(is_predecessor)
     }
 
     /// Whether a person, or a tool that applies what people write, holds it.
     pub fn is_authored(&self) -> bool {
-        self.holders.iter().any(|holder| PREDECESSORS.iter().any(|tool| holder.manager.starts_with(tool)))
+        self.holders.iter().any(|holder| is_predecessor(holder.manager))
     }
 
     pub fn is_by_hand(&self) -> bool {
-        let by_hand = |holder: &Holder| holder.manager.starts_with("kubectl");
-        !self.is_ours_by_name() && self.holders.iter().any(by_hand)
+        !self.is_ours_by_name() && self.holders.iter().any(|holder| is_kubectl(holder.manager))
     }
 
     /// Those who hold it, or a list around it.
@@ -139,9 +173,12 @@ impl<'a> Holders<'a> {
     }
 }
 
-/// `managedFields` with the fields at `paths` held by us alone, so that an apply which omits them removes them.
+/// `managedFields` such that an apply which omits the fields at `paths` removes them. `None` if they are so already.
+///
+/// A predecessor's entry at another version goes altogether. Its paths are not ours, so nothing tells what it would keep.
 pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
-    let mut entries = object.managed_fields();
+    let before = object.managed_fields();
+    let mut entries = before.clone();
     let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
     for path in paths {
         let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| crate::api::json::child(&at, step));
@@ -158,8 +195,11 @@ pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Va
             }
         }
     }
-    entries.retain(|entry| entry.entries("/fieldsV1").next().is_some());
-    Some(entries.into())
+    let is_outmoded = |entry: &Value| {
+        entry["apiVersion"] != object.api_version() && entry["manager"].as_str().is_some_and(is_predecessor)
+    };
+    entries.retain(|entry| entry.entries("/fieldsV1").next().is_some() && !is_outmoded(entry));
+    (entries != before).then(|| entries.into())
 }
 
 fn unite(entry: &mut Value, pointer: &str, fields: Value) {

@@ -21,12 +21,12 @@ impl Halted {
         for key in keys {
             if let Some(guard) = guard(scene, key) {
                 halted.insert(key.clone(), (guard, explain(scene, key, guard)));
-            } else if let Some(manager) = hand_over::manager(scene, key) {
+            } else if let Some(rival) = hand_over::rival(scene, key) {
                 let clusters = plan.membership.clusters(key);
                 for subject in clusters.iter().chain(clusters.is_empty().then_some(key)) {
                     halted
                         .entry(subject.clone())
-                        .or_insert_with(|| (Guard::HandOver, hand_over::steps(subject, &manager)));
+                        .or_insert_with(|| (Guard::HandOver, hand_over::steps(subject, &rival)));
                 }
             }
         }

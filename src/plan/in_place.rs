@@ -32,7 +32,7 @@ pub fn propagate(scene: Scene, targets: &Targets, outcomes: &Outcomes, plan: &mu
                 if let Some(first) = fields.first() {
                     let origin = &scene.desired.manifests[&target.declared].origin;
                     let place = Some(origin.place(&format!("/spec/template{}", first.pointer)));
-                    plan.changes.push(Change { place, ..patch(scene, key, &clone, &fields) });
+                    plan.changes.push(Change { place, ..patch(scene, key, &target.declared, &clone, &fields) });
                 } else if stays
                     && clone
                         .condition("Ready")
@@ -87,7 +87,7 @@ fn is_within(wanted: &Value, present: &Value) -> bool {
     }
 }
 
-fn patch(scene: Scene, pool: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
+fn patch(scene: Scene, pool: &Key, template: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
     let mut body = json!({"apiVersion": clone.api_version()});
     for field in fields {
         body.put(&field.pointer, crate::api::json::merge_patch(field.from.as_ref(), field.to.as_ref()));
@@ -99,7 +99,7 @@ fn patch(scene: Scene, pool: &Key, clone: &Object, fields: &[FieldChange]) -> Ch
         declared: pool.clone(),
         replaces: None,
         event: None,
-        fields: shown(scene.desired, clone, fields),
+        fields: shown(scene.desired, template, clone, fields),
         place: None,
         stage: IN_PLACE_STAGE,
         writes: vec![Write::Patch(key.clone(), body)],

@@ -8,7 +8,7 @@ use super::admitted::Admitted;
 use super::{Action, Plan, Scene};
 use crate::api::digest::digest;
 use crate::api::reference::references;
-use crate::api::{Key, Object, kinds, names};
+use crate::api::{Key, Object, exemption, kinds, names};
 use crate::render::Desired;
 
 /// Those that Git has, named by the pool or by its bootstrap template.
@@ -34,7 +34,7 @@ pub fn admit(scene: Scene, pool: &Object, today: Option<&Object>) -> (Option<Str
     let sources = sources(scene.desired, pool);
     let recorded = today.and_then(|today| Admitted::of(today).inputs);
     if sources.iter().any(|key| {
-        scene.desired.manifests[key].is_sealed || scene.desired.manifests[key].object.is_flux_disabled("reconcile")
+        scene.desired.manifests[key].is_sealed || exemption::is_never_updated(&scene.desired.manifests[key].object)
     }) {
         return (recorded, false);
     }

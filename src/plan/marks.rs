@@ -76,7 +76,7 @@ fn choose(
         warnings.extend(has_wishes.then(|| scene.desired.manifests[&outcome.key()].problem("", message)))
     };
     if fixed_replicas(outcome, Some(today), &scene.desired.config).is_none()
-        && outcome.annotation(names::AUTOSCALER_MIN).is_some()
+        && outcome.annotation(names::AUTOSCALER_MAX).is_some()
     {
         warn("the autoscaler marks its own victims, and upstream follows those and not Remuda's order");
         return BTreeMap::new();

@@ -1,16 +1,21 @@
-//! Makes the fields of a change fit to be shown.
+//! Makes a plan fit to be shown. Values are masked before anything is formatted, so no escape can hide one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::FieldChange;
-use crate::api::json::{child, leaves};
-use crate::api::secrecy::{LABELS, MASK, is_sensitive_field, masked};
-use crate::api::{Json, Object};
-use crate::render::Desired;
+use super::{Change, FieldChange, Plan, Wait};
+use crate::api::json::{child, leaves, steps};
+use crate::api::secrecy::{LABELS, MASK, conceal, is_sensitive_field, masked};
+use crate::api::{Json, Key, Kind, Object, kinds};
+use crate::render::{Desired, Wording};
 
-pub fn shown(desired: &Desired, object: &Object, fields: &[FieldChange]) -> Vec<FieldChange> {
+/// How the names of the fields end that hold commands, scripts and files.
+const FREE_TEXT: [&str; 9] =
+    ["command", "commands", "cmd", "script", "scripts", "userdata", "cloudinit", "additionalconfig", "content"];
+
+/// `declared` is the object in Git that the values come from, and `object` what they are part of.
+pub fn shown(desired: &Desired, declared: &Key, object: &Object, fields: &[FieldChange]) -> Vec<FieldChange> {
     // Lists are compared by position, so the old value may have stood under another name than the new.
     let former: BTreeMap<&str, &str> =
         fields.iter().filter_map(|field| Some((&*field.pointer, field.from.as_ref()?.as_str()?))).collect();
@@ -20,16 +25,89 @@ pub fn shown(desired: &Desired, object: &Object, fields: &[FieldChange]) -> Vec<
         let labels = items.flat_map(|item| LABELS.map(|label| child(item, label)));
         labels.flat_map(|at| [object.text(&at), former.get(&*at).copied()]).flatten().any(is_sensitive_field)
     };
-    fields.iter().map(|field| fit_to_show(desired, object, field, has_sensitive_label(&field.pointer))).collect()
+    let manifests =
+        Vec::from_iter([&desired.manifests, &desired.earlier].into_iter().filter_map(|side| side.get(declared)));
+    let (kind, wording) = (object.kind(), std::cell::LazyCell::new(|| Wording::of(desired, &manifests)));
+    let fit_to_show = |FieldChange { pointer, from, to }: &FieldChange| {
+        let reword = |value: &Value| as_in_repository(&kind, pointer, value, &|text| wording.shown(text));
+        let [from, to] = [from, to].map(|value| value.as_ref().map(reword));
+        // Where the new value holds a secret, the old one holds the old secret.
+        let holds_secret = |value: &Value| !leaves(value, |text| desired.conceal(text) != text).is_empty();
+        let is_secret = from.iter().chain(&to).any(holds_secret) || has_sensitive_label(pointer);
+        let hide = |value: Value| if is_secret { MASK.into() } else { masked(&kind, pointer, &value) };
+        FieldChange { pointer: pointer.clone(), from: from.map(hide), to: to.map(hide) }
+    };
+    fields.iter().map(fit_to_show).collect()
 }
 
-fn fit_to_show(desired: &Desired, object: &Object, field: &FieldChange, has_sensitive_label: bool) -> FieldChange {
-    // Where the new value holds a secret, the old one holds the old secret.
-    let is_confidential =
-        field.to.iter().chain(&field.from).any(|value| !leaves(value, |text| desired.conceal(text) != text).is_empty());
-    let hide = |value: &Value| {
-        if is_confidential || has_sensitive_label { MASK.into() } else { masked(&object.kind(), &field.pointer, value) }
-    };
-    let mask = |value: &Option<Value>| value.as_ref().map(hide);
-    FieldChange { pointer: field.pointer.clone(), from: mask(&field.from), to: mask(&field.to) }
+/// No name or pattern tells a credential in a command from the rest, but its origin does.
+fn as_in_repository(kind: &Kind, pointer: &str, value: &Value, reword: &impl Fn(&str) -> String) -> Value {
+    let mut reworded = value.clone();
+    for (inner, text) in leaves(value, |_| true) {
+        if is_free_text(kind, &format!("{pointer}{inner}"), text) {
+            reworded.put(&inner, reword(text));
+        }
+    }
+    reworded
+}
+
+fn is_free_text(kind: &Kind, pointer: &str, text: &str) -> bool {
+    let is_named_so = |step: String| step == "args" || FREE_TEXT.iter().any(|end| step.to_lowercase().ends_with(end));
+    let is_file = *kind == kinds::CONFIG_MAP && !pointer.starts_with("/metadata");
+    // Providers have many names for a command, and a ClusterClass's variables have any.
+    let has_words = !pointer.starts_with("/metadata") && text.trim().contains(char::is_whitespace);
+    is_file || has_words || text.contains('\n') || steps(pointer).any(is_named_so)
+}
+
+fn conceal_key(key: &mut Key, secrets: &BTreeSet<String>) {
+    [&mut key.namespace, &mut key.name].into_iter().for_each(|name| *name = conceal(name, secrets));
+}
+
+impl Change {
+    /// It cannot be made afterwards.
+    pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
+        self.replaces.iter_mut().chain([&mut self.key]).for_each(|key| conceal_key(key, secrets));
+        self.fields.iter_mut().for_each(|field| field.pointer = conceal(&field.pointer, secrets));
+        if let Some(event) = &mut self.event {
+            event.put("/message", conceal(event.text("/message").unwrap_or_default(), secrets));
+        }
+    }
+}
+
+impl Plan {
+    /// Takes known secrets out of its errors, warnings and holds.
+    pub fn conceal_messages(&mut self, secrets: &BTreeSet<String>) {
+        self.errors.iter_mut().chain(&mut self.warnings).for_each(|problem| problem.conceal(secrets));
+        for hold in &mut self.held {
+            hold.cluster.iter_mut().for_each(|cluster| conceal_key(cluster, secrets));
+            hold.message = conceal(&hold.message, secrets);
+        }
+    }
+
+    /// Takes them out of every name too. It cannot be carried out afterwards.
+    pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
+        self.conceal_messages(secrets);
+        let (text, key) =
+            (|text: &mut String| *text = conceal(text, secrets), |key: &mut Key| conceal_key(key, secrets));
+        let changes = self.changes.iter_mut().chain(&mut self.deferred).chain(self.prior.changes_mut());
+        changes.for_each(|change| change.conceal(secrets));
+        self.prior.rekey(key);
+        for pool in &mut self.pools {
+            key(&mut pool.key);
+            pool.notes.iter_mut().chain([&mut pool.cluster]).for_each(text);
+            pool.removals.iter_mut().for_each(|removal| text(&mut removal.machine));
+            pool.causes.iter_mut().for_each(|cause| text(&mut cause.field));
+        }
+        for waiting in &mut self.waiting {
+            key(&mut waiting.key);
+            if let Wait::UsedBy(other)
+            | Wait::Teardown(other)
+            | Wait::Successor(other)
+            | Wait::Occupied(other)
+            | Wait::Foreign(other) = &mut waiting.reason
+            {
+                key(other);
+            }
+        }
+    }
 }

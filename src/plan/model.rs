@@ -25,8 +25,12 @@ pub struct Plan {
     pub record: Record,
     /// The objects in Git that would be written, had there been no errors.
     pub checked: BTreeSet<Key>,
+    /// The objects in Git that differ from the live ones, whether or not a guard holds them.
+    pub differing: BTreeSet<Key>,
     /// The Clusters that lose machines, and whether the choice of those depends on what runs in them.
     pub draining: BTreeMap<Key, bool>,
+    /// The namespaces that would go, if lists of every kind showed them vacant.
+    pub vacating: BTreeSet<String>,
     /// Changes to pools that are waiting their turn. A later plan makes them.
     pub deferred: Vec<Change>,
     /// News that goes with no change.
@@ -171,6 +175,7 @@ pub enum Guard {
     AllowDelete,
     MaxShrink,
     EmptySource,
+    SharedPart,
     Vanished,
     Terminating,
     Paused,
@@ -216,6 +221,10 @@ pub enum Wait {
     Teardown(Key),
     Successor(Key),
     Occupied(Key),
+    /// As `Occupied`, by an object of a kind that is not followed.
+    Foreign(Key),
+    /// Why nobody can tell whether a namespace is vacant.
+    Unseen(String),
 }
 
 impl Wait {
@@ -226,7 +235,15 @@ impl Wait {
     }
 
     pub fn is_postponed_deletion(&self) -> bool {
-        matches!(self, Self::UsedBy(_) | Self::Teardown(_) | Self::Successor(_) | Self::Occupied(_))
+        matches!(
+            self,
+            Self::UsedBy(_)
+                | Self::Teardown(_)
+                | Self::Successor(_)
+                | Self::Occupied(_)
+                | Self::Foreign(_)
+                | Self::Unseen(_)
+        )
     }
 }
 
@@ -241,7 +258,8 @@ impl fmt::Display for Wait {
             Self::UsedBy(user) => write!(out, "deleted once {user} no longer uses it"),
             Self::Teardown(cluster) => write!(out, "deleted once {cluster} is gone"),
             Self::Successor(pool) => write!(out, "deleted once {pool} is available"),
-            Self::Occupied(object) => write!(out, "deleted once it no longer holds {object}"),
+            Self::Occupied(object) | Self::Foreign(object) => write!(out, "deleted once it no longer holds {object}"),
+            Self::Unseen(cause) => write!(out, "kept, since it may hold others' objects ({cause}); delete it by hand"),
         }
     }
 }

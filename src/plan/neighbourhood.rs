@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Plan;
+use super::hand_over::{APPLIERS, helm_records, helm_release};
 use crate::api::reference::references;
 use crate::api::{Key, kinds};
 use crate::live::Live;
@@ -21,8 +22,10 @@ impl Plan {
             keys.extend(references(member).iter().map(|reference| reference.target.clone()).chain([member.key()]));
         }
         let namespaces: BTreeSet<Key> = keys.iter().map(|key| kinds::NAMESPACE.key("", &key.namespace)).collect();
-        let managers = live.of_kind(&kinds::FLUX_KUSTOMIZATION).chain(live.of_kind(&kinds::FLUX_RELEASE));
-        keys.extend(managers.map(|manager| manager.key()));
+        let releases: BTreeSet<(&str, &str)> = keys.iter().filter_map(|key| helm_release(live.get(key)?)).collect();
+        let records = releases.into_iter().flat_map(|(namespace, name)| helm_records(live, namespace, name));
+        let appliers = APPLIERS.into_iter().flat_map(|kind| live.of_kind(&kind)).map(|applier| applier.identity());
+        keys.extend(records.chain(appliers).cloned());
         Some((desired.part(declared.into_iter().chain(&namespaces)), live.part(keys.iter().chain(&namespaces))))
     }
 }

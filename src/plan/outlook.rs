@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::Outcomes;
 use super::halt::Halted;
 use super::{Action, Cause, Certainty, Change, Outlook, Plan, Removal, Scene, Wait, control_plane};
-use crate::api::reference::{Role, references};
+use crate::api::reference::{self, Role, references};
 use crate::api::{Json, Key, Object, kinds};
 use crate::fleet::forecast::forecast as step_to_the_end;
 use crate::fleet::{Machine, Pool, Set, Strategy, Triggers};
@@ -27,6 +27,9 @@ pub fn forecast(scene: Scene, outcomes: &Outcomes, marks: &Marks, halted: &Halte
         .filter(|change| change.cause != Cause::Expedite)
         .map(|change| (&change.key, change))
         .collect();
+    let clusters = outcomes.values().filter(|outcome| outcome.is(&kinds::CLUSTER));
+    let planes: BTreeSet<Key> =
+        clusters.filter_map(|cluster| reference::target(cluster, "/spec/controlPlaneRef")).collect();
     let (mut pools, mut draining) = (Vec::new(), BTreeMap::new());
     for (key, outcome) in outcomes.iter().filter(|(key, _)| !halted.covers(key, plan)) {
         let cluster = plan.membership.clusters(key).first().map_or("", |cluster| &cluster.name);
@@ -35,7 +38,7 @@ pub fn forecast(scene: Scene, outcomes: &Outcomes, marks: &Marks, halted: &Halte
         outlook.update_in_place = in_place(scene, &changes, key, outcome);
         let is_affected = if key.kind.is_worker_pool() {
             workers(scene, outcome, today, marks, &mut outlook)
-        } else if key.kind.is_control_plane() {
+        } else if key.kind.is_control_plane() || planes.contains(key) {
             control_plane::forecast(scene, outcome, changes.get(key).copied(), &mut outlook)
         } else if key.kind == kinds::MACHINE_POOL
             || key.kind == kinds::CLUSTER && !outcome["spec"]["topology"].is_null()
@@ -276,7 +279,7 @@ fn emptied(scene: Scene, key: &Key) -> Vec<Outlook> {
     if key.kind == kinds::CLUSTER {
         let is_top = |member: &&std::sync::Arc<Object>| member.controller().is_none_or(|parent| !parent.kind.is_pool());
         pools.extend(scene.live.members(key).filter(is_top).map(|member| member.key()));
-        pools.extend(crate::api::reference::target(object, "/spec/controlPlaneRef"));
+        pools.extend(reference::target(object, "/spec/controlPlaneRef"));
     }
     let cluster = object.cluster().map(|cluster| cluster.name).unwrap_or_default();
     let reason = format!("its {} is deleted", key.kind.name);

@@ -30,6 +30,21 @@ impl Prior {
             .is_some_and(|before| before.fields.contains(field) && written(before) == written(change))
     }
 
+    pub(super) fn changes_mut(&mut self) -> impl Iterator<Item = &mut Change> {
+        self.changes.values_mut()
+    }
+
+    /// Follows a change to the keys of the plan.
+    pub(super) fn rekey(&mut self, edit: impl Fn(&mut Key)) {
+        let edited = |mut key: Key| {
+            edit(&mut key);
+            key
+        };
+        self.changes =
+            std::mem::take(&mut self.changes).into_iter().map(|(key, change)| (edited(key), change)).collect();
+        self.pools = std::mem::take(&mut self.pools).into_iter().map(edited).collect();
+    }
+
     pub(super) fn disown(&mut self, pool: &Key) {
         self.pools.remove(pool);
     }

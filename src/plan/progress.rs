@@ -1,7 +1,10 @@
 //! What is applied, but not yet done.
 
+use std::sync::Arc;
+
 use super::halt::Halted;
 use super::{Plan, Scene, Targets, Wait, Waiting, outlook};
+use crate::api::condition::Truth;
 use crate::api::{Json, Object, contract, kinds};
 use crate::fleet::rollout::{self, Step};
 use crate::fleet::{Machine, Pool};
@@ -18,7 +21,7 @@ pub fn observe(scene: Scene, targets: &Targets, halted: &Halted, plan: &mut Plan
         } else if key.kind.is_control_plane() {
             control_plane(live)
         } else if key.kind == kinds::CLUSTER {
-            self::cluster(live)
+            self::cluster(scene.live, live)
         } else {
             None
         };
@@ -64,10 +67,38 @@ fn control_plane(live: &Object) -> Option<Wait> {
     }
 }
 
-fn cluster(live: &Object) -> Option<Wait> {
-    if !live.flag("/status/initialization/infrastructureProvisioned") {
+fn cluster(live: &Live, cluster: &Object) -> Option<Wait> {
+    if !cluster.flag("/status/initialization/infrastructureProvisioned") {
         return Some(Wait::Provisioning);
     }
-    let is_rolling = live.truth("RollingOut") == crate::api::condition::Truth::True;
-    (!live["spec"]["topology"].is_null() && (live.is_unobserved() || is_rolling)).then_some(Wait::Reconciler)
+    let has_topology = !cluster["spec"]["topology"].is_null();
+    let is_rolling = has_topology && cluster.truth("RollingOut") == Truth::True;
+    (cluster.is_unobserved() || is_rolling || is_behind_its_pools(live, cluster)).then_some(Wait::Reconciler)
+}
+
+/// A Cluster's status sums up those of its pools, a moment later. What it does not report is not waited for.
+fn is_behind_its_pools(live: &Live, cluster: &Object) -> bool {
+    let is_top = |pool: &&Arc<Object>| pool.kind().is_pool() && pool.controller().is_none_or(|it| !it.kind.is_pool());
+    let pools: Vec<&Arc<Object>> = live.members(cluster.identity()).filter(is_top).collect();
+    let is_stale = |activity: &&str| {
+        cluster.truth(activity) == Truth::True && pools.iter().all(|pool| pool.truth(activity) != Truth::True)
+    };
+    let is_late = cluster.condition("Available").is_some_and(|available| available.status != Truth::True)
+        && !pools.is_empty()
+        && pools.iter().all(|pool| pool.truth("Available") != Truth::False);
+    let (planes, workers): (Vec<&Arc<Object>>, _) = pools.iter().partition(|pool| pool.kind().is_control_plane());
+    // Machines that no deployment has are counted in ways that differ between reconcilers.
+    let is_loose = |it: &Arc<Object>| it.is(&kinds::MACHINE) && it.controller().is_none();
+    let is_countable = workers.iter().all(|pool| pool.is(&kinds::MACHINE_DEPLOYMENT))
+        && !live.members(cluster.identity()).any(is_loose);
+    let differs = |part: &str, pools: &[&Arc<Object>]| {
+        let counters = ["replicas", "availableReplicas", "upToDateReplicas"].into_iter();
+        counters.filter(|_| cluster["status"][part].is_object() && !pools.is_empty()).any(|counter| {
+            let sum: Option<u64> = pools.iter().map(|pool| pool["status"][counter].as_u64()).sum();
+            sum.is_some_and(|sum| sum != cluster["status"][part][counter].as_u64().unwrap_or_default())
+        })
+    };
+    is_late
+        || ["RollingOut", "ScalingUp", "ScalingDown"].iter().any(is_stale)
+        || is_countable && (differs("workers", &workers) || differs("controlPlane", &planes))
 }

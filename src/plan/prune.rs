@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cede::autoscaler_range;
+use super::cede::{autoscaler_range, consumer};
 use super::changes::DELETION_STAGE;
 use super::revision::Revision;
-use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting, progress};
+use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting, progress, sharing};
 use crate::api::reference::references;
-use crate::api::{Json, Key, Object, Problem, kinds};
-use crate::live::Write;
+use crate::api::{Json, Key, Object, Problem, exemption, kinds, names};
+use crate::fleet::Dialect;
+use crate::live::{Tenancy, Write, is_furniture};
+use crate::render::Desired;
 
 pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut Plan) {
     let Scene { desired, live, agent, .. } = scene;
@@ -16,9 +18,7 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
         .all()
         .filter(|(key, object)| agent.owns(object) && !targets.contains_key(key) && !spared.contains(key))
         .filter(|(key, _)| live.remit.objection(key).is_none())
-        .filter(|(_, object)| !object.is_flux_disabled("prune") && !object.is_flux_disabled("reconcile"))
-        // Charts keep their hashed templates this way only because Helm would remove them too early.
-        .filter(|(key, object)| key.kind.is_template() || object.annotation("helm.sh/resource-policy") != Some("keep"))
+        .filter(|(_, object)| !is_exempt(desired, object))
         .map(|(key, object)| (key, &**object))
         .collect();
     if dropped.is_empty() {
@@ -38,6 +38,8 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
     };
     let leaving: Vec<&Key> = live.all().filter(is_leaving).map(|(key, _)| key).collect();
     let users = users(scene, targets);
+    // Remuda's own reconciler leaves what another Cluster is built on. Upstream's does not look.
+    let is_beside = scene.record.dialect == Some(Dialect::Upstream);
     for (key, object) in dropped {
         if object.is_terminating() {
             plan.waiting.push(Waiting { key: key.clone(), reason: Wait::Deletion });
@@ -48,11 +50,23 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
                 key.path()
             );
             plan.held.push(Hold { guard: Guard::AllowDelete, cluster: Some(key.clone()), message });
+        } else if let Some((part, other)) =
+            sharing::shared_part(live, object).filter(|_| key.kind == kinds::CLUSTER && is_beside)
+        {
+            let message = format!(
+                "{key} stays, since its teardown would delete {part}, on which {other} is built too; \
+                 take that reference out of the live Cluster with kubectl, and its owner reference off that object"
+            );
+            plan.held.push(Hold { guard: Guard::SharedPart, cluster: Some(key.clone()), message });
         } else if key.kind == kinds::CRD || key.kind == kinds::NAMESPACE && is_system(&key.name) {
             plan.warnings
                 .push(Problem::about(key, "it is no longer in Git, and Remuda never deletes it; do that by hand"));
         } else if is_frozen {
         } else if let Some(reason) = postponement(scene, targets, plan, (key, object), &leaving, &users) {
+            if matches!(reason, Wait::Foreign(_) | Wait::Unseen(_)) {
+                plan.warnings.push(Problem::about(key, format!("it is no longer in Git, and is {reason}")));
+                plan.vacating.insert(key.name.clone());
+            }
             plan.waiting.push(Waiting { key: key.clone(), reason });
         } else {
             let is_superseded =
@@ -71,6 +85,11 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
             });
         }
     }
+}
+
+pub fn is_exempt(desired: &Desired, live: &Object) -> bool {
+    exemption::is_never_deleted(live)
+        || live.annotation(names::OUTLIVES).is_some_and(|maker| !desired.kustomizations.contains(maker))
 }
 
 fn is_system(namespace: &str) -> bool {
@@ -117,24 +136,18 @@ fn postponement(
     if let Some(cluster) = leaving.iter().find(may_need) {
         return Some(Wait::Teardown((*cluster).clone()));
     }
-    if let Some(machine) = object.annotation(crate::api::names::CLAIMED_BY) {
+    if let Some(machine) = object.annotation(names::CLAIMED_BY) {
         return Some(Wait::UsedBy(kinds::SSH_MACHINE.key(&key.namespace, machine)));
+    }
+    if let Some(machine) = consumer(object) {
+        return Some(Wait::UsedBy(machine));
     }
     // An object without a namespace may name a Secret alone, and its provider knows where to look.
     if let Some(user) = users.get(key).or_else(|| users.get(&key.kind.key("", &key.name))) {
         return Some(Wait::UsedBy(user.clone()));
     }
     if key.kind == kinds::NAMESPACE {
-        // Kubernetes puts this ConfigMap into every namespace.
-        let inside = |other: &&Key| other.namespace == key.name && other.name != "kube-root-ca.crt";
-        return scene
-            .live
-            .all()
-            .map(|(other, _)| other)
-            .chain(targets.keys())
-            .find(inside)
-            .cloned()
-            .map(Wait::Occupied);
+        return occupancy(scene, targets, &key.name);
     }
     if key.kind.is_worker_pool() || key.kind == kinds::MACHINE_POOL {
         return successor(scene, targets, object).map(Wait::Successor);
@@ -145,6 +158,20 @@ fn postponement(
     let uses_it =
         |user: &&Key| references(&scene.desired.manifests[*user].object).iter().any(|other| other.target == declared);
     scene.desired.manifests.keys().filter(is_late).find(uses_it).cloned().map(Wait::UsedBy)
+}
+
+fn occupancy(scene: Scene, targets: &Targets, namespace: &str) -> Option<Wait> {
+    let mut known = scene.live.all().map(|(key, _)| key).chain(targets.keys());
+    if let Some(occupant) = known.find(|key| key.namespace == namespace && !is_furniture(key)) {
+        return Some(Wait::Occupied(occupant.clone()));
+    }
+    match scene.live.tenancies.get(namespace) {
+        Some(Tenancy::Vacant) => None,
+        Some(Tenancy::Occupied(occupant)) => Some(Wait::Foreign(occupant.clone())),
+        Some(Tenancy::Unknown(cause)) => Some(Wait::Unseen(cause.clone())),
+        None if scene.is_offline => None,
+        None => Some(Wait::Unseen("it has not been looked through".to_owned())),
+    }
 }
 
 /// A pool may go because another comes or grows, and the workloads need somewhere to go.

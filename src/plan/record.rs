@@ -38,17 +38,24 @@ impl Record {
         if stored.text("/data/format") != Some(FORMAT) {
             return Err(format!("{} is in a format that this version does not know; upgrade Remuda", stored.key()));
         }
+        let damaged =
+            |field: &str| format!("`{field}` in {} is damaged; restore it from a backup, or correct it", stored.key());
+        if let Some(field) =
+            ["kinds", "clusters", "dialect"].into_iter().find(|field| !stored["data"][field].is_string())
+        {
+            return Err(damaged(field));
+        }
         let words = |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
-        let clusters = |field: &str| {
-            let paths = words(field).filter_map(|path| path.split_once('/'));
-            paths.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name)).collect()
+        let clusters = |field: &str| -> Result<BTreeSet<Key>, String> {
+            let key = |path: &str| path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name));
+            words(field).map(|path| key(path).ok_or_else(|| damaged(field))).collect()
         };
         Ok(Self {
             kinds: words("kinds").map(Kind::parse).collect(),
-            clusters: clusters("clusters"),
-            unfinished: clusters("unfinished"),
+            clusters: clusters("clusters")?,
+            unfinished: clusters("unfinished")?,
             content: words("content").collect(),
-            dialect: stored.typed("/data/dialect").ok(),
+            dialect: Some(stored.typed("/data/dialect").map_err(|_| damaged("dialect"))?),
             commit: words("commit").next().map(str::to_owned),
             begun: words("begun").next().map(str::to_owned),
         })

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::admitted::Admitted;
 use super::cede::{REPLICAS, fixed_replicas};
-use super::{Guard, Hold, Plan, Scene, Targets};
+use super::{Guard, Hold, Plan, Scene, Targets, prune};
 use crate::api::{Json, Key, Object};
 
 struct Resize {
@@ -30,7 +30,7 @@ pub fn guard(scene: Scene, targets: &mut Targets, plan: &mut Plan) -> BTreeSet<K
         resizes.push(Resize { pool: key.clone(), from, to });
     }
     let dropped = live.all().filter(|(key, pool)| key.kind.is_pool() && agent.owns(pool) && !targets.contains_key(key));
-    let dropped = dropped.filter(|(_, pool)| !pool.is_terminating() && !pool.is_flux_disabled("prune"));
+    let dropped = dropped.filter(|(_, pool)| !pool.is_terminating() && !prune::is_exempt(desired, pool));
     resizes.extend(dropped.map(|(key, pool)| Resize { pool: key.clone(), from: size(pool), to: 0 }));
 
     let mut by_cluster: BTreeMap<Key, Vec<Resize>> = BTreeMap::new();

@@ -46,7 +46,7 @@ fn golden_names_and_records() {
     };
     assert_eq!(
         annotations("XMachineTemplate", names::REVISION),
-        json!({"format": 1, "template": "w", "apiVersion": "example.com/v1", "spec": {"template": {"spec": {"size": 2, "tags": {"a": "é", "b": 1}}}}})
+        json!({"format": 2, "template": "w", "apiVersion": "example.com/v1", "spec": {"template": {"spec": {"size": 2, "tags": {"a": "é", "b": 1}}}}})
     );
     assert_eq!(
         annotations("MachineDeployment", names::ADMITTED),

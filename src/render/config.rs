@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Variables, yaml};
+use super::{Variables, count, yaml};
 use crate::api::json::from_dotted;
 use crate::api::problem::Place;
 use crate::api::{Key, Kind, Problem, actuated, kinds, names};
@@ -11,7 +11,7 @@ use crate::source::{Snapshot, path};
 pub const FILE: &str = "remuda.yaml";
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default, expecting = "a map of settings")]
 pub struct Config {
     /// Where the file is, or would be.
     #[serde(skip)]
@@ -19,6 +19,8 @@ pub struct Config {
     api_version: Option<String>,
     kind: Option<String>,
     include: Vec<Include>,
+    /// Flux's GitRepositories that stand for this repository, as `namespace/name`.
+    git_repositories: Vec<String>,
     allow_delete: Vec<String>,
     allow_shrink: Vec<Shrink>,
     pub max_shrink: MaxShrink,
@@ -28,7 +30,7 @@ pub struct Config {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a map such as {path: clusters}")]
 pub struct Include {
     pub path: String,
     /// An empty map still switches substitution on, for templates whose variables all have defaults.
@@ -38,7 +40,7 @@ pub struct Include {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a map such as {values: [prod.yaml]}")]
 pub struct Helm {
     pub release: Option<String>,
     pub namespace: Option<String>,
@@ -47,16 +49,19 @@ pub struct Helm {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a map such as {pool: prod/workers, to: 3}")]
 struct Shrink {
     pool: String,
+    #[serde(deserialize_with = "count::any")]
     to: u32,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields, default, expecting = "a map such as {machines: 10, percent: 50}")]
 pub struct MaxShrink {
+    #[serde(deserialize_with = "count::any")]
     pub machines: u32,
+    #[serde(deserialize_with = "count::any")]
     pub percent: u32,
 }
 
@@ -67,7 +72,7 @@ impl Default for MaxShrink {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a map with `kind` and `paths`")]
 struct Fields {
     /// `Kind`, or `Kind.group`.
     kind: String,
@@ -135,6 +140,15 @@ impl Config {
         if let Some(index) = self.allow_shrink.iter().position(|shrink| !is_path(&shrink.pool)) {
             return Some((format!("/allowShrink/{index}"), "name each pool as namespace/name".into()));
         }
+        if let Some(index) = self.git_repositories.iter().position(|source| !is_path(source)) {
+            return Some((format!("/gitRepositories/{index}"), "name each GitRepository as namespace/name".into()));
+        }
+        if self.max_shrink.percent > 100 {
+            return Some((
+                "/maxShrink/percent".into(),
+                "a cluster cannot lose more than 100 percent; give 0 to 100".into(),
+            ));
+        }
         let windows = self.rollouts.windows.iter().flat_map(|window| &window.clusters);
         if !windows.chain(self.rollouts.expedite.iter().flat_map(|it| &it.clusters)).all(|cluster| is_path(cluster)) {
             return Some(("/rollouts".into(), "name each Cluster as namespace/name".into()));
@@ -177,6 +191,10 @@ impl Config {
 
     pub(super) fn includes(&self) -> Vec<Include> {
         if self.include.is_empty() { vec![Include::default()] } else { self.include.clone() }
+    }
+
+    pub(super) fn is_own_repository(&self, source: &Key) -> bool {
+        self.git_repositories.contains(&source.path())
     }
 
     pub fn allows_any_delete(&self) -> bool {
@@ -236,12 +254,42 @@ mod tests {
     }
 
     #[test]
+    fn a_value_of_the_wrong_type_is_refused_in_the_users_words() {
+        let settings = [
+            "X",
+            "include: X",
+            "include: [X]",
+            "include: [{path: a, helm: X}]",
+            "allowShrink: [X]",
+            "inPlace: [X]",
+            "allowShrink: [{pool: a/b, to: X}]",
+            "maxShrink: X",
+            "maxShrink: {machines: X}",
+            "maxShrink: {percent: X}",
+            "rollouts: X",
+            "rollouts: {maxClusters: X}",
+            "rollouts: {maxPoolsPerCluster: X}",
+            "rollouts: {expedite: X}",
+            "rollouts: {windows: [X]}",
+        ];
+        let rust = regex::Regex::new("struct|u32|u64|usize|nonzero").unwrap();
+        for (setting, value) in
+            settings.iter().flat_map(|it| ["many", "-1", "1.5", "99999999999"].map(|value| (it, value)))
+        {
+            let message = Config::parse(FILE, &setting.replace('X', value)).unwrap_err().summary();
+            assert!(!rust.is_match(&message), "{message}");
+        }
+        assert!(Config::parse(FILE, "rollouts: {maxClusters: 0}").unwrap_err().summary().contains("from 1"));
+    }
+
+    #[test]
     fn mistakes_are_refused_with_their_line() {
         for (text, start) in [
             ("kind: Config\nallowDelet: []", "remuda.yaml:2: unknown field `allowDelet`"),
             ("kind: Config\nallowDelete: [prod]", "remuda.yaml:2: name each Cluster as namespace/name"),
             ("allowDelete: []\nallowDelete: []", "remuda.yaml:2: the key `allowDelete` is given twice"),
             ("ignore:\n- {kind: X, paths: [metadata.name]}", "remuda.yaml:2: give paths"),
+            ("maxShrink:\n  percent: 500", "remuda.yaml:2: a cluster cannot lose more than 100 percent"),
             ("apiVersion: remuda.dev/v2", "remuda.yaml:1: apiVersion must be remuda.dev/v1alpha1"),
         ] {
             let message = Config::parse(FILE, text).unwrap_err().summary();

@@ -2,14 +2,16 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde_json::Value;
 
-use super::Origin;
 use super::class::Classes;
 use super::config::Config;
-use super::sops;
-use crate::api::normalize::normalize;
+use super::{Origin, Variables, sops};
+use crate::api::layout::Layout;
+use crate::api::normalize::{is_known_free_form, normalize};
 use crate::api::schema::Fault;
 use crate::api::{Key, Kind, Object, Problem, convert, crd, kinds};
 use crate::source::Commit;
@@ -25,6 +27,14 @@ pub struct Desired {
     pub skipped: BTreeSet<String>,
     /// Values that went from a Secret into other objects, as variables or as a chart's values.
     pub confidential: BTreeSet<String>,
+    /// The variables from --var and --var-file.
+    pub given: Variables,
+    /// The sources of variables that Flux may do without, and that are not in Git.
+    pub unread: Vec<Unread>,
+    /// Flux's Kustomizations that have been carried out, as `namespace/name`.
+    pub kustomizations: BTreeSet<String>,
+    /// For a preview, the objects of its base. Its reader can read those too.
+    pub earlier: Arc<BTreeMap<Key, Manifest>>,
     pub commit: Option<Commit>,
     /// Of all the objects.
     pub digest: String,
@@ -36,9 +46,28 @@ pub struct Manifest {
     pub origin: Origin,
     /// Encrypted, and there is no key. Its values are placeholders.
     pub is_sealed: bool,
+    /// Pointers to the nulls that were taken out. Only a schema tells which of them stand in a free-form value.
+    pub nulls: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub source: Key,
+    /// What to say if it exists after all.
+    pub problem: Problem,
 }
 
 impl Manifest {
+    pub(super) fn new(object: Object, origin: Origin) -> Self {
+        Self { object, origin, is_sealed: false, nulls: Vec::new() }
+    }
+
+    fn restore_nulls(&mut self, is_free_form: impl Fn(&str) -> bool) {
+        for pointer in self.nulls.extract_if(.., |pointer| !pointer.starts_with("/metadata") && is_free_form(pointer)) {
+            self.object.put(&pointer, Value::Null);
+        }
+    }
+
     pub fn problem(&self, pointer: &str, message: impl Into<String>) -> Problem {
         Problem { place: Some(self.origin.place(pointer)), object: Some(self.object.key()), message: message.into() }
     }
@@ -68,9 +97,23 @@ impl Desired {
             self.errors.extend(sops::seal(manifest));
         }
         classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
+        let crds = manifests.iter().map(|manifest| &manifest.object).filter(|object| object.is(&kinds::CRD));
+        let crds: BTreeMap<Kind, Object> =
+            crds.filter_map(|crd| Some((crd::defined_kind(crd)?, crd.clone()))).collect();
         let settle = |manifest: &mut Manifest| {
             let conversion = convert::to_v1beta2(&mut manifest.object);
-            normalize(&mut manifest.object);
+            manifest.nulls = normalize(&mut manifest.object);
+            let kind = manifest.object.kind();
+            let crd = crds.get(&kind).or(super::validate::OWN_CRDS.get(&kind).filter(|_| !kind.is_upstreams()));
+            let layout = crd.map_or(Layout::UNKNOWN, |crd| Layout::defined(crd, manifest.object.version()));
+            manifest.restore_nulls(|pointer| is_known_free_form(&kind, pointer) || layout.is_free_form(pointer));
+            // No server need be asked about these.
+            manifest.nulls.retain(|pointer| {
+                !layout.is_known()
+                    && !kind.is_upstreams()
+                    && !kind.group.is_empty()
+                    && !pointer.starts_with("/metadata")
+            });
             conversion
         };
         let conversions: Vec<_> = manifests.par_iter_mut().map(settle).collect();
@@ -113,6 +156,13 @@ impl Desired {
         }
     }
 
+    pub fn restore_nulls<'a>(&mut self, layout: impl Fn(&Object) -> Layout<'a>) {
+        for manifest in self.manifests.values_mut().filter(|manifest| !manifest.nulls.is_empty()) {
+            let layout = layout(&manifest.object);
+            manifest.restore_nulls(|pointer| layout.is_free_form(pointer));
+        }
+    }
+
     /// It holds nothing and consents to no deletion, which is most likely an accident.
     pub fn is_hollow(&self) -> bool {
         self.manifests.is_empty() && !self.config.allows_any_delete()
@@ -123,7 +173,8 @@ impl Desired {
         let manifests =
             keys.into_iter().filter_map(|key| Some((key.clone(), self.manifests.get(key)?.clone()))).collect();
         let (config, confidential, digest) = (self.config.clone(), self.confidential.clone(), self.digest.clone());
-        Self { manifests, config, confidential, digest, ..Self::default() }
+        let (given, kustomizations) = (self.given.clone(), self.kustomizations.clone());
+        Self { manifests, config, confidential, digest, given, kustomizations, ..Self::default() }
     }
 
     /// Placeholders must never reach a server.
@@ -133,6 +184,11 @@ impl Desired {
         self.errors.extend(sealed.map(|manifest| manifest.problem("", &message)));
         self.errors.sort();
         self.errors.dedup();
+    }
+
+    /// Whether a variable's value is one that the repository does not show, or is made from one.
+    pub fn is_from_outside(&self, value: &str) -> bool {
+        self.given.values().chain(&self.confidential).any(|outside| !outside.is_empty() && value.contains(outside))
     }
 
     pub fn conceal(&self, text: &str) -> String {

@@ -1,16 +1,18 @@
 //! One file's text → its objects, decrypted and with variables substituted.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::origin::Document;
 use super::recognize::{Nature, mentions_object, nature};
 use super::substitute::{Quoting, substitute};
+use super::substitution::Substitution;
 use super::variables::expand;
 use super::{Findings, Manifest, Origin, Variables, sops, yaml};
 use crate::api::problem::Problem;
-use crate::api::{Json, Object};
+use crate::api::{Json, exemption};
 
 pub fn read(
     file: &str,
@@ -85,16 +87,15 @@ fn decrypt(encrypted: Vec<(yaml::Node, Origin)>, keys: &sops::Keys, findings: &m
 }
 
 /// A Helm values file.
-pub fn values(file: &str, text: &str, variables: Option<&Variables>, findings: &mut Findings) -> Option<Value> {
+pub fn values(file: &str, text: &str, variables: Option<&Variables>, findings: &mut Findings) -> Option<Manifest> {
     let (tree, origin) = findings.attempt(Origin::parse(file, text))?;
     if !tree["sops"]["mac"].is_null() {
         findings.errors.push(Problem::at(origin.place("/sops"), sops::Fault::NoSecret.to_string()));
     }
-    let (mut values, mut quoting) =
-        (Manifest { object: Object::from(tree), origin, is_sealed: false }, Quoting::default());
+    let (mut values, mut quoting) = (Manifest::new(tree.into(), origin), Quoting::default());
     quoting.learn(text);
     variables.into_iter().for_each(|variables| substitute(&mut values, variables, &quoting, findings));
-    Some(values.object.into())
+    Some(values)
 }
 
 fn parse(text: &str) -> Result<Value, yaml::Error> {
@@ -107,7 +108,7 @@ fn takes_variables(tree: &Result<Value, yaml::Error>, text: &str) -> bool {
     match nature(tree) {
         Nature::Other => tree.as_str().is_some_and(|whole| whole.starts_with("${")),
         Nature::Settings => false,
-        _ => !Object::from(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute"),
+        _ => !exemption::takes_no_variables(tree),
     }
 }
 
@@ -138,6 +139,7 @@ impl Reader<'_> {
                 .extend(errors.map(|(fault, line)| Problem::at(document.written_place(*line), fault.to_string())));
             return;
         }
+        let first = self.manifests.len();
         for chunk in yaml::split(&expansion.text) {
             let lines = expansion.lines.iter().skip(chunk.offset).take(chunk.text.lines().count()).copied().collect();
             let expanded = Some((chunk.text.to_owned(), lines));
@@ -145,6 +147,11 @@ impl Reader<'_> {
                 Document { file: document.file.clone(), written: document.written.clone(), expanded, ..*document };
             self.document(part, parse(chunk.text));
         }
+        let substitution = Arc::new(match &tree {
+            Some(tree) => Substitution::of_tree(tree, variables),
+            None => Substitution::of_text(&document.written, variables),
+        });
+        self.manifests[first..].iter_mut().for_each(|made| made.origin.substitution = Some(substitution.clone()));
     }
 
     fn document(&mut self, document: Document, tree: Result<Value, yaml::Error>) {
@@ -179,7 +186,7 @@ impl Reader<'_> {
 
     fn value(&mut self, mut value: Value, origin: Origin) {
         match nature(&value) {
-            Nature::Object => self.manifests.push(Manifest { object: Object::from(value), origin, is_sealed: false }),
+            Nature::Object => self.manifests.push(Manifest::new(value.into(), origin)),
             Nature::List => self.list(&mut value, &origin),
             Nature::Broken(message) => self.findings.errors.push(Problem::at(origin.place(""), message)),
             Nature::Settings => return,

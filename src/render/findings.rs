@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::desired::Unread;
 use crate::api::problem::{Place, Problem, Problems};
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub struct Findings {
     pub missing: BTreeMap<String, Place>,
     /// Values that went from a Secret into other objects.
     pub confidential: BTreeSet<String>,
+    pub unread: Vec<Unread>,
+    pub kustomizations: BTreeSet<String>,
 }
 
 impl Findings {
@@ -21,6 +24,8 @@ impl Findings {
         self.warnings.extend(other.warnings);
         self.skipped.extend(other.skipped);
         self.confidential.extend(other.confidential);
+        self.unread.extend(other.unread);
+        self.kustomizations.extend(other.kustomizations);
         for (name, place) in other.missing {
             self.missing.entry(name).or_insert(place);
         }

@@ -1,11 +1,13 @@
 //! Charts in the repository, rendered by the real helm.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::parts::Reader;
 use super::program::Sandbox;
+use super::substitution::Substitution;
 use super::{Findings, Manifest, Origin, Variables, documents, read_bytes, read_text, yaml};
 use crate::api::problem::Problem;
 use crate::api::secrecy::scrub;
@@ -33,6 +35,8 @@ pub struct Release {
     pub values: Vec<Value>,
     /// The chart's own `values.yaml` is left out.
     pub replaces_defaults: bool,
+    /// What variables, and values out of a Secret, did to `values`.
+    pub substitution: Substitution,
 }
 
 impl<'a> Chart<'a> {
@@ -108,11 +112,15 @@ impl<'a> Chart<'a> {
             let text = findings.attempt(read_text(self.reader.snapshot, file))?;
             documents::values(file, &text, variables, findings)
         };
+        let (read, mut substitution): (Vec<Manifest>, _) =
+            (own.iter().chain(files).filter_map(read).collect(), Substitution::default());
+        read.iter().for_each(|values| substitution.absorb_values(values));
         Release {
+            substitution,
             name: self.metadata.text("/name").unwrap_or_default().to_owned(),
             namespace: "default".to_owned(),
             replaces_defaults: own.is_some(),
-            values: own.iter().chain(files).filter_map(read).collect(),
+            values: read.into_iter().map(|values| values.object.into()).collect(),
         }
     }
 
@@ -124,7 +132,7 @@ impl<'a> Chart<'a> {
             return Vec::new();
         }
         let output = self.template(release).map_err(|error| Problem::in_file(&file, format!("{error:#}")));
-        let mut manifests = Vec::new();
+        let (mut manifests, substitution) = (Vec::new(), self.substitution(release));
         for chunk in yaml::split(&findings.attempt(output).unwrap_or_default()) {
             let source = chunk.text.lines().find_map(|line| line.strip_prefix("# Source: ")?.split_once('/'));
             let template = source.map_or(file.clone(), |(_, inside)| path::child(&self.folder, inside));
@@ -134,6 +142,7 @@ impl<'a> Chart<'a> {
             findings.errors.extend(own.errors.into_iter().map(|error| Problem::in_file(&template, error.message)));
             for mut manifest in read {
                 manifest.origin = Origin::file_only(&template);
+                manifest.origin.substitution.clone_from(&substitution);
                 if manifest.object["metadata"]["namespace"].is_null() {
                     manifest.object.put("/metadata/namespace", release.namespace.as_str());
                 }
@@ -147,6 +156,14 @@ impl<'a> Chart<'a> {
             }
         }
         manifests
+    }
+
+    /// Nothing tells which of a chart's objects a value has reached, or in what shape.
+    fn substitution(&self, release: &Release) -> Option<Arc<Substitution>> {
+        let mut substitution = Some(release.substitution.clone()).filter(Substitution::names_variables)?;
+        let sources = self.files.iter().filter(|(file, _)| file.starts_with("chart/"));
+        sources.filter_map(|(_, bytes)| str::from_utf8(bytes).ok()).for_each(|text| substitution.note_source(text));
+        Some(substitution.into())
     }
 
     fn template(&mut self, release: &Release) -> anyhow::Result<String> {

@@ -2,6 +2,7 @@
 
 mod class;
 pub mod config;
+mod count;
 mod desired;
 mod documents;
 mod findings;
@@ -15,6 +16,7 @@ mod recognize;
 mod rollouts;
 pub mod sops;
 mod substitute;
+mod substitution;
 mod validate;
 pub mod variables;
 mod walk;
@@ -27,6 +29,7 @@ use findings::Findings;
 pub use origin::Origin;
 use parts::Reader;
 use rayon::prelude::*;
+pub use substitution::Wording;
 pub use validate::misspellings;
 pub use variables::Variables;
 
@@ -38,13 +41,15 @@ use crate::source::Snapshot;
 #[derive(Clone, Default)]
 pub struct Options {
     pub variables: Variables,
+    /// A file of variables was given, if only an empty one.
+    pub has_variable_file: bool,
     pub keys: sops::Keys,
 }
 
 /// Fails if a file cannot be read, since nobody can tell what it held. A fault in one object is in the result.
 pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
     let config = Config::load(snapshot)?;
-    let reader = Reader { snapshot, options, config_file: &config.file };
+    let reader = Reader { snapshot, options, config: &config };
     let (mut findings, mut manifests) = (Findings::default(), Vec::new());
     let parts = config.includes().iter().flat_map(|include| reader.include(include)).collect();
     for mut part in flux::resolve(reader, parts) {
@@ -55,12 +60,23 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     let secret = given.chain(options.variables.clone()).filter(|(name, _)| secrecy::is_sensitive_field(name));
     findings.confidential.extend(secret.map(|(_, value)| value));
     let confidential = std::mem::take(&mut findings.confidential);
-    let Findings { warnings, skipped, .. } = findings.into_result().map_err(|mut problems| {
-        problems.0.iter_mut().for_each(|problem| problem.message = secrecy::conceal(&problem.message, &confidential));
-        problems
-    })?;
-    let mut desired =
-        Desired { config, warnings, skipped, confidential, commit: snapshot.commit.clone(), ..Desired::default() };
+    let Findings { warnings, skipped, unread, kustomizations, .. } =
+        findings.into_result().map_err(|mut problems| {
+            problems.0.iter_mut().for_each(|problem| problem.conceal(&confidential));
+            problems
+        })?;
+    let (commit, given) = (snapshot.commit.clone(), options.variables.clone());
+    let mut desired = Desired {
+        config,
+        warnings,
+        skipped,
+        confidential,
+        given,
+        unread,
+        kustomizations,
+        commit,
+        ..Desired::default()
+    };
     desired.admit(manifests);
     validate::check(&mut desired);
     let digests: Vec<String> = desired.manifests.par_iter().map(|(_, it)| digest(&it.object, 32)).collect();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::substitution::Substitution;
 use super::yaml;
 use crate::api::Json;
 use crate::api::problem::{Place, Problem};
@@ -88,11 +89,12 @@ pub struct Origin {
     pub(super) pointer: String,
     /// For a template that is made from a class: what its pool says otherwise, and where.
     overrides: Option<Arc<(Value, Origin)>>,
+    pub(super) substitution: Option<Arc<Substitution>>,
 }
 
 impl From<Document> for Origin {
     fn from(document: Document) -> Self {
-        Self { document: Arc::new(document), pointer: String::new(), overrides: None }
+        Self { document: Arc::new(document), pointer: String::new(), overrides: None, substitution: None }
     }
 }
 
@@ -124,6 +126,12 @@ impl Origin {
     /// Whether the two documents are written alike, white space aside.
     pub fn reads_like(&self, other: &Self) -> bool {
         self.document.written.split_whitespace().eq(other.document.written.split_whitespace())
+    }
+
+    /// None where substitution was off, or the document names no variable.
+    pub fn substitutions(&self) -> impl Iterator<Item = &Substitution> {
+        let of_pool = self.overrides.iter().flat_map(|overrides| overrides.1.substitution.as_deref());
+        self.substitution.as_deref().into_iter().chain(of_pool)
     }
 
     pub fn file(&self) -> &str {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::config::Include;
+use super::config::{Config, Include};
 use super::helm::{Chart, Release};
 use super::kustomize::Overlay;
 use super::walk::{Item, Walker};
@@ -16,7 +16,7 @@ use crate::source::{Snapshot, path};
 pub struct Reader<'a> {
     pub snapshot: &'a Snapshot,
     pub options: &'a Options,
-    pub config_file: &'a str,
+    pub config: &'a Config,
 }
 
 /// What one file, overlay or chart gave. A Flux object may yet claim its path, and then none of it counts.
@@ -61,12 +61,13 @@ impl<'a> Reader<'a> {
     pub fn include(self, include: &Include) -> Vec<Part> {
         let mut variables = self.options.variables.clone();
         variables.extend(include.variables.clone().unwrap_or_default());
-        let variables = (!variables.is_empty() || include.variables.is_some()).then_some(&variables);
+        let is_on = !variables.is_empty() || include.variables.is_some() || self.options.has_variable_file;
+        let variables = is_on.then_some(&variables);
         let mut own = Part::default();
         let inside = |relative: &String| {
             path::join(&self.snapshot.path, relative).ok_or_else(|| {
                 let message = format!("include: {relative} leaves the repository; give a path inside it");
-                Problem::in_file(self.config_file, message)
+                Problem::in_file(&self.config.file, message)
             })
         };
         let Some(start) = own.findings.attempt(inside(&include.path)) else { return vec![own] };
@@ -121,7 +122,7 @@ impl<'a> Reader<'a> {
             (path, prepared)
         };
         let found = Walker::new(self.snapshot, findings).items(start);
-        let mut items: Vec<_> = found.into_iter().filter(|(path, _)| path != self.config_file).map(prepare).collect();
+        let mut items: Vec<_> = found.into_iter().filter(|(path, _)| *path != self.config.file).map(prepare).collect();
         let by_any: BTreeSet<String> = items.iter().flat_map(|(_, item)| item.inputs()).collect();
         // Only what is itself used by nothing counts, so that overlays in a circle do not hide each other's error.
         let roots = items.iter().filter(|(path, _)| !by_any.contains(path));

@@ -1,33 +1,33 @@
 //! `rollouts` in `remuda.yaml`: how many at once, and when.
 
-use std::num::NonZeroUsize;
-
 use jiff::civil::{Time, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use super::count;
 use crate::api::Key;
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default, expecting = "a map such as {maxClusters: 5}")]
 pub struct Rollouts {
-    pub max_clusters: NonZeroUsize,
-    pub max_pools_per_cluster: NonZeroUsize,
+    #[serde(deserialize_with = "count::positive")]
+    pub max_clusters: usize,
+    #[serde(deserialize_with = "count::positive")]
+    pub max_pools_per_cluster: usize,
     pub(super) windows: Vec<Window>,
     pub expedite: Option<Expedite>,
 }
 
 impl Default for Rollouts {
     fn default() -> Self {
-        let one = NonZeroUsize::MIN;
-        Self { max_clusters: one.saturating_add(4), max_pools_per_cluster: one, windows: Vec::new(), expedite: None }
+        Self { max_clusters: 5, max_pools_per_cluster: 1, windows: Vec::new(), expedite: None }
     }
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a map with `id` and `clusters`")]
 pub struct Expedite {
     /// Each cluster uses an ID once.
     pub id: String,
@@ -35,7 +35,7 @@ pub struct Expedite {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a map with `start` and `end`")]
 pub(super) struct Window {
     /// The days on which it opens. Empty for all.
     #[serde(default)]

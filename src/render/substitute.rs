@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::substitution::Substitution;
 use super::variables::expand;
 use super::{Findings, Manifest, Origin, Variables, yaml};
-use crate::api::Object;
-use crate::api::json::{child, dotted};
+use crate::api::exemption;
+use crate::api::json::{child, dotted, strings};
 use crate::api::problem::Problem;
 
 /// A quoted value inside `[…]` or `{…}`, with the name of its field if it has one.
@@ -49,12 +50,15 @@ impl Quoting {
 pub fn substitute(manifest: &mut Manifest, variables: &Variables, quoting: &Quoting, findings: &mut Findings) {
     let Manifest { object: tree, origin, .. } = manifest;
     let is_secret = tree["kind"] == "Secret";
-    if !Object::from(serde_json::json!({"metadata": tree["metadata"]})).is_flux_disabled("substitute") {
-        Substitution { variables, quoting, origin, is_secret, findings }.visit("", "", tree);
+    if !exemption::takes_no_variables(tree) {
+        if strings(tree).iter().any(|text| text.contains('$')) {
+            origin.substitution = Some(Substitution::of_tree(tree, variables).into());
+        }
+        Visitor { variables, quoting, origin, is_secret, findings }.visit("", "", tree);
     }
 }
 
-struct Substitution<'a> {
+struct Visitor<'a> {
     variables: &'a Variables,
     quoting: &'a Quoting,
     origin: &'a Origin,
@@ -62,7 +66,7 @@ struct Substitution<'a> {
     findings: &'a mut Findings,
 }
 
-impl Substitution<'_> {
+impl Visitor<'_> {
     fn visit(&mut self, pointer: &str, field: &str, value: &mut Value) {
         match value {
             Value::Object(fields) => {

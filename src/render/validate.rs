@@ -12,7 +12,7 @@ use crate::api::normalize::version_pointer;
 use crate::api::pool::MAX_REPLICAS;
 use crate::api::reference::{Role, references};
 use crate::api::schema::{Fault, Schema};
-use crate::api::{Json, Key, Kind, Object, Problem, crd, kinds, names, version};
+use crate::api::{Json, Key, Kind, Object, Problem, crd, exemption, kinds, names, switch, version};
 use crate::fleet::Strategy;
 
 use crate::api::json::leaves;
@@ -22,7 +22,7 @@ const MAX_CHAIN: usize = 4;
 /// etcd's default limit on a request.
 const MAX_OBJECT_BYTES: usize = 3 << 19;
 
-static OWN_CRDS: LazyLock<BTreeMap<Kind, Object>> =
+pub(super) static OWN_CRDS: LazyLock<BTreeMap<Kind, Object>> =
     LazyLock::new(|| crd::all().into_iter().filter_map(|crd| Some((crd::defined_kind(&crd)?, crd))).collect());
 
 /// What is true of every kind's metadata, and of the data in Secrets and ConfigMaps.
@@ -49,6 +49,7 @@ pub fn check(desired: &mut Desired) {
         if faults.is_empty() {
             faults.extend(naming(&manifest.object));
             faults.extend(annotations(&manifest.object));
+            faults.extend(switches(&manifest.object));
             faults.extend(pool(&manifest.object));
             faults.extend(kubernetes_version(&manifest.object));
             faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
@@ -93,7 +94,7 @@ pub fn unsubstituted(manifest: &Manifest) -> Option<Problem> {
         "`{}` looks like a variable, and is applied as text; supply it with --var or --var-file",
         dotted(&pointer)
     );
-    let is_watched = manifest.object.kind().is_cluster_api() && !manifest.object.is_flux_disabled("substitute");
+    let is_watched = manifest.object.kind().is_cluster_api() && !exemption::takes_no_variables(&manifest.object);
     is_watched.then(|| Problem { object: None, ..manifest.problem(&pointer, message) })
 }
 
@@ -166,6 +167,14 @@ fn annotations(object: &Object) -> impl Iterator<Item = Fault> {
             &child("/metadata/annotations", name),
             format!("there is no annotation {name}; did you mean `{near}`?"),
         ))
+    })
+}
+
+/// On these two, a word that is taken wrongly replaces machines.
+fn switches(object: &Object) -> impl Iterator<Item = Fault> {
+    let is_unclear = |name: &&str| object.annotation(name).is_some_and(|word| switch::read(word).is_none());
+    [names::ROTATE, names::ROLL_ON_CHANGE].into_iter().filter(is_unclear).map(|name| {
+        fault(&child("/metadata/annotations", name), format!(r#"{name} is a switch; write "true" or "false""#))
     })
 }
 

@@ -1,6 +1,6 @@
 //! `${VAR}` substitution, in the syntax that clusterctl and Flux share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::wildcard;
 
@@ -17,6 +17,8 @@ pub struct Expansion {
     /// Each variable that has no value, with the input line of a use.
     pub missing: Vec<(String, usize)>,
     pub errors: Vec<(Fault, usize)>,
+    /// Every variable that is named, with a value or without.
+    pub names: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -37,7 +39,7 @@ pub enum Fault {
 
 pub fn expand(text: &str, variables: &Variables) -> Expansion {
     let mut expansion = Expansion { lines: vec![0], ..Expansion::default() };
-    let mut reader = Reader { rest: text, variables, missing: Vec::new(), is_operand: false };
+    let mut reader = Reader { rest: text, variables, missing: Vec::new(), names: BTreeSet::new(), is_operand: false };
     let mut line = 0;
     loop {
         let (plain, from_dollar) = reader.rest.split_at(reader.rest.find('$').unwrap_or(reader.rest.len()));
@@ -57,6 +59,7 @@ pub fn expand(text: &str, variables: &Variables) -> Expansion {
             Ok("$".to_owned())
         };
         expansion.missing.extend(reader.missing.drain(..).map(|name| (name, line)));
+        expansion.names.append(&mut reader.names);
         match value {
             Ok(value) if expansion.text.len() + value.len() <= MAX_OUTPUT_BYTES => {
                 expansion.lines.extend(value.matches('\n').map(|_| line));
@@ -76,6 +79,7 @@ struct Reader<'a> {
     rest: &'a str,
     variables: &'a Variables,
     missing: Vec<String>,
+    names: BTreeSet<String>,
     /// Inside the pattern or the replacement of another variable.
     is_operand: bool,
 }
@@ -107,6 +111,7 @@ impl<'a> Reader<'a> {
         if name.is_empty() {
             return Err(Fault::Malformed);
         }
+        self.names.insert(name.to_owned());
         let value = self.variables.get(name).map(String::as_str);
         let is_secret = value.is_some() && crate::api::secrecy::is_sensitive_field(name);
         if is_secret && self.is_operand {
@@ -225,7 +230,22 @@ pub fn parse_file(text: &str) -> Result<Variables, usize> {
             .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote)));
         (name, inner.unwrap_or(&value).to_owned())
     };
-    lines.map(|(line, number)| parse_assignment(line).map(unquoted).ok_or(number)).collect()
+    lines.map(|(line, number)| without_comment(line).and_then(parse_assignment).map(unquoted).ok_or(number)).collect()
+}
+
+/// A comment starts at a `#` after a space, outside quotes. `None` if a quote is left open before such a `#`.
+fn without_comment(line: &str) -> Option<&str> {
+    let (mut quote, mut has_passed_one) = (None, false);
+    for (at, letter) in line.char_indices() {
+        let starts_comment = letter == '#' && line[..at].ends_with(char::is_whitespace);
+        match quote {
+            None if starts_comment => return Some(&line[..at]),
+            None => quote = Some(letter).filter(|letter| ['"', '\''].contains(letter)),
+            Some(open) if letter == open => (quote, has_passed_one) = (None, false),
+            Some(_) => has_passed_one |= starts_comment,
+        }
+    }
+    (!has_passed_one).then_some(line)
 }
 
 #[cfg(test)]
@@ -268,6 +288,24 @@ mod tests {
         assert_eq!(expansion.lines, [0, 1, 1, 2, 3, 4]);
         assert_eq!(expand(&"${U:-".repeat(50), &variables()).errors[0], (Fault::TooDeep, 0));
         assert_eq!(parse_file("A=1\nnot an assignment"), Err(2));
+    }
+
+    #[test]
+    fn a_comment_after_a_value_is_no_part_of_it() {
+        for (line, value) in [
+            ("V=x # note", Some("x")),
+            ("V=x\t# it's a note", Some("x")),
+            ("V= # note", Some("")),
+            ("V=\"x # y\" # note", Some("x # y")),
+            ("V='x # y'", Some("x # y")),
+            ("V=#fff", Some("#fff")),
+            ("V=a#b", Some("a#b")),
+            (r#"V={"a": "b # c"}"#, Some(r#"{"a": "b # c"}"#)),
+            ("V=it's", Some("it's")),
+            ("V=it's # which?", None),
+        ] {
+            assert_eq!(parse_file(line).ok().map(|all| all["V"].clone()).as_deref(), value, "{line}");
+        }
     }
 
     proptest! {

@@ -96,7 +96,8 @@ impl<'a> Walker<'a> {
             self.findings.skipped.insert(path.to_owned());
             return;
         }
-        let may_hold_manifests = is_manifest || extension.is_none() || *entry == Entry::Submodule;
+        let may_hold_manifests =
+            is_manifest || extension.is_none() || matches!(entry, Entry::Submodule | Entry::Absent);
         match self.snapshot.resolve(path) {
             Ok(Some((real, Entry::Folder))) => self.folder(&real),
             Ok(Some((real, _))) if is_manifest && self.seen.insert(real.clone()) => self.items.push((real, Item::File)),

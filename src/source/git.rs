@@ -66,6 +66,25 @@ impl Repository {
         Some((signature.to_vec(), payload.to_vec()))
     }
 
+    pub fn remote_urls(&self) -> Vec<String> {
+        let repository = self.lock();
+        let Ok(names) = repository.remotes() else { return Vec::new() };
+        let url = |name: &[u8]| {
+            let remote = repository.find_remote(str::from_utf8(name).ok()?).ok()?;
+            Some(String::from_utf8_lossy(remote.url_bytes()).into_owned())
+        };
+        names.iter_bytes().filter_map(url).collect()
+    }
+
+    /// The one that `HEAD` stands for.
+    pub fn branch(&self) -> Option<String> {
+        let repository = self.lock();
+        let head =
+            [super::mirror::REMOTE_HEAD, "HEAD"].into_iter().find_map(|name| repository.find_reference(name).ok())?;
+        let name = String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned();
+        Some(name.trim_start_matches("refs/heads/").to_owned())
+    }
+
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -12,7 +12,7 @@ use git2::{Cred, CredentialType, ErrorClass, FetchOptions, FetchPrune, ProxyOpti
 use serde::{Deserialize, Serialize};
 
 pub const FETCH_COMMAND: &str = "fetch-mirror";
-const REMOTE_HEAD: &str = "refs/remuda/HEAD";
+pub(super) const REMOTE_HEAD: &str = "refs/remuda/HEAD";
 const SILENCE_LIMIT_MS: i32 = 60_000;
 /// Each fetch adds a pack, a reader holds each open, and libgit2 never merges them.
 const MAX_PACKS: usize = 200;
@@ -37,7 +37,7 @@ pub struct Access {
     #[arg(long, value_name = "FILE")]
     git_known_hosts: Option<PathBuf>,
     /// The deadline of one fetch
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = crate::duration::parse)]
     git_timeout: Duration,
 }
 
@@ -55,7 +55,10 @@ impl Fetch {
     pub fn run(&self) -> Result<()> {
         let mut command = Command::new(crate::own_program()?);
         // libgit2 looks for host keys in one place only.
-        let home = self.access.git_known_hosts.as_deref().map(home_with).transpose()?;
+        let usual = dirs::home_dir().map(|home| home.join(".ssh/known_hosts")).filter(|file| file.is_file());
+        let is_ssh = !self.url.starts_with("http");
+        let known_hosts = self.access.git_known_hosts.clone().or(usual.filter(|_| is_ssh));
+        let home = known_hosts.as_deref().map(home_with).transpose()?;
         command.envs(home.iter().map(|home| ("HOME", home.path())));
         let mut child =
             command.arg(FETCH_COMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
@@ -228,8 +231,10 @@ fn read_all(repository: &git2::Repository, root: git2::Oid) -> Result<(), git2::
 fn home_with(known_hosts: &Path) -> Result<tempfile::TempDir> {
     let home = crate::local::private_folder("remuda-ssh-")?;
     std::fs::create_dir(home.path().join(".ssh"))?;
-    std::fs::copy(known_hosts, home.path().join(".ssh/known_hosts"))
-        .with_context(|| format!("cannot read {}", known_hosts.display()))?;
+    let bytes = std::fs::read(known_hosts).with_context(|| format!("cannot read {}", known_hosts.display()))?;
+    // libssh2 takes a carriage return or a byte order mark for part of a key or of a name.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    std::fs::write(home.path().join(".ssh/known_hosts"), text.replace('\r', ""))?;
     Ok(home)
 }
 

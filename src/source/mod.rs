@@ -21,7 +21,7 @@ pub use watch::DirectoryWatch;
 
 use directory::Directory;
 use git::{Repository, Url};
-use snapshot::Tree;
+use snapshot::{Names, Tree};
 
 pub struct Source {
     location: Location,
@@ -57,7 +57,7 @@ impl Source {
         location: &str,
         reference: Option<String>,
         path: Option<&str>,
-        cache: &Path,
+        cache: impl FnOnce() -> Result<PathBuf>,
         (access, signers): (Access, Signers),
     ) -> Result<Self> {
         let inside = |start: &str| {
@@ -66,9 +66,10 @@ impl Source {
                 .with_context(|| format!("--path {path} leaves the repository; give a folder inside it"))
         };
         if let Some(url) = Url::parse(location) {
+            let cache = if url.local().is_some() { PathBuf::new() } else { cache()? };
             return Ok(Self {
                 path: inside("")?,
-                location: Location::Git { url, reference, cache: cache.to_owned(), access: access.into(), signers },
+                location: Location::Git { url, reference, cache, access: access.into(), signers },
             });
         }
         let directory = Path::new(location)
@@ -113,7 +114,7 @@ impl Source {
     /// `sound` is a commit that this source has given before, and that could be read whole.
     pub fn fetch_after(&self, sound: Option<&str>) -> Result<Snapshot> {
         let (url, reference, cache, access, signers) = match &self.location {
-            Location::Directory { root } => return Ok(self.snapshot(Arc::new(Directory::new(root)), None)),
+            Location::Directory { root } => return Ok(self.snapshot(Arc::new(Directory::new(root)?), None)),
             Location::Git { url, reference, cache, access, signers } => (url, reference, cache, access, signers),
         };
         if url.local().is_none() {
@@ -157,11 +158,13 @@ impl Source {
         let (ancestor, _) = repository.tree(&repository.merge_base(base, head_id)?)?;
         let head_id = repository.tree(head_id)?.1.id;
         let merged = merge::Merge { ancestor, base: base_tree.clone(), head: head.tree, base_name: base.to_owned() };
-        Ok(Comparison {
-            head: head_id,
-            base: self.snapshot(base_tree, Some(base_commit)),
-            merged: self.snapshot(Arc::new(merged), head.commit),
-        })
+        let mut sides = [self.snapshot(base_tree, Some(base_commit)), self.snapshot(Arc::new(merged), head.commit)];
+        // The change is read as it will be once it is on the base.
+        let branch =
+            base.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/").trim_start_matches("origin/");
+        sides.iter_mut().for_each(|side| side.names.refs = vec![branch.to_owned()]);
+        let [base, merged] = sides;
+        Ok(Comparison { head: head_id, base, merged })
     }
 
     fn repository(&self) -> Result<Repository> {
@@ -177,6 +180,17 @@ impl Source {
     }
 
     fn snapshot(&self, tree: Arc<dyn Tree>, commit: Option<Commit>) -> Snapshot {
-        Snapshot::new(tree, self.path.clone(), commit)
+        Snapshot::new(tree, self.path.clone(), commit, self.names())
+    }
+
+    fn names(&self) -> Names {
+        let repository = self.repository().ok();
+        let (urls, head) = repository.map(|it| (it.remote_urls(), it.branch())).unwrap_or_default();
+        match &self.location {
+            Location::Directory { .. } => Names { urls, refs: Vec::from_iter(head) },
+            Location::Git { url, reference, .. } => {
+                Names { urls: [vec![url.to_string()], urls].concat(), refs: Vec::from_iter(reference.clone().or(head)) }
+            }
+        }
     }
 }

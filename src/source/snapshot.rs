@@ -21,6 +21,8 @@ pub enum Entry {
     File,
     Link(String),
     Submodule,
+    /// Git has it, and a sparse checkout has left it out.
+    Absent,
 }
 
 pub type Listing = BTreeMap<String, Entry>;
@@ -41,19 +43,35 @@ pub struct Commit {
     pub seconds: i64,
 }
 
+/// What the repository, and the state of it that is read, are known as.
+#[derive(Clone, Default)]
+pub struct Names {
+    pub urls: Vec<String>,
+    pub refs: Vec<String>,
+}
+
 pub struct Snapshot {
     pub(super) tree: Arc<dyn Tree>,
     /// The folder that holds the manifests.
     pub path: String,
     pub commit: Option<Commit>,
+    pub names: Names,
     listings: RefCell<HashMap<String, Rc<Listing>>>,
     entries_seen: Cell<usize>,
     bytes_read: Cell<u64>,
 }
 
 impl Snapshot {
-    pub(super) fn new(tree: Arc<dyn Tree>, path: String, commit: Option<Commit>) -> Self {
-        Self { tree, path, commit, listings: RefCell::default(), entries_seen: Cell::new(0), bytes_read: Cell::new(0) }
+    pub(super) fn new(tree: Arc<dyn Tree>, path: String, commit: Option<Commit>, names: Names) -> Self {
+        Self {
+            tree,
+            path,
+            commit,
+            names,
+            listings: RefCell::default(),
+            entries_seen: Cell::new(0),
+            bytes_read: Cell::new(0),
+        }
     }
 
     /// `folder` has to come from [`Self::resolve`].
@@ -86,6 +104,9 @@ impl Snapshot {
                     Some(Entry::Submodule) => bail!(
                         "it is in a Git submodule, which Remuda does not fetch; \
                          commit the files themselves, or list the path in .remudaignore"
+                    ),
+                    Some(Entry::Absent) => bail!(
+                        "this is a sparse checkout that lacks it, and it would seem deleted; run `git sparse-checkout disable`"
                     ),
                     Some(Entry::Link(target)) => {
                         links += 1;

@@ -176,6 +176,45 @@ impl Lab {
         self.runtime.block_on(self.client.request(request.body(body).unwrap()))
     }
 
+    /// A forced server-side apply, at the object's own version. `options` is the query, such as `fieldManager=a`.
+    pub fn apply(&self, object: &Value, options: &str) -> Result<Value, kube::Error> {
+        let path = format!("{}?force=true&{options}", Self::path_of(object));
+        self.call("PATCH", &path, "application/apply-patch+yaml", object)
+    }
+
+    /// For an object of a custom kind with a namespace.
+    pub fn path_of(object: &Value) -> String {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let kind = text(&object["kind"]).to_lowercase();
+        let plural = if kind.ends_with('s') { format!("{kind}es") } else { format!("{kind}s") };
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
+        format!("/apis/{}/namespaces/{namespace}/{plural}/{}", text(&object["apiVersion"]), name(object))
+    }
+
+    /// Serves a kind whose spec has this schema, and returns its CRD.
+    pub fn serve(&self, kind: &str, api_version: &str, spec: Value) -> Value {
+        let ((group, version), plural) = (api_version.split_once('/').unwrap(), format!("{}s", kind.to_lowercase()));
+        let root =
+            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {"spec": spec}});
+        let crd = json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+                "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": root}}]},
+        });
+        self.create(&crd.to_string());
+        self.until_published(api_version, kind);
+        crd
+    }
+
+    #[track_caller]
+    pub fn until_published(&self, api_version: &str, kind: &str) {
+        until(&format!("the schema of {kind} is published"), || {
+            let document = self.call("GET", &format!("/openapi/v3/apis/{api_version}"), "", &Value::Null);
+            let is_its = |name: &String| name.ends_with(&format!(".{kind}"));
+            document.is_ok_and(|it| it["components"]["schemas"].as_object().unwrap().keys().any(is_its))
+        });
+    }
+
     /// `object` is a name in `default`, `namespace/name`, or empty for the collection in all namespaces.
     pub fn path(&self, kind: &str, object: &str) -> String {
         let regular = format!("{}s", kind.to_lowercase()).replace("policys", "policies");

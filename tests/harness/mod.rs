@@ -1,5 +1,6 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each test.
 
+pub mod edits;
 mod git_server;
 mod history;
 mod lab;

@@ -21,11 +21,11 @@ use step::{Facts, Step, Wait, step};
 use subject::Subject;
 use tokio::task::JoinSet;
 
-use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Request, Role, State};
+use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
 use super::{Port, Settings};
 use crate::api::{Json, Key, Kind, Object, contract, kinds, names, reference};
 use crate::controllers::{Controller, Decision, Next, Probe, Runner, edit, spawn};
-use crate::live::{Cache, Live};
+use crate::live::{Cache, Live, Write};
 
 const STARTUP_SECONDS: u32 = 600;
 
@@ -174,7 +174,13 @@ impl Driver {
             return Ok(Ok((Instance::default(), Step::Wait(Wait::Obstacle(obstacle.clone())))));
         }
         if request.identity.is_empty() {
-            request.identity = new_identity();
+            request.identity = match subject.cluster.as_deref().filter(|_| self.port.role == Role::Machine) {
+                Some(cluster) => match intent::brand(cluster) {
+                    Ok(brand) => self.record_brand(cluster, &brand).await.map(|()| intent::branded_identity(&brand))?,
+                    Err(damage) => return Ok(Err(Failure::retry(damage))),
+                },
+                None => new_identity(),
+            };
         }
         let asked_at = Timestamp::now();
         let seen = async {
@@ -209,13 +215,15 @@ impl Driver {
         };
         let (identity, name, parameters) =
             (request.identity.clone(), request.name.clone(), intent::digests(&request.parameters));
+        // The turn comes before the intent. A successor counts a create's deadline from that, and knows of no queue.
+        let turn = self.port.turn().await;
         let fresh = Intent { identity, name, attempted_at: Timestamp::now(), parameters };
         let after = if operation == Operation::Create {
             // A write that fails may yet have taken effect, and then stands for a call that was never made.
             memory.attempts.insert(fresh.attempted_at, fresh.attempted_at);
             self.record(resource, &fresh).await?;
-            let created =
-                self.port.instance(operation, &Request { boot: subject.boot.clone().ok().flatten(), ..request }).await;
+            let request = Request { boot: subject.boot.clone().ok().flatten(), ..request };
+            let created = self.port.call_in(turn, operation, &request).await.and_then(Reply::into_instance);
             let made_nothing = created.as_ref().is_err_and(|failure| failure.kind != FailureKind::Retry);
             let sure_at = Timestamp::now() + if made_nothing { SignedDuration::ZERO } else { delay };
             memory.attempts = [(fresh.attempted_at, sure_at)].into();
@@ -223,7 +231,7 @@ impl Driver {
         } else {
             // The instance that was seen, should a twin share its identity.
             request.provider_id = request.provider_id.or(instance.provider_id.clone());
-            if let Err(failure) = self.port.call(operation, &request).await {
+            if let Err(failure) = self.port.call_in(turn, operation, &request).await {
                 return Ok(Err(failure));
             }
             if let Some(intent) = subject.intent.as_ref().filter(|_| operation == Operation::Update) {
@@ -251,6 +259,15 @@ impl Driver {
         }
     }
 
+    /// Every machine of a Cluster writes the same value, so there is no race to guard against.
+    async fn record_brand(&self, cluster: &Object, brand: &str) -> Result<()> {
+        if cluster.annotation(names::BRAND).is_none() {
+            let patch = serde_json::json!({"metadata": {"annotations": {names::BRAND: brand}}});
+            self.runner.cache.write(&Write::Patch(cluster.key(), patch), self.runner.manager).await?;
+        }
+        Ok(())
+    }
+
     /// By when the instance of the latest create is listed, if there is one.
     fn shows_by(&self, intent: &Intent, memory: &Memory, delay: SignedDuration) -> Timestamp {
         match memory.attempts.get(&intent.attempted_at) {
@@ -272,6 +289,7 @@ impl Driver {
         let is_stuck = matches!(
             outcome,
             Ok((_, Step::Wait(Wait::Starting | Wait::Down(State::Failed | State::Stopped) | Wait::Gone)))
+                | Err(Failure { is_the_instances: true, .. })
         );
         let machine = subject
             .machine

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::intent::Intent;
+use super::intent::{Intent, brand};
 use super::subject;
 use crate::actuator::Port;
 use crate::actuator::protocol::{Instance, Operation, Request, State};
@@ -15,119 +15,159 @@ use crate::api::actuated::{Disposal, Policy};
 use crate::api::event::event;
 use crate::api::{Json, Kind, Object, contract, kinds};
 use crate::live::{Cache, Live, Write};
+use crate::report::printable;
 
 const EVERY: Duration = Duration::from_secs(600);
 
-/// By provider ID, since when.
-type Suspects = BTreeMap<String, Instant>;
+struct Sweeper {
+    cache: Cache,
+    kind: Kind,
+    port: Port,
+    grace: Option<Duration>,
+    /// By provider ID, since when.
+    suspects: BTreeMap<String, Instant>,
+    /// The identities that objects here have had. They prove an instance to be ours where it has no brand.
+    known: BTreeSet<String>,
+}
+
+/// An instance, the request that listed it, and the disposal that keeps the most of those that may be meant for it.
+struct Sighting {
+    instance: Instance,
+    request: Request,
+    policy: Policy,
+}
+
+/// By provider ID.
+type Sightings = BTreeMap<String, Sighting>;
 
 pub async fn watch_for(cache: Cache, kind: Kind, port: Port, grace: Option<Duration>) {
-    let mut suspects = Suspects::new();
+    let mut sweeper = Sweeper { cache, kind, port, grace, suspects: BTreeMap::new(), known: BTreeSet::new() };
     loop {
-        if let Err(error) = sweep(&cache, &kind, &port, grace, &mut suspects).await {
-            tracing::warn!("cannot look for orphaned {} instances: {error:#}", kind.name);
+        if let Err(error) = sweeper.sweep().await {
+            tracing::warn!(
+                "cannot look for orphaned {} instances: {}",
+                sweeper.kind.name,
+                printable(&format!("{error:#}"))
+            );
         }
         tokio::time::sleep(grace.map_or(EVERY, |grace| (grace / 2).clamp(Duration::from_millis(200), EVERY))).await;
     }
 }
 
 /// One request for each different template, since each may lead to another account or region.
-fn scopes(live: &Live, kind: &Kind) -> Vec<(Request, Policy)> {
-    let scope = |template: &Object| {
-        let spec = &template["spec"]["template"]["spec"];
-        let request = subject::request(spec, template.namespace(), live).ok()?;
-        let policy = spec.typed::<Disposal>("/disposal").unwrap_or_default().policy;
-        Some((json!([request.program, request.parameters, request.credentials, policy]).to_string(), (request, policy)))
-    };
+///
+/// Also the disposal that keeps the most among the templates that cannot be asked. Any instance may be theirs.
+fn scopes(live: &Live, kind: &Kind) -> (Vec<(Request, Policy)>, Policy) {
+    let (mut scopes, mut unasked) = (BTreeMap::new(), Policy::Delete);
     let templates = live.of_kind(&Kind::new(&kind.group, &format!("{}Template", kind.name)));
-    templates
-        .filter(|template| live.remit.has_namespace(template.namespace()))
-        .filter_map(|template| scope(template))
-        .collect::<BTreeMap<String, _>>()
-        .into_values()
-        .collect()
-}
-
-fn unowned(live: &Live, kind: &Kind, found: &mut BTreeMap<String, (Instance, Request, Policy)>) {
-    let mut pending = BTreeSet::new();
-    for owner in live.of_kind(kind).chain(live.of_kind(&kinds::MACHINE)) {
-        match contract::provider_id(owner) {
-            Some(id) => drop(found.remove(id)),
-            None => pending.extend(Intent::of(owner).map(|intent| intent.identity)),
+    for template in templates.filter(|template| live.remit.has_namespace(template.namespace())) {
+        let spec = &template["spec"]["template"]["spec"];
+        let policy = spec.typed::<Disposal>("/disposal").map_or(Policy::Retain, |disposal| disposal.policy);
+        match subject::request(spec, template.namespace(), live) {
+            Ok(request) => {
+                let alike = json!([request.program, request.parameters, request.credentials, policy]).to_string();
+                scopes.insert(alike, (request, policy));
+            }
+            Err(_) if keeps_more(policy, unasked) => unasked = policy,
+            Err(_) => {}
         }
     }
-    found.retain(|_, (instance, ..)| instance.identity.as_ref().is_some_and(|identity| !pending.contains(identity)));
+    (scopes.into_values().collect(), unasked)
 }
 
-async fn sweep(
-    cache: &Cache,
-    kind: &Kind,
-    port: &Port,
-    grace: Option<Duration>,
-    suspects: &mut Suspects,
-) -> Result<()> {
-    let mut found: BTreeMap<String, (Instance, Request, Policy)> = BTreeMap::new();
-    for (request, policy) in cache.read(|live| scopes(live, kind)) {
-        let live = port
-            .list(&request)
-            .await?
-            .into_iter()
-            .filter(|it| !it.released && !matches!(it.state, State::Absent | State::Deleting));
-        for instance in live {
-            // Where templates disagree, the disposal that keeps the most wins.
-            let id = instance.provider_id.clone().unwrap_or_default();
-            if found.get(&id).is_none_or(|(.., other)| (*other as u8) < policy as u8) {
-                found.insert(id, (instance, request.clone(), policy));
+fn keeps_more(one: Policy, other: Policy) -> bool {
+    one as u8 > other as u8
+}
+
+impl Sweeper {
+    async fn sweep(&mut self) -> Result<()> {
+        let (mut found, (scopes, unasked)) = (Sightings::new(), self.cache.read(|live| scopes(live, &self.kind)));
+        for (request, policy) in scopes {
+            let listed = self.port.list(&request).await?.into_iter();
+            for instance in listed.filter(|it| !it.released && !matches!(it.state, State::Absent | State::Deleting)) {
+                let id = instance.provider_id.clone().unwrap_or_default();
+                if found.get(&id).is_none_or(|other| keeps_more(policy, other.policy)) {
+                    found.insert(id, Sighting { instance, request: request.clone(), policy });
+                }
             }
         }
+        let listed: BTreeSet<&String> = found.values().filter_map(|it| it.instance.identity.as_ref()).collect();
+        self.known.retain(|identity| listed.contains(identity));
+        self.cache.clone().read(|live| self.drop_owned(live, &mut found))?;
+        let fresh = self.cache.afresh();
+        if !found.is_empty() {
+            // Listed after the instances, so that an owner cannot be newer than the list.
+            fresh.follow_kinds(&[self.kind.clone(), kinds::MACHINE, kinds::CLUSTER]).await?;
+            fresh.read(|live| self.drop_owned(live, &mut found))?;
+        }
+        self.suspects.retain(|id, _| found.contains_key(id));
+        for (id, mut orphan) in found {
+            if keeps_more(unasked, orphan.policy) {
+                orphan.policy = Policy::Retain;
+            }
+            self.attend(&fresh, id, orphan).await;
+        }
+        Ok(())
     }
-    cache.read(|live| unowned(live, kind, &mut found));
-    let fresh = cache.afresh();
-    if !found.is_empty() {
-        // Listed after the instances, so that an owner cannot be newer than the list.
-        fresh.follow_kinds(&[kind.clone(), kinds::MACHINE, kinds::CLUSTER]).await?;
-        fresh.read(|live| unowned(live, kind, &mut found));
+
+    fn drop_owned(&mut self, live: &Live, found: &mut Sightings) -> Result<()> {
+        let mut pending = BTreeSet::new();
+        for owner in live.of_kind(&self.kind).chain(live.of_kind(&kinds::MACHINE)) {
+            let identity = Intent::of(owner).map(|intent| intent.map(|intent| intent.identity));
+            self.known.extend(identity.clone().ok().flatten());
+            match contract::provider_id(owner) {
+                Some(id) => drop(found.remove(id)),
+                None => pending.extend(identity.map_err(|damage| anyhow::anyhow!("{}: {damage}", owner.key()))?),
+            }
+        }
+        found.retain(|_, it| it.instance.identity.as_ref().is_some_and(|identity| !pending.contains(identity)));
+        Ok(())
     }
-    suspects.retain(|id, _| found.contains_key(id));
-    for (id, (instance, request, policy)) in found {
-        let path = instance.cluster.clone().unwrap_or_default();
+
+    /// Whatever goes wrong with one orphan is said, and keeps no other from its turn.
+    async fn attend(&mut self, fresh: &Cache, id: String, Sighting { instance, request, policy }: Sighting) {
+        let (path, identity) = (instance.cluster.unwrap_or_default(), instance.identity.unwrap_or_default());
         let key = path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name));
         let cluster = key.and_then(|key| fresh.read(|live| live.get(&key).cloned()));
-        let tell = async |reason: &str, message: String| {
-            tracing::warn!("{}", crate::report::printable(&message));
-            if let Some(cluster) = &cluster {
-                cache
-                    .server
-                    .write(
-                        &Write::Create(event(cluster, true, reason, &message, Timestamp::now())),
-                        "remuda-orphans",
-                        false,
-                    )
-                    .await
-                    .ok();
-            }
-        };
-        if !suspects.contains_key(&id) {
-            tell("OrphanFound", format!("the instance {id} of the cluster {path} belongs to no Machine here")).await;
+        // A claim on a host is an annotation in this very management cluster.
+        let is_made_here = self.kind == kinds::SSH_MACHINE
+            || self.known.contains(&identity)
+            || cluster
+                .as_deref()
+                .and_then(|cluster| brand(cluster).ok())
+                .is_some_and(|brand| identity.ends_with(&brand));
+        if !self.suspects.contains_key(&id) {
+            let doubt =
+                if is_made_here { "" } else { "; another installation may have made it, so it is never removed" };
+            let message = format!("the instance {id} of the cluster {path} belongs to no Machine here{doubt}");
+            self.tell(cluster.as_deref(), "OrphanFound", &message).await;
         }
         // Its Cluster may have moved to another management cluster, or be on its way here.
-        let is_ours = cluster.as_ref().is_some_and(|cluster| {
+        let is_ours = cluster.as_ref().filter(|_| is_made_here).is_some_and(|cluster| {
             !contract::is_paused(cluster, Some(cluster)) && fresh.read(|live| live.may_reconcile(&cluster.key()))
         });
-        let since = suspects
-            .entry(id.clone())
-            .and_modify(|since| *since = if is_ours { *since } else { Instant::now() })
-            .or_insert_with(Instant::now);
+        let since = self.suspects.get(&id).copied().filter(|_| is_ours).unwrap_or_else(Instant::now);
+        self.suspects.insert(id.clone(), since);
         let operation = match policy {
-            _ if !is_ours || grace.is_none_or(|grace| since.elapsed() < grace) => continue,
+            _ if !is_ours || self.grace.is_none_or(|grace| since.elapsed() < grace) => return,
             Policy::Delete => Operation::Delete,
             Policy::Stop => Operation::Stop,
-            Policy::Retain => continue,
+            Policy::Retain => return,
         };
-        let (identity, name) = (instance.identity.unwrap_or_default(), instance.name.unwrap_or_default());
-        port.call(operation, &Request { identity, name, cluster: path, provider_id: Some(id.clone()), ..request })
-            .await?;
-        tell("OrphanRemoved", format!("the orphaned instance {id} got the disposal {policy:?}")).await;
+        let name = instance.name.unwrap_or_default();
+        let request = Request { identity, name, cluster: path, provider_id: Some(id.clone()), ..request };
+        let (reason, message) = match self.port.call(operation, &request).await {
+            Ok(_) => ("OrphanRemoved", format!("the orphaned instance {id} got the disposal {policy:?}")),
+            Err(failure) => ("OrphanStays", format!("the orphaned instance {id} stays: {failure}")),
+        };
+        self.tell(cluster.as_deref(), reason, &message).await;
     }
-    Ok(())
+
+    async fn tell(&self, cluster: Option<&Object>, reason: &str, message: &str) {
+        tracing::warn!("{}", printable(message));
+        if let Some(cluster) = cluster {
+            let news = Write::Create(event(cluster, true, reason, message, Timestamp::now()));
+            self.cache.server.write(&news, "remuda-orphans", false).await.ok();
+        }
+    }
 }

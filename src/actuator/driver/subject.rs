@@ -34,8 +34,12 @@ impl Subject {
         let cluster_key =
             machine.as_ref().and_then(|machine| machine.cluster()).or(owner(kinds::CLUSTER)).or(resource.cluster());
         let cluster = cluster_key.as_ref().and_then(|cluster| live.get(cluster)).cloned();
-        let intent = Intent::of(&resource);
-        let request = request(&resource["spec"], &key.namespace, live).map(|request| Request {
+        let recorded = Intent::of(&resource);
+        let intent = recorded.clone().ok().flatten();
+        let bootstrap = machine.as_ref().and_then(|machine| machine.text("/spec/bootstrap/dataSecretName"));
+        let bootstrap = bootstrap.and_then(|name| live.get(&kinds::SECRET.key(&key.namespace, name)));
+        let request = recorded.and_then(|_| request(&resource["spec"], &key.namespace, live)).map(|request| Request {
+            booted_with: bootstrap.and_then(|secret| secret.text("/data/value")).map(str::to_owned),
             identity: intent.as_ref().map(|intent| intent.identity.clone()).unwrap_or_default(),
             name: key.name.clone(),
             is_leaving: resource.is_terminating(),

@@ -203,8 +203,8 @@ impl Hosts {
         let place = domain.map_or_else(String::new, |domain| format!(" in the failure domain {domain}"));
         Err(Failure {
             kind: FailureKind::OutOfCapacity,
-            message: format!("no SshHost is free{place}{troubles}"),
             retry_after_seconds: Some(5),
+            ..Failure::retry(format!("no SshHost is free{place}{troubles}"))
         })
     }
 }
@@ -236,7 +236,10 @@ impl ClusterActuator for Hosts {
         match self.claimed(request) {
             None => Ok(Instance::default()),
             Some(host) if request.is_leaving => Ok(instance(&host, State::Stopped)),
-            Some(host) => Ok(observed(&host, self.ask(&host, "report", request, "").await?)),
+            Some(host) => match self.ask(&host, "report", request, "").await {
+                Ok(report) => Ok(observed(&host, report)),
+                Err(error) => Err(Failure { is_the_instances: true, ..error.into() }),
+            },
         }
     }
 

@@ -101,20 +101,28 @@ fn cloud_config(data: &str) -> Result<Vec<String>> {
     ensure!(data.starts_with("#cloud-config"), "the bootstrap data starts with neither #cloud-config nor #!");
     let config = parse(data)?;
     only(&config, "the bootstrap data", &["bootcmd", "write_files", "users", "runcmd"])?;
-    let commands = |at: &str| -> Vec<String> {
-        let word = |word: &Value| quoted(&word.as_str().map_or_else(|| word.to_string(), str::to_owned));
-        let line = |it: &Value| {
-            it.as_str().map_or_else(|| it.items("").iter().map(word).collect::<Vec<String>>().join(" "), str::to_owned)
-        };
-        config.items(at).iter().map(line).collect()
-    };
-    let mut lines = vec![format!("{} || true", shell("", &commands("/bootcmd")))];
+    let commands =
+        |at: &str| config.items(at).iter().map(|item| command(&at[1..], item)).collect::<Result<Vec<String>>>();
+    let mut lines = vec![format!("{} || true", shell("", &commands("/bootcmd")?))];
     for (at, step) in [("/write_files", file as fn(&Value) -> Result<String>), ("/users", user)] {
         lines.extend(config.items(at).iter().map(step).collect::<Result<Vec<String>>>()?);
     }
-    let run = shell("", &commands("/runcmd"));
+    let run = shell("", &commands("/runcmd")?);
     lines.push(if data.contains(SUCCESS_FILE) { format!("{run} || true\n[ -e {SUCCESS_FILE} ]") } else { run });
     Ok(lines)
+}
+
+/// cloud-init takes a line, a list of words, or nothing.
+fn command(list: &str, item: &Value) -> Result<String> {
+    let word = |word: &Value| quoted(&word.as_str().map_or_else(|| word.to_string(), str::to_owned));
+    match item {
+        Value::Null => Ok(String::new()),
+        Value::String(line) => Ok(line.clone()),
+        Value::Array(words) => Ok(words.iter().map(word).collect::<Vec<String>>().join(" ")),
+        _ => bail!(
+            "an item of `{list}` in the bootstrap data is no string, most often for a `: ` in it; put it in quotes"
+        ),
+    }
 }
 
 fn decoded(text: &str) -> String {

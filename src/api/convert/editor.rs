@@ -27,6 +27,9 @@ impl<'a> Editor<'a> {
         if let Some(spec) = self.object.get_mut("spec") {
             drop_empty(spec, "spec");
         }
+        if self.object.kind().is_kubeadms() && is_zero(&self.object["spec"]) {
+            self.object.cut("/spec");
+        }
         self.outcome
     }
 
@@ -117,6 +120,11 @@ impl<'a> Editor<'a> {
             )
             .collect();
         self.object.put(at, list);
+    }
+
+    /// v1beta1 cannot tell these from unset, and v1beta2 can.
+    pub fn drop_idle_switches(&mut self, at: &str) {
+        self.object.pointer_mut(at).into_iter().for_each(crate::api::kubeadm::drop_idle_switches);
     }
 
     /// A strategy's type was optional in v1beta1 and is required in v1beta2.

@@ -18,6 +18,7 @@ pub fn config(editor: &mut Editor, at: &str) {
     for part in [&init, &join] {
         editor.arguments(&format!("{part}/nodeRegistration/kubeletExtraArgs"));
     }
+    editor.drop_idle_switches(at);
     let health = "timeouts/controlPlaneComponentHealthCheckSeconds";
     editor.seconds(at, "clusterConfiguration/apiServer/timeoutForControlPlane", &format!("initConfiguration/{health}"));
     editor.copy(&format!("{init}/{health}"), &format!("{join}/{health}"));

@@ -56,10 +56,22 @@ pub fn masked(kind: &Kind, pointer: &str, value: &Value) -> Value {
     map_secrets(kind, pointer, value, &mut |_| MASK.into())
 }
 
-/// Takes known secrets out of any text. Short ones would hide too much else.
+/// Takes known secrets out of any text, also where a server has quoted them. Short ones would hide too much else.
 pub fn conceal(text: &str, secrets: &std::collections::BTreeSet<String>) -> String {
-    let lines = secrets.iter().flat_map(|value| value.lines()).filter(|line| line.len() >= 6);
-    lines.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    replace_secrets(text, secrets, MASK)
+}
+
+pub fn replace_secrets<'a>(text: &str, secrets: impl IntoIterator<Item = &'a String>, mask: &str) -> String {
+    let lines = secrets.into_iter().flat_map(|value| value.lines()).filter(|line| line.len() >= 6);
+    let quoted = |line: &str| {
+        let json = Value::from(line).to_string();
+        json[1..json.len() - 1].to_owned()
+    };
+    let mut found: Vec<String> =
+        lines.flat_map(|line| [line.to_owned(), quoted(line)]).filter(|it| text.contains(it)).collect();
+    // One secret may be the start of another.
+    found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    found.iter().fold(text.to_owned(), |text, secret| text.replace(secret, mask))
 }
 
 /// A server's or a webhook's message about `object`, which may quote any of it.

@@ -1,4 +1,4 @@
-//! Work in the control plane's own cluster: etcd's membership, kubeadm's settings and kube-proxy.
+//! Work in the control plane's own cluster: etcd's membership, kubeadm's settings, kube-proxy and CoreDNS.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ use crate::api::{Json, Object, contract, names};
 use crate::controllers::edit;
 use crate::fleet::control_plane::quorum::{Departure, Peer, Roster, Silences};
 use crate::kubeadm::etcd::Etcd;
-use crate::kubeadm::settings;
+use crate::kubeadm::{coredns, settings};
 use crate::live::{Server, Write};
 
 const MANAGER: &str = "remuda-control-plane";
@@ -21,6 +21,7 @@ pub enum Chore {
     Etcd(String, Departure),
     Settings(Write),
     Proxy(Write),
+    Dns(Write),
 }
 
 impl fmt::Display for Chore {
@@ -30,6 +31,7 @@ impl fmt::Display for Chore {
             Self::Etcd(name, Departure::Remove { .. }) => write!(out, "removing the etcd member {name}"),
             Self::Settings(_) => write!(out, "updating kubeadm-config"),
             Self::Proxy(_) => write!(out, "updating kube-proxy"),
+            Self::Dns(_) => write!(out, "updating CoreDNS"),
         }
     }
 }
@@ -42,7 +44,7 @@ impl Chore {
                 Err(error) if !error.is_conflict() => Err(error.into()),
                 _ => Ok(workload.write(write, MANAGER, false).await.map(drop)?),
             },
-            Self::Proxy(write) => Ok(workload.write(write, MANAGER, false).await.map(drop)?),
+            Self::Proxy(write) | Self::Dns(write) => Ok(workload.write(write, MANAGER, false).await.map(drop)?),
         }
     }
 }
@@ -62,7 +64,7 @@ fn kubelet_access() -> Object {
 pub fn due(family: &Family, view: &View, silences: &Silences) -> Option<Chore> {
     let membership = view.roster.as_ref().ok().and_then(|roster| membership(family, roster, silences));
     let is_up = contract::is_initialized(family.stored);
-    membership.or_else(|| settings(family, view).filter(|_| is_up)).or_else(|| proxy(family, view).filter(|_| is_up))
+    membership.or_else(|| [settings, proxy, dns].into_iter().filter(|_| is_up).find_map(|chore| chore(family, view)))
 }
 
 /// It has been drained, and no other hook still needs it.
@@ -122,4 +124,16 @@ fn proxy(family: &Family, view: &View) -> Option<Chore> {
     edit::patch(set, |set| set.put(&pointer, format!("{repository}/kube-proxy:{}", version.replace('+', "_"))))
         .filter(|_| is_due)
         .map(Chore::Proxy)
+}
+
+/// After the machines, so that a rollout and a restart of the cluster's DNS do not coincide.
+fn dns(family: &Family, view: &View) -> Option<Chore> {
+    let (deployment, version) = (view.dns.as_ref()?, family.wanted.text("/spec/version")?);
+    let is_due = family.stored.annotation(names::SKIP_COREDNS).is_none()
+        && family.machines.iter().all(|it| it["spec"]["version"] == version);
+    let containers = deployment.items("/spec/template/spec/containers");
+    let index = containers.iter().position(|container| container["name"] == "coredns")?;
+    let pointer = format!("/spec/template/spec/containers/{index}/image");
+    let image = coredns::image(&family.wanted["spec"]["kubeadmConfigSpec"], deployment.text(&pointer)?)?;
+    edit::patch(deployment, |deployment| deployment.put(&pointer, image)).filter(|_| is_due).map(Chore::Dns)
 }

@@ -91,14 +91,25 @@ impl Controller for Machines {
                 synced = workload.write(&write, self.runner.manager).await;
             }
         }
+        // Its Node has to be found again, or for the first time, when the server has gone.
+        let leaving_id =
+            server.as_deref().and_then(contract::provider_id).filter(|_| machine.is_terminating() && !is_paused);
         let decide = |live: &Live, now: Timestamp| match live.get(key) {
             // What was observed above is about this version. A newer one brings another look.
             Some(current) if current.resource_version() == machine.resource_version() => {
-                decide(current, live, &view, &attempts, now)
+                decide(current, live, &view, leaving_id, &attempts, now)
             }
             _ => Decision::default(),
         };
         let next = self.runner.act(key, decide).await?;
+        // A move takes the finalizer off too, and its Nodes have to stay.
+        let was_tearing_down =
+            machine.is_terminating() && !is_paused && machine.has_finalizer(names::MACHINE_FINALIZER);
+        let is_torn_down =
+            cache.read(|live| live.get(key).is_none_or(|it| !it.has_finalizer(names::MACHINE_FINALIZER)));
+        if let Some(id) = contract::provider_id(&machine).filter(|_| was_tearing_down && is_torn_down) {
+            self.workloads.stragglers.expect(&cluster, id);
+        }
         Ok(synced.map(|()| next)?)
     }
 }
@@ -122,13 +133,19 @@ impl Machines {
     }
 }
 
-fn decide(machine: &Object, live: &Live, view: &NodeView, attempts: &Attempts, now: Timestamp) -> Decision {
+fn decide(
+    machine: &Object,
+    live: &Live,
+    view: &NodeView,
+    leaving_id: Option<&str>,
+    attempts: &Attempts,
+    now: Timestamp,
+) -> Decision {
     let cluster = machine.cluster().and_then(|cluster| live.get(&cluster)).map(|cluster| &**cluster);
     let is_paused = contract::is_paused(machine, cluster);
     let first_touch = edit::patch(machine, |machine| {
         machine.add_finalizer(names::MACHINE_FINALIZER);
-        // A Node that was found through the server has to be found again when that has gone.
-        if let Some(id) = view.node().and_then(contract::provider_id).filter(|_| !is_paused) {
+        if let Some(id) = leaving_id.filter(|_| contract::provider_id(machine).is_none()) {
             machine.put("/spec/providerID", id);
         }
         cluster

@@ -12,14 +12,16 @@ use crate::live::Live;
 pub const TEMPLATE: &str = "/spec/machineTemplate/spec/infrastructureRef";
 
 /// What a reconciler fills in, or changes without replacing a machine.
-const FREE: [&str; 6] = [
+const FREE: [&str; 5] = [
     "/clusterConfiguration/controlPlaneEndpoint",
     "/clusterConfiguration/dns",
-    "/clusterConfiguration/featureGates/ControlPlaneKubeletLocalMode",
     "/initConfiguration/timeouts/controlPlaneComponentHealthCheckSeconds",
     "/joinConfiguration/timeouts/controlPlaneComponentHealthCheckSeconds",
     "/joinConfiguration/discovery",
 ];
+
+/// A reconciler switches it on where it is unset. Switched off, it makes another machine.
+const LOCAL_MODE: &str = "/clusterConfiguration/featureGates/ControlPlaneKubeletLocalMode";
 
 const FORMER_DEFAULTS: [(&str, &str); 3] = [
     ("/format", "cloud-config"),
@@ -128,7 +130,7 @@ fn without(spec: &Value, half: &str) -> Value {
 fn essence(spec: &Value) -> Value {
     let mut spec = spec.clone();
     let defaults = FORMER_DEFAULTS.iter().filter(|(at, value)| spec.text(at) == Some(value)).map(|(at, _)| *at);
-    for pointer in defaults.chain(FREE).collect::<Vec<&str>>() {
+    for pointer in defaults.chain(FREE).chain(spec.flag(LOCAL_MODE).then_some(LOCAL_MODE)).collect::<Vec<&str>>() {
         spec.cut(pointer);
     }
     said("", &spec)

@@ -1,7 +1,8 @@
 //! Lets one cluster skip windows and pacing, once.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::api::event::event;
 use crate::api::json::child;
@@ -9,6 +10,13 @@ use crate::api::{Json, Key, Object, names};
 use crate::live::Write;
 use crate::plan::changes::DELETION_STAGE;
 use crate::plan::{Action, Cause, Change, FieldChange, Plan, Scene};
+
+/// What `remuda expedite` writes on a Cluster.
+#[derive(Deserialize)]
+pub struct Override {
+    until: Timestamp,
+    reason: String,
+}
 
 pub struct Consent<'a> {
     cluster: &'a Object,
@@ -29,13 +37,8 @@ pub fn consent<'a>(scene: Scene<'a>, cluster: &Key) -> Option<Consent<'a>> {
             reason: format!("`expedite` {} in remuda.yaml", entry.id),
         });
     }
-    let given: Value = serde_json::from_str(live.annotation(names::EXPEDITE)?).ok()?;
-    let reason = format!("`remuda expedite`: {}", given.text("/reason")?);
-    given.time("/until").filter(|until: &Timestamp| scene.now < *until).map(|_| Consent {
-        cluster: live,
-        id: None,
-        reason,
-    })
+    let Override { until, reason } = serde_json::from_str(live.annotation(names::EXPEDITE)?).ok()?;
+    (scene.now < until).then(|| Consent { cluster: live, id: None, reason: format!("`remuda expedite`: {reason}") })
 }
 
 impl Consent<'_> {

@@ -6,6 +6,7 @@ mod triggers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use expedite::Override;
 use jiff::Timestamp;
 use pool::{Candidate, Leap};
 pub use triggers::record;
@@ -90,10 +91,8 @@ fn judge<'a>(
             _ if is_ahead(pool) => above.map(|plane| Obstacle::ControlPlane(&plane.key)),
             _ if is_expedited => None,
             _ if busy.is_some() => busy.map(|plane| Obstacle::ControlPlane(&plane.key)),
-            _ if others.len() >= limits.max_pools_per_cluster.get() => {
-                others.first().map(|it| Obstacle::Sibling(&it.key))
-            }
-            _ if !active.contains(cluster) && active.len() >= limits.max_clusters.get() => {
+            _ if others.len() >= limits.max_pools_per_cluster => others.first().map(|it| Obstacle::Sibling(&it.key)),
+            _ if !active.contains(cluster) && active.len() >= limits.max_clusters => {
                 active.first().copied().map(Obstacle::Clusters)
             }
             _ => None,

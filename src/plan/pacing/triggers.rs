@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::api::reference::{Role, references};
 use crate::api::{Json, Object, kinds};
 use crate::plan::admitted::Admitted;
 use crate::plan::{Scene, Target, Targets};
@@ -39,6 +40,10 @@ fn pointers(pool: &Object) -> &'static [&'static str] {
         kind if kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::MACHINE_POOL => OF_WORKERS,
         kind if kind == kinds::CLUSTER && !pool["spec"]["topology"].is_null() => OF_TOPOLOGIES,
         kind if kind.is_control_plane() => OF_CONTROL_PLANES,
+        // Of another group, and so known for a control plane only by what it is made from.
+        kind if kind.name.ends_with("ControlPlane") && references(pool).iter().any(|it| it.role == Role::Template) => {
+            OF_CONTROL_PLANES
+        }
         _ => &[],
     }
 }

@@ -124,9 +124,10 @@ impl<'a> Binder<'a> {
         self.claims.entry(key.clone()).or_insert_with(|| declared.clone());
         self.revisions.entry(declared.clone()).or_default().insert(0, name.clone());
         self.place(declared, &name, history.used.first().map(String::as_str), room);
-        let was_edited = self.live(declared, &name).is_some_and(|live| self.adopt(declared, live));
+        let live = self.live(declared, &name);
+        let was_edited = live.is_some_and(|live| self.adopt(declared, live));
         if let Some(target) = self.targets.get_mut(&key) {
-            target.revision = Some(Revision::new(source, was_edited));
+            target.revision = Some(Revision::new(source, live, was_edited));
         }
         name
     }

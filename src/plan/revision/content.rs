@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::digest::digest;
+use crate::api::kubeadm::is_flag_list;
 use crate::api::reference::{Reference, Role, references};
 use crate::api::{Json, Key, Object};
 use crate::render::Desired;
@@ -45,18 +46,25 @@ pub fn without(spec: &Value, pointers: &[String]) -> Value {
 
 /// An empty list says nothing, and kubeadm's arguments have no order. An empty map can switch a feature on.
 pub fn canonical(value: &Value) -> Value {
+    canonical_within(value, false)
+}
+
+/// A control plane's Nodes get a taint unless `taints: []` says otherwise. A worker's get none either way.
+fn canonical_within(value: &Value, is_control_plane: bool) -> Value {
     match value {
         Value::Object(fields) => {
-            let said = fields.iter().filter(|(_, inner)| inner.as_array().is_none_or(|items| !items.is_empty()));
-            said.map(|(name, inner)| (name.clone(), in_order(name, canonical(inner)))).collect()
+            let says =
+                |(name, inner): &(&String, &Value)| **inner != json!([]) || is_control_plane && *name == "taints";
+            let tidy = |name: &String, inner| canonical_within(inner, is_control_plane || name == "kubeadmConfigSpec");
+            fields.iter().filter(says).map(|(name, inner)| (name.clone(), in_order(name, tidy(name, inner)))).collect()
         }
-        Value::Array(items) => items.iter().map(canonical).collect(),
+        Value::Array(items) => items.iter().map(|item| canonical_within(item, is_control_plane)).collect(),
         _ => value.clone(),
     }
 }
 
 pub fn in_order(field: &str, mut value: Value) -> Value {
-    if let Some(arguments) = value.as_array_mut().filter(|_| field == "extraArgs" || field.ends_with("ExtraArgs")) {
+    if let Some(arguments) = value.as_array_mut().filter(|_| is_flag_list(field)) {
         arguments.sort_by_cached_key(|argument| argument.text("/name").map(str::to_owned));
     }
     value

@@ -2,12 +2,16 @@
 
 use serde_json::Value;
 
-use super::Revision;
 use super::content::{canonical, fingerprinted, in_order, without};
+use super::{Format, Revision};
+use crate::api::digest::digest;
 use crate::api::json::{child, is_zero, steps};
-use crate::api::{Json, Object};
+use crate::api::kubeadm::drop_idle_switches;
+use crate::api::normalize::normalize;
+use crate::api::{Json, Object, names};
 use crate::plan::diff::is_same;
 use crate::plan::fields::Holders;
+use crate::plan::spelling::may_be_filled;
 use crate::render::config::Config;
 
 #[derive(Default)]
@@ -30,16 +34,22 @@ pub fn likeness(declared: &Object, live: &Object, free: &[String], manager: &str
 }
 
 pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager: &str) -> bool {
-    let against_live = || likeness(declared, live, free, manager);
-    let Some(record) = Revision::of(live) else { return !against_live().differs };
-    let (then, now) = (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
-    if then == now {
+    let Some(record) = Revision::of(live) else { return !likeness(declared, live, free, manager).differs };
+    let mut declared = declared.clone();
+    if record.format == Format::WithoutNulls && has_null(&declared["spec"]) {
+        normalize(&mut declared);
+    }
+    let (mut then, mut now) = (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
+    if declared.kind().is_kubeadms() {
+        [&mut then, &mut now].into_iter().for_each(drop_idle_switches);
+    }
+    if then == now || was_applied(&declared, live) {
         return true;
     }
-    let Likeness { differs, extra, .. } = against_live();
+    let Likeness { differs, extra, .. } = likeness(&declared, live, free, manager);
     if record.api_version != declared.api_version() {
         // The record is in another layout, but a field that kept its place and left Git was removed.
-        return !differs && !extra.iter().any(|pointer| then.at(&pointer["/spec".len()..]).is_some());
+        return !differs && !extra.iter().any(|pointer| then.at(&pointer["/spec".len()..]).is_some_and(|it| it != ""));
     }
     // Writing out a value that the template has had all along changes no machine.
     let mut added = Vec::new();
@@ -48,6 +58,20 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
     let was_there =
         |pointer: &String| live.at(pointer).is_some() && (record.was_edited || !holders.at(live, pointer).is_by_hand());
     only_adds("/spec", &then, &now, &mut added) && !differs && added.iter().all(was_there)
+}
+
+fn has_null(value: &Value) -> bool {
+    value.is_null() || value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)).any(has_null)
+}
+
+/// Whether Git says to the letter what it said at the last apply. Then no change to the rules here can replace a machine.
+fn was_applied(declared: &Object, live: &Object) -> bool {
+    let mut sent = declared.clone();
+    let records = [names::OWNER, names::ADMITTED, names::REVISION].map(|name| child("/metadata/annotations", name));
+    for pointer in records.iter().map(String::as_str).chain(["/metadata/name"]) {
+        live.at(pointer).into_iter().for_each(|value| sent.put(pointer, value.clone()));
+    }
+    live.annotation(names::APPLIED) == Some(&digest(&sent, 16))
 }
 
 fn only_adds(pointer: &str, then: &Value, now: &Value, added: &mut Vec<String>) -> bool {
@@ -92,6 +116,12 @@ impl Likeness {
                 }
                 self.differs |= items.next().is_some();
             }
+            // A webhook fills in what Git leaves empty.
+            (Value::String(text), Some(Value::String(filled)))
+                if text.is_empty() && !filled.is_empty() && steps(pointer).all(|step| may_be_filled(&step)) =>
+            {
+                self.only_live(pointer.to_owned(), holders);
+            }
             (_, Some(live)) => self.differs |= !is_same(declared, live),
             (_, None) => self.differs |= !was_dropped(declared, holders),
         }
@@ -110,6 +140,7 @@ fn was_dropped(declared: &Value, holders: &Holders) -> bool {
             fields.iter().all(|(name, inner)| was_dropped(inner, &holders.field(name)))
         }
         Value::Object(_) => holders.is_held(),
+        Value::Null | Value::Array(_) => is_zero(declared) && holders.is_held(),
         _ => is_zero(declared) && (holders.is_held() || !holders.is_tracked),
     }
 }
@@ -122,6 +153,14 @@ pub fn conform(wanted: &mut Object, live: &Object, config: &Config, manager: &st
     let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
     if let Some(spec) = wanted.get_mut("spec") {
         speller.spell("/spec", spec, &live["spec"], &Holders::of(&live.managed_fields(), manager).field("spec"));
+    }
+}
+
+/// Only nulls and empty lists, in maps that are there for their sake.
+fn says_nothing(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => !fields.is_empty() && fields.values().all(says_nothing),
+        _ => value.is_null() || *value == Value::Array(Vec::new()),
     }
 }
 
@@ -139,7 +178,7 @@ impl Speller {
                     _ if self.in_place.contains(&at) => {}
                     Some(live) => self.spell(&at, inner, live, &holders),
                     None => {
-                        return holders.is_ours() || !(was_dropped(inner, &holders) || *inner == Value::Array(vec![]));
+                        return holders.is_ours() || !(was_dropped(inner, &holders) || says_nothing(inner));
                     }
                 }
                 true

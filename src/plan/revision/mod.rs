@@ -10,16 +10,36 @@ use serde_json::Value;
 pub use bind::bind;
 pub use likeness::conform;
 
-use super::owner::owner;
-use crate::api::{Object, names};
+use super::records;
+use crate::api::{Object, exemption, names, switch};
 
-const FORMAT: u32 = 1;
+/// In the first format, a null in a free-form value was neither recorded nor sent.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+enum Format {
+    WithoutNulls = 1,
+    WithNulls = 2,
+}
+
+impl TryFrom<u32> for Format {
+    type Error = &'static str;
+
+    fn try_from(number: u32) -> Result<Self, Self::Error> {
+        [Self::WithoutNulls, Self::WithNulls].into_iter().find(|it| *it as u32 == number).ok_or("an unknown format")
+    }
+}
+
+impl From<Format> for u32 {
+    fn from(format: Format) -> Self {
+        format as Self
+    }
+}
 
 /// What Git said when a live template was last bound, kept on that template.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Revision {
-    format: u32,
+    format: Format,
     /// Its name in Git.
     pub template: String,
     api_version: String,
@@ -30,14 +50,16 @@ pub struct Revision {
     pub was_edited: bool,
 }
 
+/// An edit makes no new revision.
 pub fn is_edited_in_place(template: &Object) -> bool {
-    template.annotation(names::ROTATE).is_some_and(|value| value.eq_ignore_ascii_case("false"))
+    template.annotation(names::ROTATE).and_then(switch::read) == Some(false) || exemption::is_never_updated(template)
 }
 
 impl Revision {
-    fn new(declared: &Object, was_edited: bool) -> Self {
+    /// A live template keeps the format of its record, so that an upgrade of Remuda has nothing to write.
+    fn new(declared: &Object, live: Option<&Object>, was_edited: bool) -> Self {
         Self {
-            format: FORMAT,
+            format: live.and_then(Self::of).map_or(Format::WithNulls, |record| record.format),
             template: declared.name().to_owned(),
             api_version: declared.api_version().to_owned(),
             spec: content::fingerprinted(&content::canonical(&declared["spec"])),
@@ -46,7 +68,6 @@ impl Revision {
     }
 
     pub fn of(live: &Object) -> Option<Self> {
-        let text = owner(live).and(live.annotation(names::REVISION))?;
-        serde_json::from_str(text).ok().filter(|revision: &Self| revision.format == FORMAT)
+        records::read(live, names::REVISION)?.ok()
     }
 }

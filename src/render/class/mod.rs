@@ -109,6 +109,6 @@ impl Compiler<'_> {
         let others = (1..).map(|count: u32| key.renamed(&format!("{}-class-{count}", key.name)));
         let key =
             [key.clone()].into_iter().chain(others).find(|key| self.taken.insert(key.clone())).unwrap_or(key.clone());
-        self.made.push_mut(Manifest { object: crate::api::Object::new(&key, version), origin, is_sealed: false })
+        self.made.push_mut(Manifest::new(crate::api::Object::new(&key, version), origin))
     }
 }

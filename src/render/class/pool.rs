@@ -59,7 +59,7 @@ impl Compiler<'_> {
         }
         let may_be_wrong =
             !reference["spec"].is_null() && reference["capacity"].is_null() && !class.capacity.is_empty();
-        if may_be_wrong && pool.object.annotation(names::AUTOSCALER_MIN).is_some() {
+        if may_be_wrong && pool.object.annotation(names::AUTOSCALER_MAX).is_some() {
             let message =
                 "it overrides its class's spec but not its capacity, which the autoscaler trusts; add `capacity` here";
             self.warnings.push(pool.problem(pointer, message));

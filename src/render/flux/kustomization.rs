@@ -1,9 +1,12 @@
 //! What a Flux Kustomization makes of its folder.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::Inputs;
-use crate::api::Json;
+use crate::api::{Json, Kind, Problem};
+use crate::render::desired::Unread;
 use crate::render::kustomize::Overlay;
 use crate::render::parts::{Part, Prepared, Reader, Used};
 use crate::render::{Findings, Manifest, Variables, documents, read_text};
@@ -25,7 +28,8 @@ pub const FIELDS: &[&str] = &[
 pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs, used: &mut Used, part: &mut Part) {
     let spec = &manifest.object["spec"];
     let variables = variables(reader, manifest, inputs, &mut part.findings);
-    let variables = (!variables.is_empty()).then_some(&variables);
+    let is_always = spec["postBuild"]["substituteStrategy"] == "Always";
+    let variables = (!variables.is_empty() || is_always || reader.options.has_variable_file).then_some(&variables);
     let mut settings = json!({});
     for field in ["images", "namePrefix", "nameSuffix", "patches", "targetNamespace"] {
         spec.get(field).into_iter().for_each(|value| settings[field.replace("targetN", "n")] = value.clone());
@@ -47,11 +51,40 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
         used.0.extend(overlay.used.iter().cloned());
         part.manifests = overlay.build(variables, &mut part.findings);
     }
+    doubt_unread_sources(reader, manifest, inputs, part);
     for made in &mut part.manifests {
         for map in ["labels", "annotations"] {
             for (name, value) in spec["commonMetadata"][map].entries("") {
                 made.object.put(&crate::api::json::child(&format!("/metadata/{map}"), name), value.clone());
             }
+        }
+    }
+}
+
+/// Flux would read them from the cluster, and any variable that has no value here might have one there.
+fn doubt_unread_sources(reader: Reader, manifest: &Manifest, inputs: &Inputs, part: &mut Part) {
+    let sources = manifest.object.items("/spec/postBuild/substituteFrom").iter().enumerate();
+    for (index, source) in sources.filter(|(_, source)| inputs.data(&manifest.object, source).is_none()) {
+        let unset: BTreeSet<String> = part.manifests.iter().flat_map(Manifest::unset_variables).collect();
+        let text = |pointer: &str| source.text(pointer).unwrap_or_default();
+        let key = Kind::new("", text("/kind")).key(&super::key(&manifest.object).namespace, text("/name"));
+        let lack = match Vec::from_iter(unset).join(", ") {
+            names if names.is_empty() => names,
+            names => format!(", and may have a value for {names}"),
+        };
+        let message = format!(
+            "its variables come from {}, which is not in Git{lack}; commit that, or pass them with --var-file",
+            key.name
+        );
+        // About no one object, since it has to hold back all that the Kustomization makes.
+        let problem =
+            Problem { object: None, ..manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message) };
+        let is_made_up_for =
+            lack.is_empty() && (!reader.options.variables.is_empty() || reader.options.has_variable_file);
+        match source.flag("/optional") {
+            true if !lack.is_empty() => part.findings.unread.push(Unread { source: key, problem }),
+            false if !is_made_up_for => part.findings.errors.push(problem),
+            _ => part.findings.warnings.push(problem),
         }
     }
 }
@@ -71,17 +104,8 @@ fn is_resource(reader: Reader, path: &str, item: &Prepared) -> bool {
 
 fn variables(reader: Reader, manifest: &Manifest, inputs: &Inputs, findings: &mut Findings) -> Variables {
     let (object, mut variables) = (&manifest.object, reader.options.variables.clone());
-    for (index, source) in object.items("/spec/postBuild/substituteFrom").iter().enumerate() {
-        let Some(data) = inputs.data(object, source) else {
-            let name = source.text("/name").unwrap_or_default();
-            let message = format!(
-                "its variables come from {name}, which is not in Git; commit that, or pass them with --var-file"
-            );
-            let is_needed = !source.flag("/optional") && reader.options.variables.is_empty();
-            let problems = if is_needed { &mut findings.errors } else { &mut findings.warnings };
-            problems.push(manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message));
-            continue;
-        };
+    for source in object.items("/spec/postBuild/substituteFrom") {
+        let Some(data) = inputs.data(object, source) else { continue };
         findings.confidential.extend(data.values().filter(|_| source["kind"] == "Secret").cloned());
         // Flux takes line breaks out of these.
         variables.extend(data.into_iter().map(|(name, value)| (name, value.replace('\n', ""))));

@@ -2,23 +2,23 @@
 
 mod kustomization;
 mod release;
+mod source;
 
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
+use self::source::{Identity, identify};
 use super::parts::{Part, Reader, Used};
 use super::{Manifest, Variables};
 use crate::api::problem::Problem;
-use crate::api::{Json, Key, Kind, Object, kinds};
+use crate::api::{Json, Key, Kind, Object, exemption, kinds, names};
 use crate::source::{Entry, path};
 
 const KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", "Kustomization");
 const RELEASE: Kind = Kind::fixed("helm.toolkit.fluxcd.io", "HelmRelease");
 const REPOSITORY: Kind = Kind::fixed("source.toolkit.fluxcd.io", "GitRepository");
-/// The source that `flux bootstrap` makes for the repository which it is run on.
-const OWN_SOURCE: &str = "flux-system";
 const MAX_OBJECTS: usize = 10_000;
 
 /// Fields that say when and as whom Flux applies, and not what.
@@ -140,12 +140,9 @@ fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs, used: &mut Used)
             .push(manifest.problem(pointers(object).1, "there is no such folder in the repository; correct the path"));
         return part;
     };
-    let source = object.text(&format!("{}/name", pointers(object).0)).unwrap_or_default();
-    if source != OWN_SOURCE && !inputs.0.contains_key(&REPOSITORY.key(OWN_SOURCE, OWN_SOURCE)) {
-        let message = format!(
-            "its GitRepository {source} is taken to be this repository, which has the folder; if it is another, list this file in .remudaignore"
-        );
-        part.findings.warnings.push(manifest.problem("", message));
+    if let Some((source, Identity::Doubtful(doubt))) = source(reader, object, inputs) {
+        part.findings.errors.push(manifest.problem(pointers(object).0, doubt.explain(&source)));
+        return part;
     }
     let known = if object.is(&RELEASE) { release::FIELDS } else { kustomization::FIELDS };
     for (field, _) in
@@ -160,14 +157,51 @@ fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs, used: &mut Used)
         true => release::expand(reader, manifest, &folder, inputs, used, &mut part),
         false => kustomization::expand(reader, manifest, &folder, inputs, used, &mut part),
     }
-    for made in &mut part.manifests {
-        if object.flag("/spec/suspend") {
-            made.object.annotate("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
-        } else if object["spec"]["prune"] == false && !made.object.kind().is_template() {
-            made.object.annotate("kustomize.toolkit.fluxcd.io/prune", "disabled");
-        }
-    }
+    part.manifests.iter_mut().for_each(|made| pass_on_exemptions(object, &mut made.object));
+    part.findings.kustomizations.extend(object.is(&KUSTOMIZATION).then(|| key(object).path()));
     part
+}
+
+/// What Flux is told to leave alone is marked so on each object, where it outlasts the Flux object.
+fn pass_on_exemptions(flux: &Object, made: &mut Object) {
+    let spec = &flux["spec"];
+    if flux.flag("/spec/suspend") {
+        made.annotate(exemption::FLUX_RECONCILE, "disabled");
+    } else if made.kind().is_template() {
+        return;
+    } else if spec["prune"] == false {
+        made.annotate(exemption::FLUX_PRUNE, "disabled");
+    } else if spec["deletionPolicy"] == "Orphan" {
+        made.annotate(names::OUTLIVES, &key(flux).path());
+    }
+    if matches!(spec["driftDetection"]["mode"].as_str(), Some("disabled" | "warn")) {
+        made.annotate(exemption::FLUX_DRIFT, "disabled");
+    }
+    let rules = spec.items("/driftDetection/ignore").iter().filter(|rule| may_select(&rule["target"], made));
+    let paths: Vec<&Value> = rules.flat_map(|rule| rule.items("/paths")).collect();
+    if paths.iter().any(|path| *path == "") {
+        made.annotate(exemption::FLUX_DRIFT, "disabled");
+    } else if !paths.is_empty() {
+        made.annotate(names::DRIFT_IGNORED, &serde_json::json!(paths).to_string());
+    }
+}
+
+/// Selectors of labels and annotations are taken to match, which leaves more drift alone and overwrites nothing.
+fn may_select(target: &Value, object: &Object) -> bool {
+    let Key { kind, namespace, name } = object.identity();
+    let facts = [
+        ("group", &*kind.group),
+        ("version", object.version()),
+        ("kind", &kind.name),
+        ("namespace", namespace),
+        ("name", name),
+    ];
+    facts.into_iter().all(|(field, fact)| {
+        let pattern = target[field].as_str().filter(|pattern| !pattern.is_empty());
+        pattern
+            .and_then(|pattern| regex::Regex::new(&format!("^(?:{pattern})$")).ok())
+            .is_none_or(|it| it.is_match(fact))
+    })
 }
 
 /// Where an object names its source, and its folder in that.
@@ -181,24 +215,23 @@ fn pointers(object: &Object) -> (&'static str, &'static str) {
 /// It is for another cluster, or from another repository.
 fn is_left_to_flux(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> bool {
     let object = &manifest.object;
-    let source = object.at(pointers(object).0).unwrap_or(&Value::Null);
-    let is_own = source["kind"] == *REPOSITORY.name && source["name"] == OWN_SOURCE;
+    let is_own = source(reader, object, inputs).is_some_and(|(_, identity)| identity == Identity::Own);
     !object["spec"]["kubeConfig"].is_null() || !is_own && folder(reader, manifest, inputs).is_none()
 }
 
-/// A checkout does not know its URL, so a GitRepository is taken to be this one unless something says that it is not.
-fn folder(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> Option<String> {
-    let (object, (source, at)) = (&manifest.object, pointers(&manifest.object));
-    let source = object.at(source).filter(|source| source["kind"] == *REPOSITORY.name)?;
-    let url = |key: Key| {
-        let url = inputs.0.get(&key)?.text("/spec/url")?.trim_end_matches('/').trim_end_matches(".git");
-        Some(url.rsplit(['/', ':']).take(2).collect::<Vec<&str>>())
-    };
+/// `None` for a source that is no GitRepository.
+fn source(reader: Reader, object: &Object, inputs: &Inputs) -> Option<(Key, Identity)> {
+    let source = object.at(pointers(object).0).filter(|source| source["kind"] == *REPOSITORY.name)?;
     let named = REPOSITORY.key(source.text("/namespace").unwrap_or(&key(object).namespace), source.text("/name")?);
-    if url(named).zip(url(REPOSITORY.key(OWN_SOURCE, OWN_SOURCE))).is_some_and(|(named, own)| named != own) {
-        return None;
-    }
-    in_repository(reader, object.text(at).unwrap_or_default())
+    let identity = identify(reader, &named, inputs);
+    Some((named, identity))
+}
+
+/// The folder of this repository that it means, or may mean.
+fn folder(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> Option<String> {
+    let object = &manifest.object;
+    source(reader, object, inputs).filter(|(_, identity)| *identity != Identity::Foreign)?;
+    in_repository(reader, object.text(pointers(object).1).unwrap_or_default())
 }
 
 fn in_repository(reader: Reader, path: &str) -> Option<String> {

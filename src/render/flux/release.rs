@@ -8,6 +8,7 @@ use crate::api::json::{from_dotted, leaves};
 use crate::api::problem::Problem;
 use crate::render::helm::{Chart, Release};
 use crate::render::parts::{Part, Reader, Used};
+use crate::render::substitution::Substitution;
 use crate::render::{Manifest, documents, read_text, sops, yaml};
 
 pub const FIELDS: &[&str] = &["chart", "releaseName", "targetNamespace", "values", "valuesFrom"];
@@ -19,11 +20,14 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
     for file in files.iter().filter_map(Value::as_str) {
         if reader.snapshot.is_file(file) || !object.flag("/spec/chart/spec/ignoreMissingValuesFiles") {
             let text = findings.attempt(read_text(reader.snapshot, file));
-            values.extend(text.and_then(|text| documents::values(file, &text, None, findings)));
+            values.extend(
+                text.and_then(|text| documents::values(file, &text, None, findings)).map(|it| it.object.into()),
+            );
         }
     }
     // A value for one path wins over the inline ones, which win over whole files.
-    let mut single = Vec::new();
+    let (mut single, mut substitution) = (Vec::new(), Substitution::default());
+    substitution.absorb_values(manifest);
     for (index, source) in object.items("/spec/valuesFrom").iter().enumerate() {
         let fault = |message: String| manifest.problem(&format!("/spec/valuesFrom/{index}"), message);
         let (name, key) =
@@ -38,6 +42,9 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
         let strings = layer.iter().flat_map(|layer| leaves(layer, |_| source["kind"] == "Secret"));
         findings.confidential.extend(strings.map(|(_, text)| text.to_owned()));
         layers.extend(layer);
+        if source["kind"] == "Secret" {
+            substitution.values.insert(format!("{name}.{key}"), text);
+        }
     }
     values.extend(object["spec"].get("values").cloned().into_iter().chain(single));
     let target = object.text("/spec/targetNamespace");
@@ -47,6 +54,7 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
         namespace: target.map_or(super::key(object).namespace, str::to_owned),
         replaces_defaults: !files.is_empty(),
         values,
+        substitution,
     };
     let chart = Chart::stage(reader, folder);
     used.0.extend(chart.used.iter().cloned());

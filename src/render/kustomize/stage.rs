@@ -12,7 +12,7 @@ use crate::api::problem::Problem;
 use crate::api::{Json, Object};
 use crate::render::parts::Reader;
 use crate::render::substitute::Quoting;
-use crate::render::{Findings, Origin, documents, read_bytes, read_text, yaml};
+use crate::render::{Findings, Origin, documents, read_bytes, read_text, sops, yaml};
 use crate::source::{Entry, path};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -98,7 +98,18 @@ impl<'a> Overlay<'a> {
             file.ok_or_else(|| Problem::in_file(folder, "an overlay uses this folder; add a kustomization.yaml"))?;
         let text = read_text(snapshot, &file)?;
         self.quoting.learn(&text);
-        Origin::parse(&file, &text)
+        let (settings, origin) = Origin::parse(&file, &text)?;
+        // kustomize refuses it too, but not the copy, to which settings are added.
+        let says = |(name, value): (&String, &Value)| {
+            name != "apiVersion" && name != "kind" && !value.is_null() && value != ""
+        };
+        if !settings.entries("").any(says) {
+            return Err(Problem::in_file(
+                &file,
+                "this kustomization is empty; list its resources, or write `resources: []`",
+            ));
+        }
+        Ok((settings, origin))
     }
 
     fn slot(&mut self, origin: &Origin) -> String {
@@ -235,8 +246,10 @@ impl<'a> Overlay<'a> {
     fn data(&mut self, site: Site, pointer: &str, entry: &str) -> Result<String, Problem> {
         let (key, relative) = entry.split_at(entry.find('=').map_or(0, |at| at + 1));
         let (file, _) = self.locate(site, pointer, relative)?;
-        let bytes = read_bytes(self.reader.snapshot, &file)?;
+        let mut bytes = read_bytes(self.reader.snapshot, &file)?;
         if !pointer.starts_with("/configMapGenerator") {
+            let opened = sops::open_file(&file, &bytes, &self.reader.options.keys);
+            bytes = opened.map_err(|fault| Problem::in_file(&file, fault.to_string()))?.unwrap_or(bytes);
             self.hide(&String::from_utf8_lossy(&bytes));
         }
         // The file's own name is the default key.

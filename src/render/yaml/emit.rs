@@ -65,9 +65,10 @@ fn inline(text: &str) -> String {
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && scalar::resolve(text).is_some_and(|value| value.is_string());
-    if is_plain {
-        return text.to_owned();
-    }
+    if is_plain { text.to_owned() } else { quoted(text) }
+}
+
+pub fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
         match character {

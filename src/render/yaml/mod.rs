@@ -5,7 +5,7 @@ mod parse;
 mod scalar;
 mod split;
 
-pub use emit::emit;
+pub use emit::{emit, quoted};
 pub use parse::{Error, Fault, Node, Shape, parse};
 pub use split::{Chunk, split};
 

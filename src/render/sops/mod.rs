@@ -1,5 +1,8 @@
 //! Secrets encrypted by SOPS for an age key.
 
+mod file;
+mod seal;
+
 use std::io::Read;
 use std::sync::Arc;
 
@@ -11,11 +14,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{Context, SHA256, SHA512, digest};
 use serde_json::Value;
 
-use super::Manifest;
+pub use self::file::open_file;
+pub use self::seal::seal;
 use super::yaml::{Node, Shape};
-use crate::api::json::{child, dotted, leaves};
-use crate::api::problem::Problem;
-use crate::api::{Json, kinds};
+use crate::api::Json;
 
 /// Stands for a value that could not be decrypted. It is no base64, so no server takes it as a Secret's data.
 pub const PLACEHOLDER: &str = "(sops-encrypted)";
@@ -70,10 +72,23 @@ pub fn mac(document: &Node) -> Option<&Value> {
 
 /// Decrypts documents that share a MAC. Without a key that fits, their values become placeholders.
 pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
-    let metadata = documents.first().and_then(|first| first.get("sops")).cloned().map(Node::into_value);
-    let metadata = metadata.unwrap_or_default();
+    let opened = open_trees(&metadata(&documents), documents, keys)?;
+    if opened.iter().any(|document| document["kind"] == PLACEHOLDER) {
+        return Err(Fault::Opaque);
+    }
+    if opened.iter().any(|document| document["kind"] != "Secret") {
+        return Err(Fault::NoSecret);
+    }
+    Ok(opened)
+}
+
+fn metadata(documents: &[Node]) -> Value {
+    documents.first().and_then(|first| first.get("sops")).cloned().map(Node::into_value).unwrap_or_default()
+}
+
+fn open_trees(metadata: &Value, documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
     let mut opener = Opener {
-        cipher: keys.cipher(&metadata),
+        cipher: keys.cipher(metadata),
         hash: Context::new(&SHA512),
         covers_plain: !metadata.flag("/mac_only_encrypted"),
     };
@@ -87,20 +102,14 @@ pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
         }
         opened.push(opener.value("", document)?);
     }
-    if opened.iter().any(|document| document["kind"] == PLACEHOLDER) {
-        return Err(Fault::Opaque);
-    }
-    if opened.iter().any(|document| document["kind"] != "Secret") {
-        return Err(Fault::NoSecret);
-    }
-    if let Some(cipher) = &opener.cipher {
-        let text = |field: &str| metadata[field].as_str().unwrap_or_default();
-        let stated = decrypt(cipher, text("mac"), text("lastmodified"));
-        if stated != Some(hex::encode_upper(opener.hash.finish())) {
-            return Err(Fault::Tampered);
-        }
-    }
+    opener.cipher.iter().try_for_each(|cipher| verify(cipher, metadata, opener.hash.clone()))?;
     Ok(opened)
+}
+
+fn verify(cipher: &Cipher, metadata: &Value, hash: Context) -> Result<(), Fault> {
+    let text = |field: &str| metadata[field].as_str().unwrap_or_default();
+    let stated = decrypt(cipher, text("mac"), text("lastmodified"));
+    (stated == Some(hex::encode_upper(hash.finish()).into_bytes())).then_some(()).ok_or(Fault::Tampered)
 }
 
 struct Opener {
@@ -125,7 +134,9 @@ impl Opener {
             }
             Shape::Scalar(Value::String(text)) if text.starts_with(PREFIX) => {
                 let Some(cipher) = &self.cipher else { return Ok(PLACEHOLDER.into()) };
-                let plain = decrypt(cipher, &text, path).ok_or(Fault::Tampered)?;
+                let plain = decrypt(cipher, &text, path)
+                    .and_then(|bytes| String::from_utf8(bytes).ok())
+                    .ok_or(Fault::Tampered)?;
                 self.hash.update(plain.as_bytes());
                 let is_text = text.ends_with(",type:str]");
                 Ok(serde_json::from_str(&plain.to_lowercase()).ok().filter(|_| !is_text).unwrap_or(plain.into()))
@@ -148,40 +159,10 @@ impl Opener {
     }
 }
 
-fn decrypt(cipher: &Cipher, text: &str, context: &str) -> Option<String> {
+fn decrypt(cipher: &Cipher, text: &str, context: &str) -> Option<Vec<u8>> {
     let mut fields = text.strip_prefix(PREFIX)?.split(',');
     let mut next = |name: &str| BASE64_STANDARD.decode(fields.next()?.strip_prefix(name)?).ok();
     let (data, nonce, tag) = (next("data:")?, next("iv:")?, next("tag:")?);
     let payload = Payload { msg: &[data, tag].concat(), aad: context.as_bytes() };
-    String::from_utf8(cipher.decrypt(nonce.as_slice().try_into().ok()?, payload).ok()?).ok()
-}
-
-/// Marks a Secret that has placeholders. Anything else that is still encrypted is an error, however it got here.
-pub fn seal(manifest: &mut Manifest) -> Option<Problem> {
-    let is_secret = manifest.object.is(&kinds::SECRET);
-    let is_ciphertext = |pointer: &str, text: &str| {
-        let decoded = (is_secret && pointer.starts_with("/data/")).then(|| BASE64_STANDARD.decode(text).ok()).flatten();
-        text.starts_with(PREFIX) || decoded.is_some_and(|bytes| String::from_utf8_lossy(&bytes).contains(PREFIX))
-    };
-    let mut hidden = Vec::new();
-    for (pointer, text) in leaves(&manifest.object, |text| is_secret || text.contains(['[', '('])) {
-        let is_data = is_secret && (pointer.starts_with("/data/") || pointer.starts_with("/stringData/"));
-        if is_ciphertext(&pointer, text) {
-            let message = format!(
-                "`{}` is SOPS ciphertext, which is never applied; encrypt a whole Secret manifest, and keep its `sops` block",
-                dotted(&pointer)
-            );
-            return Some(manifest.problem(&pointer, message));
-        } else if text.contains(PLACEHOLDER) && !is_data {
-            return Some(manifest.problem(&pointer, format!("`{}` is encrypted; {KEY_ADVICE}", dotted(&pointer))));
-        }
-        hidden.extend(text.contains(PLACEHOLDER).then_some(pointer));
-    }
-    for pointer in hidden {
-        manifest.is_sealed = true;
-        manifest.object.cut(&pointer);
-        let name = crate::api::json::steps(&pointer).last().unwrap_or_default();
-        manifest.object.put(&child("/data", &name), PLACEHOLDER);
-    }
-    None
+    cipher.decrypt(nonce.as_slice().try_into().ok()?, payload).ok()
 }

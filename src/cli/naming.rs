@@ -1,0 +1,47 @@
+//! How a command line names a Cluster.
+
+use std::str::FromStr;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::api::{Key, kinds, names};
+use crate::live::Server;
+
+#[derive(Clone)]
+pub struct ClusterName {
+    namespace: Option<String>,
+    name: String,
+}
+
+impl FromStr for ClusterName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (namespace, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
+        let is_valid = namespace.is_none_or(names::is_dns_label) && names::is_dns_subdomain(name);
+        let named = Self { namespace: namespace.map(str::to_owned), name: name.to_owned() };
+        is_valid.then_some(named).ok_or("name a Cluster as NAMESPACE/NAME")
+    }
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// The namespace of a Cluster that is named without one [default: the context's]
+    #[arg(short, long, value_parser = namespace)]
+    pub namespace: Option<String>,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    names::is_dns_label(text).then(|| text.to_owned()).ok_or("Kubernetes allows no such namespace")
+}
+
+impl Scope {
+    pub fn resolve(&self, ClusterName { namespace, name }: &ClusterName, server: &Server) -> Result<Key> {
+        if let Some((named, flag)) = namespace.as_ref().zip(self.namespace.as_ref()) {
+            ensure!(named == flag, "{named}/{name} is not in the namespace {flag}; leave out -n");
+        }
+        let namespace = namespace.as_deref().or(self.namespace.as_deref()).unwrap_or(server.context_namespace());
+        Ok(kinds::CLUSTER.key(namespace, name))
+    }
+}
