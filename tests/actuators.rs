@@ -37,6 +37,19 @@ impl Cloud {
             .collect()
     }
 
+    /// A running instance that no Machine has. Its identity ends as given.
+    fn plant(&self, id: &str, ending: &str, more: Value) {
+        let mut record = json!({"identity": format!("{id}{ending}"), "name": id, "cluster": "default/quickstart", "role": "machine",
+            "providerID": format!("cloud://{id}"), "state": "running", "born": 0});
+        more.as_object().unwrap().iter().for_each(|(name, value)| record[name] = value.clone());
+        self.set(&format!("{id}.json"), &record.to_string());
+    }
+
+    fn until_swept(&self, times: usize) {
+        let before = self.calls("list").len();
+        until("orphans have been looked for", || self.calls("list").len() >= before + times);
+    }
+
     fn conformance(&self, flags: &[&str]) -> Outcome {
         self.set("credentials", &format!("CLOUD={}\r\n", self.0.path().display()));
         let (program, credentials) = (format!("{PROGRAMS}/cloud.py"), self.file("credentials"));
@@ -76,6 +89,10 @@ fn is_up(lab: &Lab) -> bool {
     matches!(&lab.list("ExecMachine")[..], [only] if condition(only, "Ready")["status"] == "True" && !is_deleting(only))
 }
 
+fn brand(lab: &Lab) -> String {
+    lab.get("Cluster", "quickstart")["metadata"]["annotations"]["remuda.dev/brand"].as_str().unwrap().to_owned()
+}
+
 #[test]
 fn sound_actuators_pass_conformance_and_broken_ones_fail_by_clause() {
     assert_has(&remuda(&["actuator", "test", "sim"]).exits(0).out, &["ok   A8", "ok   A10", "ok   A11"]);
@@ -86,6 +103,7 @@ fn sound_actuators_pass_conformance_and_broken_ones_fail_by_clause() {
     for (fault, expected) in [
         ("floods", "FAIL A2"),
         ("never-starts", "FAIL A3"),
+        ("lose-after-create", "FAIL A3"),
         ("lists-too-late", "FAIL A4"),
         ("finds-by-name", "FAIL A6"),
         ("lists-nothing", "FAIL A7"),
@@ -95,7 +113,9 @@ fn sound_actuators_pass_conformance_and_broken_ones_fail_by_clause() {
     ] {
         let cloud = Cloud::new().unwrap();
         cloud.set(fault, "");
-        assert_has(&cloud.conformance(&[]).exits(2).out, &[expected]);
+        let said = cloud.conformance(&[]).exits(2).out;
+        assert_has(&said, &[expected]);
+        cloud.instances().iter().for_each(|left| assert_has(&said, &[left["identity"].as_str().unwrap(), "by hand"]));
     }
 }
 
@@ -214,14 +234,9 @@ fn orphans_are_reported_and_removed_only_on_request_and_from_complete_lists() {
     lab.sync(&cloud.fleet(""));
     until("it is up", || is_up(&lab));
     drop(first);
-    for (id, cluster, released) in [
-        ("stray", "default/quickstart", false),
-        ("kept", "default/quickstart", true),
-        ("foreign", "other/cluster", false),
-    ] {
-        let record = json!({"identity": id, "name": id, "cluster": cluster, "role": "machine", "providerID": format!("cloud://{id}"), "state": "running", "born": 0, "released": released});
-        cloud.set(&format!("{id}.json"), &record.to_string());
-    }
+    cloud.plant("stray", &brand(&lab), json!({}));
+    cloud.plant("kept", &brand(&lab), json!({"released": true}));
+    cloud.plant("foreign", &brand(&lab), json!({"cluster": "other/cluster"}));
     let reporting = agent(&lab, &[]);
     lab.until_events(&["OrphanFound: the instance cloud://stray"]);
     drop(reporting);
@@ -268,4 +283,80 @@ fn a_disposal_changes_in_place_and_a_stopped_instance_stays() {
     let stopped: Vec<Value> =
         lab.instances().into_iter().filter(|it| it["state"] == "stopped").map(|mut it| it["name"].take()).collect();
     assert_eq!(stopped, [format!("{}-reap", machines[0])]);
+}
+
+#[test]
+fn two_installations_on_one_account_leave_each_others_instances() {
+    let Some(cloud) = Cloud::new() else { return };
+    let labs = [Lab::standalone(), Lab::standalone()];
+    let _agents = labs.each_ref().map(|lab| agent(lab, &["--remove-orphans-after=1s"]));
+    cloud.plant("unbranded", "", json!({}));
+    labs.iter().for_each(|lab| _ = lab.sync(&cloud.fleet("")));
+    until("both are up", || labs.iter().all(is_up));
+    cloud.until_swept(16);
+    assert_eq!((cloud.instances().len(), cloud.calls("delete").len()), (3, 0));
+    labs[0].until_events(&["another installation may have made it"]);
+}
+
+#[test]
+fn an_orphan_waits_for_a_template_that_cannot_be_asked_and_not_for_another_orphan() {
+    let Some(cloud) = Cloud::new() else { return };
+    let lab = Lab::standalone();
+    lab.create(
+        "{apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: ExecMachineTemplate, metadata: {name: retaining},
+          spec: {template: {spec: {program: cloud.py, credentialsSecretName: missing, disposal: {policy: Retain}}}}}",
+    );
+    let _agent = agent(&lab, &["--remove-orphans-after=1s"]);
+    lab.sync(&cloud.fleet(""));
+    until("it is up", || is_up(&lab));
+    cloud.set("refuse-a-stuck", "");
+    ["a-stuck", "b-stray"].iter().for_each(|id| cloud.plant(id, &brand(&lab), json!({})));
+    cloud.until_swept(8);
+    assert_eq!(cloud.calls("delete").len(), 0);
+    lab.delete("ExecMachineTemplate", "retaining");
+    lab.until_events(&["cloud://a-stuck stays", "cloud://b-stray got the disposal Delete"]);
+}
+
+#[test]
+fn no_later_answer_shows_the_user_data_and_a_damaged_intent_makes_no_second_instance() {
+    let Some(cloud) = Cloud::new() else { return };
+    let lab = Lab::standalone();
+    cloud.set("quotes", "the console says: # A simulated machine runs nothing.");
+    cloud.set("never-starts", "");
+    let first = agent(&lab, &[]);
+    lab.sync(&cloud.fleet(""));
+    let name = until_some("a machine", || lab.names("ExecMachine").pop());
+    lab.until_condition("ExecMachine", &name, "Ready", "the console says");
+    assert_has(&condition(&lab.get("ExecMachine", &name), "Ready").to_string(), &["the console says: (hidden)"]);
+
+    drop(first);
+    lab.patch(
+        "ExecMachine",
+        &name,
+        json!({"metadata": {"annotations": {"remuda.dev/intent": "{"}}, "spec": {"providerID": null}}),
+    );
+    let _second = agent(&lab, &[]);
+    until("it says so, or makes another", || {
+        condition(&lab.get("ExecMachine", &name), "Ready").to_string().contains("damaged")
+            || cloud.instances().len() > 1
+    });
+    assert_eq!(cloud.calls("create").len(), 1);
+}
+
+/// A successor that follows a silent leader counts on this.
+#[test]
+fn a_create_starts_within_its_deadline_of_the_recorded_intent_however_long_it_was_throttled() {
+    let Some(cloud) = Cloud::new() else { return };
+    let (lab, repository) = (Lab::standalone(), cloud.fleet(""));
+    cloud.set("throttle-next-but-one", "");
+    let _agent = agent(&lab, &[]);
+    lab.sync(repository.edit("workers.yaml", "replicas: 1", "replicas: 2"));
+    until("both are made", || cloud.instances().len() == 2);
+    for machine in lab.list("ExecMachine") {
+        let intent: Value =
+            serde_json::from_str(machine["metadata"]["annotations"]["remuda.dev/intent"].as_str().unwrap()).unwrap();
+        let recorded = intent["attemptedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second() as f64;
+        let call = cloud.calls("create").into_iter().find(|call| call["identity"] == intent["identity"]).unwrap();
+        assert!(call["time"].as_f64().unwrap() < recorded + 4.0, "{call} after {intent}");
+    }
 }

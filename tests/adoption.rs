@@ -104,3 +104,80 @@ fn a_restore_in_any_order_replaces_no_machine() {
         assert_eq!(lab.plan(&repository)["objects"], json!([]));
     }
 }
+
+fn is_adopted(lab: &Lab) -> bool {
+    lab.get("Cluster", "quickstart")["metadata"]["annotations"]["remuda.dev/owner"].is_string()
+}
+
+#[test]
+fn a_cluster_of_a_helm_release_is_held_until_the_printed_steps_are_taken() {
+    if !has_program("helm") {
+        return;
+    }
+    let lab = Lab::standalone();
+    let chart = Repository::of(&[
+        ("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}"),
+        (".helmignore", ".git"),
+        ("templates/cluster.yaml", CLUSTER),
+    ]);
+    let helm = |arguments: &[&str]| {
+        let mut command = std::process::Command::new("helm");
+        Outcome::of(
+            command.args(arguments).env("KUBECONFIG", lab.kubeconfig_with(|_| {})).env("HOME", lab.state.path()),
+        )
+    };
+    helm(&["install", "fleet", chart.path()]).exits(0);
+    let repository = Repository::of(&[("cluster.yaml", CLUSTER)]);
+    let held = lab.remuda(&["sync", repository.path()]).exits(3).err;
+    assert!(!is_adopted(&lab));
+    let step = held.split('`').find_map(|quoted| quoted.strip_prefix("kubectl ")).unwrap();
+    lab.kubectl(&Vec::from_iter(step.split(' ')));
+    lab.sync(&repository);
+    assert_has(&helm(&["uninstall", "fleet"]).exits(1).err, &["not found"]);
+    assert!(is_adopted(&lab));
+}
+
+#[test]
+fn a_cluster_of_an_argo_application_is_held_while_that_can_sync_or_cascade() {
+    let (lab, repository) = (Lab::standalone(), Repository::of(&[("cluster.yaml", CLUSTER)]));
+    lab.serve(
+        "Application",
+        "argoproj.io/v1alpha1",
+        json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+    );
+    lab.kubectl(&["apply", "--server-side", "--field-manager=argocd-controller", "-f", repository.path()]);
+    let application = |name: &str, more: Value| {
+        let mut object = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {}});
+        more.as_object().unwrap().iter().for_each(|(field, value)| object[field] = value.clone());
+        object["metadata"]["name"] = json!(name);
+        lab.apply(&object, "fieldManager=kubectl").unwrap();
+    };
+    let (mark, automated) = ("argocd.argoproj.io/tracking-id", json!({"spec": {"syncPolicy": {"automated": {}}}}));
+    let is_held = || holds(&lab.plan(&repository)) == ["handOver quickstart"];
+    application("parent", automated.clone());
+    application("fleet", automated.clone());
+    for (id, expected) in [
+        ("fleet:cluster.x-k8s.io/Cluster:default/another", false),
+        ("gone:cluster.x-k8s.io/Cluster:default/quickstart", false),
+        ("default_fleet:cluster.x-k8s.io/Cluster:default/quickstart", true),
+    ] {
+        lab.annotate("Cluster", "quickstart", mark, Some(id));
+        assert_eq!(is_held(), expected, "{id}");
+    }
+    let set = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "name": "a", "uid": "a"});
+    for armed in [
+        json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io/background"]}}),
+        json!({"metadata": {"ownerReferences": [set]}}),
+        json!({"metadata": {"annotations": {mark: "parent:argoproj.io/Application:default/fleet"}}}),
+        json!({"operation": {"sync": {}}}),
+    ] {
+        application("fleet", armed.clone());
+        assert!(is_held(), "{armed}");
+    }
+    lab.annotate("Cluster", "quickstart", mark, None);
+    lab.patch("Cluster", "quickstart", json!({"metadata": {"labels": {"app.kubernetes.io/instance": "fleet"}}}));
+    assert!(is_held() && !is_adopted(&lab));
+    application("fleet", json!({}));
+    assert_has(&lab.sync(&repository).err, &["argocd app delete fleet --cascade=false"]);
+    assert!(is_adopted(&lab));
+}

@@ -95,17 +95,14 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
     // A kubelet joins, and its machine is given up before the provider has called it provisioned.
     lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 2}}));
     let early = until_some("a second server", || lab.names(machine.0).into_iter().find(|it| *it != name));
-    lab.patch(
-        machine.0,
-        &early,
-        json!({"metadata": {"finalizers": ["example.com/a"]}, "spec": {"providerID": "test://2"}}),
-    );
+    lab.patch(machine.0, &early, json!({"spec": {"providerID": "test://2"}}));
     lab.create("{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}");
     lab.annotate("Machine", &early, "machine.cluster.x-k8s.io/exclude-node-draining", Some(""));
     lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 1}}));
-    until("its Node is found through its server", || lab.get("Machine", &early)["spec"]["providerID"] == "test://2");
-    lab.patch(machine.0, &early, json!({"metadata": {"finalizers": null}}));
     until("its Node goes with it", || lab.names("Node") == ["one"] && lab.names("Machine") == [&*name]);
+    // Its kubelet registers once more, when there is no Machine left.
+    lab.create("{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}");
+    until("that Node goes too", || lab.names("Node") == ["one"]);
 
     lab.delete("Cluster", "quickstart");
     until("the provider's machine is deleted", || is_deleting(&lab.get(machine.0, &name)));

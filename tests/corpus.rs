@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn templates() -> Vec<PathBuf> {
+pub fn templates() -> Vec<PathBuf> {
     let Some(folder) = outside("corpus") else { return Vec::new() };
     let files = ignore::WalkBuilder::new(folder)
         .standard_filters(false)

@@ -65,3 +65,58 @@ fn a_released_and_ejected_cluster_goes_to_kubectl_and_nothing_rolls() {
     assert_eq!(all(), before);
     assert!(!lab.get("Cluster", &cluster).to_string().contains("remuda.dev/owner"));
 }
+
+fn with_credentials() -> String {
+    let settings = r#"preKubeadmCommands: ["export API_TOKEN='MARKER' # $$", 'echo ${HOME} $$ $']
+    users: [{name: ops, passwd: MARKER}]
+    files: [{path: /a, content: "MARKER\n${B}\n"}, {path: /b, contentFrom: {secret: {name: by-hand, key: a}}}]"#;
+    kubeadm_cluster().replace("preKubeadmCommands: [echo one]", settings)
+}
+
+/// All that Git would take from a folder.
+fn committed(repository: &Repository) -> String {
+    repository.commit();
+    repository.run(&["show"])
+}
+
+fn is_private(path: &str) -> bool {
+    std::os::unix::fs::PermissionsExt::mode(&std::fs::metadata(path).unwrap().permissions()) & 0o077 == 0
+}
+
+#[test]
+fn credentials_are_exported_to_a_private_file_without_which_nothing_is_planned() {
+    let (lab, exported) = (Lab::standalone(), Repository::of(&[]));
+    lab.kubectl(&["create", "secret", "generic", "by-hand", "--from-literal=a=MARKER"]);
+    lab.sync(&Repository::of(&[("a.yaml", &with_credentials())]));
+    assert_has(
+        &lab.remuda(&["export", exported.path()]).exits(0).err,
+        &["--var-file", "Inline commands", "before you commit"],
+    );
+    let (private, public) = (format!("{}/private.env", exported.path()), committed(&exported));
+    assert!(is_private(&private) && public.contains("name: ops") && !public.contains("MARKER"), "{public}");
+    assert_has(&lab.remuda(&["plan", exported.path()]).exits(2).err, &["has no value"]);
+    let plan = lab.remuda(&["plan", exported.path(), "--var-file", &private, "--exit-code"]);
+    assert_eq!(plan.exits(0).out, "No changes.\n");
+    assert!(!lab.remuda(&["export"]).exits(2).out.contains("MARKER"));
+}
+
+#[test]
+fn the_way_out_keeps_every_secret_and_every_field() {
+    let lab = Lab::standalone();
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: by-hand}, stringData: {a: MARKER}}";
+    let repository = Repository::of(&[("a.yaml", &with_credentials()), ("secret.yaml", secret)]);
+    lab.kubectl(&["apply", "-f", repository.path()]);
+    lab.sync(repository.remove("secret.yaml").edit("a.yaml", "    users: [{name: ops, passwd: MARKER}]\n", ""));
+    let state = || {
+        let data = ["by-hand", "quickstart-bootstrap"].map(|name| lab.get("Secret", name)["data"].take());
+        (data, lab.get("KubeadmControlPlane", "quickstart")["spec"].take())
+    };
+    let (before, ejected) = (state(), export(&lab, &["--eject"]));
+    assert!(
+        is_private(&format!("{}/default/quickstart_private.yaml", ejected.path()))
+            && !committed(&ejected).contains("MARKER")
+    );
+    lab.remuda(&["release", "quickstart"]).exits(0);
+    lab.kubectl(&["apply", "--server-side", "-R", "-f", &format!("{}/default", ejected.path())]);
+    assert_eq!(state(), before);
+}

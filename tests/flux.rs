@@ -79,6 +79,7 @@ fn a_release_gives_its_chart_values_and_a_preview_hides_the_secret_ones() {
          chart: {spec: {chart: ./charts/cluster, sourceRef: {kind: GitRepository, name: fleet}}}\n  valuesFrom: [{kind: Secret, name: v}]\n---\n\
          {apiVersion: v1, kind: Secret, metadata: {name: v, namespace: prod}, stringData: {values.yaml: '{size: 1, image: MARKER-1}'}}",
     );
+    repository.configure("gitRepositories: [prod/fleet]");
     assert_eq!(pools(&repository.render(&[]).json()), ["prod/a-workers 6"]);
     repository.commit();
     let plan = repository.edit("release.yaml", "MARKER-1", "MARKER-2").plan_offline(&[]).json();

@@ -12,6 +12,8 @@ struct Board {
     statuses: Vec<(String, Value)>,
     /// Answers to give first.
     refusals: Vec<Reply>,
+    /// The same, kept for the first writes.
+    refusals_of_writes: Vec<Reply>,
 }
 
 struct Forge {
@@ -43,6 +45,7 @@ impl Board {
                 reply(401, json!({"message": "Bad credentials"}))
             }
             _ if !self.refusals.is_empty() => self.refusals.remove(0),
+            (method, _) if method != "GET" && !self.refusals_of_writes.is_empty() => self.refusals_of_writes.remove(0),
             _ if length("body") > limit || length("description") > if is_github { 140 } else { 255 } => {
                 reply(422, json!({"message": "too long"}))
             }
@@ -150,8 +153,10 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
 
         let header = |name: &str, value: &str| (name.to_owned(), value.to_owned());
         let spent = vec![header("x-ratelimit-remaining", "0"), header("x-ratelimit-reset", "0")];
-        forge.board.lock().unwrap().refusals =
+        let refusals =
             vec![(429, vec![header("retry-after", "1")], vec![]), (403, spent, vec![]), reply(502, json!({}))];
+        forge.board.lock().unwrap().refusals.clone_from(&refusals);
+        forge.board.lock().unwrap().refusals_of_writes = refusals;
         forge.plan(repository.edit("workers.yaml", "replicas: 2", "replicas: 1")).exits(0);
         assert_has(&forge.latest().1, &["2 removed"]);
 

@@ -128,6 +128,8 @@ fn ssh_accepts_only_the_known_host_key() {
     assert_has(&client.render(&[&url, "--git-ssh-key-file", &server.key_file()]).exits(2).err, &["--git-known-hosts"]);
     assert_has(&render(&client.path("other"), &server.host_key).exits(2).err, &["credentials"]);
     assert_has(&render(&server.key_file(), &server.host_key).exits(0).out, &["replicas: 3"]);
+    let saved = client.file("saved", &format!("\u{feff}[127.0.0.1]:{} {}\r\n\r\n", server.port, server.host_key));
+    client.render(&[&url, "--git-ssh-key-file", &server.key_file(), "--git-known-hosts", &saved]).exits(0);
 }
 
 #[test]

@@ -142,3 +142,19 @@ fn a_secret_that_an_object_without_a_namespace_names_stays_with_it() {
     lab.remuda(&["sync", repository.path()]).exits(3);
     assert!(!lab.get("Secret", "kube-system/keys").is_null());
 }
+
+#[test]
+fn an_agent_connects_to_no_cluster_outside_its_namespaces() {
+    let (lab, web) = (Lab::standalone(), Web::serve(|_| (500, Vec::new(), Vec::new())));
+    let relays = ["inside", "outside"].map(|namespace| {
+        let relay = Relay::plain(web.port);
+        let file = lab.kubeconfig_with(|it| it["clusters"][0]["cluster"]["server"] = json!(format!("https://127.0.0.1:{}", relay.port)));
+        lab.kubectl(&["create", "namespace", namespace]);
+        lab.kubectl(&["create", "secret", "generic", "a-kubeconfig", "-n", namespace, &format!("--from-file=value={file}")]);
+        lab.create(&format!("{{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {{name: a, namespace: {namespace}}}, spec: {{}}}}"));
+        relay
+    });
+    let _agent = lab.agent(&["--namespaces=inside"]);
+    until("its own has been tried again and again", || *relays[0].connections.borrow() > 6);
+    assert_eq!(*relays[1].connections.borrow(), 0);
+}

@@ -131,3 +131,30 @@ fn a_node_whose_deletion_fails_once_is_not_left_behind() {
     until("the machine goes", || lab.get("Machine", &machine).is_null());
     assert_eq!((lab.get("Node", &machine), failed.lock().unwrap().len()), (json!(null), 1));
 }
+
+#[test]
+fn credentials_that_the_server_no_longer_takes_are_renewed() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    lab.kubectl(&[
+        "create",
+        "clusterrolebinding",
+        "a",
+        "--clusterrole=cluster-admin",
+        "--group=system:serviceaccounts",
+    ]);
+    lab.kubectl(&["create", "namespace", "remuda-system"]);
+    let kubeconfigs = ["first", "second"].map(|account| {
+        lab.kubectl(&["create", "serviceaccount", account, "-n", "remuda-system"]);
+        lab.kubeconfig_of(account)
+    });
+    let mut agent = lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &kubeconfigs[0]]);
+    lab.until_machines(3);
+    std::fs::copy(&kubeconfigs[0], lab.state.path().join("old")).unwrap();
+    std::fs::rename(&kubeconfigs[1], &kubeconfigs[0]).unwrap();
+    lab.kubectl(&["delete", "serviceaccount", "first", "-n", "remuda-system"]);
+    let old = lab.state.path().join("old").display().to_string();
+    until("the old token is refused", || lab.try_kubectl(&["get", "namespaces", "--kubeconfig", &old]).code != 0);
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
+    lab.until_machines(4);
+    assert!(!agent.has_ended());
+}

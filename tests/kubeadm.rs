@@ -176,3 +176,73 @@ fn too_few_hosts_draw_a_warning_and_a_claimed_one_is_not_pruned() {
     );
     assert_has(&lab.remuda(&["plan", repository.path()]).exits(2).err, &["diskSetup", "implement no such field"]);
 }
+
+#[test]
+fn a_change_to_coredns_is_announced_and_carried_out() {
+    let with_dns = |dns: &str| {
+        kubeadm_cluster()
+            .replace("preKubeadmCommands: [echo one]", &format!("clusterConfiguration: {{dns: {{{dns}}}}}"))
+    };
+    let (lab, repository) = (Lab::standalone(), Repository::of(&[("a.yaml", &with_dns("imageTag: v1.11.3"))]));
+    // This API server stands in for the cluster's own.
+    lab.kubectl(&[
+        "create",
+        "secret",
+        "generic",
+        "quickstart-kubeconfig",
+        &format!("--from-file=value={}", lab.kubeconfig_with(|_| {})),
+    ]);
+    lab.kubectl(&[
+        "create",
+        "deployment",
+        "coredns",
+        "-n",
+        "kube-system",
+        "--image=registry.k8s.io/coredns/coredns:v1.11.3",
+    ]);
+    let _agent = lab.agent(&[]);
+    lab.sync(&repository);
+    until("its first machine has a Node", || lab.list("Machine").iter().any(|it| it["status"]["nodeRef"].is_object()));
+    lab.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: kubeadm-config, namespace: kube-system}}");
+
+    let plan =
+        repository.write("a.yaml", with_dns("imageTag: v1.12.1, imageRepository: a.example")).plan_offline(&[]).json();
+    assert!(plan["pools"] == json!([]) && plan["warnings"].to_string().contains("CoreDNS"), "{plan}");
+    lab.sync(&repository);
+    let image = ["get", "deployment", "coredns", "-n", "kube-system", "-o", "jsonpath={..image}"];
+    until("CoreDNS has the image", || lab.kubectl(&image) == "a.example/coredns:v1.12.1");
+}
+
+#[test]
+fn a_host_that_dies_while_it_is_deployed_is_given_up_on() {
+    let lab = Lab::standalone();
+    let workers = WORKERS
+        .split_once("---\n")
+        .unwrap()
+        .1
+        .replace("SimMachine", "SshMachine")
+        .replace("replicas: 3", "replicas: 1");
+    let template = format!(
+        "{{apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: SshMachineTemplate, metadata: {{name: {POOL}}},
+          spec: {{template: {{spec: {{startupTimeoutSeconds: 2}}}}}}}}"
+    );
+    let cluster = CLUSTER.replace("# A simulated machine runs nothing.", "#cloud-config");
+    let _agent = lab.agent(&["--actuators=ssh"]);
+    lab.sync(&Repository::of(&[("a.yaml", &cluster), ("b.yaml", &workers), ("c.yaml", &template)]));
+    let intent = until_some("a create is on record", || {
+        lab.list("SshMachine").pop()?["metadata"]["annotations"]["remuda.dev/intent"].as_str().map(str::to_owned)
+    });
+    let intent: Value = serde_json::from_str(&intent).unwrap();
+    // As it is left when the agent has claimed the host and started the job. Nothing here speaks SSH.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = silent.local_addr().unwrap().port();
+    std::thread::spawn(move || silent.incoming().for_each(drop));
+    lab.kubectl(&["create", "secret", "generic", "key", "--from-literal=ssh-privatekey=a"]);
+    let claim = json!({"remuda.dev/claim": intent["identity"], "remuda.dev/claimed-by": intent["name"], "remuda.dev/claimed-for": "default/quickstart"});
+    lab.create(
+        &json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1alpha1", "kind": "SshHost", "metadata": {"name": "a", "annotations": claim},
+            "spec": {"address": "127.0.0.1", "port": port, "keySecretName": "key", "hostKey": "ssh-ed25519 AAAA"}})
+        .to_string(),
+    );
+    lab.until_events(&["NeverStarted"]);
+}

@@ -142,7 +142,7 @@ fn a_window_holds_rollouts_and_an_override_skips_it_once() {
 #[test]
 fn a_slip_in_the_settings_is_named_with_its_line() {
     for (settings, mend) in [
-        ("rollouts: {maxClusters: 0}", "nonzero"),
+        ("rollouts: {maxClusters: 0}", "a whole number from 1"),
         ("rollouts: {windows: [{start: 2am, end: '04:00'}]}", "22:30"),
         ("rollouts: {windows: [{start: '02:00', end: '04:00', timeZone: Berlin}]}", "Europe/Berlin"),
         ("rollouts: {windows: [{start: '02:00', end: '04:00', days: [Mon-Fri]}]}", "list each"),

@@ -214,7 +214,7 @@ fn metal3_rotates_from_the_leaf_up_and_edits_in_place_what_is_declared_so() {
             "-template\n  namespace: ${NAMESPACE}\nspec:\n  metaData: {strings: [{key: rack, value: b}]}\n",
         ))
         .out;
-    assert!(done.find("Metal3DataTemplate") < done.find("Metal3MachineTemplate"), "{done}");
+    assert!(done.find("Metal3DataTemplate").unwrap() < done.find("Metal3MachineTemplate").unwrap(), "{done}");
     let after = names();
     assert_eq!((after.0.len(), after.1.len()), (before.0.len(), before.1.len()));
     assert!(after.1.iter().all(|name| !before.1.contains(name)));

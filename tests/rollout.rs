@@ -142,3 +142,23 @@ fn status_shows_the_fleet() {
     assert_has(&lab.remuda(&["status", "-o", "json"]).json().to_string(), &[&machines[2]]);
     assert_has(&lab.kubectl(&["get", "machines"]), &["PHASE", "Running", "v1.34.3"]);
 }
+
+#[test]
+fn when_sync_has_waited_the_clusters_status_agrees() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let _agent = lab.agent(&[]);
+    for (old, new, count) in
+        [("", "", 3), ("replicas: 3", "replicas: 5", 5), ("24.04", "26.04", 5), ("replicas: 5", "replicas: 2", 2)]
+    {
+        lab.settle(repository.edit("workers.yaml", old, new));
+        let cluster = lab.get("Cluster", "quickstart");
+        let said =
+            ["Available", "RollingOut", "ScalingUp", "ScalingDown"].map(|name| &condition(&cluster, name)["status"]);
+        assert_eq!(said, ["True", "False", "False", "False"], "{new}");
+        assert_eq!(
+            ["replicas", "availableReplicas", "upToDateReplicas"].map(|it| &cluster["status"]["workers"][it]),
+            [count; 3],
+            "{new}"
+        );
+    }
+}

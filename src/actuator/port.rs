@@ -153,3 +153,23 @@ impl Port {
         Ok(self.call(Operation::List, request).await?.instances.unwrap_or_default())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_short_throttle_does_not_end_a_longer_one() {
+        let port = Port::new(Role::Machine, Duration::from_secs(60), |operation, _| {
+            let retry_after_seconds = Some(if operation == Operation::List { 500 } else { 1 });
+            Box::pin(async move {
+                Err(Failure { kind: FailureKind::Throttled, retry_after_seconds, ..Failure::retry("a") })
+            })
+        });
+        let (started, turns) = (Instant::now(), [port.turn().await, port.turn().await]);
+        for (turn, operation) in turns.into_iter().zip([Operation::List, Operation::Observe]) {
+            assert!(port.call_in(turn, operation, &Request::default()).await.is_err());
+        }
+        assert!(*port.throttled_until() >= started + Duration::from_secs(500));
+    }
+}

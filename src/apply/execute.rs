@@ -34,6 +34,12 @@ impl Syncer {
         if plan.changes.is_empty() && !plan.errors.is_empty() {
             return Ok(Vec::new());
         }
+        for (change, result) in
+            plan.unrecorded.iter().zip(join_all(plan.unrecorded.iter().map(|it| self.make(it))).await)
+        {
+            let failure = result.err().filter(|error| !error.is_conflict() && !error.is_not_found());
+            plan.warnings.extend(failure.map(|error| explain(desired, change, &error)));
+        }
         let commit = desired.commit.as_ref().map(|commit| commit.id.clone());
         if !desired.is_hollow() {
             plan.record.begun.clone_from(&commit);

@@ -63,7 +63,8 @@ pub fn compare<'a>(
     let mut outcomes = Outcomes::new();
     for ((key, _), Finding { change, outcome, warnings }) in targets.into_iter().zip(findings) {
         plan.warnings.extend(warnings);
-        plan.changes.extend(change);
+        let is_record = change.as_ref().is_some_and(|change| change.cause == Cause::Record);
+        if is_record { &mut plan.unrecorded } else { &mut plan.changes }.extend(change);
         outcomes.extend(outcome.map(|outcome| (key.clone(), outcome)));
     }
     outcomes
@@ -95,7 +96,7 @@ fn examine(scene: Scene, key: &Key, target: &Target) -> Finding {
         None => create(scene, target, wanted),
         Some(live) => update(scene, target, wanted, live, Rules { ceded: &ceded, kept: &kept, ..Rules::default() }),
     };
-    let advice = replicas_advice(&target.object, live, change.is_some());
+    let advice = replicas_advice(&target.object, live, change.as_ref().is_some_and(|it| it.cause != Cause::Record));
     warnings.extend(advice.map(|advice| manifest.problem(REPLICAS, advice)));
     Finding { change, outcome: Some(outcome), warnings }
 }
@@ -182,8 +183,7 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
     let (manager, entries) = (scene.agent.field_manager(), live.managed_fields());
     let (root, is_owned) = (root(scene, live, &entries), scene.agent.owns(live));
     let is_alike = |name: &str| live.annotation(name) == wanted.annotation(name);
-    let is_repeat =
-        is_alike(names::APPLIED) && (is_alike(names::DECLARED) || live.annotation(names::DECLARED).is_none());
+    let (is_repeat, is_declared_alike) = (is_alike(names::APPLIED), is_alike(names::DECLARED));
     if is_repeat && [&wanted, live].into_iter().any(exemption::tolerates_drift) {
         return (None, live.clone());
     }
@@ -201,8 +201,9 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
     };
     let carries = respell(&mut wanted, live, &root, blanks) | cede::cede(&mut wanted, live, &ceded, &manager);
     let predicted = predict(&wanted, live, &root, Rules { is_repeat, is_strict, ceded: &ceded, ..rules });
-    let fields = differences(&root, live, &predicted.object);
-    if fields.is_empty() {
+    let mut fields = differences(&root, live, &predicted.object);
+    fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
+    if fields.is_empty() && is_declared_alike {
         return (None, predicted.object);
     }
     let mut writes = Vec::new();
@@ -221,9 +222,9 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
         wanted.put("/metadata/uid", live.uid());
     }
     writes.push(Write::Apply(wanted));
-    let only_lacks_record = fields.iter().all(|field| field.pointer == child("/metadata/annotations", names::DECLARED));
     let cause = match (is_owned, is_repeat) {
-        (_, true) if !only_lacks_record => Cause::Drift,
+        _ if fields.is_empty() => Cause::Record,
+        (_, true) => Cause::Drift,
         (true, _) => Cause::Git,
         (false, _) => Cause::Adoption,
     };

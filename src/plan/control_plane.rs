@@ -1,7 +1,7 @@
 //! What a change does to a control plane's machines.
 
-use super::{Certainty, Change, Outlook, Removal, Scene};
-use crate::api::json::is_zero;
+use super::changes::Outcomes;
+use super::{Certainty, Change, Outlook, Plan, Removal, Scene};
 use crate::api::pool::MAX_REPLICAS;
 use crate::api::{Json, Object, kinds, names, reference};
 use crate::fleet::control_plane::{self, Member, Plane, staleness};
@@ -38,8 +38,6 @@ pub fn forecast(scene: Scene, outcome: &Object, change: Option<&Change>, outlook
         return is_changed && !is_hosted(outcome);
     }
     let plane = model(scene, outcome, &outlook.cluster);
-    let dns = scene.live.get(&outlook.key).and_then(|today| dns_note(today, outcome));
-    outlook.notes.extend(dns.clone());
     if plane.members.is_empty() && !is_changed {
         return false;
     }
@@ -60,16 +58,19 @@ pub fn forecast(scene: Scene, outcome: &Object, change: Option<&Change>, outlook
         outlook.max_total += 1;
         outlook.notes.push("the machine that ran `kubeadm init` may be replaced, if it is still there".to_owned());
     }
-    outlook.create > 0 || outlook.remove > 0 || dns.is_some()
+    outlook.create > 0 || outlook.remove > 0
 }
 
-fn dns_note(today: &Object, outcome: &Object) -> Option<String> {
-    let [before, after] =
-        [today, outcome].map(|plane| &plane["spec"]["kubeadmConfigSpec"]["clusterConfiguration"]["dns"]);
-    let note = match outcome.annotation(names::SKIP_COREDNS) {
-        _ if before == after || is_zero(after) => return None,
-        Some(_) => format!("CoreDNS stays as it is, because of the annotation {}", names::SKIP_COREDNS),
-        None => "CoreDNS gets another image, so its Pods are restarted".to_owned(),
-    };
-    Some(note)
+/// No machine is replaced for it, so no forecast would tell.
+pub fn warn_of_dns(scene: Scene, outcomes: &Outcomes, plan: &mut Plan) {
+    const DNS: &str = "/spec/kubeadmConfigSpec/clusterConfiguration/dns";
+    for (key, outcome) in outcomes.iter().filter(|(key, _)| key.kind == kinds::KUBEADM_CONTROL_PLANE) {
+        let Some((today, dns)) = scene.live.get(key).zip(outcome.at(DNS)) else { continue };
+        let message = match outcome.annotation(names::SKIP_COREDNS) {
+            _ if today.at(DNS) == Some(dns) => continue,
+            Some(_) => format!("CoreDNS stays as it is, because of the annotation {}", names::SKIP_COREDNS),
+            None => "CoreDNS gets another image, so its Pods are restarted".to_owned(),
+        };
+        plan.warnings.push(scene.desired.manifests[key].problem(DNS, message));
+    }
 }

@@ -32,13 +32,13 @@ fn compare(site: &Site, before: Option<&Value>, after: Option<&Value>, fields: &
         (Some(Value::Object(old)), None) if is_metadata => compare_maps(site, old, &none, fields),
         (None, Some(Value::Object(new))) if is_metadata => compare_maps(site, &none, new, fields),
         (Some(Value::Array(old)), Some(Value::Array(new)))
-            if let Some(keys) = site.keys().filter(|keys| is_in_same_order(keys, old, new)) =>
+            if let Some(places) = site.keys().and_then(|keys| former_places(&keys, old, new)) =>
         {
-            for (index, item) in old.iter().enumerate().filter(|(_, item)| keys.position(new, item).is_none()) {
+            for (index, item) in old.iter().enumerate().filter(|(index, _)| !places.contains(&Some(*index))) {
                 compare(&site.item(index, item), Some(item), None, fields);
             }
             for (index, item) in new.iter().enumerate() {
-                let before = keys.position(old, item).map(|at| &old[at]);
+                let before = places[index].map(|at| &old[at]);
                 compare(&site.item(index, before.unwrap_or(item)), before, Some(item), fields);
             }
         }
@@ -58,6 +58,16 @@ fn compare_maps(site: &Site, old: &Map<String, Value>, new: &Map<String, Value>,
     }
 }
 
-fn is_in_same_order(keys: &Keys, old: &[Value], new: &[Value]) -> bool {
-    new.iter().filter_map(|item| keys.position(old, item)).is_sorted()
+/// Where each new item stood before. `None` if their order has changed, which only the whole list can show.
+fn former_places(keys: &Keys, old: &[Value], new: &[Value]) -> Option<Vec<Option<usize>>> {
+    // To the server a flag with another value is another item, and to a reader the same one.
+    let namesake = |item: &Value| {
+        let is_succeeded = |other: &Value| {
+            item["name"].is_string() && other["name"] == item["name"] && keys.position(new, other).is_none()
+        };
+        old.iter().position(is_succeeded)
+    };
+    let places: Vec<Option<usize>> =
+        new.iter().map(|item| keys.position(old, item).or_else(|| namesake(item))).collect();
+    Some(places).filter(|places| places.iter().flatten().is_sorted_by(|one, next| one < next))
 }

@@ -51,6 +51,8 @@ impl Halted {
             };
             plan.changes = std::mem::take(&mut plan.changes).into_iter().filter(|change| !is_early(change)).collect();
         }
+        plan.unrecorded =
+            std::mem::take(&mut plan.unrecorded).into_iter().filter(|it| !self.covers(&it.key, plan)).collect();
         let mut culprits = BTreeSet::new();
         for change in std::mem::take(&mut plan.changes) {
             let own = [&change.key, &change.declared].into_iter().find(|key| self.0.contains_key(key));

@@ -128,6 +128,7 @@ pub fn plan(scene: Scene) -> Plan {
     drift::attend(scene, &mut plan);
     inputs::warn_of_old_content(scene, &mut plan);
     outlook::forecast(scene, &eventual, &marks, &halted, &mut plan);
+    control_plane::warn_of_dns(scene, &eventual, &mut plan);
     hosts::warn_of_shortage(scene, &eventual, &mut plan);
     progress::observe(scene, &targets, &halted, &mut plan);
     plan.record = scene.record.next(scene);

@@ -33,6 +33,8 @@ pub struct Plan {
     pub vacating: BTreeSet<String>,
     /// Changes to pools that are waiting their turn. A later plan makes them.
     pub deferred: Vec<Change>,
+    /// Changes that are no news: a sync makes them, and nothing shows or waits for them.
+    pub unrecorded: Vec<Change>,
     /// News that goes with no change.
     pub events: Vec<Object>,
     /// When the plan becomes another one, although nothing has changed.
@@ -86,6 +88,8 @@ pub enum Cause {
     Victim,
     /// An override of pacing is used up.
     Expedite,
+    /// Only what Git said of the object has to be noted on it.
+    Record,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -276,6 +280,7 @@ impl Plan {
         if self.errors.is_empty() {
             return;
         }
+        self.unrecorded.clear();
         let withheld = self.membership.withheld(&self.errors);
         let is_withheld = |key: &Key| withheld.covers(key);
         let doomed: Vec<Key> = self.deletions().map(|change| change.key.clone()).collect();

@@ -55,7 +55,7 @@ fn remark(change: &Change) -> String {
 
 fn cause(cause: Cause) -> &'static str {
     match cause {
-        Cause::Git => "",
+        Cause::Git | Cause::Record => "",
         Cause::Drift => " (changed outside Git)",
         Cause::Adoption => " (adoption)",
         Cause::InPlace => " (in place)",

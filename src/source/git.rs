@@ -76,13 +76,17 @@ impl Repository {
         names.iter_bytes().filter_map(url).collect()
     }
 
-    /// The one that `HEAD` stands for.
-    pub fn branch(&self) -> Option<String> {
+    /// The branch that is checked out, and the default branch of the remote that this mirrors or is a clone of.
+    pub fn branches(&self) -> Vec<String> {
         let repository = self.lock();
-        let head =
-            [super::mirror::REMOTE_HEAD, "HEAD"].into_iter().find_map(|name| repository.find_reference(name).ok())?;
-        let name = String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned();
-        Some(name.trim_start_matches("refs/heads/").to_owned())
+        let branch = |name: &str| {
+            let target =
+                String::from_utf8_lossy(repository.find_reference(name).ok()?.symbolic_target_bytes()?).into_owned();
+            ["refs/heads/", "refs/remotes/origin/"]
+                .into_iter()
+                .find_map(|start| Some(target.strip_prefix(start)?.to_owned()))
+        };
+        ["HEAD", "refs/remotes/origin/HEAD", super::mirror::DEFAULT_BRANCH].into_iter().filter_map(branch).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {

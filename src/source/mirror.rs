@@ -12,7 +12,9 @@ use git2::{Cred, CredentialType, ErrorClass, FetchOptions, FetchPrune, ProxyOpti
 use serde::{Deserialize, Serialize};
 
 pub const FETCH_COMMAND: &str = "fetch-mirror";
-pub(super) const REMOTE_HEAD: &str = "refs/remuda/HEAD";
+const REMOTE_HEAD: &str = "refs/remuda/HEAD";
+/// Only there for its name.
+pub(super) const DEFAULT_BRANCH: &str = "refs/remuda/default";
 const SILENCE_LIMIT_MS: i32 = 60_000;
 /// Each fetch adds a pack, a reader holds each open, and libgit2 never merges them.
 const MAX_PACKS: usize = 200;
@@ -180,6 +182,9 @@ impl Fetch {
         // In a refspec, libgit2 takes a branch or a tag that is called HEAD for the default branch.
         if let Some(head) = remote.list()?.iter().find(|head| head.name() == "HEAD" && self.reference.is_none()) {
             repository.reference(REMOTE_HEAD, head.oid(), true, "as the remote has it")?;
+            if let Some(branch) = head.symref_target() {
+                repository.reference_symbolic(DEFAULT_BRANCH, branch, true, "as the remote has it")?;
+            }
         }
         repository.reference_symbolic("HEAD", REMOTE_HEAD, true, "follow the remote's default branch")?;
         let commit = match repository.revparse_single(self.reference.as_deref().unwrap_or("HEAD")) {

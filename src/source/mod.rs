@@ -185,12 +185,13 @@ impl Source {
 
     fn names(&self) -> Names {
         let repository = self.repository().ok();
-        let (urls, head) = repository.map(|it| (it.remote_urls(), it.branch())).unwrap_or_default();
+        let (urls, branches) = repository.map(|it| (it.remote_urls(), it.branches())).unwrap_or_default();
         match &self.location {
-            Location::Directory { .. } => Names { urls, refs: Vec::from_iter(head) },
-            Location::Git { url, reference, .. } => {
-                Names { urls: [vec![url.to_string()], urls].concat(), refs: Vec::from_iter(reference.clone().or(head)) }
-            }
+            Location::Directory { .. } => Names { urls, refs: branches },
+            Location::Git { url, reference, .. } => Names {
+                urls: [vec![url.to_string()], urls].concat(),
+                refs: reference.clone().map_or(branches, |name| vec![name]),
+            },
         }
     }
 }

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 pub struct Edit {
     /// Such as `zero /spec/files/0/append`.
     pub name: String,
-    pub pointer: String,
     pub before: Value,
     pub after: Value,
     /// `before` with yet another value in that place, for another owner to apply.
@@ -170,7 +169,6 @@ pub fn edits(root: &Value, skeleton: &Value) -> Vec<Edit> {
         }
         let edit = |(verb, before, after): (&str, Value, Value)| Edit {
             name: format!("{verb} {pointer}"),
-            pointer: pointer.clone(),
             before,
             after,
             rival: put(&three),

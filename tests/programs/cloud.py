@@ -68,6 +68,19 @@ def is_meant(record):
 
 if has(f"refuse-{operation}"):
     reply(error={"kind": (cloud / f"refuse-{operation}").read_text(), "message": f"no, {os.environ.get('TOKEN')}"})
+if has(f"refuse-{call.get('name')}") and operation == "delete":
+    reply(error={"kind": "permanent", "message": "it is protected"})
+if has("throttle-next-but-one") and operation == "observe":
+    # The first answer waits until a second call has been throttled, so that its create meets the throttling.
+    try:
+        (cloud / "first").mkdir()
+        log.close()
+        while has("throttle-next-but-one"):
+            time.sleep(0.05)
+        time.sleep(0.5)
+    except FileExistsError:
+        (cloud / "throttle-next-but-one").unlink()
+        reply(error={"kind": "throttled", "message": "slow down", "retryAfterSeconds": 6})
 if has("floods"):
     print("x" * (17 << 20))
 strike("before")
@@ -83,6 +96,8 @@ if operation == "create":
     answer = {"instance": shown(record)}
 elif operation == "observe":
     answer = {"instance": shown(found) if found else {"state": "absent"}}
+    if found and has("quotes"):
+        answer["instance"] |= {"state": "failed", "message": (cloud / "quotes").read_text()}
 elif operation == "list":
     answer = {"instances": [shown(it) for it in listed if it["role"] == "machine" and not has("lists-nothing")]}
 elif not found and has("fails-when-absent"):

@@ -239,6 +239,7 @@ mod tests {
             ("#cloud-config\nusers: [{name: a, inactive: true}]", "`inactive`"),
             ("#cloud-config\nusers: [{name: 'a; reboot'}]", "plain name"),
             ("## template: jinja\n#cloud-config\nruncmd: ['{{ ds.meta_data.region }}']", "ds.meta_data.region"),
+            ("#cloud-config\nruncmd:\n- echo a: b", "`runcmd`"),
             ("{\"ignition\": {}}", "neither"),
         ] {
             let error = deployment(data, &[], &Facts::default()).unwrap_err().to_string();

@@ -76,13 +76,14 @@ fn doubt_unread_sources(reader: Reader, manifest: &Manifest, inputs: &Inputs, pa
             "its variables come from {}, which is not in Git{lack}; commit that, or pass them with --var-file",
             key.name
         );
-        // About no one object, since it has to hold back all that the Kustomization makes.
-        let problem =
-            Problem { object: None, ..manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message) };
+        let problem = manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message);
         let is_made_up_for =
             lack.is_empty() && (!reader.options.variables.is_empty() || reader.options.has_variable_file);
         match source.flag("/optional") {
-            true if !lack.is_empty() => part.findings.unread.push(Unread { source: key, problem }),
+            // About no one object, since it has to hold back all that the Kustomization makes.
+            true if !lack.is_empty() => {
+                part.findings.unread.push(Unread { source: key, problem: Problem { object: None, ..problem } })
+            }
             false if !is_made_up_for => part.findings.errors.push(problem),
             _ => part.findings.warnings.push(problem),
         }

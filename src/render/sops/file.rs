@@ -43,6 +43,11 @@ fn dotenv(text: &str, keys: &Keys) -> Result<String, Fault> {
 /// `None` without a key.
 fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
     let mut sections = vec![("DEFAULT".to_owned(), Pairs::new())];
+    // Newer releases of SOPS put a value of many lines in triple quotes, where older ones escape its line breaks.
+    let on_one_line = |(index, part): (usize, &str)| {
+        if index % 2 == 1 { part.replace('\r', "").replace('\n', "\\n") } else { part.to_owned() }
+    };
+    let text: String = text.split("\"\"\"").enumerate().map(on_one_line).collect();
     for line in text.lines().map(str::trim) {
         match line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             Some(name) => sections.push((name.to_owned(), Pairs::new())),
