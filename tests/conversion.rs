@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::harness::edits::{edits, report, schema_of, some_of};
+use crate::harness::edits::{edits, merge_patch, report, schema_of, some_of};
 use crate::harness::*;
 
 const MANAGERS: [&str; 3] = ["core", "bootstrap", "control-plane"];
@@ -48,16 +48,12 @@ fn skeletons() -> Vec<Value> {
     kinds.map(object).into()
 }
 
-fn generated(lab: &Lab) -> Vec<(String, Value)> {
-    let (crds, mut objects) = (lab.list("CustomResourceDefinition"), BTreeMap::new());
-    for skeleton in skeletons() {
-        let crd = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == skeleton["kind"]).unwrap();
-        objects.insert(skeleton.to_string(), (format!("{} as it is", skeleton["kind"]), skeleton.clone()));
-        for edit in edits(schema_of(crd, "v1beta1"), &skeleton) {
-            objects
-                .entry(edit.after.to_string())
-                .or_insert((format!("{} {}", skeleton["kind"], edit.name), edit.after));
-        }
+fn generated(lab: &Lab, skeleton: &Value) -> Vec<(String, Value)> {
+    let (crds, kind) = (lab.list("CustomResourceDefinition"), &skeleton["kind"]);
+    let crd = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == *kind).unwrap();
+    let mut objects = BTreeMap::from([(skeleton.to_string(), (format!("{kind} as it is"), skeleton.clone()))]);
+    for edit in edits(schema_of(crd, "v1beta1"), skeleton) {
+        objects.entry(edit.after.to_string()).or_insert((format!("{kind} {}", edit.name), edit.after));
     }
     some_of(objects.into_values().collect(), usize::MAX)
 }
@@ -104,18 +100,27 @@ fn as_remuda_reads(objects: &BTreeMap<String, Value>) -> BTreeMap<String, Result
     read
 }
 
-/// Returns how many were compared.
-fn compare(lab: &Lab, objects: Vec<(String, Value)>) -> usize {
+/// Returns how many were compared, and the differences.
+fn compare(lab: &Lab, objects: Vec<(String, Value)>) -> (usize, BTreeSet<String>) {
     let (mut written, mut converted, mut labels) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for (label, mut object) in objects {
         let name = format!("n{:016x}", fastrand::u64(..));
         object["metadata"] = json!({"name": name});
         let collection = Lab::path_of(&object).replace(&format!("/{name}"), "");
-        if lab.call("POST", &collection, "application/json", &object).is_err() {
-            continue;
+        // The schema's own default is no part of the conversion. A v1beta2 control plane gets the same from admission.
+        let plane = ["/spec", "/spec/template/spec"]
+            .into_iter()
+            .find(|at| object.pointer(at).is_some_and(|it| it["kubeadmConfigSpec"].is_object()));
+        if let Some(spec) = plane.and_then(|at| object.pointer_mut(at)).filter(|spec| spec["rolloutStrategy"].is_null())
+        {
+            spec["rolloutStrategy"] = json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1}});
         }
-        let mut stored =
-            lab.call("GET", &Lab::path_of(&object).replace("v1beta1", "v1beta2"), "", &Value::Null).unwrap();
+        // The answer is converted back, which fails for a reference to a kind without a CRD. It is stored all the same.
+        lab.call("POST", &collection, "application/json", &object).ok();
+        let Ok(mut stored) = lab.call("GET", &Lab::path_of(&object).replace("v1beta1", "v1beta2"), "", &Value::Null)
+        else {
+            continue;
+        };
         stored["metadata"] = json!({"name": name});
         stored.as_object_mut().unwrap().remove("status");
         // Upstream stores some objects that v1beta2's own schema refuses, and that nobody could send as such.
@@ -128,8 +133,11 @@ fn compare(lab: &Lab, objects: Vec<(String, Value)>) -> usize {
         }
     }
     let (ours, theirs) = (as_remuda_reads(&written), as_remuda_reads(&converted));
+    // Upstream's conversion drops a reference's namespace, where its admission and Remuda refuse another one.
+    let is_across_namespaces =
+        |name: &String| ours[name].as_ref().is_err_and(|error| error.contains("names another namespace"));
     let (mut count, mut differences) = (0, BTreeSet::new());
-    for (name, label) in labels.iter().filter(|(name, _)| theirs[*name].is_ok()) {
+    for (name, label) in labels.iter().filter(|(name, _)| theirs[*name].is_ok() && !is_across_namespaces(name)) {
         // The server's defaults are in upstream's answer.
         let defaulted = ours[name].clone().and_then(|spec| {
             let mut twin = json!({"apiVersion": converted[name]["apiVersion"], "kind": converted[name]["kind"], "metadata": {"name": "twin"}});
@@ -137,22 +145,16 @@ fn compare(lab: &Lab, objects: Vec<(String, Value)>) -> usize {
             lab.apply(&twin, "fieldManager=a&dryRun=All").map(|it| it["spec"].clone()).map_err(|error| error.to_string())
         });
         if defaulted != theirs[name] {
-            let shown = |side: &Result<Value, String>| side.as_ref().map_or_else(String::clone, Value::to_string);
-            differences.insert(format!(
-                "{label}\n  Remuda:   {}\n  upstream: {}",
-                shown(&defaulted),
-                shown(&theirs[name])
-            ));
+            differences.insert(match (&defaulted, &theirs[name]) {
+                (Ok(ours), Ok(theirs)) => {
+                    format!("{label}: Remuda {}, upstream {}", merge_patch(theirs, ours), merge_patch(ours, theirs))
+                }
+                (ours, _) => format!("{label}: Remuda {ours:?}"),
+            });
         }
         count += 1;
     }
-    assert!(
-        differences.is_empty(),
-        "{} of {count} differ:\n{}",
-        differences.len(),
-        Vec::from_iter(differences).join("\n")
-    );
-    count
+    (count, differences)
 }
 
 #[test]
@@ -161,9 +163,15 @@ fn conversion_gives_what_upstreams_webhooks_give() {
     let Some(peers) = Peers::with(&MANAGERS) else { return };
     let lab = Lab::bare();
     let _managers = converting_only(&peers, &lab);
-    let counts = [compare(&lab, from_the_corpus()), compare(&lab, generated(&lab))];
-    report(&format!("converted alike: {} objects of the corpus, and {} generated ones", counts[0], counts[1]));
-    assert!(counts[1] > 0);
+    let ((real, mut differences), mut made) = (compare(&lab, from_the_corpus()), 0);
+    for skeleton in skeletons() {
+        let (count, found) = compare(&lab, generated(&lab, &skeleton));
+        assert!(count > 0, "no {} was compared", skeleton["kind"]);
+        made += count;
+        differences.extend(found);
+    }
+    report(&format!("conversions compared: {real} objects of the corpus, and {made} generated ones"));
+    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), Vec::from_iter(differences).join("\n"));
 }
 
 #[test]

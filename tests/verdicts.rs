@@ -7,14 +7,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::harness::edits::{fields, report, sample, schema_at, schema_of, some_of, with, without, zero};
+use crate::harness::edits::{fields, merge_patch, report, sample, schema_at, schema_of, some_of, with, without, zero};
 use crate::harness::*;
 
 const TABLE: &str = "tests/verdicts.jsonl";
 const MANAGERS: [&str; 4] = ["core", "bootstrap", "control-plane", "in-memory"];
 
 /// With these set, a machine of the in-memory provider would not come up. They are only tried as additions.
-const UNBOOTABLE: [&str; 9] = [
+const UNBOOTABLE: [&str; 10] = [
+    "/encryptionAlgorithm",
     "From",
     "/external",
     "/ignition",
@@ -40,12 +41,6 @@ enum Row {
         patch: Value,
         rolls: bool,
     },
-}
-
-fn merge_patch(from: &Value, to: &Value) -> Value {
-    let (Value::Object(old), Value::Object(new)) = (from, to) else { return to.clone() };
-    let changed = old.keys().chain(new.keys()).filter(|name| from[name] != to[name]);
-    changed.map(|name| (name.clone(), merge_patch(&from[name], &to[name]))).collect()
 }
 
 fn patched(base: &Value, patch: &Value) -> Value {

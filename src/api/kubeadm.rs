@@ -20,6 +20,23 @@ pub fn is_flag_list(field: &str) -> bool {
     field == "extraArgs" || field.ends_with("ExtraArgs")
 }
 
+/// A spec without what v1beta1 and v1beta2 spell differently, and what makes the same machine either way.
+pub fn without_spelling(field: &str, value: &Value) -> Value {
+    let says = |(name, inner): &(String, Value)| match name.as_str() {
+        "value" => *inner != "" || !matches!(field, "taints" | "extraEnvs"),
+        "divisor" => *inner != "0",
+        _ => !(*inner == false && IDLE_WHEN_FALSE.contains(&name.as_str())),
+    };
+    match value {
+        Value::Object(fields) => {
+            fields.iter().map(|(name, inner)| (name.clone(), without_spelling(name, inner))).filter(says).collect()
+        }
+        Value::Array(items) => items.iter().map(|item| without_spelling(field, item)).collect(),
+        Value::Number(number) if field == "divisor" => number.to_string().into(),
+        _ => value.clone(),
+    }
+}
+
 /// Takes out each of [`IDLE_WHEN_FALSE`] that is false.
 pub fn drop_idle_switches(value: &mut Value) {
     match value {

@@ -65,7 +65,9 @@ pub fn sample(schema: &Value, name: &str, variant: usize) -> Value {
             None if schema["additionalProperties"].is_object() => {
                 json!({(["a", "b", "c"][variant]): sample(&schema["additionalProperties"], name, variant)})
             }
-            None => json!({"free": {"form": variant}}),
+            // Free-form, but in a ClusterClass it has to be a schema, or a map of them.
+            None if name == "properties" => json!({"a": {"maxLength": variant}}),
+            None => json!({"maxLength": variant}),
         },
     }
 }
@@ -189,4 +191,11 @@ pub fn some_of<T>(mut all: Vec<T>, count: usize) -> Vec<T> {
 /// Past the test runner's capture.
 pub fn report(line: &str) {
     std::io::Write::write_all(&mut std::io::stderr(), format!("\n{line}\n").as_bytes()).unwrap();
+}
+
+/// The JSON merge patch that turns one value into another.
+pub fn merge_patch(from: &Value, to: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (from, to) else { return to.clone() };
+    let changed = old.keys().chain(new.keys()).filter(|name| from[name] != to[name]);
+    changed.map(|name| (name.clone(), merge_patch(&from[name], &to[name]))).collect()
 }

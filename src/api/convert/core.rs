@@ -5,6 +5,7 @@ use super::editor::Editor;
 pub fn cluster(editor: &mut Editor) {
     editor.reference("/spec/infrastructureRef");
     editor.reference("/spec/controlPlaneRef");
+    editor.unset_if_zero("/spec/paused");
     let at = "/spec/topology";
     editor.rename(at, &[("class", "classRef/name"), ("classNamespace", "classRef/namespace")]);
     editor.removed(at, &["rolloutAfter"]);
@@ -40,6 +41,11 @@ pub fn cluster_class(editor: &mut Editor) {
         editor.template_reference(&format!("{template}/ref"));
         editor.rename(&template, &[("ref", "templateRef")]);
     }
+    for patch in editor.each("/spec/patches") {
+        let extensions =
+            [("generateExtension", "generatePatchesExtension"), ("validateExtension", "validateTopologyExtension")];
+        editor.rename(&format!("{patch}/external"), &extensions);
+    }
     for variable in editor.each("/spec/variables") {
         editor.rename(&variable, &[("metadata", "deprecatedV1Beta1Metadata")]);
     }
@@ -70,6 +76,7 @@ fn topology_part(editor: &mut Editor, at: &str) {
 }
 
 pub fn machine_deployment(editor: &mut Editor) {
+    editor.unset_if_zero("/spec/paused");
     editor.rename(
         "/spec",
         &[
@@ -81,6 +88,11 @@ pub fn machine_deployment(editor: &mut Editor) {
     );
     editor.imply_rolling_update("/spec/rollout/strategy");
     editor.removed("/spec", &["revisionHistoryLimit", "progressDeadlineSeconds"]);
+    machine_group(editor);
+}
+
+pub fn machine_set(editor: &mut Editor) {
+    editor.unset_if_zero("/spec/minReadySeconds");
     machine_group(editor);
 }
 

@@ -4,14 +4,11 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::Conversion;
+use super::empties::drop_empty;
 use crate::api::json::{dotted, is_zero};
 use crate::api::key::split_api_version;
 use crate::api::schema::Fault;
 use crate::api::{Json, Object};
-
-/// Fields whose emptiness means something, or whose content is the user's own data.
-const KEPT_WHOLE: &[&str] =
-    &["annotations", "clusterSelector", "labels", "matchLabels", "openAPIV3Schema", "selector", "taints", "value"];
 
 pub struct Editor<'a> {
     object: &'a mut Object,
@@ -84,6 +81,13 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Leaves out a field that v1beta1 cannot tell from unset.
+    pub fn unset_if_zero(&mut self, pointer: &str) {
+        if self.object.at(pointer).is_some_and(is_zero) {
+            self.object.cut(pointer);
+        }
+    }
+
     /// Leaves out fields that never had a meaning.
     pub fn discard(&mut self, at: &str, fields: &[&str]) {
         for field in fields {
@@ -122,6 +126,23 @@ impl<'a> Editor<'a> {
         self.object.put(at, list);
     }
 
+    /// Fills in a field of a map that is there.
+    pub fn default(&mut self, at: &str, field: &str, value: &str) {
+        if self.object.at(at).is_some_and(|map| map.is_object() && is_zero(&map[field])) {
+            self.object.put(&format!("{at}/{field}"), value);
+        }
+    }
+
+    /// Writes the quantity `field`, of a map that is there, as Go does: as a string, and also when it is unset.
+    pub fn quantity(&mut self, at: &str, field: &str) {
+        let text = self.object.at(at).filter(|map| map.is_object()).map(|map| match &map[field] {
+            Value::Null => json!("0"),
+            Value::Number(number) => json!(number.to_string()),
+            other => other.clone(),
+        });
+        text.into_iter().for_each(|text| self.object.put(&format!("{at}/{field}"), text));
+    }
+
     /// v1beta1 cannot tell these from unset, and v1beta2 can.
     pub fn drop_idle_switches(&mut self, at: &str) {
         self.object.pointer_mut(at).into_iter().for_each(crate::api::kubeadm::drop_idle_switches);
@@ -139,23 +160,5 @@ impl<'a> Editor<'a> {
         self.outcome
             .errors
             .push(Fault { pointer: pointer.to_owned(), message: format!("`{}` {message}", dotted(pointer)) });
-    }
-}
-
-/// v1beta2 refuses the empty maps, lists and strings that v1beta1 took to mean "not set".
-fn drop_empty(value: &mut Value, field: &str) {
-    match value {
-        Value::Object(fields) => fields.retain(|name, inner| {
-            if KEPT_WHOLE.contains(&name.as_str()) {
-                return !(matches!(name.as_str(), "labels" | "annotations") && is_zero(inner));
-            }
-            drop_empty(inner, name);
-            let marks_control_plane = field == "joinConfiguration" && name == "controlPlane" && inner.is_object();
-            let is_empty = is_zero(inner) && !inner.is_boolean() && !inner.is_number();
-            let is_unset_port = name == "bindPort" && is_zero(inner);
-            marks_control_plane || !(is_empty || is_unset_port)
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_empty(item, "")),
-        _ => {}
     }
 }

@@ -14,6 +14,9 @@ pub fn config(editor: &mut Editor, at: &str) {
     editor.removed(&cluster, &["networking", "kubernetesVersion", "clusterName"]);
     for component in ["apiServer", "controllerManager", "scheduler", "etcd/local"] {
         editor.arguments(&format!("{cluster}/{component}/extraArgs"));
+        for variable in editor.each(&format!("{cluster}/{component}/extraEnvs")) {
+            editor.quantity(&format!("{variable}/valueFrom/resourceFieldRef"), "divisor");
+        }
     }
     for part in [&init, &join] {
         editor.arguments(&format!("{part}/nodeRegistration/kubeletExtraArgs"));
@@ -49,4 +52,9 @@ pub fn control_plane(editor: &mut Editor, at: &str) {
         ],
     );
     editor.imply_rolling_update(&format!("{at}/rollout/strategy"));
+}
+
+pub fn control_plane_template(editor: &mut Editor) {
+    editor.default("/spec/template/spec/rolloutStrategy", "type", "RollingUpdate");
+    control_plane(editor, "/spec/template/spec");
 }

@@ -2,6 +2,7 @@
 
 mod core;
 mod editor;
+mod empties;
 mod kubeadm;
 
 use super::schema::Fault;
@@ -25,7 +26,8 @@ pub fn to_v1beta2(object: &mut Object) -> Conversion {
         (kinds::CORE_GROUP, "Cluster") => core::cluster,
         (kinds::CORE_GROUP, "ClusterClass") => core::cluster_class,
         (kinds::CORE_GROUP, "MachineDeployment") => core::machine_deployment,
-        (kinds::CORE_GROUP, "MachineSet" | "MachinePool") => core::machine_group,
+        (kinds::CORE_GROUP, "MachineSet") => core::machine_set,
+        (kinds::CORE_GROUP, "MachinePool") => core::machine_group,
         (kinds::CORE_GROUP, "Machine") => |editor| core::machine(editor, "/spec"),
         (kinds::CORE_GROUP, "MachineHealthCheck") => |editor| core::health_check(editor, "/spec"),
         (kinds::CORE_GROUP, "MachineDrainRule") => |_| {},
@@ -33,9 +35,7 @@ pub fn to_v1beta2(object: &mut Object) -> Conversion {
         (kinds::BOOTSTRAP_GROUP, "KubeadmConfig") => |editor| kubeadm::config(editor, "/spec"),
         (kinds::BOOTSTRAP_GROUP, "KubeadmConfigTemplate") => |editor| kubeadm::config(editor, "/spec/template/spec"),
         (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlane") => |editor| kubeadm::control_plane(editor, "/spec"),
-        (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlaneTemplate") => {
-            |editor| kubeadm::control_plane(editor, "/spec/template/spec")
-        }
+        (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlaneTemplate") => kubeadm::control_plane_template,
         _ => return Conversion::default(),
     };
     object.put("/apiVersion", kind.api_version(kinds::CORE_VERSION));

@@ -32,7 +32,7 @@ fn machine_deployment() {
     assert_eq!(
         spec,
         json!({
-            "replicas": 0, "selector": {"matchLabels": {}}, "deletion": {"order": "Oldest"},
+            "replicas": 0, "selector": {}, "deletion": {"order": "Oldest"},
             "rollout": {"strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}},
             "template": {"spec": {
                 "minReadySeconds": 5, "deletion": {"nodeDrainTimeoutSeconds": 5400},
@@ -132,4 +132,31 @@ fn what_cannot_be_converted_is_an_error() {
         }),
     );
     assert_eq!(pointers(&conversion.errors), ["/spec/infrastructureRef/namespace", "/spec/nodeDrainTimeout"]);
+}
+
+/// Each row is what upstream's webhook gives; `tests/conversion.rs` asks it.
+#[test]
+fn empty_and_false_values() {
+    let pool = json!({"template": {"spec": {"bootstrap": {"dataSecretName": ""}}}});
+    let taint = |taint: Value| json!({"joinConfiguration": {"nodeRegistration": {"taints": [taint]}}});
+    for (group, kind, written, converted) in [
+        (kinds::CORE_GROUP, "MachinePool", pool.clone(), pool),
+        (kinds::CORE_GROUP, "MachineDeployment", json!({"paused": false, "replicas": 0}), json!({"replicas": 0})),
+        (
+            kinds::CORE_GROUP,
+            "ClusterClass",
+            json!({"patches": [{"external": {"generateExtension": "a", "settings": {"b": ""}}}]}),
+            json!({"patches": [{"external": {"generatePatchesExtension": "a", "settings": {"b": ""}}}]}),
+        ),
+        (kinds::BOOTSTRAP_GROUP, "KubeadmConfigTemplate", json!({"template": {"spec": {}}}), Value::Null),
+        (kinds::BOOTSTRAP_GROUP, "KubeadmConfig", taint(json!({"key": "a", "value": ""})), taint(json!({"key": "a"}))),
+        (
+            kinds::BOOTSTRAP_GROUP,
+            "KubeadmConfig",
+            json!({"files": [{"path": "/a", "append": false}], "users": [{"lockPassword": false}]}),
+            json!({"files": [{"path": "/a"}], "users": [{"lockPassword": false}]}),
+        ),
+    ] {
+        assert_eq!(convert(group, kind, written).0, converted, "{kind}");
+    }
 }

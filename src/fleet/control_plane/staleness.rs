@@ -144,6 +144,9 @@ fn said(field: &str, value: &Value) -> Value {
             inner.filter(|(_, inner)| !inner.is_null()).collect()
         }
         Value::Array(items) => items.iter().map(|item| said("", item)).collect(),
+        // Go writes a quantity as a string, and also when it is unset.
+        _ if field == "divisor" && (*value == 0 || value == "0") => Value::Null,
+        Value::Number(number) if field == "divisor" => number.to_string().into(),
         other => other.clone(),
     };
     if kept == json!({}) || kept == "" || kept == json!([]) && field != "taints" { Value::Null } else { kept }

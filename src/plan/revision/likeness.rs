@@ -6,7 +6,7 @@ use super::content::{canonical, fingerprinted, in_order, without};
 use super::{Format, Revision};
 use crate::api::digest::digest;
 use crate::api::json::{child, is_zero, steps};
-use crate::api::kubeadm::drop_idle_switches;
+use crate::api::kubeadm::without_spelling;
 use crate::api::normalize::normalize;
 use crate::api::{Json, Object, names};
 use crate::plan::diff::is_same;
@@ -41,7 +41,7 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
     }
     let (mut then, mut now) = (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
     if declared.kind().is_kubeadms() {
-        [&mut then, &mut now].into_iter().for_each(drop_idle_switches);
+        [then, now] = [&then, &now].map(|spec| without_spelling("", spec));
     }
     if then == now || was_applied(&declared, live) {
         return true;
@@ -149,6 +149,9 @@ fn was_dropped(declared: &Value, holders: &Holders) -> bool {
 pub fn conform(wanted: &mut Object, live: &Object, config: &Config, manager: &str, is_strict: bool) {
     if wanted["spec"] == live["spec"] {
         return;
+    }
+    if wanted.kind().is_kubeadms() && without_spelling("", &wanted["spec"]) == without_spelling("", &live["spec"]) {
+        return wanted.put("/spec", live["spec"].clone());
     }
     let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
     if let Some(spec) = wanted.get_mut("spec") {
