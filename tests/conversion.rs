@@ -183,14 +183,16 @@ fn a_flag_that_kubectl_applied_as_v1beta1_goes_when_git_drops_it() {
     let repository = Repository::of(&[(
         "a.yaml",
         "{apiVersion: bootstrap.cluster.x-k8s.io/v1beta1, kind: KubeadmConfig, metadata: {name: a}, spec: {
+          ntp: {enabled: true, servers: [a]},
           files: [{path: /a, content: a, append: false}], clusterConfiguration: {apiServer: {extraArgs: {v: '1', a: b, c: d}}}}}",
     )]);
     lab.kubectl(&["apply", "--server-side", "-f", &format!("{}/a.yaml", repository.path())]);
     let spec = || lab.get("KubeadmConfig", "a")["spec"].take();
     let before = spec();
-    lab.sync(&repository);
+    lab.sync(repository.edit("a.yaml", ", servers: [a]", ""));
     assert_eq!(spec(), before);
-    lab.sync(repository.edit("a.yaml", "v: '1', a: b", "v: '2'"));
+    lab.sync(repository.edit("a.yaml", "v: '1', a: b", "v: '2'").edit("a.yaml", "ntp: {enabled: true},", ""));
+    assert_eq!(spec()["ntp"], json!({"servers": ["a"]}));
     let flags = json!([{"name": "c", "value": "d"}, {"name": "v", "value": "2"}]);
     assert_eq!(spec()["clusterConfiguration"]["apiServer"]["extraArgs"], flags);
     assert_eq!(lab.sync(&repository).out, "No changes.\n");

@@ -247,3 +247,19 @@ fn a_user_in_the_url_is_never_sent_without_the_token() {
     client.render(&[&url, "--git-token-file", &client.file("token", "key")]).exits(2);
     assert_eq!(*sent.lock().unwrap(), ["", "Basic Ym90OmtleQ=="]);
 }
+
+#[test]
+fn without_a_cache_folder_nothing_is_mirrored_into_the_shared_one() {
+    let (repository, shared) = (Repository::quickstart(), tempfile::tempdir().unwrap());
+    let web = backend(&repository);
+    // As a user whom the system does not know, and who so has no home.
+    let mut render = Command::new("unshare");
+    render.args(["--map-user=54321", env!("CARGO_BIN_EXE_remuda"), "render", &format!("{}/.git", web.url())]);
+    let outcome =
+        Outcome::of(render.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", shared.path()));
+    if outcome.err.starts_with("unshare:") {
+        return skip("it needs user namespaces");
+    }
+    assert_has(&outcome.exits(2).err, &["no cache folder"]);
+    assert_eq!(shared.path().read_dir().unwrap().count(), 0);
+}

@@ -202,7 +202,7 @@ fn beside_upstream_a_cluster_that_shares_its_parts_is_not_deleted() {
     lab.patch(
         "Cluster",
         "copy",
-        json!({"spec": {"infrastructureRef": null, "controlPlaneRef": null, "paused": false}}),
+        json!({"spec": {"infrastructureRef": {"name": "none"}, "controlPlaneRef": {"name": "none"}}}),
     );
     assert_eq!(lab.sync(&repository).out, "deleted Cluster default/copy\n");
 }

@@ -1,6 +1,6 @@
-//! Whether upstream replaces a machine after an edit: asked of its real managers, and replayed from `verdicts.jsonl`.
+//! Whether upstream replaces a machine after an edit: asked of its real managers, and replayed from the tables in `verdicts/`.
 //!
-//! `docs/compatibility.md` has the command that makes the table anew.
+//! `docs/compatibility.md` has the command that makes the tables anew.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use crate::harness::edits::{fields, merge_patch, report, sample, schema_at, schema_of, some_of, with, without, zero};
 use crate::harness::*;
 
-const TABLE: &str = "tests/verdicts.jsonl";
 const MANAGERS: [&str; 4] = ["core", "bootstrap", "control-plane", "in-memory"];
 
 /// With these set, a machine of the in-memory provider would not come up. They are only tried as additions.
@@ -258,47 +257,68 @@ fn refuse_new_servers(lab: &Lab) {
     });
 }
 
-#[test]
-#[ignore = "SKIPPED: it needs upstream's programs"]
-fn the_preview_of_each_generated_edit_says_what_upstream_does() {
-    let Some(peers) = Peers::with(&MANAGERS) else { return };
-    let (lab, lines) = (Lab::bare(), MANAGERS.map(|name| format!("{name} --feature-gates={GATES}")));
-    let _managers = peers.cluster_api(&lab, &lines.each_ref().map(String::as_str));
-    let (lab, schema) = (&lab, &schema(&lab, "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"));
-    let planes = ["bare-first", "bare-joined", "furnished-first", "furnished-joined"]
-        .map(|name| Plane::build(lab, name, schema));
-    refuse_new_servers(lab);
-    let mut results = std::thread::scope(|scope| {
-        Vec::from(planes.map(|plane| scope.spawn(move || plane.try_edits(schema))).map(|thread| thread.join().unwrap()))
-    });
-    let pools = objects(&in_memory_cluster("pools", 0));
-    pools[..2]
-        .iter()
-        .for_each(|object| _ = lab.apply(&without(object, "/spec/controlPlaneRef"), "fieldManager=kubectl").unwrap());
-    results.push(try_pools(lab, "pools"));
-
+/// With `REMUDA_TEST_RECORD` set, the table is written anew.
+fn conclude(table: &str, results: Vec<(Vec<Row>, Vec<String>)>) {
     let (rows, differences): (Vec<Vec<Row>>, Vec<Vec<String>>) = results.into_iter().unzip();
     report(&format!(
-        "edits made under upstream's managers: {:?}",
-        rows.iter().map(|rows| rows.len() - 1).collect::<Vec<_>>()
+        "edits of {table} under upstream's managers: {:?}",
+        Vec::from_iter(rows.iter().map(|rows| rows.len() - 1))
     ));
-    if let Some(path) = std::env::var_os("REMUDA_TEST_VERDICTS") {
+    if std::env::var_os("REMUDA_TEST_RECORD").is_some() {
         let lines = rows.iter().flat_map(|rows| {
             let mut lines: Vec<String> = rows.iter().map(|row| format!("{}\n", json!(row))).collect();
             lines[1..].sort();
             lines
         });
-        std::fs::write(path, lines.collect::<String>()).unwrap();
+        std::fs::write(table_path(table), lines.collect::<String>()).unwrap();
     }
     assert_eq!(differences.concat(), [""; 0]);
 }
 
-/// Without its rate limit, a control plane judges an edit at once.
-const GATES: &str = "ReconcilerRateLimiting=false,KubeadmBootstrapFormatIgnition=true,MachineTaintPropagation=true";
+fn table_path(table: &str) -> String {
+    shipped(&format!("tests/verdicts/{table}.jsonl"))
+}
+
+fn upstream(peers: &Peers, lab: &Lab) -> impl Sized {
+    // Without its rate limit, a control plane judges an edit at once.
+    const GATES: &str = "ReconcilerRateLimiting=false,KubeadmBootstrapFormatIgnition=true,MachineTaintPropagation=true";
+    peers.cluster_api(
+        lab,
+        &MANAGERS.map(|name| format!("{name} --feature-gates={GATES}")).each_ref().map(String::as_str),
+    )
+}
+
+#[test]
+#[ignore = "SKIPPED: it needs upstream's programs"]
+fn each_edit_of_a_control_plane_is_previewed_as_upstream_judges_it() {
+    let Some(peers) = Peers::with(&MANAGERS) else { return };
+    let lab = &Lab::bare();
+    let (_managers, schema) =
+        (upstream(&peers, lab), &schema(lab, "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"));
+    let planes = ["bare-first", "bare-joined", "furnished-first", "furnished-joined"]
+        .map(|name| Plane::build(lab, name, schema));
+    refuse_new_servers(lab);
+    let results = std::thread::scope(|scope| {
+        planes.map(|plane| scope.spawn(move || plane.try_edits(schema))).map(|thread| thread.join().unwrap())
+    });
+    conclude("control-planes", results.into());
+}
+
+#[test]
+#[ignore = "SKIPPED: it needs upstream's programs"]
+fn each_edit_of_a_pool_is_previewed_as_upstream_judges_it() {
+    let Some(peers) = Peers::with(&MANAGERS) else { return };
+    let lab = Lab::bare();
+    let _managers = upstream(&peers, &lab);
+    for object in &objects(&in_memory_cluster("pools", 0))[..2] {
+        lab.apply(&without(object, "/spec/controlPlaneRef"), "fieldManager=kubectl").unwrap();
+    }
+    conclude("pools", vec![try_pools(&lab, "pools")]);
+}
 
 #[test]
 fn the_offline_preview_gives_upstreams_recorded_verdicts() {
-    let table = std::fs::read_to_string(shipped(TABLE)).unwrap();
+    let table = ["control-planes", "pools"].map(|table| std::fs::read_to_string(table_path(table)).unwrap()).concat();
     let (mut bases, mut cases) = (BTreeMap::new(), Vec::new());
     for row in table.lines().map(|line| serde_json::from_str::<Row>(line).unwrap()) {
         match row {

@@ -9,11 +9,11 @@ use super::admitted::Admitted;
 use super::cede::{self, REPLICAS};
 use super::declared::Declared;
 use super::diff::differences;
-use super::fields::{Holders, seize};
+use super::fields::{self, Holders, seize};
 use super::masking::shown;
 use super::merge::{Rules, predict};
 use super::site::Site;
-use super::spelling::{Blanks, respell};
+use super::spelling::{Blanks, blanks, respell};
 use super::{Action, Cause, Change, FieldChange, Plan, Scene, Target, revision};
 use crate::api::digest::digest;
 use crate::api::json::{child, dotted, leaves};
@@ -107,9 +107,10 @@ fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], warnings
         return Admitted::of(live).kept;
     }
     let rules = Rules { is_strict: true, ceded, ..Rules::default() };
-    let entries = live.managed_fields();
-    let (pointers, digests): (Vec<String>, _) =
+    let entries = fields::entries(live);
+    let (mut pointers, digests): (Vec<String>, _) =
         predict(&target.object, live, &root(scene, live, &entries), rules).strays.into_iter().unzip();
+    pointers.extend(blanks(&target.object).into_iter().filter(|at| live.text(at).is_some_and(|text| !text.is_empty())));
     if !pointers.is_empty() {
         let fields: Vec<String> = pointers.iter().map(|pointer| dotted(pointer)).collect();
         let message = format!(
@@ -166,7 +167,7 @@ fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>,
     let mut fields = Vec::new();
     if let Some(predecessor) = predecessor {
         // As if it were an edit, so that what a webhook has filled in does not seem to go.
-        let entries = predecessor.managed_fields();
+        let entries = fields::entries(predecessor);
         let root = root(scene, predecessor, &entries);
         let edited = predict(&wanted, predecessor, &root, Rules { is_strict: true, ..Rules::default() }).object;
         fields = differences(&root.field("spec"), &predecessor["spec"], &edited["spec"]);
@@ -180,7 +181,7 @@ fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>,
 }
 
 fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rules: Rules) -> (Option<Change>, Object) {
-    let (manager, entries) = (scene.agent.field_manager(), live.managed_fields());
+    let (manager, entries) = (scene.agent.field_manager(), fields::entries(live));
     let (root, is_owned) = (root(scene, live, &entries), scene.agent.owns(live));
     let is_alike = |name: &str| live.annotation(name) == wanted.annotation(name);
     let (is_repeat, is_declared_alike) = (is_alike(names::APPLIED), is_alike(names::DECLARED));

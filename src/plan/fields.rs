@@ -62,13 +62,7 @@ impl<'a> Holders<'a> {
     }
 
     pub fn item(&self, item: &Value) -> Self {
-        let names_item = |step: &&String| match step.split_at_checked(2) {
-            Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
-            Some(("k:", keys)) => serde_json::from_str::<Value>(keys)
-                .is_ok_and(|keys| keys.entries("").all(|(name, value)| item[name] == *value)),
-            _ => false,
-        };
-        self.step(self.steps().find(names_item).map(String::as_str))
+        self.step(self.steps().find(|step| names_item(step, item)).map(String::as_str))
     }
 
     /// Follows `pointer` from `value`, which is what these holders hold.
@@ -173,12 +167,47 @@ impl<'a> Holders<'a> {
     }
 }
 
-/// `managedFields` such that an apply which omits the fields at `paths` removes them. `None` if they are so already.
+/// The object's `managedFields`, with each predecessor's entry at the object's own version.
 ///
-/// A predecessor's entry at another version goes altogether. Its paths are not ours, so nothing tells what it would keep.
+/// The server puts back whatever an entry at another version holds, by paths that nobody here can match to ours. So such
+/// an entry keeps only the paths that still lead somewhere.
+pub fn entries(object: &Object) -> Vec<Value> {
+    let mut entries = object.managed_fields();
+    for entry in &mut entries {
+        if entry["apiVersion"] != object.api_version() && entry["manager"].as_str().is_some_and(is_predecessor) {
+            entry["apiVersion"] = object.api_version().into();
+            keep_present(&mut entry["fieldsV1"], object);
+        }
+    }
+    entries
+}
+
+fn keep_present(fields: &mut Value, value: &Value) {
+    let Value::Object(steps) = fields else { return };
+    steps.retain(|step, inner| {
+        let found = match step.strip_prefix("f:") {
+            Some(name) => value.get(name),
+            None => value.items("").iter().find(|item| names_item(step, item)),
+        };
+        let has_parts = |fields: &Value| fields.entries("").any(|(step, _)| step != ".");
+        let had_parts = has_parts(inner);
+        found.into_iter().for_each(|value| keep_present(inner, value));
+        step == "." || found.is_some() && has_parts(inner) == had_parts
+    });
+}
+
+fn names_item(step: &str, item: &Value) -> bool {
+    match step.split_at_checked(2) {
+        Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
+        Some(("k:", keys)) => serde_json::from_str::<Value>(keys)
+            .is_ok_and(|keys| keys.entries("").all(|(name, value)| item[name] == *value)),
+        _ => false,
+    }
+}
+
+/// `managedFields` such that an apply which omits the fields at `paths` removes them. `None` if they are so already.
 pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
-    let before = object.managed_fields();
-    let mut entries = before.clone();
+    let mut entries = entries(object);
     let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
     for path in paths {
         let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| crate::api::json::child(&at, step));
@@ -195,11 +224,8 @@ pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Va
             }
         }
     }
-    let is_outmoded = |entry: &Value| {
-        entry["apiVersion"] != object.api_version() && entry["manager"].as_str().is_some_and(is_predecessor)
-    };
-    entries.retain(|entry| entry.entries("/fieldsV1").next().is_some() && !is_outmoded(entry));
-    (entries != before).then(|| entries.into())
+    entries.retain(|entry| entry.entries("/fieldsV1").next().is_some());
+    (entries != object.managed_fields()).then(|| entries.into())
 }
 
 fn unite(entry: &mut Value, pointer: &str, fields: Value) {

@@ -88,9 +88,11 @@ fn is_behind_its_pools(live: &Live, cluster: &Object) -> bool {
         && pools.iter().all(|pool| pool.truth("Available") != Truth::False);
     let (planes, workers): (Vec<&Arc<Object>>, _) = pools.iter().partition(|pool| pool.kind().is_control_plane());
     // Machines that no deployment has are counted in ways that differ between reconcilers.
-    let is_loose = |it: &Arc<Object>| it.is(&kinds::MACHINE) && it.controller().is_none();
+    let is_loose =
+        |it: &Arc<Object>| it.is(&kinds::MACHINE) && it.controller().is_none_or(|owner| !owner.kind.is_pool());
     let is_countable = workers.iter().all(|pool| pool.is(&kinds::MACHINE_DEPLOYMENT))
-        && !live.members(cluster.identity()).any(is_loose);
+        && !live.members(cluster.identity()).any(is_loose)
+        && !pools.iter().any(|pool| contract::is_paused(pool, None));
     let differs = |part: &str, pools: &[&Arc<Object>]| {
         let counters = ["replicas", "availableReplicas", "upToDateReplicas"].into_iter();
         counters.filter(|_| cluster["status"][part].is_object() && !pools.is_empty()).any(|counter| {
@@ -100,5 +102,7 @@ fn is_behind_its_pools(live: &Live, cluster: &Object) -> bool {
     };
     is_late
         || ["RollingOut", "ScalingUp", "ScalingDown"].iter().any(is_stale)
-        || is_countable && (differs("workers", &workers) || differs("controlPlane", &planes))
+        || is_countable
+            && (differs("workers", &workers)
+                || planes.iter().all(|it| it.is(&kinds::KUBEADM_CONTROL_PLANE)) && differs("controlPlane", &planes))
 }

@@ -55,7 +55,7 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
         {
             let message = format!(
                 "{key} stays, since its teardown would delete {part}, on which {other} is built too; \
-                 take that reference out of the live Cluster with kubectl, and its owner reference off that object"
+                 with kubectl, point its reference at a name that nothing has, and take its owner reference off that object"
             );
             plan.held.push(Hold { guard: Guard::SharedPart, cluster: Some(key.clone()), message });
         } else if key.kind == kinds::CRD || key.kind == kinds::NAMESPACE && is_system(&key.name) {

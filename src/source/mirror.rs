@@ -15,6 +15,7 @@ pub const FETCH_COMMAND: &str = "fetch-mirror";
 const REMOTE_HEAD: &str = "refs/remuda/HEAD";
 /// Only there for its name.
 pub(super) const DEFAULT_BRANCH: &str = "refs/remuda/default";
+const KNOWN_HOSTS: &str = ".ssh/known_hosts";
 const SILENCE_LIMIT_MS: i32 = 60_000;
 /// Each fetch adds a pack, a reader holds each open, and libgit2 never merges them.
 const MAX_PACKS: usize = 200;
@@ -54,13 +55,26 @@ pub struct Fetch {
 }
 
 impl Fetch {
+    /// libgit2 looks for host keys in one place only, and takes a carriage return or a byte order mark for part of them.
+    fn home(&self) -> Result<Option<tempfile::TempDir>> {
+        let bytes = match &self.access.git_known_hosts {
+            Some(file) => std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
+            None => dirs::home_dir().and_then(|home| std::fs::read(home.join(KNOWN_HOSTS)).ok()).unwrap_or_default(),
+        };
+        let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\r', "");
+        // Another home would also hide the user's Git configuration.
+        if self.access.git_known_hosts.is_none() && (text.as_bytes() == bytes || self.url.starts_with("http")) {
+            return Ok(None);
+        }
+        let home = crate::local::private_folder("remuda-ssh-")?;
+        std::fs::create_dir(home.path().join(".ssh"))?;
+        std::fs::write(home.path().join(KNOWN_HOSTS), text)?;
+        Ok(Some(home))
+    }
+
     pub fn run(&self) -> Result<()> {
         let mut command = Command::new(crate::own_program()?);
-        // libgit2 looks for host keys in one place only.
-        let usual = dirs::home_dir().map(|home| home.join(".ssh/known_hosts")).filter(|file| file.is_file());
-        let is_ssh = !self.url.starts_with("http");
-        let known_hosts = self.access.git_known_hosts.clone().or(usual.filter(|_| is_ssh));
-        let home = known_hosts.as_deref().map(home_with).transpose()?;
+        let home = self.home()?;
         command.envs(home.iter().map(|home| ("HOME", home.path())));
         let mut child =
             command.arg(FETCH_COMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
@@ -231,16 +245,6 @@ fn read_all(repository: &git2::Repository, root: git2::Oid) -> Result<(), git2::
         }
     }
     Ok(())
-}
-
-fn home_with(known_hosts: &Path) -> Result<tempfile::TempDir> {
-    let home = crate::local::private_folder("remuda-ssh-")?;
-    std::fs::create_dir(home.path().join(".ssh"))?;
-    let bytes = std::fs::read(known_hosts).with_context(|| format!("cannot read {}", known_hosts.display()))?;
-    // libssh2 takes a carriage return or a byte order mark for part of a key or of a name.
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    std::fs::write(home.path().join(".ssh/known_hosts"), text.replace('\r', ""))?;
-    Ok(home)
 }
 
 fn explain(error: git2::Error) -> anyhow::Error {

@@ -1,5 +1,6 @@
 //! Flux's Kustomizations and HelmReleases. One that points into this repository is replaced by what it makes.
 
+mod exemptions;
 mod kustomization;
 mod release;
 mod source;
@@ -13,7 +14,7 @@ use self::source::{Identity, identify};
 use super::parts::{Part, Reader, Used};
 use super::{Manifest, Variables};
 use crate::api::problem::Problem;
-use crate::api::{Json, Key, Kind, Object, exemption, kinds, names};
+use crate::api::{Json, Key, Kind, Object, kinds};
 use crate::source::{Entry, path};
 
 const KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", "Kustomization");
@@ -157,51 +158,9 @@ fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs, used: &mut Used)
         true => release::expand(reader, manifest, &folder, inputs, used, &mut part),
         false => kustomization::expand(reader, manifest, &folder, inputs, used, &mut part),
     }
-    part.manifests.iter_mut().for_each(|made| pass_on_exemptions(object, &mut made.object));
+    part.manifests.iter_mut().for_each(|made| exemptions::pass_on(object, &mut made.object));
     part.findings.kustomizations.extend(object.is(&KUSTOMIZATION).then(|| key(object).path()));
     part
-}
-
-/// What Flux is told to leave alone is marked so on each object, where it outlasts the Flux object.
-fn pass_on_exemptions(flux: &Object, made: &mut Object) {
-    let spec = &flux["spec"];
-    if flux.flag("/spec/suspend") {
-        made.annotate(exemption::FLUX_RECONCILE, "disabled");
-    } else if made.kind().is_template() {
-        return;
-    } else if spec["prune"] == false {
-        made.annotate(exemption::FLUX_PRUNE, "disabled");
-    } else if spec["deletionPolicy"] == "Orphan" {
-        made.annotate(names::OUTLIVES, &key(flux).path());
-    }
-    if matches!(spec["driftDetection"]["mode"].as_str(), Some("disabled" | "warn")) {
-        made.annotate(exemption::FLUX_DRIFT, "disabled");
-    }
-    let rules = spec.items("/driftDetection/ignore").iter().filter(|rule| may_select(&rule["target"], made));
-    let paths: Vec<&Value> = rules.flat_map(|rule| rule.items("/paths")).collect();
-    if paths.iter().any(|path| *path == "") {
-        made.annotate(exemption::FLUX_DRIFT, "disabled");
-    } else if !paths.is_empty() {
-        made.annotate(names::DRIFT_IGNORED, &serde_json::json!(paths).to_string());
-    }
-}
-
-/// Selectors of labels and annotations are taken to match, which leaves more drift alone and overwrites nothing.
-fn may_select(target: &Value, object: &Object) -> bool {
-    let Key { kind, namespace, name } = object.identity();
-    let facts = [
-        ("group", &*kind.group),
-        ("version", object.version()),
-        ("kind", &kind.name),
-        ("namespace", namespace),
-        ("name", name),
-    ];
-    facts.into_iter().all(|(field, fact)| {
-        let pattern = target[field].as_str().filter(|pattern| !pattern.is_empty());
-        pattern
-            .and_then(|pattern| regex::Regex::new(&format!("^(?:{pattern})$")).ok())
-            .is_none_or(|it| it.is_match(fact))
-    })
 }
 
 /// Where an object names its source, and its folder in that.
