@@ -231,7 +231,7 @@ fn a_damaged_record_stops_its_cluster() {
         lab.annotate(kind, object, name, sound.as_str());
     }
     lab.patch("ConfigMap", "remuda-system/remuda-remuda", json!({"data": {"dialect": "neither"}}));
-    for arguments in [&["sync", repository.path()][..], &["export"]] {
+    for arguments in [&["sync", repository.path()][..], &["export"], &["status"]] {
         assert_has(&lab.remuda(arguments).exits(2).err, &["`dialect`", "damaged"]);
     }
 }

@@ -154,8 +154,13 @@ impl<'a> Plane<'a> {
             (vec![Row::Base { base: self.name.to_owned(), kind, spec: self.base["spec"].clone() }], Vec::new());
         let mut variants = some_of(variants(schema, &self.base), usize::MAX);
         // The count has its own tests, and a control plane that is scaled up judges nothing meanwhile.
-        variants
-            .retain(|it| it["spec"]["replicas"] == 1 && self.lab.apply(it, "fieldManager=probe&dryRun=All").is_ok());
+        variants.retain(|it| it["spec"]["replicas"] == 1);
+        // A reference to a kind that is not installed stops upstream's conversion, and with it the controller.
+        for field in ["apiGroup", "kind"].map(|name| format!("/spec/machineTemplate/spec/infrastructureRef/{name}")) {
+            variants.retain(|it| it.pointer(&field) == self.base.pointer(&field));
+        }
+        variants.retain(|it| self.lab.apply(it, "fieldManager=probe&dryRun=All").is_ok());
+        report(&format!("{}: {} edits to try", self.name, variants.len()));
         for object in variants {
             let plan = self.remuda("plan", &object);
             if plan.code != 0 || self.remuda("sync", &object).code != 0 {
@@ -169,7 +174,10 @@ impl<'a> Plane<'a> {
             let rolls = condition(&judged.unwrap(), "RollingOut")["status"] == "True";
             let patch = merge_patch(&self.base["spec"], &object["spec"]);
             if foretells_a_roll(&plan.json(), self.name) != rolls {
-                differences.push(format!("{}: upstream rolls: {rolls}, after {patch}", self.name));
+                // The run is long, so a difference is told at once.
+                let difference = format!("{}: upstream rolls: {rolls}, after {patch}", self.name);
+                report(&difference);
+                differences.push(difference);
             }
             rows.push(Row::Verdict { of: self.name.to_owned(), patch, rolls });
         }

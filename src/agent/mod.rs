@@ -173,7 +173,9 @@ async fn work(
             });
             syncer.only_reports_drift = settings.only_reports_drift;
             let syncer = Arc::new(syncer);
-            let readings = feed.clone().start(syncer.recall().await?.begun, shared.clone(), &mut tasks)?;
+            // A damaged record fails each pass, which says so. The reconcilers need none, and go on.
+            let fallback = syncer.recall().await?.ok().and_then(|record| record.begun);
+            let readings = feed.clone().start(fallback, shared.clone(), &mut tasks)?;
             tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.standing.subscribe()));
             if let Some(statuses) = settings.statuses.clone() {
                 tasks.spawn(statuses.announce(settings.agent.clone(), shared.standing.subscribe()));

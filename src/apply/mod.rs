@@ -59,11 +59,12 @@ impl Syncer {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// One that is missing or unreadable counts as empty here. Each pass says what is wrong with it.
-    pub async fn recall(&self) -> Result<Record> {
+    /// An empty one where there is none, or no right to read it. The inner error says that it is damaged.
+    pub async fn recall(&self) -> Result<Result<Record, String>> {
         match self.cache.server.get(&Record::key(&self.agent)).await {
             Err(error) if error.is_passing() => Err(error.into()),
-            stored => Ok(stored.ok().flatten().and_then(|stored| Record::read(&stored).ok()).unwrap_or_default()),
+            Ok(Some(stored)) => Ok(Record::read(&stored)),
+            _ => Ok(Ok(Record::default())),
         }
     }
 

@@ -33,7 +33,9 @@ pub async fn observe(syncer: &Syncer) -> Result<Fleet> {
     let shown: Vec<Kind> = pools.chain([kinds::CLUSTER, kinds::MACHINE]).collect();
     syncer.cache.follow_kinds(&shown).await.context("cannot list the fleet")?;
     let (record, sync) = tokio::join!(syncer.recall(), syncer.published());
-    Ok(syncer.cache.read(|live| Fleet::of(live, record.unwrap_or_default().commit, sync.unwrap_or_default())))
+    // A passing failure of the server must not end a watch.
+    let record = record.ok().transpose().map_err(anyhow::Error::msg)?.unwrap_or_default();
+    Ok(syncer.cache.read(|live| Fleet::of(live, record.commit, sync.unwrap_or_default())))
 }
 
 pub async fn run(Arguments { watch, output }: Arguments, connection: Connection) -> Result<Exit> {
