@@ -90,7 +90,10 @@ fn is_up(lab: &Lab) -> bool {
 }
 
 fn brand(lab: &Lab) -> String {
-    lab.get("Cluster", "quickstart")["metadata"]["annotations"]["remuda.dev/brand"].as_str().unwrap().to_owned()
+    lab.get("Cluster", "quickstart")["metadata"]["annotations"]["remuda.dev/brand"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[test]

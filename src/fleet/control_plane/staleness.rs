@@ -29,6 +29,9 @@ const FORMER_DEFAULTS: [(&str, &str); 3] = [
     ("/joinConfiguration/nodeRegistration/imagePullPolicy", "IfNotPresent"),
 ];
 
+const SET_WHEN_EMPTY: [&str; 7] =
+    ["taints", "valueFrom", "configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Staleness {
     Version,
@@ -136,7 +139,7 @@ fn essence(spec: &Value) -> Value {
     said("", &spec)
 }
 
-/// Without what is empty. An empty list of taints does say something: that there are none.
+/// Without what is empty, unless upstream's types tell that from unset. An empty list of taints says that there are none.
 fn said(field: &str, value: &Value) -> Value {
     let kept: Value = match value {
         Value::Object(fields) => {
@@ -149,5 +152,6 @@ fn said(field: &str, value: &Value) -> Value {
         Value::Number(number) if field == "divisor" => number.to_string().into(),
         other => other.clone(),
     };
-    if kept == json!({}) || kept == "" || kept == json!([]) && field != "taints" { Value::Null } else { kept }
+    let is_empty = kept == json!({}) || kept == json!([]) || kept == "";
+    if is_empty && !SET_WHEN_EMPTY.contains(&field) { Value::Null } else { kept }
 }
