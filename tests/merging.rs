@@ -14,9 +14,8 @@ fn free_form() -> Value {
     json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
-#[test]
-fn flags_keep_their_live_order_unless_it_has_meaning() {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
+/// Returns the repository, with one KubeadmConfig in `a.json`.
+fn reorder_flags(lab: &Lab) -> Repository {
     let config = |flags: &[(&str, &str)]| {
         let flags: Value = flags.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
         json!({"apiVersion": "bootstrap.cluster.x-k8s.io/v1beta2", "kind": "KubeadmConfig", "metadata": {"name": "a"},
@@ -39,7 +38,18 @@ fn flags_keep_their_live_order_unless_it_has_meaning() {
         paths(&repository.plan_offline(&[]).json()),
         ["spec.joinConfiguration.nodeRegistration.kubeletExtraArgs"]
     );
+    repository
+}
 
+#[test]
+fn flags_keep_their_live_order_with_remudas_crds() {
+    reorder_flags(&Lab::standalone());
+}
+
+#[test]
+fn flags_keep_their_live_order_unless_it_has_meaning() {
+    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
+    let repository = reorder_flags(&lab);
     let cluster = |pools: [&str; 2]| {
         let pools = pools.map(|name| json!({"class": "a", "name": name}));
         let topology =

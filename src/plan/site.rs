@@ -38,13 +38,16 @@ impl<'a> Site<'a> {
 
     /// `None` for a list that is replaced whole.
     pub fn keys(&self) -> Option<Keys> {
-        let of_flags = || is_flag_list(self.name()).then(|| vec!["name".to_owned(), "value".to_owned()]);
-        let keys = match self.layout.is_known() {
-            true => self.layout.list_keys(),
-            false if self.holders.is_tracked => self.holders.list_keys(),
-            false => of_flags(),
-        };
-        keys.map(Keys)
+        match self.layout.is_known() {
+            true => self.layout.list_keys().map(Keys),
+            false if self.holders.is_tracked => self.holders.list_keys().map(Keys),
+            false => self.flag_keys(),
+        }
+    }
+
+    /// What tells flags apart, also under a schema that has their list replaced whole.
+    pub fn flag_keys(&self) -> Option<Keys> {
+        is_flag_list(self.name()).then(|| Keys(vec!["name".to_owned(), "value".to_owned()]))
     }
 
     /// Whether the map here is replaced whole.

@@ -107,7 +107,12 @@ impl Speller<'_> {
                 self.spell(&site.item(index, live), &item_trail(trail, index, item), item, live);
             }
         }
-        if let Some(keys) = keys.filter(|_| self.kind.is_cluster_api() && !ORDERED.contains(&site.name())) {
+        // Other providers' `extraArgs` are plain words, in an order that has meaning.
+        let flag_keys = if self.kind.is_kubeadms() { site.flag_keys() } else { None };
+        if self.kind.is_cluster_api()
+            && !ORDERED.contains(&site.name())
+            && let Some(keys) = keys.or(flag_keys)
+        {
             keep_live_order(&keys, items, present, is_flag_list(site.name()));
         }
     }

@@ -223,7 +223,11 @@ pub fn parse_assignment(text: &str) -> Option<(String, String)> {
 /// Reads a file of assignments, blank lines and `#` comments. Quotes around a value go, as in a shell.
 /// The error is a line's number.
 pub fn parse_file(text: &str) -> Result<Variables, usize> {
-    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.trim().starts_with('#'));
+    let lines = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .zip(1..)
+        .filter(|(line, _)| !line.trim().is_empty() && !line.trim().starts_with('#'));
     let unquoted = |(name, value): (String, String)| {
         let inner = ['"', '\'']
             .into_iter()
@@ -288,6 +292,7 @@ mod tests {
         assert_eq!(expansion.lines, [0, 1, 1, 2, 3, 4]);
         assert_eq!(expand(&"${U:-".repeat(50), &variables()).errors[0], (Fault::TooDeep, 0));
         assert_eq!(parse_file("A=1\nnot an assignment"), Err(2));
+        assert_eq!(parse_file("# note\rA=1\rB=2\r"), parse_file("A=1\nB=2"));
     }
 
     #[test]
