@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::Port;
 use super::driver::new_identity;
 use super::protocol::{Abilities, Boot, FailureKind, Instance, Operation, Request, Role, State};
-use crate::api::actuated::Policy;
+use crate::api::types::actuated::Policy;
 
 const SUFFIX: &str = "-stopped";
 

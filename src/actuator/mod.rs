@@ -12,8 +12,8 @@ pub mod ssh;
 
 use std::time::Duration;
 
-pub use port::Port;
-use protocol::{Abilities, Failure, Instance, Request};
+pub use self::port::Port;
+use self::protocol::{Abilities, Failure, Instance, Request};
 
 pub type Answer<T> = Result<T, Failure>;
 

@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
 use super::{Answer, ClusterActuator, MachineActuator};
-use crate::api::Object;
-use crate::api::secrecy::scrub;
+use crate::object::Object;
+use crate::text::secrecy::scrub;
 
 const MAX_CALLS: usize = 16;
 const MAX_MESSAGE_CHARS: usize = 600;
@@ -103,8 +103,8 @@ impl Port {
     }
 
     pub async fn call_in(&self, turn: Turn<'_>, operation: Operation, request: &Request) -> Answer<Reply> {
-        if !crate::tenure::holds() {
-            return Err(Failure::retry(crate::tenure::OVER));
+        if !crate::process::leadership::holds() {
+            return Err(Failure::retry(crate::process::leadership::OVER));
         }
         let late = || Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)));
         if turn.ends <= Instant::now() {
@@ -115,7 +115,9 @@ impl Port {
         let name = format!("{operation:?}").to_lowercase();
         let result =
             answer.as_ref().map_or_else(|failure| format!("{:?}", failure.kind).to_lowercase(), |_| "ok".into());
-        crate::metrics::ACTUATOR_CALLS.get_or_create(&vec![("operation", name.clone()), ("result", result)]).inc();
+        crate::process::metrics::ACTUATOR_CALLS
+            .get_or_create(&vec![("operation", name.clone()), ("result", result)])
+            .inc();
         let hide = |message: &str| -> String {
             let values =
                 json!([request.credentials, request.boot.as_ref().map(|boot| &boot.user_data), request.booted_with]);

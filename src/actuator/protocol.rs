@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::api::actuated::Policy;
-use crate::api::cluster::Endpoint;
-use crate::api::machine::Address;
+use crate::api::types::actuated::Policy;
+use crate::api::types::cluster::Endpoint;
+use crate::api::types::machine::Address;
 
 pub const VERSION: u32 = 1;
 

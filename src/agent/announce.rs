@@ -25,7 +25,7 @@ async fn next(standings: &mut watch::Receiver<Standing>, last: &Result<()>) -> O
     match last {
         Ok(()) => standings.changed().await.ok()?,
         Err(error) => {
-            tracing::warn!("{}", crate::report::printable(&format!("{error:#}")));
+            tracing::warn!("{}", crate::text::printable(&format!("{error:#}")));
             tokio::time::timeout(RETRY, standings.changed()).await.ok();
         }
     }

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::timeout;
 
 use super::Shared;
-use crate::render::{Desired, Options, render};
-use crate::source::{Commit, DirectoryWatch, Source};
-use jiff::Timestamp;
-use tokio::time::timeout;
+use crate::desired::{Commit, Desired};
+use crate::render::{Options, render};
+use crate::source::{DirectoryWatch, Source};
 
 pub struct Feed {
     pub source: Source,

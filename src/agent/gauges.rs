@@ -4,10 +4,10 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
 use super::Shared;
-use crate::api::condition::Truth;
-use crate::api::{Json, Object, kinds};
 use crate::live::Live;
-use crate::metrics::{self, Labels};
+use crate::object::condition::Truth;
+use crate::object::{Json, Object, kinds};
+use crate::process::metrics::{self, Labels};
 
 type Samples = Vec<(Labels, i64)>;
 
@@ -72,7 +72,7 @@ fn rollouts(live: &Live) -> Samples {
     let rolling = pools.filter(|(_, pool)| pool["spec"]["rollout"]["strategy"]["type"] != "OnDelete");
     let rolling = rolling
         .filter_map(|(key, pool)| Some((key, pool.condition("RollingOut").filter(|it| it.status == Truth::True)?)));
-    let sample = |(key, condition): (&crate::api::Key, crate::api::condition::Condition)| {
+    let sample = |(key, condition): (&crate::object::Key, crate::object::condition::Condition)| {
         let times = |machine: &Object| {
             ["/metadata/creationTimestamp", "/metadata/deletionTimestamp"].map(|at| machine.time(at))
         };

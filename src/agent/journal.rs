@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::apply::Pass;
+use crate::desired::Desired;
 use crate::plan::{Cause, Change};
-use crate::render::Desired;
-use crate::report::{self, printable};
+use crate::report;
+use crate::text::printable;
 
 #[derive(Default)]
 pub struct Journal {
@@ -24,7 +25,7 @@ impl Journal {
 
     pub fn applied(&self, changes: &[Change]) {
         changes.iter().for_each(|change| tracing::info!("{}", printable(&report::done(change))));
-        crate::metrics::DRIFT_CORRECTIONS
+        crate::process::metrics::DRIFT_CORRECTIONS
             .inc_by(changes.iter().filter(|change| change.cause == Cause::Drift).count() as u64);
     }
 

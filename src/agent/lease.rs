@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::rivals::Claim;
-use crate::api::digest::digest;
-use crate::api::{Json, Key, Object, kinds};
-use crate::live::{ApiError, Server, Write};
+use crate::client::{ApiError, Server};
+use crate::object::digest::digest;
+use crate::object::{Json, Key, Object, Write, kinds};
 use crate::plan::{Agent, Record};
-use crate::tenure;
+use crate::process::leadership;
 
 pub const DURATION: Duration = Duration::from_secs(10);
 /// The rest of the Lease is for requests that are already on their way.
@@ -68,7 +68,7 @@ impl Election {
 
     /// Returns once this process leads.
     pub async fn campaign(&mut self, pushed: &Notify, on_standby: impl Fn(&str)) -> Result<Succession> {
-        tenure::last_until(Instant::now());
+        leadership::last_until(Instant::now());
         self.has_met_silence = false;
         let (mut seen, mut told): (Option<(Value, Instant)>, _) = (None, String::new());
         loop {
@@ -138,7 +138,7 @@ impl Election {
     async fn write(&mut self, write: &Write) -> Result<(), ApiError> {
         let start = Instant::now();
         self.held = Some((self.server.write(write, MANAGER, false).await?, start));
-        tenure::last_until(start + TENURE);
+        leadership::last_until(start + TENURE);
         Ok(())
     }
 
@@ -161,7 +161,7 @@ impl Election {
                 }
                 let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"renewTime": micro_time()}});
                 Ok::<bool, ApiError>(
-                    tenure::holds() && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
+                    leadership::holds() && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
                 )
             };
             match tokio::time::timeout_at((renewed + TENURE).into(), renew).await {
@@ -170,12 +170,12 @@ impl Election {
                 Ok(Ok(false)) | Err(_) => self.held = None,
             }
         }
-        tenure::last_until(Instant::now());
+        leadership::last_until(Instant::now());
     }
 
     /// Lets a standby take over at once. If that fails, the Lease runs out.
     pub async fn resign(&mut self) {
-        tenure::last_until(Instant::now());
+        leadership::last_until(Instant::now());
         let Some((lease, _)) = self.held.take() else { return };
         let release = async {
             let current = self

@@ -15,17 +15,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use announce::Statuses;
 use anyhow::{Result, bail};
-pub use feed::Feed;
-use lease::{Election, Succession};
-use rivals::Claim;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
+pub use self::announce::Statuses;
+pub use self::feed::Feed;
+use self::lease::{Election, Succession};
+use self::rivals::Claim;
 use crate::apply::{Standing, State, Syncer, install};
+use crate::client::{ApiError, Cache, Server};
 use crate::fleet::Dialect;
-use crate::live::{ApiError, Cache, Remit, Server};
+use crate::live::Remit;
 use crate::plan::Agent;
 use crate::{actuator, controllers};
 
@@ -106,7 +107,7 @@ async fn terms(
         return lead(server, settings, shared, &lease, Succession::Orderly).await;
     }
     let stand_by = |reason: &str| {
-        tracing::info!("standing by: {}", crate::report::printable(reason));
+        tracing::info!("standing by: {}", crate::text::printable(reason));
         shared.standing.send_replace(Standing { state: State::Standby, ..Standing::default() });
         shared.cache.send_replace(None);
     };
@@ -117,7 +118,7 @@ async fn terms(
             tracing::info!("the last leader fell silent, so its calls to actuators are waited out");
         }
         tokio::select! {
-            Err(error) = lead(server, settings, shared, &lease, succession) => if crate::tenure::holds() { return Err(error) },
+            Err(error) = lead(server, settings, shared, &lease, succession) => if crate::process::leadership::holds() { return Err(error) },
             () = election.keep(&shared.pushed) => {}
         }
         stand_by("the Lease could not be renewed, so all work has stopped");
@@ -129,13 +130,13 @@ async fn lead(
     server: &Server,
     settings: &Settings,
     shared: &Arc<Shared>,
-    lease: &crate::api::Key,
+    lease: &crate::object::Key,
     succession: Succession,
 ) -> Result<Infallible> {
     loop {
         let Err(error) = work(server, settings, shared, lease, succession).await;
         let Some(cause) = ApiError::passing(&error) else { return Err(error) };
-        tracing::warn!("cannot start work yet: {}", crate::report::printable(&cause.to_string()));
+        tracing::warn!("cannot start work yet: {}", crate::text::printable(&cause.to_string()));
         tokio::time::sleep(START_AGAIN).await;
     }
 }
@@ -145,7 +146,7 @@ async fn work(
     server: &Server,
     settings: &Settings,
     shared: &Arc<Shared>,
-    lease: &crate::api::Key,
+    lease: &crate::object::Key,
     succession: Succession,
 ) -> Result<Infallible> {
     settings.claim().refuse_rivals(server, lease).await?;

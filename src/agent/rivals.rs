@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use kube::api::ListParams;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Json, Key, Kind, Object, kinds};
-use crate::live::Server;
+use crate::client::Server;
+use crate::object::{Json, Key, Kind, Object, kinds};
 
 const ANNOTATION: &str = "remuda.dev/reconciles";
 const WEBHOOKS: Kind = Kind::fixed("admissionregistration.k8s.io", "ValidatingWebhookConfiguration");

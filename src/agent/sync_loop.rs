@@ -10,12 +10,12 @@ use tokio::sync::watch;
 use super::Shared;
 use super::feed::Reading;
 use super::journal::Journal;
-use crate::api::{Json, Key, Object, kinds};
 use crate::apply::{Standing, State, Syncer};
-use crate::live::Change;
-use crate::metrics;
+use crate::client::Change;
+use crate::desired::Desired;
+use crate::object::{Json, Key, Object, kinds};
 use crate::plan::{Agent, Plan};
-use crate::render::Desired;
+use crate::process::metrics;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_secs(2);
@@ -172,7 +172,7 @@ fn is_edit(change: &Change, agent: &Agent) -> bool {
             || kind.is_template()
             || kind.is_pool()
             || kind == kinds::CLUSTER
-            || crate::plan::hand_over::APPLIERS.contains(&kind)
+            || crate::plan::guards::hand_over::APPLIERS.contains(&kind)
     };
     change.objects().any(is_followed)
         && change.old.as_ref().zip(change.new.as_ref()).is_none_or(|(old, new)| !substance(old).eq(substance(new)))

@@ -1,8 +1,8 @@
 //! Reads providers' objects as either version of Cluster API's provider contract lays them out.
 
-use super::cluster::{Endpoint, FailureDomain};
-use super::condition::Truth;
-use super::{Json, Key, Object, kinds, names};
+use super::types::cluster::{Endpoint, FailureDomain};
+use crate::object::condition::Truth;
+use crate::object::{Json, Key, Object, kinds, names};
 
 /// Where a Cluster names the two objects that it is built on.
 pub const CLUSTER_PARTS: [&str; 2] = ["/spec/infrastructureRef", "/spec/controlPlaneRef"];
@@ -96,7 +96,7 @@ pub fn clone_for(template: &Object, key: &Key) -> Object {
     clone.put("/spec", template.at("/spec/template/spec").cloned().unwrap_or_else(|| serde_json::json!({})));
     for map in ["labels", "annotations"] {
         for (name, value) in template.entries(&format!("/spec/template/metadata/{map}")) {
-            clone.put(&super::json::child(&format!("/metadata/{map}"), name), value.clone());
+            clone.put(&crate::object::json::child(&format!("/metadata/{map}"), name), value.clone());
         }
     }
     clone.annotate(names::CLONED_FROM_NAME, template.name());
@@ -106,8 +106,9 @@ pub fn clone_for(template: &Object, key: &Key) -> Object {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn only_a_control_plane_that_is_behind_its_spec_is_upgrading() {

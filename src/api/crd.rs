@@ -4,18 +4,18 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::cluster::{ClusterSpec, ClusterStatus};
-use super::git_sync::{GitSyncSpec, GitSyncStatus};
-use super::health_check::{HealthCheckSpec, HealthCheckStatus};
-use super::kubeadm::{ConfigSpec, ConfigStatus, PlaneSpec, PlaneStatus};
-use super::machine::{MachineSpec, MachineStatus};
-use super::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
-use super::resource_set::ResourceSetSpec;
-use super::sim::{InfrastructureStatus, SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec};
-use super::ssh::{HostSpec, SshClusterSpec, SshMachineSpec};
-use super::{Json, Kind, Object, kinds, names};
-
-use super::actuated::{ExecClusterSpec, ExecMachineSpec, TemplateSpec};
+use super::types::actuated::{ExecClusterSpec, ExecMachineSpec, TemplateSpec};
+use super::types::cluster::{ClusterSpec, ClusterStatus};
+use super::types::git_sync::{GitSyncSpec, GitSyncStatus};
+use super::types::health_check::{HealthCheckSpec, HealthCheckStatus};
+use super::types::kubeadm::{ConfigSpec, ConfigStatus, PlaneSpec, PlaneStatus};
+use super::types::machine::{MachineSpec, MachineStatus};
+use super::types::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
+use super::types::provider::InfrastructureStatus;
+use super::types::resource_set::ResourceSetSpec;
+use super::types::sim::{SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec};
+use super::types::ssh::{HostSpec, SshClusterSpec, SshMachineSpec};
+use crate::object::{Json, Kind, Object, kinds, names};
 
 const MANAGER: &str = "remuda";
 pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::json::steps;
-use super::{Json, Kind, Object};
+use crate::object::json::steps;
+use crate::object::{Json, Kind, Object};
 
 const FREE_FORM: &str = "/x-kubernetes-preserve-unknown-fields";
 

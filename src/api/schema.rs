@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::json::{child, dotted};
-use super::problem::suggestion;
-use super::{Json, Kind, Object};
+use crate::object::json::{child, dotted};
+use crate::object::{Json, Kind, Object};
+use crate::text::problem::suggestion;
 
 /// What is wrong with one field.
 #[derive(Debug, PartialEq)]
@@ -189,8 +189,9 @@ fn is_rfc_3339(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn faults_name_the_field_and_the_mend() {

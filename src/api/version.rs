@@ -3,7 +3,7 @@
 use semver::Version;
 
 use super::schema::Fault;
-use super::{Json, Key, Object, kinds, reference};
+use crate::object::{Json, Key, Object, kinds, reference};
 
 const MAX_KUBELET_LAG: u64 = 3;
 

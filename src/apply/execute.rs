@@ -7,12 +7,15 @@ use futures::future::join_all;
 
 use super::observe::Observed;
 use super::{Syncer, install};
-use crate::api::json::from_dotted;
-use crate::api::secrecy::{replace_secrets, scrub};
-use crate::api::{Kind, Object, Problem, crd, kinds};
-use crate::live::{ApiError, Live, Write};
+use crate::api::crd;
+use crate::client::ApiError;
+use crate::desired::Desired;
+use crate::live::Live;
+use crate::object::json::from_dotted;
+use crate::object::{Kind, Object, Write, kinds};
 use crate::plan::{Action, Cause, Change, Guard, Plan, Record};
-use crate::render::Desired;
+use crate::text::Problem;
+use crate::text::secrecy::{replace_secrets, scrub};
 
 const MAX_MESSAGE_CHARS: usize = 800;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::Key;
+use crate::object::Key;
 
 /// This many corrections of the same fields within `SPAN` are a fight.
 const ROUNDS: usize = 5;
@@ -55,7 +55,7 @@ mod tests {
 
     #[test]
     fn only_quick_repeats_are_a_fight_and_each_truce_is_longer() {
-        let (mut fights, key) = (Fights::default(), crate::api::kinds::SECRET.key("a", "b"));
+        let (mut fights, key) = (Fights::default(), crate::object::kinds::SECRET.key("a", "b"));
         let at = |second: i64| Timestamp::from_second(second).unwrap();
         let mut truce_after = |seconds: [i64; 5]| {
             seconds.into_iter().for_each(|second| fights.note(&key, vec![], at(second)));

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::api::{Key, Kind, Object, crd, kinds};
+use crate::api::crd;
+use crate::client::{Cache, Server};
 use crate::fleet::Dialect;
-use crate::live::{Cache, Server, Write};
+use crate::object::{Key, Kind, Object, Write, kinds};
 
 const ESTABLISH_TIME: Duration = Duration::from_secs(60);
 
@@ -77,7 +78,7 @@ pub async fn dialect_of_crds(server: &Server) -> Result<Dialect> {
 }
 
 /// The namespace of the agents' records and Leases.
-pub async fn ensure_namespace(server: &Server) -> Result<(), crate::live::ApiError> {
+pub async fn ensure_namespace(server: &Server) -> Result<(), crate::client::ApiError> {
     let key = kinds::NAMESPACE.key("", crate::plan::Record::NAMESPACE);
     if server.get(&key).await?.is_none() {
         server.write(&Write::Apply(Object::new(&key, "v1")), "remuda-record", false).await?;

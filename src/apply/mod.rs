@@ -12,14 +12,14 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow};
-use fights::Fights;
 use jiff::{SignedDuration, Timestamp};
-pub use standing::{Standing, State};
 
+use self::fights::Fights;
+pub use self::standing::{Standing, State};
+use crate::client::Cache;
+use crate::desired::Desired;
 use crate::fleet::Dialect;
-use crate::live::Cache;
 use crate::plan::{Agent, Change, Plan, Record};
-use crate::render::Desired;
 
 /// A pass that loses a race with another writer is planned again, this many times.
 const ATTEMPTS: usize = 8;

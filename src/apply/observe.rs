@@ -7,10 +7,14 @@ use futures::future::join_all;
 use jiff::Timestamp;
 
 use super::{Syncer, install};
-use crate::api::{Key, Kind, Object, Problem, kinds};
-use crate::live::{Cache, Live, Resource};
-use crate::plan::{self, Action, Plan, Record, Restraint, Scene, check, hand_over};
-use crate::render::Desired;
+use crate::client::Cache;
+use crate::desired::Desired;
+use crate::live::{Live, Resource};
+use crate::object::{Key, Kind, Object, kinds};
+use crate::plan;
+use crate::plan::guards::{hand_over, live_checks};
+use crate::plan::{Action, Plan, Record, Restraint, Scene};
+use crate::text::Problem;
 
 pub struct Observed {
     pub plan: Plan,
@@ -132,6 +136,6 @@ impl Syncer {
 pub(super) fn validate(plan: &mut Plan, desired: &Desired, live: &Live) {
     // A commit that changes a CRD is judged by the new schema, which only the server will have.
     if !plan.changes.iter().any(|change| change.key.kind == kinds::CRD && live.get(&change.key).is_some()) {
-        plan.refuse(check::against_schemas(plan, desired, live, plan.record.dialect.unwrap_or_default()));
+        plan.refuse(live_checks::against_schemas(plan, desired, live, plan.record.dialect.unwrap_or_default()));
     }
 }

@@ -8,10 +8,11 @@ use futures::future::join_all;
 use jiff::Timestamp;
 
 use super::Syncer;
-use crate::api::{Key, Problem, kinds};
+use crate::desired::Desired;
 use crate::live::{Live, Resource};
+use crate::object::{Key, kinds};
 use crate::plan::{self, Change, Plan};
-use crate::render::Desired;
+use crate::text::Problem;
 
 const MAX_NAMED: usize = 5;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Syncer;
-use crate::api::Key;
+use crate::desired::Desired;
+use crate::object::Key;
 use crate::plan::{Cause, Change, Plan};
-use crate::render::Desired;
 
 pub struct Repair {
     pub applied: Vec<Change>,

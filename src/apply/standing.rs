@@ -5,14 +5,12 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Syncer;
-use crate::api::condition::{Conditions, Truth};
-use crate::api::git_sync::{Entry, GitSyncStatus, Held};
-use crate::api::{Json, Key, Object, kinds};
-use crate::controllers::edit;
-use crate::live::Write;
+use crate::api::types::git_sync::{Entry, GitSyncStatus, Held};
+use crate::desired::Commit;
+use crate::object::condition::{Conditions, Truth};
+use crate::object::{Json, Key, Object, Write, edit, kinds};
 use crate::plan::{Hold, Plan, Record};
-use crate::report::printable;
-use crate::source::Commit;
+use crate::text::printable;
 
 const MAX_LINES: usize = 100;
 const MAX_LINE_CHARS: usize = 1000;

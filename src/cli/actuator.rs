@@ -11,8 +11,7 @@ use crate::actuator::exec::Programs;
 use crate::actuator::protocol::{Request, schema};
 use crate::actuator::sim::Cloud;
 use crate::actuator::{Port, conformance};
-use crate::render::yaml;
-use crate::report::printable;
+use crate::text::{printable, yaml};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -36,7 +35,7 @@ pub struct Test {
     #[arg(long)]
     cluster: bool,
     /// For one call, and for an instance to start, stop or go
-    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = crate::duration::parse)]
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = crate::text::duration::parse)]
     timeout: Duration,
 }
 
@@ -52,7 +51,7 @@ pub async fn run(command: Command) -> Result<Exit> {
         let map = tree.and_then(|tree| tree.into_value().as_object().cloned());
         request.parameters = map.with_context(|| format!("{} has to be a map of parameters", file.display()))?;
     }
-    let scratch = crate::local::private_folder("remuda-conformance-")?;
+    let scratch = crate::process::folders::private_folder("remuda-conformance-")?;
     let port = if test.program.as_os_str() == "sim" {
         Port::of_machines(Arc::new(Cloud::new(&scratch.path().join("instances"), None)?), test.timeout)
     } else {

@@ -1,16 +1,17 @@
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use std::sync::Arc;
 
 use super::options::{Connection, Reading};
 use super::{Exit, note, print, quickstart, status};
 use crate::agent::{self, Feed, Settings};
 use crate::apply::{State, Syncer, install};
-use crate::live::{Cache, Server};
-use crate::local::{ControlPlane, private_folder};
+use crate::client::{Cache, Server};
+use crate::local::ControlPlane;
+use crate::process::folders::private_folder;
 
 /// A directory may hold machines that never come up here, such as a real provider's.
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -12,11 +12,14 @@ use clap::Args;
 use super::naming::{ClusterName, Scope};
 use super::options::Connection;
 use super::{Exit, note, print, steer};
-use crate::api::plural::counted;
-use crate::api::{Kind, Object, kinds};
-use crate::live::{Cache, Live};
-use crate::plan::{Record, export, private, release};
-use crate::render::{config, yaml};
+use crate::client::Cache;
+use crate::desired::config;
+use crate::export::{files, private, release};
+use crate::live::Live;
+use crate::object::{Kind, Object, kinds};
+use crate::plan::Record;
+use crate::text::plural::counted;
+use crate::text::yaml;
 
 const PRIVATE_VALUES: &str = "private.env";
 /// No Cluster's name has an underscore, so no public file's has.
@@ -67,7 +70,7 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
         folder.read_dir().is_ok_and(|mut entries| entries.any(|it| it.is_ok_and(|it| it.file_name() != ".git")))
     });
     ensure!(!is_taken, "that folder is not empty; give a new one");
-    let files = export::files(&list_everything(&connection).await?.read(Live::clone), &connection.agent, eject);
+    let files = files::files(&list_everything(&connection).await?.read(Live::clone), &connection.agent, eject);
     ensure!(!files.is_empty(), "there is no Cluster here that is this agent's or nobody's; check --context and --name");
     let has_credentials = files.values().flatten().any(|object| !private::credentials(object).is_empty());
     match &folder {

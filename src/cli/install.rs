@@ -5,8 +5,8 @@ use super::options::Connection;
 use super::{Exit, print};
 use crate::api::crd;
 use crate::apply::install::{Outcome, install};
-use crate::live::Cache;
-use crate::render::yaml;
+use crate::client::Cache;
+use crate::text::yaml;
 
 #[derive(Args)]
 pub struct Arguments {

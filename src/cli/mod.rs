@@ -23,9 +23,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::api::Problem;
-use crate::report::printable;
-use options::Connection;
+use self::options::Connection;
+use crate::text::{Problem, printable};
 
 /// Keeps Cluster API clusters equal to a Git repository, and says beforehand which machines a change will replace.
 #[derive(Parser)]
@@ -121,7 +120,7 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
-    crate::choose_cryptography();
+    crate::process::tls::choose_cryptography();
 
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {

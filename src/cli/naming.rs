@@ -5,8 +5,8 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::api::{Key, kinds, names};
-use crate::live::Server;
+use crate::client::Server;
+use crate::object::{Key, kinds, names};
 
 #[derive(Clone)]
 pub struct ClusterName {

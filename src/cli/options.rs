@@ -6,10 +6,12 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
 use crate::apply::Syncer;
-use crate::live::{Cache, Remit, Server};
+use crate::client::{Cache, Server};
+use crate::live::Remit;
 use crate::plan::Agent;
-use crate::render::{Options, decode, variables};
+use crate::render::{Options, decode};
 use crate::source::Source;
+use crate::text::variables;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
@@ -58,7 +60,7 @@ pub struct Reading {
 
 impl Reading {
     pub fn source(&self, location: &str, cache: Option<PathBuf>) -> Result<Source> {
-        let cache = || Ok(cache.map_or_else(crate::cache_folder, Ok)?.join("git"));
+        let cache = || Ok(cache.map_or_else(crate::process::folders::cache_folder, Ok)?.join("git"));
         Source::new(
             location,
             self.reference.clone(),

@@ -7,10 +7,10 @@ use tokio::task::JoinSet;
 
 use super::options::{Connection, Reading};
 use super::{Exit, note, note_all, print, wants_colour};
-use crate::api::digest::digest;
+use crate::client::Cache;
 use crate::fleet::Dialect;
 use crate::forge::{PullRequest, Verdict, find_pull_request};
-use crate::live::Cache;
+use crate::object::digest::digest;
 use crate::plan::{Agent, Plan};
 use crate::render::render;
 use crate::report::{self, Commits};
@@ -33,7 +33,7 @@ pub struct Arguments {
     offline: bool,
     /// Whose reconcilers to forecast offline [default: remuda]
     #[arg(long, requires = "offline")]
-    dialect: Option<Dialect>,
+    dialect: Option<DialectName>,
     /// Ask admission about each write too; this needs the right to make it
     #[arg(long, conflicts_with = "offline")]
     server_dry_run: bool,
@@ -62,6 +62,23 @@ enum Format {
     Text,
     Markdown,
     Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DialectName {
+    /// Decide as Cluster API's own controllers do
+    Upstream,
+    /// Decide as Remuda's reconcilers do
+    Remuda,
+}
+
+impl From<DialectName> for Dialect {
+    fn from(name: DialectName) -> Self {
+        match name {
+            DialectName::Upstream => Self::Upstream,
+            DialectName::Remuda => Self::Remuda,
+        }
+    }
 }
 
 struct Preview {
@@ -111,11 +128,16 @@ impl Arguments {
             desired.earlier = base.manifests.clone().into();
         }
         let mut plan = match ahead.join_next().await.transpose()?.transpose()? {
-            None => crate::plan::offline(&desired, base.as_ref(), self.dialect.unwrap_or_default(), Timestamp::now()),
+            None => crate::plan::offline(
+                &desired,
+                base.as_ref(),
+                self.dialect.map(Dialect::from).unwrap_or_default(),
+                Timestamp::now(),
+            ),
             Some((listed, syncer)) => syncer.preview(&mut desired, base, &listed, self.server_dry_run).await?,
         };
         let unread = "the base cannot be read, so what is due without this change is not shown apart";
-        plan.warnings.extend(is_base_broken.then(|| crate::api::Problem::general(unread)));
+        plan.warnings.extend(is_base_broken.then(|| crate::text::Problem::general(unread)));
         let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
         plan.conceal(&desired.confidential);
         Ok(Preview { plan, commits, is_within_limit })

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::options::Reading;
 use super::{Exit, note, note_all, print};
 use crate::plan::fresh_install;
-use crate::render::{render, yaml};
+use crate::render::render;
+use crate::text::yaml;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -9,9 +9,9 @@ use clap::{Args, ValueEnum};
 use super::Exit;
 use super::options::{Connection, Reading};
 use crate::agent::{self, Feed, Settings};
-use crate::api::kinds;
 use crate::apply::install::is_remudas;
 use crate::controllers::Parts;
+use crate::object::kinds;
 
 #[derive(Args)]
 #[command(
@@ -22,7 +22,7 @@ pub struct Arguments {
     /// A directory, which is watched, or a Git URL, which is polled; without one, only the reconcilers run
     source: Option<String>,
     /// How often to poll
-    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = crate::duration::parse)]
+    #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = crate::text::duration::parse)]
     interval: Duration,
     /// Which reconcilers run in this process
     #[arg(long, value_delimiter = ',', default_value = "auto", value_name = "LIST")]
@@ -34,10 +34,10 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     actuator_dir: Option<PathBuf>,
     /// The deadline of one call to an actuator
-    #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = crate::duration::parse)]
+    #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = crate::text::duration::parse)]
     actuator_timeout: Duration,
     /// Dispose of instances that have had no Machine for this long [default: only report them]
-    #[arg(long, value_name = "DURATION", value_parser = crate::duration::parse)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::text::duration::parse)]
     remove_orphans_after: Option<Duration>,
     /// Where the Git mirror and the simulator's instances are kept [default: the user's cache]
     #[arg(long, value_name = "DIR")]
@@ -124,7 +124,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     };
     let simulator = actuators
         .contains(&Actuator::Sim)
-        .then(|| state_dir.clone().map_or_else(crate::cache_folder, Ok))
+        .then(|| state_dir.clone().map_or_else(crate::process::folders::cache_folder, Ok))
         .transpose()?;
     ensure!(
         feed.is_some() || parts.core || parts.kubeadm || !actuators.is_empty(),
@@ -142,7 +142,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         programs,
         actuators: limits,
         skips_election: !arguments.leader_elect,
-        state_dir: state_dir.or(crate::cache_folder().ok()),
+        state_dir: state_dir.or(crate::process::folders::cache_folder().ok()),
         listen,
         webhook_secret: arguments.webhook_secret_file,
         statuses: arguments.statuses,

@@ -6,9 +6,9 @@ use clap::{Args, ValueEnum};
 
 use super::options::Connection;
 use super::{Exit, print};
-use crate::api::{Kind, kinds};
 use crate::apply::Syncer;
-use crate::live::Cache;
+use crate::client::Cache;
+use crate::object::{Kind, kinds};
 use crate::report::status::Fleet;
 
 #[derive(Args)]

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::naming::{ClusterName, Scope};
 use super::options::Connection;
 use super::{Exit, print};
-use crate::api::{Json, Key, Object, kinds, names};
-use crate::live::{Server, Write};
+use crate::client::Server;
+use crate::object::{Json, Key, Object, Write, kinds, names};
 use crate::plan::{Agent, Record};
 
 const MANAGER: &str = "remuda-command";

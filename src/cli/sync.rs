@@ -6,12 +6,14 @@ use clap::Args;
 
 use super::options::{Connection, Reading};
 use super::{Exit, note, note_all, print};
-use crate::api::Key;
 use crate::apply::{Pass, Standing, Syncer};
-use crate::live::Cache;
+use crate::client::Cache;
+use crate::desired::Desired;
+use crate::object::Key;
 use crate::plan::Plan;
-use crate::render::{Desired, render};
-use crate::report::{self, printable};
+use crate::render::render;
+use crate::report;
+use crate::text::printable;
 
 /// Templates refer to templates, and each round frees the next for collection.
 const ROUNDS: usize = 8;
@@ -25,7 +27,7 @@ pub struct Arguments {
     #[arg(long)]
     wait: bool,
     /// Give up after this long, such as 90s or 1h
-    #[arg(long, default_value = "30m", value_name = "DURATION", value_parser = crate::duration::parse)]
+    #[arg(long, default_value = "30m", value_name = "DURATION", value_parser = crate::text::duration::parse)]
     timeout: Duration,
     #[command(flatten)]
     reading: Reading,

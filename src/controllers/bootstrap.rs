@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::workload::Workloads;
-use super::{Controller, Decision, Next, Runner, edit};
-use crate::api::condition::Conditions;
-use crate::api::kubeadm::{ConfigStatus, DataCreated};
-use crate::api::{Json, Key, Object, contract, kinds, names, reference};
-use crate::kubeadm::cloud_config::{self, Role};
-use crate::kubeadm::{credentials, settings, token};
-use crate::live::{Live, Write};
+use crate::api::contract;
+use crate::api::types::kubeadm::{ConfigStatus, DataCreated};
+use crate::kubeadm::cloud_config::Role;
+use crate::kubeadm::{cloud_config, credentials, settings, token};
+use crate::live::Live;
+use crate::object::condition::Conditions;
+use crate::object::{Json, Key, Object, Write, edit, kinds, names, reference};
+use crate::reconcile::{Controller, Decision, Next, Runner};
 
 const DISCOVERY: &str = "/spec/joinConfiguration/discovery/bootstrapToken";
 const RETRY: Duration = Duration::from_secs(3);
@@ -133,7 +134,7 @@ impl Configs {
         } else {
             let hash = credentials::authority(cache, &cluster.key(), "ca")?.public_key_hash()?;
             let mut discovery = json!({"token": token::generate()?, "apiServerEndpoint": settings::endpoint(cluster)?, "caCertHashes": [hash]});
-            crate::api::json::overlay(&mut discovery, config.at(DISCOVERY).unwrap_or(&json!({})));
+            crate::object::json::overlay(&mut discovery, config.at(DISCOVERY).unwrap_or(&json!({})));
             // On record before it is valid, so that a crash leaves no token that nobody knows.
             if let Some(write) = edit::patch(&config, |config| config.put(DISCOVERY, discovery.clone())) {
                 cache.write(&write, self.runner.manager).await?;

@@ -6,15 +6,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::decision::Found;
-use super::{Controller, Decision, Next, Probe, Runner, edit, pool};
-use crate::api::cluster::{ClusterInitialization, ClusterStatus, Workers};
-use crate::api::condition::{Conditions, Truth, is_midway};
-use crate::api::contract::CLUSTER_PARTS;
-use crate::api::plural::machines_are;
-use crate::api::pool::Counts;
-use crate::api::{Json, Key, Object, contract, kinds, names, reference};
+use super::pool;
+use crate::api::contract::{self, CLUSTER_PARTS};
+use crate::api::types::cluster::{ClusterInitialization, ClusterStatus, Workers};
+use crate::api::types::pool::Counts;
 use crate::live::Live;
+use crate::object::condition::{Conditions, Truth, is_midway};
+use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::reconcile::{Controller, Decision, Found, Next, Probe, Runner};
+use crate::text::plural::machines_are;
 
 pub struct Clusters {
     pub runner: Runner,

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::workload::{NodeView, Workloads};
-use super::{Controller, Decision, Next, Runner, edit};
-use crate::api::condition::{Conditions, Truth};
-use crate::api::health_check::{HealthCheckSpec, HealthCheckStatus};
-use crate::api::{Json, Key, Object, contract, kinds, names};
+use crate::api::contract;
+use crate::api::types::health_check::{HealthCheckSpec, HealthCheckStatus};
 use crate::fleet::health::{self, Sighting, Verdict};
 use crate::live::Live;
+use crate::object::condition::{Conditions, Truth};
+use crate::object::{Json, Key, Object, edit, kinds, names};
+use crate::reconcile::{Controller, Decision, Next, Runner};
 
 pub struct HealthChecks {
     pub runner: Runner,

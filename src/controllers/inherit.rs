@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::api::json::child;
-use crate::api::{Json, Object, names};
+use crate::object::json::child;
+use crate::object::{Json, Object, names};
 
 const MAPS: [&str; 2] = ["labels", "annotations"];
 /// These never go, so they need no record.

@@ -3,16 +3,11 @@
 mod bootstrap;
 mod cluster;
 mod control_plane;
-mod decision;
-pub mod edit;
 mod health_check;
 mod inherit;
 mod machine;
 mod pool;
-mod queue;
-mod records;
 mod resource_sets;
-mod runner;
 mod stragglers;
 mod workload;
 
@@ -23,14 +18,11 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::task::JoinSet;
 
-pub use decision::{Decision, Probe};
-pub use queue::{Controller, Next, spawn};
-pub use runner::Runner;
-
-use crate::api::condition::Conditions;
-use crate::api::{Object, kinds};
-use crate::live::Cache;
-use workload::Workloads;
+use self::workload::Workloads;
+use crate::client::Cache;
+use crate::object::condition::Conditions;
+use crate::object::{Object, edit, kinds};
+use crate::reconcile::{Decision, Runner, spawn};
 
 /// Which reconcilers run.
 #[derive(Clone, Copy, Default)]

@@ -9,13 +9,15 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::workload::Workloads;
-use super::{Controller, Next};
-use crate::api::digest::digest;
-use crate::api::event::event;
-use crate::api::resource_set::{ResourceSetSpec, Strategy};
-use crate::api::{Json, Key, Kind, Object, contract, kinds, names};
-use crate::live::{Cache, Live, Server, Write};
-use crate::render::yaml;
+use crate::api::contract;
+use crate::api::types::resource_set::{ResourceSetSpec, Strategy};
+use crate::client::{Cache, Server};
+use crate::live::Live;
+use crate::object::digest::digest;
+use crate::object::event::event;
+use crate::object::{Json, Key, Kind, Object, Write, kinds, names};
+use crate::reconcile::{Controller, Next};
+use crate::text::yaml;
 
 const MANAGER: &str = "remuda-resource-set";
 const SECRET_TYPE: &str = "addons.cluster.x-k8s.io/resource-set";
@@ -102,7 +104,7 @@ impl Controller for ResourceSets {
                 .await
                 .ok();
             if result.is_err() {
-                outcome = Err(anyhow!(crate::report::printable(&message)));
+                outcome = Err(anyhow!(crate::text::printable(&message)));
                 continue;
             }
             applied.insert(entry, content.unwrap_or_default());
@@ -152,7 +154,7 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
                 anyhow::bail!("{} was refused with code {}", object.key(), error.code().unwrap_or_default())
             }
             Err(error) => {
-                anyhow::bail!("{}: {}", object.key(), crate::api::secrecy::scrub(&error.to_string(), &object))
+                anyhow::bail!("{}: {}", object.key(), crate::text::secrecy::scrub(&error.to_string(), &object))
             }
         }
     }

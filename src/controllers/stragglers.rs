@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::api::{Key, contract, kinds};
-use crate::live::{Cache, Write};
+use crate::api::contract;
+use crate::client::Cache;
+use crate::object::{Key, Write, kinds};
 
 const MANAGER: &str = "remuda-machine";
 /// About a minute in which the cluster answers. A host that is used again under the same ID takes longer to join.

@@ -10,8 +10,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::stragglers::Stragglers;
-use crate::api::{Key, Object, contract, kinds};
-use crate::live::{Cache, kubeconfig};
+use crate::api::contract;
+use crate::client::{Cache, kubeconfig};
+use crate::object::{Key, Object, kinds};
 
 const PROBE_EVERY: Duration = Duration::from_secs(5);
 const PROBE_DEADLINE: Duration = Duration::from_secs(5);

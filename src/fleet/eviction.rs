@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::condition::Truth;
-use crate::api::{Json, Key, Object, names};
+use crate::object::condition::Truth;
+use crate::object::{Json, Key, Object, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {

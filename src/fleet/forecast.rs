@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::scale::{self, Reason};
-use super::{Health, Machine, Pool, Set, Strategy, rollout};
+use super::scale::Reason;
+use super::{Health, Machine, Pool, Set, Strategy, rollout, scale};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Forecast {

@@ -2,8 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::health_check::{Checks, Trigger, UnhealthyCondition};
-use crate::api::{Json, Object, names};
+use crate::api::types::health_check::{Checks, Trigger, UnhealthyCondition};
+use crate::object::{Json, Object, names};
 
 const STARTUP_SECONDS: u32 = 600;
 
@@ -50,7 +50,7 @@ pub fn verdict(checks: &Checks, machine: &Object, node: Sighting, cluster: &Obje
             let reached = milestones
                 .into_iter()
                 .filter_map(|(object, name)| object.condition(name))
-                .filter(|met| met.status == crate::api::condition::Truth::True);
+                .filter(|met| met.status == crate::object::condition::Truth::True);
             let start = reached
                 .map(|met| met.last_transition_time)
                 .chain(machine.time("/metadata/creationTimestamp"))

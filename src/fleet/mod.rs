@@ -11,8 +11,8 @@ mod strategy;
 pub mod survey;
 pub mod victims;
 
-pub use model::{Dialect, Health, Machine, Pool, Set, Triggers};
-pub use strategy::Strategy;
+pub use self::model::{Dialect, Health, Machine, Pool, Set, Triggers};
+pub use self::strategy::Strategy;
 
 #[cfg(test)]
 mod tests;

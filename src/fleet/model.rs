@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::strategy::{self, Strategy};
-use super::survey::{Occupancy, Survey};
 use super::victims::Policy;
-use crate::api::condition::Truth;
-use crate::api::{Json, Object, kinds, names};
+use crate::live::survey::{Occupancy, Survey};
+use crate::object::condition::Truth;
+use crate::object::{Json, Object, kinds, names};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dialect {
-    /// Decide as Cluster API's own controllers do
+    /// Decide as Cluster API's own controllers do.
     Upstream,
-    /// Decide as Remuda's reconcilers do
+    /// Decide as Remuda's reconcilers do.
     #[default]
     Remuda,
 }

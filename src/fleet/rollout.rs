@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::victims::Rank;
 use super::{Dialect, Pool, Set, Strategy};
-use crate::api::pool::Order;
+use crate::api::types::pool::Order;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {

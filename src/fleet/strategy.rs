@@ -1,7 +1,7 @@
 //! A pool's rollout strategy, with percentages turned into machines.
 
-use crate::api::pool::{Share, Strategy as Written, StrategyType};
-use crate::api::{Json, Object};
+use crate::api::types::pool::{Share, Strategy as Written, StrategyType};
+use crate::object::{Json, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {

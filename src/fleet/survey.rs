@@ -1,24 +1,13 @@
 //! What draining each Node of a workload cluster would take.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
 use super::eviction::{Fate, fate};
-use crate::api::pool::Selector;
-use crate::api::{Json, Key, Object, names};
-
-/// By the Node's name.
-pub type Survey = BTreeMap<String, Occupancy>;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Occupancy {
-    pub evictions: u32,
-    /// The disruption budgets that would refuse an eviction now.
-    pub blockers: BTreeSet<Key>,
-    pub is_marked: bool,
-    pub is_protected: bool,
-}
+use crate::api::types::pool::Selector;
+use crate::live::survey::{Occupancy, Survey};
+use crate::object::{Json, Key, Object, names};
 
 pub fn survey(nodes: &[Object], pods: &[Object], budgets: &[Object], now: Timestamp) -> Survey {
     let nodes: BTreeMap<&str, &Object> = nodes.iter().map(|node| (node.name(), node)).collect();

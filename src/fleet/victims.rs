@@ -1,12 +1,12 @@
 //! The order in which machines go.
 
-use super::survey::Occupancy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::{Dialect, Health, Machine};
-use crate::api::pool::Order;
-use crate::api::{Json, Object, names};
+use crate::api::types::pool::Order;
+use crate::live::survey::Occupancy;
+use crate::object::{Json, Object, names};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Policy {

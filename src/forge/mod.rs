@@ -5,10 +5,11 @@ mod environment;
 pub mod webhook;
 
 use anyhow::Result;
-use client::Client;
-pub use environment::{PullRequest, find_pull_request};
 use reqwest::Method;
 use serde_json::{Value, json};
+
+use self::client::Client;
+pub use self::environment::{PullRequest, find_pull_request};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Brand {

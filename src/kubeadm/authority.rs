@@ -10,7 +10,7 @@ use openssl::rsa::Rsa;
 use openssl::x509::extension::{BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectKeyIdentifier};
 use openssl::x509::{X509, X509Builder, X509NameBuilder, X509NameRef};
 
-use crate::api::Object;
+use crate::object::Object;
 
 const DAY: i64 = 86_400;
 /// A host's clock may be behind.

@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::authority::Pair;
-use super::credentials::{self, AUTHORITIES};
-use super::settings;
-use crate::api::{Json, Object, kinds};
+use super::credentials::AUTHORITIES;
+use super::{credentials, settings};
 use crate::live::Live;
-use crate::render::yaml::emit;
+use crate::object::{Json, Object, kinds};
+use crate::text::yaml::emit;
 
 pub const SUCCESS_FILE: &str = "/run/cluster-api/bootstrap-success.complete";
 
@@ -21,7 +21,7 @@ pub enum Role {
 
 pub fn render(spec: &Value, role: Role, cluster: &Object, version: &str, live: &Live) -> Result<String> {
     settings::supported_minor(version)?;
-    let secret = |key: &crate::api::Key| live.get(key).with_context(|| format!("{key} does not exist"));
+    let secret = |key: &crate::object::Key| live.get(key).with_context(|| format!("{key} does not exist"));
     let from_secret = |item: &Value, field: &str| -> Result<Value> {
         let source = &item[format!("{field}From")]["secret"];
         let Some((name, key)) = source.text("/name").zip(source.text("/key")) else { return Ok(item[field].clone()) };

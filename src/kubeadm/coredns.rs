@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::api::Json;
+use crate::object::Json;
 
 const KUBERNETES_REGISTRY: &str = "registry.k8s.io";
 

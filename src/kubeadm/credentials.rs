@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::authority::{Pair, days_left};
 use super::settings::endpoint;
-use crate::api::{Json, Key, Object, contract, kinds, names};
-use crate::live::{Cache, Write, kubeconfig};
+use crate::api::contract;
+use crate::client::{Cache, kubeconfig};
+use crate::object::{Json, Key, Object, Write, kinds, names};
 
 const MANAGER: &str = "remuda-kubeadm";
 const KUBECONFIG_DAYS: u32 = 365;

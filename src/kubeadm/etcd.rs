@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use tokio_rustls::TlsConnector;
 
 use super::authority::Pair;
-use crate::api::{Json, kinds};
+use crate::client::Server;
 use crate::fleet::control_plane::quorum::{Departure, Peer, Roster};
-use crate::live::Server;
+use crate::object::{Json, kinds};
 
 const PORT: u16 = 2379;
 const DEADLINE: Duration = Duration::from_secs(8);
@@ -72,7 +72,7 @@ impl Etcd {
     }
 
     async fn healthy(&self, workload: &Server, nodes: impl Iterator<Item = &str>) -> BTreeSet<String> {
-        let nodes: Vec<&str> = nodes.filter(|node| crate::api::names::is_dns_subdomain(node)).collect();
+        let nodes: Vec<&str> = nodes.filter(|node| crate::object::names::is_dns_subdomain(node)).collect();
         let answers = join_all(nodes.iter().map(|node| self.call(workload, node, "/health", None))).await;
         let is_well = |node: &str, answer: Result<Value>| {
             answer
@@ -87,7 +87,7 @@ impl Etcd {
     }
 
     pub async fn carry_out(&self, workload: &Server, departure: &Departure) -> Result<()> {
-        ensure!(crate::tenure::holds(), crate::tenure::OVER);
+        ensure!(crate::process::leadership::holds(), crate::process::leadership::OVER);
         let (through, path, body) = match departure {
             Departure::MoveLeader { from, to } => {
                 (from, "/v3/maintenance/transfer-leadership", json!({"targetID": to}))

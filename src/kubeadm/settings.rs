@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::api::{Json, Object, contract, names, version};
+use crate::api::{contract, version};
+use crate::object::{Json, Object, names};
 
 const OLDEST_MINOR: u64 = 31;
 /// kubeadm has a control plane's kubelet talk to its own API server by default from here on.

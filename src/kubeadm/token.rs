@@ -7,8 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::api::{Object, kinds};
-use crate::live::{Server, Write};
+use crate::client::Server;
+use crate::object::{Object, Write, kinds};
 
 const LIFETIME: Duration = Duration::from_secs(15 * 60);
 pub const EXTEND_EVERY: Duration = Duration::from_secs(5 * 60);

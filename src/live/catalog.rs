@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::{Key, Kind};
+use crate::object::{Key, Kind};
 
 /// A kind at one version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,28 +1,14 @@
-//! What the API server holds: a client, and one cache that planning and the reconcilers share.
+//! What an API server holds, as plain data for decisions to read.
+//!
+//! `client` fills it. A kind that has not been listed is unknown, and never taken for empty.
 
-mod cache;
 mod catalog;
-mod discovery;
-mod error;
-pub mod kubeconfig;
-mod login;
-mod remit;
-mod response;
-mod server;
+mod scope;
 mod state;
-mod store;
-mod survey;
-mod tenancy;
-mod watch;
-mod wire;
-mod write;
+pub mod survey;
+pub mod tenancy;
 
-pub use cache::Cache;
-pub use catalog::{Catalog, Resource};
-pub use error::ApiError;
-pub use remit::Remit;
-pub use server::Server;
-pub use state::Live;
-pub use store::Change;
-pub use tenancy::{Tenancy, is_furniture};
-pub use write::Write;
+pub use self::catalog::{Catalog, Resource};
+pub use self::scope::Remit;
+pub use self::state::Live;
+pub use self::tenancy::{Tenancy, is_furniture};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::survey::Survey;
 use super::{Catalog, Tenancy};
+use crate::api::contract;
 use crate::api::layout::Layout;
-use crate::api::{Key, Kind, Object, contract, kinds, reference};
-
-use crate::fleet::survey::Survey;
+use crate::object::{Key, Kind, Object, kinds, reference};
 
 type Index<By> = BTreeMap<By, BTreeSet<Key>>;
 
@@ -148,7 +148,7 @@ impl Live {
         Some(old)
     }
 
-    pub(super) fn alternates(&mut self) -> &mut BTreeMap<(String, Key), Arc<Object>> {
+    pub fn alternates(&mut self) -> &mut BTreeMap<(String, Key), Arc<Object>> {
         &mut self.alternates
     }
 

@@ -83,7 +83,7 @@ mod tests {
 
     #[tokio::test]
     async fn only_an_archive_with_the_pinned_checksum_is_unpacked() {
-        crate::choose_cryptography();
+        crate::process::tls::choose_cryptography();
         let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
         for name in ["etcd", "kube-apiserver", "kubectl", "README"] {
             let mut header = tar::Header::new_gnu();

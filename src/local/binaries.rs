@@ -32,7 +32,7 @@ impl Binaries {
         if let Some(found) = Self::found(|name| which::which(name).ok()) {
             return Ok(found);
         }
-        let cache = crate::cache_folder()?;
+        let cache = crate::process::folders::cache_folder()?;
         let (prefix, stamp) = (cache.join("kubernetes-1.34"), cache.join("kubernetes-1.34.installed"));
         std::fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
         let lock = File::create(cache.join("kubernetes-1.34.lock"))?;

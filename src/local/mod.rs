@@ -9,13 +9,14 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use tempfile::TempDir;
 
-use crate::live::{Server, kubeconfig};
-use binaries::Binaries;
-use credentials::Credentials;
-use process::Process;
+use self::binaries::Binaries;
+use self::credentials::Credentials;
+use self::process::Process;
+use crate::client::{Server, kubeconfig};
+use crate::process::folders::private_folder;
 
 const START_TIME: Duration = Duration::from_secs(180);
 /// A port that was free may be taken before the server binds it.
@@ -31,7 +32,7 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub async fn start() -> Result<Self> {
-        crate::choose_cryptography();
+        crate::process::tls::choose_cryptography();
         let binaries = Binaries::provide().await?;
         let mut attempt = 1;
         loop {
@@ -119,7 +120,7 @@ impl ControlPlane {
                 if let Ok(server) = Server::connect(Some(&path), None).await
                     && server.is_ready().await
                     && server
-                        .get(&crate::api::kinds::NAMESPACE.key("", "default"))
+                        .get(&crate::object::kinds::NAMESPACE.key("", "default"))
                         .await
                         .is_ok_and(|found| found.is_some())
                 {
@@ -130,13 +131,4 @@ impl ControlPlane {
         };
         tokio::select! { () = answers => Ok(()), error = self.failure() => Err(error) }
     }
-}
-
-pub(crate) fn private_folder(prefix: &str) -> Result<TempDir> {
-    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new()
-        .prefix(prefix)
-        .permissions(permissions)
-        .tempdir()
-        .context("cannot make a temporary folder; check TMPDIR")
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{Change, FieldChange, Plan, Wait};
-use crate::api::json::{child, leaves, steps};
-use crate::api::secrecy::{LABELS, MASK, conceal, is_sensitive_field, masked};
-use crate::api::{Json, Key, Kind, Object, kinds};
-use crate::render::{Desired, Wording};
+use crate::desired::{Desired, Wording};
+use crate::object::json::{child, leaves, steps};
+use crate::object::{Json, Key, Kind, Object, kinds};
+use crate::text::secrecy::{LABELS, MASK, conceal, is_sensitive_field, masked};
 
 /// How the names of the fields end that hold commands, scripts and files.
 const FREE_TEXT: [&str; 9] =

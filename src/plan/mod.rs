@@ -1,61 +1,36 @@
 //! Desired + Live → [`Plan`]. Pure: `plan` prints the result, `sync` and `run` carry it out.
 
-mod admitted;
-mod cede;
-mod changes;
-pub mod check;
-mod control_plane;
-mod declared;
+pub mod dependencies;
 mod diff;
-mod doubts;
-mod drift;
-pub mod export;
-mod fields;
-mod halt;
-pub mod hand_over;
-mod hosts;
-mod in_place;
-mod inputs;
-mod interest;
-mod marks;
+mod forecast;
+pub mod guards;
 mod masking;
-mod membership;
-mod merge;
 mod model;
-mod neighbourhood;
-mod outlook;
-mod owner;
 mod pacing;
-mod prior;
-pub mod private;
-mod progress;
 mod prune;
-mod record;
-mod records;
-pub mod release;
-mod revision;
-mod sharing;
-mod shrink;
-mod site;
-mod spelling;
-mod unset;
+pub mod records;
+pub mod revision;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-pub use diff::FieldChange;
-pub use interest::resources_to_follow;
-pub use model::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Outlook, Plan, Removal, Wait, Waiting};
-pub use owner::Agent;
-pub use record::Record;
-
-use crate::api::{Key, Object, Problem};
+use self::dependencies::membership::Membership;
+pub use self::dependencies::watched_kinds::resources_to_follow;
+pub use self::diff::fields::FieldChange;
+use self::diff::{changes, in_place};
+use self::forecast::{control_plane, host_shortage, progress, victim_marks};
+use self::guards::{drift, halt, hand_over, live_checks, lost_variables, sharing, shrink};
+pub use self::model::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Outlook, Plan, Removal, Wait, Waiting};
+use self::records::admitted::Admitted;
+pub use self::records::agent::Record;
+pub use self::records::owner::Agent;
+use self::revision::bootstrap_inputs;
+use crate::desired::Desired;
 use crate::fleet::Dialect;
 use crate::live::Live;
-use crate::render::Desired;
-use admitted::Admitted;
-use membership::Membership;
+use crate::object::{Key, Object};
+use crate::text::Problem;
 
 /// Everything that a plan depends on.
 #[derive(Clone, Copy)]
@@ -84,13 +59,13 @@ static UNRESTRAINED: Restraint =
     Restraint { only_reports_drift: false, contested: BTreeSet::new(), refusals: Vec::new() };
 
 impl<'a> Scene<'a> {
-    fn offline(desired: &'a Desired, live: &'a Live, agent: &'a Agent, record: &'a Record, now: Timestamp) -> Self {
+    pub fn offline(desired: &'a Desired, live: &'a Live, agent: &'a Agent, record: &'a Record, now: Timestamp) -> Self {
         Self { desired, live, agent, record, restraint: &UNRESTRAINED, now, is_offline: true }
     }
 }
 
 /// An object as it should be on the server: under its live name, and with its references bound.
-struct Target {
+pub struct Target {
     /// What Git calls it.
     declared: Key,
     object: Object,
@@ -107,10 +82,10 @@ pub fn plan(scene: Scene) -> Plan {
     let mut warnings = scene.desired.warnings.clone();
     let (mut targets, membership) = rayon::join(|| revision::bind(scene, &mut warnings), || Membership::of(scene));
     let mut plan = Plan { errors, warnings, membership, ..Plan::default() };
-    check::against_live(scene, &targets, &mut plan);
+    live_checks::against_live(scene, &targets, &mut plan);
     plan.errors.extend(records::unreadable(scene, &targets));
     sharing::check(scene, &mut plan);
-    unset::check(scene, &targets, &mut plan);
+    lost_variables::check(scene, &targets, &mut plan);
     hand_over::remind(scene, &mut plan);
     let spared = shrink::guard(scene, &mut targets, &mut plan);
     pacing::record(&mut targets);
@@ -120,16 +95,16 @@ pub fn plan(scene: Scene) -> Plan {
     let mut outcomes = eventual.clone();
     outcomes.append(&mut pacing::pace(scene, &mut targets, &eventual, &halted, &mut plan));
     in_place::propagate(scene, &targets, &outcomes, &mut plan);
-    let marks = marks::steer(scene, &outcomes, &mut plan);
+    let marks = victim_marks::steer(scene, &outcomes, &mut plan);
     prune::prune(scene, &targets, &spared, &mut plan);
     // Machines that are patched, and objects that are pruned, may be suspended too.
     let halted = halt::Halted::of(scene, &plan);
     halted.enforce(scene, &mut plan);
     drift::attend(scene, &mut plan);
-    inputs::warn_of_old_content(scene, &mut plan);
-    outlook::forecast(scene, &eventual, &marks, &halted, &mut plan);
+    bootstrap_inputs::warn_of_old_content(scene, &mut plan);
+    forecast::forecast(scene, &eventual, &marks, &halted, &mut plan);
     control_plane::warn_of_dns(scene, &eventual, &mut plan);
-    hosts::warn_of_shortage(scene, &eventual, &mut plan);
+    host_shortage::warn_of_shortage(scene, &eventual, &mut plan);
     progress::observe(scene, &targets, &halted, &mut plan);
     plan.record = scene.record.next(scene);
     plan.checked = plan.eventual_changes().map(|change| change.declared.clone()).collect();
@@ -162,7 +137,7 @@ pub fn offline(desired: &Desired, base: Option<&Desired>, dialect: Dialect, now:
     let (agent, record) = (Agent::default(), Record { dialect: Some(dialect), ..Record::default() });
     let live: Live = base.into_iter().flat_map(|base| imagine(base, &agent, now)).collect();
     let mut plan = plan(Scene::offline(desired, &live, &agent, &record, now));
-    plan.warnings.extend(crate::render::misspellings(desired));
+    plan.warnings.extend(crate::desired::misspellings(desired));
     if let Some(base) = base {
         plan.doubt_consents(desired, base, &live);
         plan.doubt_ciphertext(desired, base);

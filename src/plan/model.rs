@@ -6,12 +6,13 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::membership::Membership;
+use super::dependencies::membership::Membership;
 use super::{FieldChange, Record};
-use crate::api::problem::Place;
-use crate::api::{Key, Object, Problem, crd, kinds};
+use crate::api::crd;
 use crate::fleet::rollout;
-use crate::live::Write;
+use crate::object::{Key, Object, Write, kinds};
+use crate::text::Problem;
+use crate::text::problem::Place;
 
 #[derive(Default)]
 pub struct Plan {
@@ -39,7 +40,7 @@ pub struct Plan {
     pub events: Vec<Object>,
     /// When the plan becomes another one, although nothing has changed.
     pub wake_at: Option<jiff::Timestamp>,
-    pub prior: super::prior::Prior,
+    pub prior: super::forecast::baseline::Prior,
     pub(super) membership: Membership,
 }
 

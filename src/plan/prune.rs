@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cede::{autoscaler_range, consumer};
-use super::changes::DELETION_STAGE;
+use super::diff::changes::DELETION_STAGE;
+use super::diff::foreign_fields::{autoscaler_range, consumer};
+use super::forecast::progress;
+use super::guards::sharing;
 use super::revision::Revision;
-use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting, progress, sharing};
-use crate::api::reference::references;
-use crate::api::{Json, Key, Object, Problem, exemption, kinds, names};
+use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting};
+use crate::desired::Desired;
 use crate::fleet::Dialect;
-use crate::live::{Tenancy, Write, is_furniture};
-use crate::render::Desired;
+use crate::live::{Tenancy, is_furniture};
+use crate::object::reference::references;
+use crate::object::{Json, Key, Object, Write, exemption, kinds, names};
+use crate::text::Problem;
 
 pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut Plan) {
     let Scene { desired, live, agent, .. } = scene;

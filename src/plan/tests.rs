@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::api::names;
+use crate::object::names;
 
 fn template(kind: &str, name: &str, spec: &str) -> String {
     format!(
@@ -41,7 +41,7 @@ fn golden_names_and_records() {
     let plan = change("", &text);
     let annotations = |kind: &str, name: &str| {
         let change = plan.changes.iter().find(|change| change.key.kind.name == kind).unwrap();
-        let [crate::live::Write::Apply(object)] = &change.writes[..] else { panic!() };
+        let [crate::object::Write::Apply(object)] = &change.writes[..] else { panic!() };
         serde_json::from_str::<serde_json::Value>(object.annotation(name).unwrap()).unwrap()
     };
     assert_eq!(

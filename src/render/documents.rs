@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::origin::Document;
 use super::recognize::{Nature, mentions_object, nature};
 use super::substitute::{Quoting, substitute};
-use super::substitution::Substitution;
-use super::variables::expand;
-use super::{Findings, Manifest, Origin, Variables, sops, yaml};
-use crate::api::problem::Problem;
-use crate::api::{Json, exemption};
+use super::{Findings, sops};
+use crate::desired::origin::Document;
+use crate::desired::substitution::Substitution;
+use crate::desired::{Manifest, Origin};
+use crate::object::{Json, exemption};
+use crate::text::problem::Problem;
+use crate::text::variables::expand;
+use crate::text::{Variables, yaml};
 
 pub fn read(
     file: &str,

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::desired::Unread;
-use crate::api::problem::{Place, Problem, Problems};
+use crate::desired::Unread;
+use crate::text::problem::{Place, Problem, Problems};
 
 #[derive(Default)]
 pub struct Findings {

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 
 use super::parts::Reader;
 use super::program::Sandbox;
-use super::substitution::Substitution;
-use super::{Findings, Manifest, Origin, Variables, documents, read_bytes, read_text, yaml};
-use crate::api::problem::Problem;
-use crate::api::secrecy::scrub;
-use crate::api::{Json, Object, names};
+use super::{Findings, documents, read_bytes, read_text};
+use crate::desired::substitution::Substitution;
+use crate::desired::{Manifest, Origin};
+use crate::object::{Json, Object, names};
 use crate::source::{Entry, path};
+use crate::text::problem::Problem;
+use crate::text::secrecy::scrub;
+use crate::text::{Variables, yaml};
 
 pub const FILE_NAME: &str = "Chart.yaml";
 const VALUES: &str = "chart/values.yaml";

@@ -1,42 +1,27 @@
 //! Snapshot → [`Desired`]: every object that a repository declares, converted, normalized and checked.
 
-mod class;
-pub mod config;
-mod count;
-mod desired;
 mod documents;
 mod findings;
 mod flux;
 mod helm;
 mod kustomize;
-mod origin;
 mod parts;
 mod program;
 mod recognize;
-mod rollouts;
+mod settings;
 pub mod sops;
 mod substitute;
-mod substitution;
-mod validate;
-pub mod variables;
 mod walk;
-mod wildcard;
-pub mod yaml;
 
-use config::Config;
-pub use desired::{Desired, Manifest};
-use findings::Findings;
-pub use origin::Origin;
-use parts::Reader;
 use rayon::prelude::*;
-pub use substitution::Wording;
-pub use validate::misspellings;
-pub use variables::Variables;
 
-use crate::api::digest::digest;
-use crate::api::problem::{Problem, Problems};
-use crate::api::secrecy;
+use self::findings::Findings;
+use self::parts::Reader;
+use crate::desired::{Desired, validate};
+use crate::object::digest::digest;
 use crate::source::Snapshot;
+use crate::text::problem::{Problem, Problems};
+use crate::text::{Variables, secrecy};
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -48,7 +33,7 @@ pub struct Options {
 
 /// Fails if a file cannot be read, since nobody can tell what it held. A fault in one object is in the result.
 pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
-    let config = Config::load(snapshot)?;
+    let config = settings::load(snapshot)?;
     let reader = Reader { snapshot, options, config: &config };
     let (mut findings, mut manifests) = (Findings::default(), Vec::new());
     let parts = config.includes().iter().flat_map(|include| reader.include(include)).collect();
@@ -97,4 +82,18 @@ fn read_bytes(snapshot: &Snapshot, file: &str) -> Result<Vec<u8>, Problem> {
 fn read_text(snapshot: &Snapshot, file: &str) -> Result<String, Problem> {
     decode(&read_bytes(snapshot, file)?)
         .ok_or_else(|| Problem::in_file(file, "this is not UTF-8 text; save it as UTF-8"))
+}
+
+#[cfg(test)]
+impl Desired {
+    /// As if `text` were the only file.
+    pub fn from_yaml(text: &str) -> Self {
+        let mut findings = Findings::default();
+        let manifests = documents::read("fleet.yaml", text, None, &sops::Keys::default(), &mut findings);
+        findings.into_result().unwrap();
+        let mut desired = Self::default();
+        desired.admit(manifests);
+        validate::check(&mut desired);
+        desired
+    }
 }

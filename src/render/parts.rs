@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::config::{Config, Include};
 use super::helm::{Chart, Release};
 use super::kustomize::Overlay;
 use super::walk::{Item, Walker};
-use super::{Findings, Manifest, Options, Variables, documents, read_text};
-use crate::api::problem::Problem;
+use super::{Findings, Options, documents, read_text};
+use crate::desired::Manifest;
+use crate::desired::config::{Config, Include};
 use crate::source::{Snapshot, path};
+use crate::text::Variables;
+use crate::text::problem::Problem;
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {

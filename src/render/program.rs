@@ -19,7 +19,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn with(files: &[(String, Vec<u8>)]) -> Result<Self> {
-        let folder = crate::local::private_folder("remuda-render-")?;
+        let folder = crate::process::folders::private_folder("remuda-render-")?;
         for (name, bytes) in files {
             let path = folder.path().join(name);
             path.parent().map(std::fs::create_dir_all).transpose()?;

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::api::key::split_api_version;
-use crate::api::{Json, kinds};
+use crate::object::key::split_api_version;
+use crate::object::{Json, kinds};
 
 const TOP_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
 

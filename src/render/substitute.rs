@@ -6,12 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::substitution::Substitution;
-use super::variables::expand;
-use super::{Findings, Manifest, Origin, Variables, yaml};
-use crate::api::exemption;
-use crate::api::json::{child, dotted, strings};
-use crate::api::problem::Problem;
+use super::Findings;
+use crate::desired::substitution::Substitution;
+use crate::desired::{Manifest, Origin};
+use crate::object::exemption;
+use crate::object::json::{child, dotted, strings};
+use crate::text::problem::Problem;
+use crate::text::variables::expand;
+use crate::text::{Variables, yaml};
 
 /// A quoted value inside `[…]` or `{…}`, with the name of its field if it has one.
 static IN_FLOW: LazyLock<Option<Regex>> =

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Findings, helm, kustomize};
-use crate::api::Problem;
-use crate::api::problem::Place;
 use crate::source::{Entry, Snapshot, path};
+use crate::text::Problem;
+use crate::text::problem::Place;
 
 const IGNORE_FILES: [&str; 2] = [".sourceignore", ".remudaignore"];
 const MAX_DEPTH: usize = 64;

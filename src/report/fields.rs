@@ -3,9 +3,9 @@
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::api::json::dotted;
+use crate::object::json::dotted;
 use crate::plan::FieldChange;
-use crate::render::yaml::emit;
+use crate::text::yaml::emit;
 
 const MAX_INLINE_CHARS: usize = 70;
 

@@ -1,7 +1,7 @@
 //! A plan's totals. Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
 
-use crate::api::plural::counted;
 use crate::plan::{Action, Certainty, Change, Outlook, Plan};
+use crate::text::plural::counted;
 
 pub fn lines(plan: &Plan) -> Vec<String> {
     let part = |is_prior: bool| {
@@ -14,7 +14,7 @@ pub fn lines(plan: &Plan) -> Vec<String> {
     if !plan.errors.is_empty() {
         lines.push(format!("Incomplete: there is more, held back by {}.", counted(plan.errors.len(), "error")));
     }
-    let doomed = plan.deletions().filter(|change| change.key.kind == crate::api::kinds::CLUSTER).count();
+    let doomed = plan.deletions().filter(|change| change.key.kind == crate::object::kinds::CLUSTER).count();
     lines.extend((doomed > 0).then(|| format!("Destroys {}.", counted(doomed, "cluster"))));
     if let Some((machines, objects)) = part(false) {
         lines.extend([format!("Machines: {machines}."), format!("Objects: {objects}.")]);

@@ -6,10 +6,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Commits;
-use crate::api::json::dotted;
-use crate::api::problem::Place;
-use crate::api::{Key, Problem};
+use crate::object::Key;
+use crate::object::json::dotted;
 use crate::plan::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Outlook, Plan, Removal};
+use crate::text::Problem;
+use crate::text::problem::Place;
 
 /// What `remuda plan -o json` prints. Later releases may add fields, and values of `guard` and `cause`.
 #[derive(Serialize, JsonSchema)]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Commits, clipped, headline, objects, pools, printable};
+use super::{Commits, clipped, headline, objects, pools};
 use crate::plan::{Outlook, Plan};
+use crate::text::printable;
 
 const MAX_CHARTS: usize = 3;
 const MAX_POINTS: usize = 24;

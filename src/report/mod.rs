@@ -11,24 +11,14 @@ pub mod text;
 
 use std::collections::BTreeMap;
 
+use crate::desired::Commit;
 use crate::plan::{Action, Cause, Change, Plan};
-use crate::source::Commit;
 
 /// The commits that a plan was made from, where they are known.
 #[derive(Default)]
 pub struct Commits {
     pub head: Option<String>,
     pub base: Option<String>,
-}
-
-/// Text from a repository or a server, with nothing left in it that could move a cursor or reorder a line.
-pub fn printable(text: &str) -> String {
-    let is_unsafe = |letter: char| {
-        letter.is_control() && letter != '\n' || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars()
-        .flat_map(|letter| if is_unsafe(letter) { letter.escape_default().collect() } else { vec![letter] })
-        .collect()
 }
 
 pub fn commit(commit: &Commit) -> String {

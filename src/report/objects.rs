@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{fields, grouped, remark};
-use crate::api::json::dotted;
-use crate::api::plural::counted;
+use crate::object::json::dotted;
 use crate::plan::{Action, Change, FieldChange, Plan};
+use crate::text::plural::counted;
 
 const NAMES_IN_A_LINE: usize = 4;
 
@@ -20,7 +20,7 @@ fn title(change: &Change) -> String {
 
 /// Clusters first. `is_brief` names only those and pools, and counts the rest.
 pub fn deletions(plan: &Plan, is_brief: bool) -> Vec<String> {
-    let is_cluster = |change: &Change| change.key.kind == crate::api::kinds::CLUSTER;
+    let is_cluster = |change: &Change| change.key.kind == crate::object::kinds::CLUSTER;
     let mut groups = grouped(plan.deletions(), |change| (change.key.kind.clone(), change.cause as u8));
     groups.sort_by_key(|group| !is_cluster(group[0]));
     let describe = |group: Vec<&Change>| {

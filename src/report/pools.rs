@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::grouped;
-use crate::api::plural::counted;
 use crate::plan::{Certainty, Outlook, Plan};
+use crate::text::plural::counted;
 
 pub struct Group<'a>(pub Vec<&'a Outlook>);
 

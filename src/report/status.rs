@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::api::condition::{Condition, Truth};
-use crate::api::git_sync::GitSyncStatus;
-use crate::api::{Json, Object, contract, kinds, reference};
+use crate::api::contract;
+use crate::api::types::git_sync::GitSyncStatus;
 use crate::live::Live;
+use crate::object::condition::{Condition, Truth};
+use crate::object::{Json, Object, kinds, reference};
 
 #[derive(Serialize)]
 pub struct Fleet {
@@ -151,7 +152,7 @@ impl Fleet {
                 namespace: key.namespace.clone(),
                 simulated: reference::target(object, "/spec/infrastructureRef")
                     .is_some_and(|part| part.kind == kinds::SIM_CLUSTER),
-                suspended: object.is_switched_on(crate::api::names::SUSPEND),
+                suspended: object.is_switched_on(crate::object::names::SUSPEND),
                 pools: plane.into_iter().chain(workers).map(pool).collect(),
                 machines: machines(top().filter(|member| member.is(&kinds::MACHINE)).cloned()),
             }
@@ -202,7 +203,7 @@ impl Fleet {
             let children = pools.iter().map(branch).chain(machines.iter().map(leaf)).collect();
             lines.push(nest(summary.line(&format!("Cluster {namespace}/{}", summary.name), facts), children));
         }
-        super::printable(&lines.join("\n")) + "\n"
+        crate::text::printable(&lines.join("\n")) + "\n"
     }
 }
 

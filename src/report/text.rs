@@ -1,9 +1,10 @@
 //! A plan for a terminal.
 
-use clap::builder::styling::{AnsiColor, Style};
+use anstyle::{AnsiColor, Style};
 
-use super::{headline, objects, pools, printable};
+use super::{headline, objects, pools};
 use crate::plan::Plan;
+use crate::text::printable;
 
 pub fn plan(plan: &Plan, has_colour: bool) -> String {
     let block = |lines: Vec<String>, style: Option<Style>| -> String {

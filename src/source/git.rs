@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, anyhow, bail};
 use git2::{FileMode, Oid};
 
-use super::snapshot::{Commit, Entry, Listing, Tree};
-use crate::api::digest::digest;
+use super::snapshot::{Entry, Listing, Tree};
+use crate::desired::Commit;
+use crate::object::digest::digest;
 
 /// Displays without its credentials.
 pub struct Url(pub(super) String);

@@ -40,7 +40,7 @@ pub struct Access {
     #[arg(long, value_name = "FILE")]
     git_known_hosts: Option<PathBuf>,
     /// The deadline of one fetch
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = crate::duration::parse)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = crate::text::duration::parse)]
     git_timeout: Duration,
 }
 
@@ -66,14 +66,14 @@ impl Fetch {
         if self.access.git_known_hosts.is_none() && (text.as_bytes() == bytes || self.url.starts_with("http")) {
             return Ok(None);
         }
-        let home = crate::local::private_folder("remuda-ssh-")?;
+        let home = crate::process::folders::private_folder("remuda-ssh-")?;
         std::fs::create_dir(home.path().join(".ssh"))?;
         std::fs::write(home.path().join(KNOWN_HOSTS), text)?;
         Ok(Some(home))
     }
 
     pub fn run(&self) -> Result<()> {
-        let mut command = Command::new(crate::own_program()?);
+        let mut command = Command::new(crate::process::executable::own_program()?);
         let home = self.home()?;
         command.envs(home.iter().map(|home| ("HOME", home.path())));
         let mut child =

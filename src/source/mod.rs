@@ -14,14 +14,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-pub use mirror::{Access, FETCH_COMMAND, Fetch};
-pub use signature::Signers;
-pub use snapshot::{Commit, Entry, MAX_FILE_BYTES, Snapshot};
-pub use watch::DirectoryWatch;
-
-use directory::Directory;
-use git::{Repository, Url};
-use snapshot::{Names, Tree};
+use self::directory::Directory;
+use self::git::{Repository, Url};
+pub use self::mirror::{Access, FETCH_COMMAND, Fetch};
+pub use self::signature::Signers;
+pub use self::snapshot::{Entry, MAX_FILE_BYTES, Snapshot};
+use self::snapshot::{Names, Tree};
+pub use self::watch::DirectoryWatch;
+use crate::desired::Commit;
 
 pub struct Source {
     location: Location,

@@ -24,7 +24,7 @@ impl Signers {
 
     pub fn check(&self, signed: Option<(Vec<u8>, Vec<u8>)>) -> Result<()> {
         let Some((signature, payload)) = signed else { bail!("it is not signed") };
-        let folder = crate::local::private_folder("remuda-signature-")?;
+        let folder = crate::process::folders::private_folder("remuda-signature-")?;
         let folder = folder.path();
         std::fs::write(folder.join("signature"), &signature)
             .and_then(|()| std::fs::write(folder.join("payload"), payload))?;

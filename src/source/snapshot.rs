@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use super::path;
+use crate::desired::Commit;
 
 pub const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_TOTAL_BYTES: u64 = 512 << 20;
@@ -32,15 +33,6 @@ pub trait Tree: Send + Sync {
     fn list(&self, folder: &str) -> Result<Listing>;
     fn size(&self, file: &str) -> Result<u64>;
     fn read(&self, file: &str) -> Result<Vec<u8>>;
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Commit {
-    pub id: String,
-    pub subject: String,
-    pub author: String,
-    /// When it was committed, since 1970.
-    pub seconds: i64,
 }
 
 /// What the repository, and the state of it that is read, are known as.

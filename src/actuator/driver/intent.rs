@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::api::digest::digest;
-use crate::api::{Object, names};
+use crate::object::digest::digest;
+use crate::object::{Object, names};
 
 const BRAND_DIGITS: usize = 12;
 

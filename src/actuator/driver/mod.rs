@@ -12,20 +12,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use intent::Intent;
-pub use intent::new_identity;
 use jiff::{SignedDuration, Timestamp};
-use pace::Pace;
-use status::Outcome;
-use step::{Facts, Step, Wait, step};
-use subject::Subject;
 use tokio::task::JoinSet;
 
+use self::intent::Intent;
+pub use self::intent::new_identity;
+use self::pace::Pace;
+use self::status::Outcome;
+use self::step::{Facts, Step, Wait, step};
+use self::subject::Subject;
 use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
 use super::{Port, Settings};
-use crate::api::{Json, Key, Kind, Object, contract, kinds, names, reference};
-use crate::controllers::{Controller, Decision, Next, Probe, Runner, edit, spawn};
-use crate::live::{Cache, Live, Write};
+use crate::api::contract;
+use crate::client::Cache;
+use crate::live::Live;
+use crate::object::{Json, Key, Kind, Object, Write, edit, kinds, names, reference};
+use crate::reconcile::{Controller, Decision, Next, Probe, Runner, spawn};
 
 const STARTUP_SECONDS: u32 = 600;
 
@@ -121,7 +123,7 @@ impl Controller for Driver {
                 self.memories().insert(key.clone(), memory.clone());
                 let outcome = outcome?;
                 if let Err(failure) = &outcome {
-                    tracing::warn!("{key}: {}", crate::report::printable(&failure.message));
+                    tracing::warn!("{key}: {}", crate::text::printable(&failure.message));
                 }
                 let pause = memory.pace.pause(&outcome);
                 (Arc::new(outcome), Timestamp::now() + pause)

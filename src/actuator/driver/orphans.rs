@@ -11,11 +11,13 @@ use super::intent::{Intent, brand};
 use super::subject;
 use crate::actuator::Port;
 use crate::actuator::protocol::{Instance, Operation, Request, State};
-use crate::api::actuated::{Disposal, Policy};
-use crate::api::event::event;
-use crate::api::{Json, Kind, Object, contract, kinds};
-use crate::live::{Cache, Live, Write};
-use crate::report::printable;
+use crate::api::contract;
+use crate::api::types::actuated::{Disposal, Policy};
+use crate::client::Cache;
+use crate::live::Live;
+use crate::object::event::event;
+use crate::object::{Json, Kind, Object, Write, kinds};
+use crate::text::printable;
 
 const EVERY: Duration = Duration::from_secs(600);
 

@@ -5,13 +5,14 @@ use serde_json::json;
 
 use super::step::{Step, Wait};
 use crate::actuator::protocol::{Failure, FailureKind, Instance, State};
-use crate::api::cluster::FailureDomain;
-use crate::api::condition::{Conditions, Truth};
-use crate::api::json::is_zero;
-use crate::api::machine::Address;
-use crate::api::sim::{InfrastructureStatus, Provisioned};
-use crate::api::{Json, Object, contract};
-use crate::controllers::{Decision, edit};
+use crate::api::contract;
+use crate::api::types::cluster::FailureDomain;
+use crate::api::types::machine::Address;
+use crate::api::types::provider::{InfrastructureStatus, Provisioned};
+use crate::object::condition::{Conditions, Truth};
+use crate::object::json::is_zero;
+use crate::object::{Json, Object, edit};
+use crate::reconcile::Decision;
 
 pub type Outcome = Result<(Instance, Step), Failure>;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::actuator::protocol::{Abilities, Instance, Operation, State};
-use crate::api::actuated::Policy;
+use crate::api::types::actuated::Policy;
 
 pub struct Facts<'a> {
     pub instance: &'a Instance,

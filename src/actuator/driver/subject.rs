@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::intent::Intent;
 use crate::actuator::protocol::{Boot, Request, Role};
-use crate::api::actuated::Lifecycle;
-use crate::api::{Json, Key, Object, contract, kinds};
+use crate::api::contract;
+use crate::api::types::actuated::Lifecycle;
 use crate::live::Live;
+use crate::object::{Json, Key, Object, kinds};
 
 const DEFAULT_SUFFIX: &str = "-stopped";
 /// The fields of a spec that are the driver's, or that it fills in.

@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-pub use process::{LEASH_COMMAND, leash};
 use tokio::task::JoinSet;
 
+pub use self::process::{LEASH_COMMAND, leash};
 use super::protocol::{Abilities, Call, Failure, Instance, Operation, Reply, Request, State, VERSION};
 use super::{Answer, ClusterActuator, MachineActuator, Port, Settings, driver};
-use crate::api::kinds;
-use crate::live::Cache;
+use crate::client::Cache;
+use crate::object::kinds;
 
 const MANAGER: &str = "remuda-exec";
 

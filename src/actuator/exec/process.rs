@@ -32,7 +32,7 @@ pub async fn run<'a>(
     input: &[u8],
     variables: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> Result<Vec<u8>> {
-    let leash = Command::new(crate::own_program()?)
+    let leash = Command::new(crate::process::executable::own_program()?)
         .arg(LEASH_COMMAND)
         .env_clear()
         .env(DEADLINE, humantime::format_duration(deadline).to_string())

@@ -2,7 +2,7 @@
 
 use crate::actuator::protocol::{Abilities, Instance, Request, State};
 use crate::actuator::{Answer, ClusterActuator};
-use crate::api::cluster::Endpoint;
+use crate::api::types::cluster::Endpoint;
 
 pub struct Endpoints;
 

@@ -4,11 +4,13 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::credential;
-use crate::api::condition::Conditions;
-use crate::api::sim::{Initialized, SimControlPlaneStatus, Upgrade};
-use crate::api::{Json, Key, Object, contract, kinds, names, reference};
-use crate::controllers::{Controller, Decision, Next, Runner, edit};
+use crate::api::contract;
+use crate::api::types::provider::Initialized;
+use crate::api::types::sim::{SimControlPlaneStatus, Upgrade};
 use crate::live::Live;
+use crate::object::condition::Conditions;
+use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::reconcile::{Controller, Decision, Next, Runner};
 
 pub struct SimControlPlanes {
     pub runner: Runner,

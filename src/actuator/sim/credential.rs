@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{MANAGER, SIMULATED};
-use crate::api::digest::digest;
-use crate::api::{Json, Key, Kind, Object, contract, names};
-use crate::live::{Cache, Write, kubeconfig};
+use crate::api::contract;
+use crate::client::{Cache, kubeconfig};
+use crate::object::digest::digest;
+use crate::object::{Json, Key, Kind, Object, Write, names};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ROLE: &str = "remuda-sim-workload";

@@ -10,11 +10,11 @@ use serde_json::json;
 use super::node;
 use crate::actuator::protocol::{Abilities, Failure, Instance, Request, State};
 use crate::actuator::{Answer, ClusterActuator, MachineActuator};
-use crate::api::Json;
-use crate::api::actuated::Policy;
-use crate::api::machine::Address;
-use crate::api::sim::{IN_PLACE, SimMachineSpec};
-use crate::live::Server;
+use crate::api::types::actuated::Policy;
+use crate::api::types::machine::Address;
+use crate::api::types::sim::{IN_PLACE, SimMachineSpec};
+use crate::client::Server;
+use crate::object::Json;
 
 pub struct Cloud {
     folder: PathBuf,

@@ -7,16 +7,16 @@ mod machine;
 mod node;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::task::JoinSet;
 
+pub use self::machine::Cloud;
 use super::{Port, Settings, driver};
-use crate::api::{Key, Object, kinds, reference};
-use crate::controllers::{Runner, spawn};
-use crate::live::Cache;
-pub use machine::Cloud;
-use std::sync::Arc;
+use crate::client::Cache;
+use crate::object::{Key, Object, kinds, reference};
+use crate::reconcile::{Runner, spawn};
 
 const MANAGER: &str = "remuda-sim";
 const SIMULATED: &str = "remuda.dev/simulated";
@@ -48,7 +48,7 @@ pub async fn start(cache: &Cache, state_dir: &Path, settings: Settings, tasks: &
 }
 
 /// The object of `kind` that has changed, or that a changed Cluster refers to at `pointer`.
-fn concerned(changed: &Object, kind: &crate::api::Kind, pointer: &str) -> Vec<Key> {
+fn concerned(changed: &Object, kind: &crate::object::Kind, pointer: &str) -> Vec<Key> {
     let key = if changed.is(&kinds::CLUSTER) { reference::target(changed, pointer) } else { Some(changed.key()) };
     Vec::from_iter(key.filter(|key| key.kind == *kind))
 }

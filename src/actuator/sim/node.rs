@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::machine::Record;
 use super::{MANAGER, SIMULATED};
-use crate::api::{Object, contract, kinds, names};
-use crate::live::{Server, Write};
+use crate::api::contract;
+use crate::client::Server;
+use crate::object::{Object, Write, kinds, names};
 
 /// All simulated clusters share one list of Nodes, so a machine's own name may be taken.
 fn names(record: &Record) -> [String; 2] {

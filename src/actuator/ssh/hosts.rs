@@ -9,19 +9,18 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::script::{self, Facts, quoted};
-use super::{MANAGER, session};
+use super::script::{Facts, quoted};
+use super::{MANAGER, script, session};
 use crate::actuator::protocol::{Abilities, Failure, FailureKind, Instance, Request, State};
 use crate::actuator::{Answer, ClusterActuator, MachineActuator};
-use crate::api::actuated::Policy;
-use crate::api::event::event;
-use crate::api::json::child;
-use crate::api::machine::Address;
-use crate::api::secrecy::{MASK, conceal, masked};
-use crate::api::ssh::{HostSpec, SshMachineSpec};
-use crate::api::{Json, Object, kinds, names};
-use crate::controllers::edit;
-use crate::live::{Cache, Write};
+use crate::api::types::actuated::Policy;
+use crate::api::types::machine::Address;
+use crate::api::types::ssh::{HostSpec, SshMachineSpec};
+use crate::client::Cache;
+use crate::object::event::event;
+use crate::object::json::child;
+use crate::object::{Json, Object, Write, edit, kinds, names};
+use crate::text::secrecy::{MASK, conceal, masked};
 
 const RESET_SECONDS: u32 = 300;
 const MAX_LOG_CHARS: usize = 550;
@@ -169,7 +168,7 @@ impl Hosts {
                 "{fault}; clean it, remove /var/lib/remuda there, and then its annotation {}",
                 names::QUARANTINED
             );
-            tracing::warn!("{} is quarantined: {}", host.key(), crate::report::printable(&message));
+            tracing::warn!("{} is quarantined: {}", host.key(), crate::text::printable(&message));
             self.cache
                 .server
                 .write(&Write::Create(event(host, true, "Quarantined", &message, Timestamp::now())), MANAGER, false)
@@ -287,7 +286,9 @@ impl ClusterActuator for Hosts {
             Ok(Report { phase: Phase::ResetDone, .. }) => return Ok(()),
             Ok(_) if is_overdue => Some("its reset did not end in time".to_owned()),
             Ok(_) => return Ok(()),
-            Err(error) if is_overdue && crate::tenure::holds() => Some(format!("it could not be reset: {error:#}")),
+            Err(error) if is_overdue && crate::process::leadership::holds() => {
+                Some(format!("it could not be reset: {error:#}"))
+            }
             Err(error) => return Err(Failure { retry_after_seconds: Some(5), ..error.into() }),
         };
         self.let_go(&host, fault.as_deref()).await?;

@@ -9,9 +9,10 @@ use tokio::task::JoinSet;
 
 use super::protocol::{Abilities, Instance, Request, State};
 use super::{Answer, ClusterActuator, Port, Settings, driver};
-use crate::api::{Json, Key, Object, kinds};
-use crate::controllers::{Controller, Decision, Next, Runner, edit, spawn};
-use crate::live::{Cache, Live};
+use crate::client::Cache;
+use crate::live::Live;
+use crate::object::{Json, Key, Object, edit, kinds};
+use crate::reconcile::{Controller, Decision, Next, Runner, spawn};
 
 const MANAGER: &str = "remuda-ssh";
 

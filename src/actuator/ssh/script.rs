@@ -6,9 +6,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::api::Json;
 use crate::kubeadm::cloud_config::SUCCESS_FILE;
-use crate::render::yaml;
+use crate::object::Json;
+use crate::text::yaml;
 
 const JOB: &str = "/var/lib/remuda/job";
 
@@ -141,7 +141,7 @@ fn undo(command: &str) -> String {
 
 /// Puts `path` back at the reset as it is now.
 fn remember(path: &str) -> String {
-    let (copy, path) = (format!("{JOB}/saved-{}", crate::api::digest::digest(&path.into(), 16)), quoted(path));
+    let (copy, path) = (format!("{JOB}/saved-{}", crate::object::digest::digest(&path.into(), 16)), quoted(path));
     let (restore, remove) = (undo(&format!("cp -p {copy} {path}")), undo(&format!("rm -f {path}")));
     format!(
         "if [ -e {copy}.seen ]; then :; elif [ -e {path} ]; then cp -p {path} {copy}; {restore}; else {remove}; fi; touch {copy}.seen"

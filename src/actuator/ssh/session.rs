@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::api::ssh::HostSpec;
+use crate::api::types::ssh::HostSpec;
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const SILENCE_LIMIT_MS: u32 = 20_000;
@@ -42,7 +42,7 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
         .userauth_pubkey_memory(user, None, &key, None)
         .ok()
         .with_context(|| format!("{user} cannot log in with the key in the Secret {}", host.key_secret_name))?;
-    ensure!(crate::tenure::holds(), crate::tenure::OVER);
+    ensure!(crate::process::leadership::holds(), crate::process::leadership::OVER);
     let mut channel = session.channel_session()?;
     channel.exec(if user == "root" { "sh -s" } else { "sudo -n sh -s" })?;
     // If sudo refuses, nothing reads this, and its complaint says more than the broken pipe.

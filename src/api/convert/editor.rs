@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::Conversion;
 use super::empties::drop_empty;
-use crate::api::json::{dotted, is_zero};
-use crate::api::key::split_api_version;
 use crate::api::schema::Fault;
-use crate::api::{Json, Object};
+use crate::object::json::{dotted, is_zero};
+use crate::object::key::split_api_version;
+use crate::object::{Json, Object};
 
 pub struct Editor<'a> {
     object: &'a mut Object,
@@ -145,7 +145,7 @@ impl<'a> Editor<'a> {
 
     /// v1beta1 cannot tell these from unset, and v1beta2 can.
     pub fn drop_idle_switches(&mut self, at: &str) {
-        self.object.pointer_mut(at).into_iter().for_each(crate::api::kubeadm::drop_idle_switches);
+        self.object.pointer_mut(at).into_iter().for_each(crate::api::types::kubeadm::drop_idle_switches);
     }
 
     /// A strategy's type was optional in v1beta1 and is required in v1beta2.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::api::json::is_zero;
+use crate::object::json::is_zero;
 
 /// Maps of the user's own data, in which an empty value is a value.
 const OWN_DATA: [&str; 5] = ["annotations", "config", "labels", "matchLabels", "settings"];

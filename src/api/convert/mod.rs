@@ -5,9 +5,9 @@ mod editor;
 mod empties;
 mod kubeadm;
 
+use self::editor::Editor;
 use super::schema::Fault;
-use super::{Object, kinds};
-use editor::Editor;
+use crate::object::{Object, kinds};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Conversion {

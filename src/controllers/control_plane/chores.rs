@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::Family;
 use super::sight::View;
-use crate::api::digest::digest;
-use crate::api::{Json, Object, contract, names};
-use crate::controllers::edit;
+use crate::api::contract;
+use crate::client::Server;
 use crate::fleet::control_plane::quorum::{Departure, Peer, Roster, Silences};
 use crate::kubeadm::etcd::Etcd;
 use crate::kubeadm::{coredns, settings};
-use crate::live::{Server, Write};
+use crate::object::digest::digest;
+use crate::object::{Json, Object, Write, edit, names};
 
 const MANAGER: &str = "remuda-control-plane";
 
@@ -53,7 +53,7 @@ impl Chore {
 fn kubelet_access() -> Object {
     const RBAC: &str = "rbac.authorization.k8s.io";
     let mut binding = Object::new(
-        &crate::api::Kind::fixed(RBAC, "ClusterRoleBinding").key("", "kubeadm:apiserver-kubelet-client"),
+        &crate::object::Kind::fixed(RBAC, "ClusterRoleBinding").key("", "kubeadm:apiserver-kubelet-client"),
         "v1",
     );
     binding.put("/roleRef", json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": "system:kubelet-api-admin"}));
@@ -106,7 +106,7 @@ fn settings(family: &Family, view: &View) -> Option<Chore> {
     let plane = super::machines::model(family);
     let is_growing =
         plane.members.len() < plane.replicas as usize || plane.members.iter().any(|member| member.is_outdated);
-    let patch = json!({"metadata": {"annotations": {DIGEST: digest}}, "data": {"ClusterConfiguration": crate::render::yaml::emit(&wanted)}});
+    let patch = json!({"metadata": {"annotations": {DIGEST: digest}}, "data": {"ClusterConfiguration": crate::text::yaml::emit(&wanted)}});
     (is_growing && map.annotation(DIGEST) != Some(&digest)).then(|| Chore::Settings(Write::Patch(map.key(), patch)))
 }
 

@@ -6,15 +6,15 @@ use serde_json::{Value, json};
 
 use super::sight::Sight;
 use super::{Family, chores};
-use crate::api::digest::digest;
-use crate::api::json::child;
-use crate::api::{Json, Object, contract, kinds, names, reference};
+use crate::api::contract;
 use crate::controllers::inherit::inherit;
 use crate::controllers::pool::is_condemned;
-use crate::controllers::{Decision, Probe, edit};
-use crate::fleet::Dialect;
-use crate::fleet::control_plane::{self, COMPONENTS, Plane, Step, staleness};
-use crate::live::Write;
+use crate::fleet::control_plane::{COMPONENTS, Plane, Step, staleness};
+use crate::fleet::{Dialect, control_plane};
+use crate::object::digest::digest;
+use crate::object::json::child;
+use crate::object::{Json, Object, Write, edit, kinds, names, reference};
+use crate::reconcile::{Decision, Probe};
 
 pub enum Wait {
     Groundwork(String),
@@ -191,7 +191,7 @@ fn shape(family: &Family, machine: &mut Object) {
 fn make_parts(family: &Family, machine: &Object, decision: &mut Decision) {
     let mut missing = |at: &str| {
         let key = reference::target(machine, at)?;
-        matches!(decision.find(family.live, &key), crate::controllers::decision::Found::Absent(_)).then_some(key)
+        matches!(decision.find(family.live, &key), crate::reconcile::Found::Absent(_)).then_some(key)
     };
     let config = missing("/spec/bootstrap/configRef")
         .filter(|_| machine.text("/spec/bootstrap/dataSecretName").is_none())

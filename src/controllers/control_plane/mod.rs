@@ -11,16 +11,17 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
-use sight::Sight;
 
+use self::sight::Sight;
 use super::workload::Workloads;
-use super::{Controller, Decision, Next, Probe, Runner, edit};
-use crate::api::normalize::normalize;
-use crate::api::{Json, Key, Object, contract, kinds, names, reference};
+use crate::api::contract;
 use crate::fleet::control_plane::quorum::Silences;
 use crate::kubeadm::credentials;
 use crate::kubeadm::etcd::Etcd;
 use crate::live::Live;
+use crate::object::normalize::normalize;
+use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::reconcile::{Controller, Decision, Next, Probe, Runner};
 
 /// Pods and etcd are not watched.
 const WHILE_BUSY: Duration = Duration::from_secs(3);

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use kube::api::ListParams;
 
-use crate::api::{Json, Kind, Object, kinds};
+use crate::client::Server;
 use crate::fleet::control_plane::quorum::Roster;
 use crate::kubeadm::etcd::Etcd;
-use crate::live::Server;
+use crate::object::{Json, Kind, Object, kinds};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 

@@ -6,14 +6,15 @@ use serde_json::json;
 use super::Family;
 use super::machines::Wait;
 use super::sight::{Sight, View};
-use crate::api::condition::{Conditions, Truth};
-use crate::api::kubeadm::PlaneStatus;
-use crate::api::plural::machines_are;
-use crate::api::sim::Initialized;
-use crate::api::{Json, Object, contract, names, version};
-use crate::controllers::{Decision, edit, pool};
+use crate::api::types::kubeadm::PlaneStatus;
+use crate::api::types::provider::Initialized;
+use crate::api::{contract, version};
+use crate::controllers::pool;
 use crate::fleet::control_plane::{COMPONENTS, staleness};
-use crate::live::Write;
+use crate::object::condition::{Conditions, Truth};
+use crate::object::{Json, Object, Write, edit, names};
+use crate::reconcile::Decision;
+use crate::text::plural::machines_are;
 
 /// In the order of `COMPONENTS`.
 const PODS: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"];
@@ -37,7 +38,7 @@ pub fn of_machine(family: &Family, machine: &Object, sight: &Sight) -> Option<Wr
         }
     }
     // kubeadm makes the certificates after the Machine, so this is never late.
-    let config = family.live.get(&crate::api::reference::target(machine, "/spec/bootstrap/configRef")?);
+    let config = family.live.get(&crate::object::reference::target(machine, "/spec/bootstrap/configRef")?);
     let days = config
         .and_then(|config| config.count("/spec/clusterConfiguration/certificateValidityPeriodDays"))
         .unwrap_or(365);

@@ -8,10 +8,9 @@ use jiff::Timestamp;
 use kube::api::ListParams;
 use serde_json::json;
 
-use crate::api::{Json, Key, Kind, Object, kinds};
-use crate::controllers::edit;
+use crate::client::{ApiError, Cache, Server};
 use crate::fleet::eviction::{Fate, fate, is_unreachable};
-use crate::live::{ApiError, Cache, Server};
+use crate::object::{Json, Key, Kind, Object, edit, kinds};
 
 const DAEMON_SET: Kind = Kind::fixed("apps", "DaemonSet");
 const ATTACHMENT: Kind = Kind::fixed("storage.k8s.io", "VolumeAttachment");

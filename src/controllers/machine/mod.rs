@@ -13,11 +13,13 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use self::teardown::{Attempts, Chore};
 use super::workload::{NodeView, Workloads};
-use super::{Controller, Decision, Next, Runner, edit};
-use crate::api::{Key, Object, contract, kinds, names};
-use crate::live::{Cache, Live, Write};
-use teardown::{Attempts, Chore};
+use crate::api::contract;
+use crate::client::Cache;
+use crate::live::Live;
+use crate::object::{Key, Object, Write, edit, kinds, names};
+use crate::reconcile::{Controller, Decision, Next, Runner};
 
 /// Pods, budgets and volumes are not watched.
 const CHORE_RETRY: Duration = Duration::from_secs(2);

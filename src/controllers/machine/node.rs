@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::api::json::child;
-use crate::api::{Json, Object, names};
+use crate::object::json::child;
+use crate::object::{Json, Object, names};
 
 const LABELS: &str = "/metadata/labels";
 const ANNOTATIONS: &str = "/metadata/annotations";

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use crate::api::{Json, Key, Object, contract, kinds, names, reference};
-use crate::controllers::decision::Found;
+use crate::api::contract;
 use crate::controllers::inherit::{heritage, inherit};
-use crate::controllers::{Decision, Probe, edit};
-use crate::live::{Live, Write};
-
 use crate::controllers::pool::REFERENCES;
+use crate::live::Live;
+use crate::object::{Json, Key, Object, Write, edit, kinds, names, reference};
+use crate::reconcile::{Decision, Found, Probe};
 
 /// The bootstrap object, then the infrastructure.
 pub type Parts<'a> = [Option<Found<'a>>; 2];

@@ -4,14 +4,15 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::parts::Parts;
 use super::teardown::{Chore, Stage};
-use crate::api::condition::{Conditions, Truth};
-use crate::api::machine::{DeletionProgress, MachineInitialization, MachineStatus, NodeRef};
-use crate::api::normalize::normalize;
-use crate::api::{Json, Object, contract, kinds, names};
+use crate::api::contract;
+use crate::api::types::machine::{DeletionProgress, MachineInitialization, MachineStatus, NodeRef};
 use crate::controllers::workload::NodeView;
-use crate::controllers::{Decision, edit};
 use crate::fleet::{Dialect, Pool, Set};
 use crate::live::Live;
+use crate::object::condition::{Conditions, Truth};
+use crate::object::normalize::normalize;
+use crate::object::{Json, Object, edit, kinds, names};
+use crate::reconcile::Decision;
 
 /// For this long, an unreachable cluster's Nodes are taken to be as they were last seen.
 const GRACE: SignedDuration = SignedDuration::from_mins(5);

@@ -6,10 +6,10 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 
 use super::parts;
-use crate::api::{Json, Key, Object, kinds, names, reference};
 use crate::controllers::workload::NodeView;
-use crate::controllers::{Decision, edit};
 use crate::live::Live;
+use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::reconcile::Decision;
 
 const NODE_DELETION_SECONDS: u32 = 10;
 /// The steps before it have most often used up the Node's timeout, so it is tried this long however late.

@@ -1,9 +1,9 @@
 //! Takes in sets and machines that match a selector and have no controller, and renews owners after a move.
 
 use super::Family;
-use crate::api::pool::Selector;
-use crate::api::{Json, Kind, Object, kinds, names};
-use crate::controllers::{Decision, Probe, edit};
+use crate::api::types::pool::Selector;
+use crate::object::{Json, Kind, Object, edit, kinds, names};
+use crate::reconcile::{Decision, Probe};
 
 pub fn adopt(family: &Family, decision: &mut Decision) {
     if family.is_deployment() {

@@ -4,14 +4,12 @@ use serde_json::json;
 
 use super::sets::MUTABLE;
 use super::{Branch, Family};
-use crate::api::digest::digest;
-use crate::api::{Json, Key, Object, kinds, names};
+use crate::api::types::pool::Order;
 use crate::controllers::inherit::inherit;
-use crate::controllers::{Decision, Probe, edit};
 use crate::fleet::scale::{self, Step};
-use crate::live::Write;
-
-use crate::api::pool::Order;
+use crate::object::digest::digest;
+use crate::object::{Json, Key, Object, Write, edit, kinds, names};
+use crate::reconcile::{Decision, Probe};
 
 /// Where a machine's spec refers to what is cloned from a template.
 pub const REFERENCES: [&str; 2] = ["/bootstrap/configRef", "/infrastructureRef"];

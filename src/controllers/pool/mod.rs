@@ -14,15 +14,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 
-pub use machines::REFERENCES;
-pub use remediation::is_condemned;
-pub use status::counts;
-
-use super::{Controller, Decision, Next, Probe, Runner, edit};
-use crate::api::normalize::normalize;
-use crate::api::{Json, Key, Object, contract, kinds, names};
+pub use self::machines::REFERENCES;
+pub use self::remediation::is_condemned;
+pub use self::status::counts;
+use crate::api::contract;
 use crate::fleet::{Dialect, Pool, Set, Strategy, rollout};
 use crate::live::Live;
+use crate::object::normalize::normalize;
+use crate::object::{Json, Key, Object, edit, kinds, names};
+use crate::reconcile::{Controller, Decision, Next, Probe, Runner};
 
 pub struct Pools {
     pub runner: Runner,

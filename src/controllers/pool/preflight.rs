@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::machines::REFERENCES;
-use crate::api::{Json, Key, Object, contract, names, reference, version};
-use crate::controllers::{Decision, edit};
+use crate::api::{contract, version};
 use crate::live::Live;
+use crate::object::{Json, Key, Object, edit, names, reference};
+use crate::reconcile::Decision;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Obstacle {

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{Family, machines};
-use crate::api::condition::Truth;
-use crate::api::pool::Share;
-use crate::api::{Json, Object, contract, names};
-use crate::controllers::Decision;
+use crate::api::contract;
+use crate::api::types::pool::Share;
 use crate::fleet::Strategy;
+use crate::object::condition::Truth;
+use crate::object::{Json, Object, names};
+use crate::reconcile::Decision;
 
 pub fn is_condemned(machine: &Object) -> bool {
     ["HealthCheckSucceeded", "OwnerRemediated"].iter().all(|name| machine.truth(name) == Truth::False)

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{Family, machines};
-use crate::api::digest::digest;
-use crate::api::json::child;
-use crate::api::{Json, Object, contract, kinds, names};
+use crate::api::contract;
 use crate::controllers::inherit::inherit;
-use crate::controllers::{Decision, Probe, edit};
 use crate::fleet::rollout::{self, Step, Wait};
-use crate::live::{Live, Write};
+use crate::live::Live;
+use crate::object::digest::digest;
+use crate::object::json::child;
+use crate::object::{Json, Object, Write, edit, kinds, names};
+use crate::reconcile::{Decision, Probe};
 
 /// The fields of a machine's spec that change without a rollout.
 pub const MUTABLE: [&str; 3] = ["minReadySeconds", "readinessGates", "deletion"];

@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::decide;
-use crate::api::json::overlay;
-use crate::api::{Json, Key, Kind, Object, kinds, names};
-use crate::controllers::Probe;
 use crate::fleet::forecast::forecast;
 use crate::fleet::{Dialect, Machine, Pool, Set};
-use crate::live::{Live, Write};
+use crate::live::Live;
+use crate::object::json::overlay;
+use crate::object::{Json, Key, Kind, Object, Write, kinds, names};
+use crate::reconcile::Probe;
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 

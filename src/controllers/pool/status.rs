@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Family, remediation};
-use crate::api::condition::{Conditions, Truth, is_midway};
-use crate::api::plural::machines_are;
-use crate::api::pool::{Counts, DeploymentStatus, Selector, SetStatus};
-use crate::api::{Json, Object};
-use crate::controllers::{Decision, edit};
+use crate::api::types::pool::{Counts, DeploymentStatus, Selector, SetStatus};
 use crate::fleet::rollout::Wait;
+use crate::object::condition::{Conditions, Truth, is_midway};
+use crate::object::{Json, Object, edit};
+use crate::reconcile::Decision;
+use crate::text::plural::machines_are;
 
 pub fn counts(machines: &[Arc<Object>]) -> Counts {
     let count = |name: &str| machines.iter().filter(|machine| machine.truth(name) == Truth::True).count() as u32;

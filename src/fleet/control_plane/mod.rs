@@ -9,14 +9,15 @@ mod tests;
 use std::cmp::Reverse;
 use std::fmt;
 
-pub use forecast::forecast;
 use jiff::Timestamp;
 
+pub use self::forecast::forecast;
 use super::victims::Policy;
 use super::{Dialect, Machine};
-use crate::api::condition::Truth;
-use crate::api::{Json, Object, contract};
+use crate::api::contract;
 use crate::live::Live;
+use crate::object::condition::Truth;
+use crate::object::{Json, Object};
 
 /// The conditions in which a control plane's reconciler reports on each of its machines.
 pub const COMPONENTS: [&str; 5] = [

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::{Json, Object, names};
+use crate::object::{Json, Object, names};
 
 const LONG_SILENCE: SignedDuration = SignedDuration::from_secs(30);
 

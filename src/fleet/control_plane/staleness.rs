@@ -5,9 +5,9 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::api::condition::Truth;
-use crate::api::{Json, Object, names, reference};
 use crate::live::Live;
+use crate::object::condition::Truth;
+use crate::object::{Json, Object, names, reference};
 
 pub const TEMPLATE: &str = "/spec/machineTemplate/spec/infrastructureRef";
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use super::*;
-use crate::api::pool::Order;
+use crate::api::types::pool::Order;
 use crate::fleet::forecast::{Moved, forecast, step_pool, step_set};
 
 /// A pool at rest, just after an edit to its template, its replicas or both.

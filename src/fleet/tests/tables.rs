@@ -1,12 +1,12 @@
 //! The values for the upstream dialect are those of Cluster API v1.14.0.
 
+use Dialect::{Remuda, Upstream};
 use jiff::SignedDuration;
 
 use super::*;
-use crate::api::pool::{Order, Share};
+use crate::api::types::pool::{Order, Share};
 use crate::fleet::forecast::{forecast, step_pool, step_set};
 use crate::fleet::rollout::Planner;
-use Dialect::{Remuda, Upstream};
 
 /// Machines from words such as `sick:10`, where the number is an age in days.
 fn first_to_go(dialect: Dialect, order: Order, machines: &str, count: usize) -> Vec<usize> {

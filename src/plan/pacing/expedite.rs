@@ -4,11 +4,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::api::event::event;
-use crate::api::json::child;
-use crate::api::{Json, Key, Object, names};
-use crate::live::Write;
-use crate::plan::changes::DELETION_STAGE;
+use crate::object::event::event;
+use crate::object::json::child;
+use crate::object::{Json, Key, Object, Write, names};
+use crate::plan::diff::changes::DELETION_STAGE;
 use crate::plan::{Action, Cause, Change, FieldChange, Plan, Scene};
 
 /// What `remuda expedite` writes on a Cluster.

@@ -6,15 +6,15 @@ mod triggers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use expedite::Override;
 use jiff::Timestamp;
-use pool::{Candidate, Leap};
-pub use triggers::record;
 
-use super::changes::{self, Outcomes};
-use super::halt::Halted;
+pub use self::expedite::Override;
+use self::pool::{Candidate, Leap};
+pub use self::triggers::record;
+use super::diff::changes::{self, Outcomes};
+use super::guards::halt::Halted;
 use super::{Guard, Hold, Plan, Scene, Targets};
-use crate::api::Key;
+use crate::object::Key;
 
 enum Obstacle<'a> {
     Leap(Leap),

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::triggers;
-use crate::api::condition::Truth;
+use crate::api::contract;
 use crate::api::version::minor;
-use crate::api::{Json, Key, Object, contract, kinds};
 use crate::fleet::control_plane::Plane;
 use crate::fleet::{Pool, Strategy};
-use crate::plan::{Scene, Target, control_plane, outlook};
+use crate::object::condition::Truth;
+use crate::object::{Json, Key, Object, kinds};
+use crate::plan::forecast::control_plane;
+use crate::plan::{Scene, Target, forecast};
 
 pub struct Candidate {
     pub key: Key,
@@ -47,7 +49,7 @@ impl Candidate {
         let today = scene.live.get(&key)?;
         let machines = scene.live.machines(&key);
         let (is_rolling, would_roll) = if key.kind == kinds::MACHINE_DEPLOYMENT {
-            let [now, then] = [today, outcome].map(|state| outlook::pool(scene, state, Some(today)));
+            let [now, then] = [today, outcome].map(|state| forecast::pool(scene, state, Some(today)));
             let is_finishing =
                 |pool: &Pool| pool.sets.len() > 1 && pool.available() < pool.replicas && is_stepping(pool);
             (
@@ -79,7 +81,7 @@ impl Candidate {
                 is_up && triggers::of(today) != triggers::of(outcome),
             )
         };
-        let is_rolling = is_rolling && !crate::plan::admitted::Admitted::of(today).held;
+        let is_rolling = is_rolling && !crate::plan::records::admitted::Admitted::of(today).held;
         // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
         let has_joined = machines.is_empty() || machines.iter().any(|machine| !machine["status"]["nodeRef"].is_null());
         let running = if key.kind.is_control_plane() { running_minors(scene, today) } else { Vec::new() };

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::api::reference::{Role, references};
-use crate::api::{Json, Object, kinds};
-use crate::plan::admitted::Admitted;
+use crate::object::reference::{Role, references};
+use crate::object::{Json, Object, kinds};
+use crate::plan::records::admitted::Admitted;
 use crate::plan::{Scene, Target, Targets};
 
 /// Annotations hold 256 KiB in all. Without a record, a held pool is pinned to its live values.

@@ -6,14 +6,15 @@ use serde_json::json;
 
 use super::content::{MAX_DEPTH, canonical, children, content_digest, free_fields};
 use super::likeness::{is_equivalent, likeness};
-use super::{Revision, is_edited_in_place};
-use crate::api::digest::digest;
-use crate::api::json::dotted;
-use crate::api::reference::{Reference, Role, references};
-use crate::api::{Key, Object, Problem, kinds, names};
-use crate::plan::admitted::{Admitted, Pin};
-use crate::plan::owner::owner;
-use crate::plan::{Scene, Target, Targets, inputs};
+use super::{Revision, bootstrap_inputs, is_edited_in_place};
+use crate::object::digest::digest;
+use crate::object::json::dotted;
+use crate::object::reference::{Reference, Role, references};
+use crate::object::{Key, Object, kinds, names};
+use crate::plan::records::admitted::{Admitted, Pin};
+use crate::plan::records::owner::owner;
+use crate::plan::{Scene, Target, Targets};
+use crate::text::Problem;
 
 pub fn bind(scene: Scene, warnings: &mut Vec<Problem>) -> Targets {
     let (mut revised, mut named) = (BTreeSet::new(), BTreeSet::new());
@@ -75,7 +76,7 @@ impl<'a> Binder<'a> {
         let today = self.live(declared, name).or_else(|| self.live(declared, predecessor?));
         let mut object = source.clone();
         object.put("/metadata/name", name);
-        let (inputs, inputs_changed) = inputs::admit(self.scene, source, today);
+        let (inputs, inputs_changed) = bootstrap_inputs::admit(self.scene, source, today);
         let mut admitted = Admitted { inputs, ..Admitted::default() };
         for child in children(desired, source).into_iter().filter(|_| room > 0) {
             let wants_new = inputs_changed && !child.pointer.contains("/bootstrap/");

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::api::digest::digest;
-use crate::api::kubeadm::is_flag_list;
-use crate::api::reference::{Reference, Role, references};
-use crate::api::{Json, Key, Object};
-use crate::render::Desired;
+use crate::api::types::kubeadm::is_flag_list;
+use crate::desired::Desired;
+use crate::object::digest::digest;
+use crate::object::reference::{Reference, Role, references};
+use crate::object::{Json, Key, Object};
 
 const NAME_DIGITS: usize = 10;
 const LONGEST_KEPT: usize = 64;

@@ -4,15 +4,15 @@ use serde_json::Value;
 
 use super::content::{canonical, fingerprinted, in_order, without};
 use super::{Format, Revision};
-use crate::api::digest::digest;
-use crate::api::json::{child, is_zero, steps};
-use crate::api::kubeadm::without_spelling;
-use crate::api::normalize::normalize;
-use crate::api::{Json, Object, names};
-use crate::plan::diff::is_same;
-use crate::plan::fields::Holders;
-use crate::plan::spelling::may_be_filled;
-use crate::render::config::Config;
+use crate::api::types::kubeadm::without_spelling;
+use crate::desired::config::Config;
+use crate::object::digest::digest;
+use crate::object::json::{child, is_zero, steps};
+use crate::object::managed_fields::Holders;
+use crate::object::normalize::normalize;
+use crate::object::{Json, Object, names};
+use crate::plan::diff::fields::is_same;
+use crate::plan::diff::spelling::may_be_filled;
 
 #[derive(Default)]
 pub struct Likeness {

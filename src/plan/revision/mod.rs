@@ -1,17 +1,17 @@
 //! Authors keep one name for a template. Each of its users is bound to a live revision with the same content.
 
 mod bind;
+pub mod bootstrap_inputs;
 mod content;
 mod likeness;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use bind::bind;
-pub use likeness::conform;
-
+pub use self::bind::bind;
+pub use self::likeness::conform;
 use super::records;
-use crate::api::{Object, exemption, names, switch};
+use crate::object::{Object, exemption, names, switch};
 
 /// In the first format, a null in a free-form value was neither recorded nor sent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::key;
-use crate::api::{Json, Key, Object, exemption, names};
+use crate::object::{Json, Key, Object, exemption, names};
 
 pub fn pass_on(flux: &Object, made: &mut Object) {
     let spec = &flux["spec"];

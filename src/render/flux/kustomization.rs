@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::Inputs;
-use crate::api::{Json, Kind, Problem};
-use crate::render::desired::Unread;
+use crate::desired::{Manifest, Unread};
+use crate::object::{Json, Kind};
 use crate::render::kustomize::Overlay;
 use crate::render::parts::{Part, Prepared, Reader, Used};
-use crate::render::{Findings, Manifest, Variables, documents, read_text};
+use crate::render::{Findings, documents, read_text};
 use crate::source::path;
+use crate::text::{Problem, Variables};
 
 pub const FIELDS: &[&str] = &[
     "commonMetadata",
@@ -55,7 +56,7 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
     for made in &mut part.manifests {
         for map in ["labels", "annotations"] {
             for (name, value) in spec["commonMetadata"][map].entries("") {
-                made.object.put(&crate::api::json::child(&format!("/metadata/{map}"), name), value.clone());
+                made.object.put(&crate::object::json::child(&format!("/metadata/{map}"), name), value.clone());
             }
         }
     }
@@ -115,7 +116,7 @@ fn variables(reader: Reader, manifest: &Manifest, inputs: &Inputs, findings: &mu
         match value.as_str() {
             Some(text) => drop(variables.insert(name.clone(), text.replace('\n', ""))),
             None => {
-                let at = crate::api::json::child("/spec/postBuild/substitute", name);
+                let at = crate::object::json::child("/spec/postBuild/substitute", name);
                 findings
                     .errors
                     .push(manifest.problem(&at, format!("the value of {name} must be a string; put it in quotes")));

@@ -12,10 +12,11 @@ use serde_json::Value;
 
 use self::source::{Identity, identify};
 use super::parts::{Part, Reader, Used};
-use super::{Manifest, Variables};
-use crate::api::problem::Problem;
-use crate::api::{Json, Key, Kind, Object, kinds};
+use crate::desired::Manifest;
+use crate::object::{Json, Key, Kind, Object, kinds};
 use crate::source::{Entry, path};
+use crate::text::Variables;
+use crate::text::problem::Problem;
 
 const KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", "Kustomization");
 const RELEASE: Kind = Kind::fixed("helm.toolkit.fluxcd.io", "HelmRelease");

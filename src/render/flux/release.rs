@@ -3,13 +3,15 @@
 use serde_json::{Value, json};
 
 use super::Inputs;
-use crate::api::Json;
-use crate::api::json::{from_dotted, leaves};
-use crate::api::problem::Problem;
+use crate::desired::substitution::Substitution;
+use crate::desired::{Manifest, sealed};
+use crate::object::Json;
+use crate::object::json::{from_dotted, leaves};
 use crate::render::helm::{Chart, Release};
 use crate::render::parts::{Part, Reader, Used};
-use crate::render::substitution::Substitution;
-use crate::render::{Manifest, documents, read_text, sops, yaml};
+use crate::render::{documents, read_text};
+use crate::text::problem::Problem;
+use crate::text::yaml;
 
 pub const FIELDS: &[&str] = &["chart", "releaseName", "targetNamespace", "values", "valuesFrom"];
 
@@ -62,8 +64,8 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
 }
 
 fn layer(text: &str, target: Option<&str>, fault: impl Fn(String) -> Problem) -> Result<Value, Problem> {
-    if text.contains(sops::PLACEHOLDER) {
-        return Err(fault(format!("these values are encrypted; {}", sops::KEY_ADVICE)));
+    if text.contains(sealed::PLACEHOLDER) {
+        return Err(fault(format!("these values are encrypted; {}", sealed::KEY_ADVICE)));
     }
     let Some(target) = target else {
         let tree = yaml::parse(text)

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Inputs, REPOSITORY};
-use crate::api::{Json, Key, Object};
+use crate::object::{Json, Key, Object};
 use crate::render::parts::Reader;
 
 /// The source that `flux bootstrap` makes for the repository which it is run on.

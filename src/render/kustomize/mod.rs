@@ -3,13 +3,14 @@
 mod paths;
 mod stage;
 
-pub use stage::{FILE_NAMES, Overlay};
-
+pub use self::stage::{FILE_NAMES, Overlay};
 use super::program::Sandbox;
 use super::substitute::substitute;
-use super::{Findings, Manifest, Origin, Variables, documents, sops};
-use crate::api::problem::Problem;
-use crate::api::secrecy::scrub;
+use super::{Findings, documents, sops};
+use crate::desired::{Manifest, Origin};
+use crate::text::Variables;
+use crate::text::problem::Problem;
+use crate::text::secrecy::scrub;
 
 const ORIGIN: &str = "/metadata/annotations/config.kubernetes.io~1origin";
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::api::Json;
-use crate::api::json::child;
+use crate::object::Json;
+use crate::object::json::child;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Use {

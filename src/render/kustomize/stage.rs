@@ -8,12 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::paths::{self, Use};
-use crate::api::problem::Problem;
-use crate::api::{Json, Object};
+use crate::desired::Origin;
+use crate::object::{Json, Object};
 use crate::render::parts::Reader;
 use crate::render::substitute::Quoting;
-use crate::render::{Findings, Origin, documents, read_bytes, read_text, sops, yaml};
+use crate::render::{Findings, documents, read_bytes, read_text, sops};
 use crate::source::{Entry, path};
+use crate::text::problem::Problem;
+use crate::text::yaml;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -177,7 +179,7 @@ impl<'a> Overlay<'a> {
                 "this is remote, and Remuda fetches nothing for kustomize; commit the files to the repository";
             // The line may hold a password.
             return Err(Problem::at(
-                crate::api::problem::Place { excerpt: None, ..site.origin.place(pointer) },
+                crate::text::problem::Place { excerpt: None, ..site.origin.place(pointer) },
                 message,
             ));
         }

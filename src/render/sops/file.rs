@@ -3,11 +3,12 @@
 use ring::digest::{Context, SHA512};
 use serde_json::{Value, json};
 
-use super::{Fault, Keys, PLACEHOLDER, PREFIX, decrypt, mac, metadata, open_trees, verify};
-use crate::api::Json;
-use crate::api::digest::digest;
+use super::{Fault, Keys, PREFIX, decrypt, mac, metadata, open_trees, verify};
+use crate::desired::sealed::PLACEHOLDER;
+use crate::object::Json;
+use crate::object::digest::digest;
 use crate::render::decode;
-use crate::render::yaml::{self, Node, Shape};
+use crate::text::yaml::{self, Node, Shape};
 
 type Pairs = Vec<(String, String)>;
 

@@ -1,7 +1,6 @@
 //! Secrets encrypted by SOPS for an age key.
 
 mod file;
-mod seal;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -15,13 +14,10 @@ use ring::digest::{Context, SHA256, SHA512, digest};
 use serde_json::Value;
 
 pub use self::file::open_file;
-pub use self::seal::seal;
-use super::yaml::{Node, Shape};
-use crate::api::Json;
+use crate::desired::sealed::{KEY_ADVICE, PLACEHOLDER};
+use crate::object::Json;
+use crate::text::yaml::{Node, Shape};
 
-/// Stands for a value that could not be decrypted. It is no base64, so no server takes it as a Secret's data.
-pub const PLACEHOLDER: &str = "(sops-encrypted)";
-pub const KEY_ADVICE: &str = "name an age key that opens it in --age-key-file, SOPS_AGE_KEY_FILE or SOPS_AGE_KEY";
 const PREFIX: &str = "ENC[AES256_GCM,";
 
 type Cipher = AesGcm<Aes256, U32>;

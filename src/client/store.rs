@@ -1,0 +1,206 @@
+//! Folds lists, watch events and the answers to our own writes into [`Live`], whatever order they arrive in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::server::Listing;
+use crate::live::{Catalog, Live, Resource};
+use crate::object::{Key, Kind, Object};
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub old: Option<Arc<Object>>,
+    pub new: Option<Arc<Object>>,
+}
+
+impl Change {
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.old.iter().chain(&self.new)
+    }
+}
+
+/// What is known of one kind at one version.
+#[derive(Default)]
+struct Shelf {
+    is_preferred: bool,
+    /// The revision up to which lists and events have told everything.
+    seen: u64,
+    /// The UIDs of objects that are known to be gone, although events about them may still come.
+    buried: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub live: Live,
+    shelves: BTreeMap<(Kind, String), Shelf>,
+    pub subscribers: Vec<UnboundedSender<Change>>,
+}
+
+/// Versions of one resource are etcd's revisions, and can be compared.
+fn revision(version: &str) -> u64 {
+    version.parse().unwrap_or_default()
+}
+
+impl Store {
+    pub fn listed(&mut self, resource: &Resource, listing: Listing) {
+        let at = revision(&listing.version);
+        let is_preferred = self.live.catalog.preferred(&resource.kind) == Some(resource);
+        if is_preferred {
+            // A CRD's upgrade can change which version is preferred.
+            self.shelves.retain(|(kind, version), shelf| {
+                *kind != resource.kind || *version == resource.version || !shelf.is_preferred
+            });
+            self.live.listed.insert(resource.kind.clone());
+        }
+        let shelf = self.shelves.entry((resource.kind.clone(), resource.version.clone())).or_default();
+        // A server that was restored from a backup counts from an earlier revision.
+        let is_rewound = at < shelf.seen;
+        (shelf.is_preferred, shelf.seen) = (is_preferred, at);
+        let uids: BTreeSet<&str> = listing.objects.iter().map(Object::uid).collect();
+        shelf.buried.retain(|uid| !is_rewound && uids.contains(uid.as_str()));
+        let held: Vec<Arc<Object>> = if is_preferred {
+            self.live.of_kind(&resource.kind).cloned().collect()
+        } else {
+            let alternates = self.live.alternates().values();
+            alternates
+                .filter(|object| object.is(&resource.kind) && object.version() == resource.version)
+                .cloned()
+                .collect()
+        };
+        for object in held {
+            if is_rewound || !uids.contains(object.uid()) && revision(object.resource_version()) <= at {
+                self.put(is_preferred, &resource.version, object.key(), None);
+            }
+        }
+        listing.objects.into_iter().for_each(|object| self.advance(object));
+    }
+
+    /// What to watch in place of a resource that an upgrade of its CRD has taken away.
+    pub fn successor(&mut self, resource: Resource, catalog: Arc<Catalog>) -> Resource {
+        let shelf = self.shelves.get(&(resource.kind.clone(), resource.version.clone()));
+        let next = catalog.preferred(&resource.kind).filter(|_| shelf.is_some_and(|shelf| shelf.is_preferred)).cloned();
+        self.live.catalog = catalog;
+        next.unwrap_or(resource)
+    }
+
+    pub fn watched(&mut self, object: Object, is_deleted: bool) {
+        let Some(shelf) = self.shelves.get_mut(&(object.kind(), object.version().to_owned())) else { return };
+        let at = revision(object.resource_version());
+        shelf.seen = shelf.seen.max(at);
+        if !is_deleted {
+            return self.advance(object);
+        }
+        shelf.buried.remove(object.uid());
+        let is_preferred = shelf.is_preferred;
+        if self.held(is_preferred, &object).is_some_and(|held| revision(held.resource_version()) <= at) {
+            self.put(is_preferred, object.version(), object.key(), None);
+        }
+    }
+
+    /// Takes the server's answer to a read or a write, so that the next decision need not wait for the watch.
+    pub fn answered(&mut self, object: Object) {
+        let shelf = self.shelves.get(&(object.kind(), object.version().to_owned()));
+        if shelf.is_some_and(|shelf| revision(object.resource_version()) > shelf.seen) {
+            self.advance(object);
+        }
+    }
+
+    pub fn bury(&mut self, key: &Key, uid: &str) {
+        if self.live.get(key).is_none_or(|held| held.uid() != uid) {
+            return;
+        }
+        for (_, shelf) in self.shelves.iter_mut().filter(|((kind, _), shelf)| *kind == key.kind && shelf.is_preferred) {
+            shelf.buried.insert(uid.to_owned());
+        }
+        self.put(true, "", key.clone(), None);
+    }
+
+    fn advance(&mut self, object: Object) {
+        let Some(shelf) = self.shelves.get(&(object.kind(), object.version().to_owned())) else { return };
+        let (is_preferred, is_buried) = (shelf.is_preferred, shelf.buried.contains(object.uid()));
+        let age = |object: &Object| (revision(object.resource_version()), object.version().to_owned());
+        let is_known = self.held(is_preferred, &object).is_some_and(|held| {
+            let (held, offered) = (age(&held), age(&object));
+            held.0 > offered.0 || held == offered
+        });
+        if !is_buried && !is_known {
+            let object = Arc::new(object);
+            self.put(is_preferred, object.version(), object.key(), Some(object.clone()));
+        }
+    }
+
+    fn held(&mut self, is_preferred: bool, like: &Object) -> Option<Arc<Object>> {
+        if is_preferred {
+            self.live.get(&like.key()).cloned()
+        } else {
+            self.live.alternates().get(&(like.version().to_owned(), like.key())).cloned()
+        }
+    }
+
+    fn put(&mut self, is_preferred: bool, version: &str, key: Key, new: Option<Arc<Object>>) {
+        let old = match (is_preferred, new.clone()) {
+            (true, Some(object)) => self.live.insert(object),
+            (true, None) => self.live.remove(&key),
+            (false, Some(object)) => self.live.alternates().insert((version.to_owned(), key), object),
+            (false, None) => self.live.alternates().remove(&(version.to_owned(), key)),
+        };
+        let change = Change { old, new };
+        self.subscribers.retain(|subscriber| subscriber.send(change.clone()).is_ok());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::kinds;
+
+    fn secret(uid: &str, at: u64) -> Object {
+        let mut object = Object::new(&kinds::SECRET.key("n", "s"), "v1");
+        object.put("/metadata/uid", uid);
+        object.put("/metadata/resourceVersion", at.to_string());
+        object
+    }
+
+    enum Told {
+        List(u64, Option<Object>),
+        Event(Object),
+        Deleted(Object),
+        Answer(Object),
+        Bury(&'static str),
+    }
+    use Told::*;
+
+    #[test]
+    fn late_news_never_undoes_earlier_news() {
+        let resource =
+            Resource { kind: kinds::SECRET, version: "v1".into(), plural: "secrets".into(), namespaced: true };
+        let (a, b) = (|at| secret("a", at), |at| secret("b", at));
+        for (case, history, expected) in [
+            ("an old event after a write", vec![Answer(a(12)), Event(a(11))], Some(a(12))),
+            ("an answer after the deletion's event", vec![Event(a(11)), Deleted(a(12)), Answer(a(11))], None),
+            ("an event after our deletion", vec![Answer(a(11)), Bury("a"), Event(a(11))], None),
+            ("a list from before our deletion", vec![Answer(a(11)), Bury("a"), List(11, Some(a(11)))], None),
+            ("a list from before our write", vec![Answer(a(13)), List(12, None)], Some(a(13))),
+            ("a deletion missed between lists", vec![Event(a(11)), List(12, None)], None),
+            ("the deletion of a predecessor", vec![Answer(b(14)), Deleted(a(13)), Bury("a")], Some(b(14))),
+            ("a restored server", vec![Event(a(20)), List(5, Some(a(4)))], Some(a(4))),
+        ] {
+            let mut store = Store::default();
+            store.live.catalog = Arc::new([resource.clone()].into_iter().collect());
+            for told in [List(10, None)].into_iter().chain(history) {
+                match told {
+                    List(at, held) => {
+                        store.listed(&resource, Listing { objects: Vec::from_iter(held), version: at.to_string() })
+                    }
+                    Event(object) => store.watched(object, false),
+                    Deleted(object) => store.watched(object, true),
+                    Answer(object) => store.answered(object),
+                    Bury(uid) => store.bury(&a(0).key(), uid),
+                }
+            }
+            assert_eq!(store.live.get(&a(0).key()).map(|held| (**held).clone()), expected, "{case}");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Keeps one resource in the store up to date, for as long as the task lives.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use futures::TryStreamExt;
+use kube::api::WatchEvent;
+
+use super::store::Store;
+use super::wire::Received;
+use super::{ApiError, Server};
+use crate::live::Resource;
+
+const WATCH_SECONDS: u32 = 280;
+/// A server sends a bookmark every minute. Without one the connection may have died, and the watch is resumed on another.
+const LONGEST_SILENCE: Duration = Duration::from_secs(75);
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const MAX_PAUSE: Duration = Duration::from_secs(15);
+const GONE: u16 = 410;
+
+pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, mut resource: Resource, listed_at: String) {
+    let mut version = Some(listed_at);
+    let mut pause = Duration::ZERO;
+    loop {
+        let started = Instant::now();
+        match follow(&server, &store, &resource, &mut version).await {
+            Ok(()) => pause = Duration::ZERO,
+            Err(error) => {
+                // Events may have been lost, or the server restored. Only a list tells.
+                version = None;
+                if error.code() != Some(GONE) && pause.is_zero() {
+                    tracing::warn!("the watch on {} broke: {error}", resource.kind);
+                }
+                if error.is_unserved()
+                    && let Ok(catalog) = server.discover().await
+                {
+                    resource = store.lock().unwrap_or_else(PoisonError::into_inner).successor(resource, catalog);
+                }
+                pause = next_pause(pause, started.elapsed());
+            }
+        }
+        tokio::time::sleep(pause.max(Duration::from_millis(50))).await;
+    }
+}
+
+/// A load balancer may break every watch in the end, and drift must not wait the longer for each.
+fn next_pause(last: Duration, lasted: Duration) -> Duration {
+    if lasted > MAX_PAUSE { FIRST_PAUSE } else { (last * 2).clamp(FIRST_PAUSE, MAX_PAUSE) }
+}
+
+async fn follow(
+    server: &Server,
+    store: &Mutex<Store>,
+    resource: &Resource,
+    version: &mut Option<String>,
+) -> Result<(), ApiError> {
+    let store = || store.lock().unwrap_or_else(PoisonError::into_inner);
+    let version = match version {
+        Some(version) => version,
+        None => {
+            let listing = server.list(resource).await?;
+            let version = version.insert(listing.version.clone());
+            store().listed(resource, listing);
+            version
+        }
+    };
+    let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
+    while let Some(event) = tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))? {
+        let (object, is_deleted) = match event {
+            WatchEvent::Added(Received(object)) | WatchEvent::Modified(Received(object)) => (object, false),
+            WatchEvent::Deleted(Received(object)) => (object, true),
+            WatchEvent::Bookmark(mark) => {
+                *version = mark.metadata.resource_version;
+                continue;
+            }
+            WatchEvent::Error(status) => return Err(ApiError::of(kube::Error::Api(status), server.url())),
+        };
+        *version = object.resource_version().to_owned();
+        store().watched(object, is_deleted);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_breaks_in_quick_succession_lengthen_the_pause() {
+        for (last, lasted, next) in [(0, 5, 200), (200, 5, 400), (12_800, 5, 15_000), (15_000, 60_000, 200)] {
+            let [last, lasted, next] = [last, lasted, next].map(Duration::from_millis);
+            assert_eq!(next_pause(last, lasted), next);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! What a repository declares: its objects, converted, normalized and checked, with their places, and `remuda.yaml`.
+//!
+//! `render` reads the files. Templates still have their authors' names here, and nothing encrypted passes for a value.
+
+mod class;
+mod commit;
+pub mod config;
+mod count;
+mod model;
+pub mod origin;
+mod rollouts;
+pub mod sealed;
+pub mod substitution;
+pub mod validate;
+
+pub use self::commit::Commit;
+pub use self::model::{Desired, Manifest, Unread};
+pub use self::origin::Origin;
+pub use self::substitution::Wording;
+pub use self::validate::misspellings;

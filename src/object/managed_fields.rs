@@ -1,0 +1,238 @@
+//! Who holds each field of a live object, read from its `managedFields`.
+
+use serde_json::Value;
+
+use super::json::steps;
+use super::{Json, Object};
+
+/// The field managers of the tools that applied an object before Remuda did.
+const PREDECESSORS: &[&str] = &["kubectl", "kustomize-controller", "helm", "argocd", "before-first-apply"];
+
+/// The holders of one field, or of anything in it.
+#[derive(Clone)]
+pub struct Holders<'a> {
+    holders: Vec<Holder<'a>>,
+    /// The steps that lead here in a `fieldsV1` tree.
+    pub path: Vec<String>,
+    /// False for an object with no `managedFields` at all.
+    pub is_tracked: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Holder<'a> {
+    manager: &'a str,
+    is_us: bool,
+    fields: &'a Value,
+    /// Holds an enclosing map or list as one value.
+    is_inherited: bool,
+}
+
+impl Holder<'_> {
+    fn is_whole(&self) -> bool {
+        self.fields.as_object().is_none_or(serde_json::Map::is_empty)
+    }
+}
+
+fn is_predecessor(manager: &str) -> bool {
+    PREDECESSORS.iter().any(|tool| manager.starts_with(tool))
+}
+
+pub fn is_kubectl(manager: &str) -> bool {
+    manager.starts_with("kubectl")
+}
+
+pub fn is_our_entry(entry: &Value, manager: &str) -> bool {
+    entry["manager"] == manager && entry["operation"] == "Apply"
+}
+
+impl<'a> Holders<'a> {
+    pub fn of(entries: &'a [Value], manager: &str) -> Self {
+        let holders = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| Holder {
+            manager: entry["manager"].as_str().unwrap_or_default(),
+            is_us: is_our_entry(entry, manager),
+            fields: &entry["fieldsV1"],
+            is_inherited: false,
+        });
+        let holders = holders.filter(|holder| !holder.is_whole()).collect();
+        Self { holders, path: Vec::new(), is_tracked: !entries.is_empty() }
+    }
+
+    pub fn field(&self, name: &str) -> Self {
+        self.step(Some(&format!("f:{name}")))
+    }
+
+    pub fn item(&self, item: &Value) -> Self {
+        self.step(self.steps().find(|step| names_item(step, item)).map(String::as_str))
+    }
+
+    /// Follows `pointer` from `value`, which is what these holders hold.
+    pub fn at(&self, value: &Value, pointer: &str) -> Self {
+        let (mut holders, mut value) = (self.clone(), value);
+        for step in steps(pointer) {
+            (holders, value) = match (value, step.parse::<usize>()) {
+                (Value::Array(_), Ok(index)) => (holders.item(&value[index]), &value[index]),
+                _ => (holders.field(&step), &value[&step]),
+            };
+        }
+        holders
+    }
+
+    fn steps(&self) -> impl Iterator<Item = &'a String> {
+        self.holders.iter().flat_map(|holder| holder.fields.entries("").map(|(step, _)| step))
+    }
+
+    fn step(&self, step: Option<&str>) -> Self {
+        let holders = self.holders.iter().filter_map(|holder| match holder.is_whole() {
+            true => Some(Holder { is_inherited: true, ..*holder }),
+            false => Some(Holder { fields: holder.fields.get(step?)?, ..*holder }),
+        });
+        let path = self.path.iter().cloned().chain(step.map(str::to_owned)).collect();
+        Self { holders: holders.collect(), path, is_tracked: self.is_tracked }
+    }
+
+    /// For a list whose items are held one by one, the fields that tell them apart.
+    pub fn list_keys(&self) -> Option<Vec<String>> {
+        self.steps().find_map(|step| match step.split_at_checked(2)? {
+            ("v:", _) => Some(Vec::new()),
+            ("k:", keys) => Some(serde_json::from_str::<Value>(keys).ok()?.as_object()?.keys().cloned().collect()),
+            _ => None,
+        })
+    }
+
+    pub fn is_held(&self) -> bool {
+        !self.holders.is_empty()
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us)
+    }
+
+    /// Whether we applied this very field, and not merely something around it.
+    pub fn is_ours_by_name(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited)
+    }
+
+    /// Whether we applied this very field as one value.
+    pub fn is_ours_whole(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited && holder.is_whole())
+    }
+
+    /// Whether it is held, and by nobody in parts.
+    pub fn is_held_whole(&self) -> bool {
+        self.is_held() && self.holders.iter().all(Holder::is_whole)
+    }
+
+    pub fn is_item(&self) -> bool {
+        self.path.last().is_some_and(|step| !step.starts_with("f:"))
+    }
+
+    /// Whether we applied it as an item of a list or an entry of a map, and not as a field that its type declares.
+    pub fn is_entry(&self) -> bool {
+        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited && holder.fields.get(".").is_some())
+    }
+
+    /// Whether a controller holds the thing itself, and not only something in it.
+    pub fn is_kept_by_controller(&self) -> bool {
+        let holds_itself = |holder: &&Holder| holder.is_whole() || holder.fields.get(".").is_some();
+        let mut others =
+            self.holders.iter().filter(|holder| !holder.is_us && !holder.is_inherited).filter(holds_itself);
+        others.any(|holder| !is_predecessor(holder.manager))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.others().next().is_some()
+    }
+
+    /// Whether no controller holds it.
+    pub fn is_only_applied(&self) -> bool {
+        self.others().all(is_predecessor)
+    }
+
+    /// Whether a person, or a tool that applies what people write, holds it.
+    pub fn is_authored(&self) -> bool {
+        self.holders.iter().any(|holder| is_predecessor(holder.manager))
+    }
+
+    pub fn is_by_hand(&self) -> bool {
+        !self.is_ours_by_name() && self.holders.iter().any(|holder| is_kubectl(holder.manager))
+    }
+
+    /// Those who hold it, or a list around it.
+    pub fn writers(&self) -> impl Iterator<Item = &'a str> {
+        self.holders.iter().filter(|holder| !holder.is_us).map(|holder| holder.manager)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = &'a str> {
+        self.holders.iter().filter(|holder| !holder.is_us && !holder.is_inherited).map(|holder| holder.manager)
+    }
+}
+
+/// The object's `managedFields`, with each predecessor's entry at the object's own version.
+///
+/// The server puts back whatever an entry at another version holds, by paths that nobody here can match to ours. So such
+/// an entry keeps only the paths that still lead somewhere.
+pub fn entries(object: &Object) -> Vec<Value> {
+    let mut entries = object.managed_fields();
+    for entry in &mut entries {
+        if entry["apiVersion"] != object.api_version() && entry["manager"].as_str().is_some_and(is_predecessor) {
+            entry["apiVersion"] = object.api_version().into();
+            keep_present(&mut entry["fieldsV1"], object);
+        }
+    }
+    entries
+}
+
+fn keep_present(fields: &mut Value, value: &Value) {
+    let Value::Object(steps) = fields else { return };
+    steps.retain(|step, inner| {
+        let found = match step.strip_prefix("f:") {
+            Some(name) => value.get(name),
+            None => value.items("").iter().find(|item| names_item(step, item)),
+        };
+        let has_parts = |fields: &Value| fields.entries("").any(|(step, _)| step != ".");
+        let had_parts = has_parts(inner);
+        found.into_iter().for_each(|value| keep_present(inner, value));
+        step == "." || found.is_some() && has_parts(inner) == had_parts
+    });
+}
+
+fn names_item(step: &str, item: &Value) -> bool {
+    match step.split_at_checked(2) {
+        Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
+        Some(("k:", keys)) => serde_json::from_str::<Value>(keys)
+            .is_ok_and(|keys| keys.entries("").all(|(name, value)| item[name] == *value)),
+        _ => false,
+    }
+}
+
+/// `managedFields` such that an apply which omits the fields at `paths` removes them. `None` if they are so already.
+pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
+    let mut entries = entries(object);
+    let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
+    for path in paths {
+        let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| crate::object::json::child(&at, step));
+        for index in (0..entries.len()).filter(|index| *index != ours) {
+            let Some(taken) = entries[index].cut(&pointer) else { continue };
+            unite(&mut entries[ours], &pointer, taken);
+            // An emptied branch would read as holding the whole map.
+            let mut parent = pointer.as_str();
+            while let Some((above, _)) = parent.rsplit_once('/').filter(|(above, _)| *above != "/fieldsV1")
+                && entries[index].entries(above).all(|(step, _)| step == ".")
+            {
+                entries[index].cut(above);
+                parent = above;
+            }
+        }
+    }
+    entries.retain(|entry| entry.entries("/fieldsV1").next().is_some());
+    (entries != object.managed_fields()).then(|| entries.into())
+}
+
+fn unite(entry: &mut Value, pointer: &str, fields: Value) {
+    if entry.at(pointer).is_none() {
+        return entry.put(pointer, fields);
+    }
+    for (step, inner) in fields.entries("") {
+        unite(entry, &crate::object::json::child(pointer, step), inner.clone());
+    }
+}

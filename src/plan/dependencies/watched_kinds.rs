@@ -1,0 +1,40 @@
+//! Which resources have to be listed before a plan can be trusted.
+
+use std::collections::BTreeSet;
+
+use crate::desired::Desired;
+use crate::live::{Catalog, Resource};
+use crate::object::reference::{Role, references};
+use crate::object::{Kind, kinds};
+use crate::plan::Record;
+
+/// Whatever Git has or had, and whatever may use a template or stand in a namespace that is about to go.
+pub fn resources_to_follow(
+    desired: &Desired,
+    record: &Record,
+    catalog: &Catalog,
+    remit: &crate::live::Remit,
+) -> BTreeSet<Resource> {
+    let mut wanted: BTreeSet<Kind> = record.kinds.iter().cloned().chain([kinds::NAMESPACE]).collect();
+    let mut resources = BTreeSet::new();
+    // The agent may well have no right to list a kind that it is not to touch.
+    for object in desired.objects().filter(|object| remit.objection(&object.key()).is_none()) {
+        let needed = references(object).iter().filter(|reference| reference.role != Role::Loose);
+        wanted.extend(needed.map(|reference| reference.target.kind.clone()));
+        wanted.insert(object.kind());
+        resources.extend(catalog.at(&object.kind(), object.version()).cloned());
+    }
+    wanted.extend(wanted.iter().filter_map(Kind::cloned).collect::<Vec<Kind>>());
+    if wanted.contains(&kinds::KUBEADM_CONTROL_PLANE) {
+        wanted.insert(kinds::KUBEADM_CONFIG);
+    }
+    if wanted.contains(&kinds::SSH_MACHINE) {
+        wanted.insert(kinds::SSH_HOST);
+    }
+    let is_user = |kind: &&Kind| {
+        kind.is_cluster_api() && kind.is_pool() || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
+    };
+    wanted.extend(catalog.kinds().filter(is_user).cloned());
+    resources.extend(wanted.iter().filter_map(|kind| catalog.preferred(kind)).cloned());
+    resources
+}

@@ -1,0 +1,82 @@
+//! Tells what a pull request brings from what would happen without it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::object::{Json, Key, Write};
+use crate::plan::{Certainty, Change, FieldChange, Guard, Hold, Outlook, Plan};
+
+/// What a plan of the base alone has too.
+#[derive(Default)]
+pub struct Prior {
+    changes: BTreeMap<Key, Change>,
+    pools: BTreeSet<Key>,
+}
+
+impl Prior {
+    pub fn has(&self, change: &Change) -> bool {
+        self.changes.get(&change.key).is_some_and(|before| before.writes == change.writes)
+    }
+
+    pub fn has_field(&self, change: &Change, field: &FieldChange) -> bool {
+        // Two masked values look the same, so the writes decide.
+        let written = |change: &Change| match change.writes.last() {
+            Some(Write::Apply(object)) => object.at(&field.pointer).cloned(),
+            _ => None,
+        };
+        self.changes
+            .get(&change.key)
+            .is_some_and(|before| before.fields.contains(field) && written(before) == written(change))
+    }
+
+    pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut Change> {
+        self.changes.values_mut()
+    }
+
+    /// Follows a change to the keys of the plan.
+    pub fn rekey(&mut self, edit: impl Fn(&mut Key)) {
+        let edited = |mut key: Key| {
+            edit(&mut key);
+            key
+        };
+        self.changes =
+            std::mem::take(&mut self.changes).into_iter().map(|(key, change)| (edited(key), change)).collect();
+        self.pools = std::mem::take(&mut self.pools).into_iter().map(edited).collect();
+    }
+
+    pub fn disown(&mut self, pool: &Key) {
+        self.pools.remove(pool);
+    }
+
+    pub fn has_pool(&self, pool: &Outlook) -> bool {
+        self.pools.contains(&pool.key)
+    }
+}
+
+impl Plan {
+    /// `base` is the plan of the base against the same live objects.
+    pub fn set_apart(&mut self, base: Plan) {
+        let before: BTreeMap<&Key, &Outlook> = base.pools.iter().map(|pool| (&pool.key, pool)).collect();
+        self.prior.changes = base.eventual_changes().map(|change| (change.key.clone(), change.clone())).collect();
+        let touched: BTreeSet<&Key> =
+            self.eventual_changes().filter(|it| !self.prior.has(it)).map(|it| &it.key).collect();
+        let is_same = |pool: &&Outlook| {
+            let fate = |it: &Outlook| (it.create, it.remove, it.update_in_place, it.left_behind, it.removals.clone());
+            let is_known = pool.certainty != Certainty::Unknown || touched.is_empty();
+            is_known && !touched.contains(&pool.key) && before.get(&pool.key).is_some_and(|it| fate(it) == fate(pool))
+        };
+        self.prior.pools = self.pools.iter().filter(is_same).map(|pool| pool.key.clone()).collect();
+    }
+
+    /// Returns whether the change surely stays within the limit.
+    pub fn limit_removals(&mut self, most: u32) -> bool {
+        let own = || self.pools.iter().filter(|pool| !self.prior.has_pool(pool));
+        let count: u64 = own().map(|pool| u64::from(pool.remove)).sum();
+        let message = match own().find(|pool| pool.certainty == Certainty::Unknown) {
+            _ if count > most.into() => format!("{count} machines would be removed, and --max-removed allows {most}"),
+            Some(pool) => format!("what {} would lose is unknown, so it may be over --max-removed {most}", pool.key),
+            None => return true,
+        };
+        self.held.insert(0, Hold { guard: Guard::MaxRemoved, cluster: None, message });
+        false
+    }
+}

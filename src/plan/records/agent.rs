@@ -1,0 +1,92 @@
+//! What an agent remembers between passes, kept in one ConfigMap.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::fleet::Dialect;
+use crate::object::{Json, Key, Kind, Object, kinds, names};
+use crate::plan::{Agent, Scene};
+
+const FORMAT: &str = "1";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Record {
+    /// Where to look for objects that Git has dropped.
+    pub kinds: BTreeSet<Kind>,
+    /// Clusters that have existed, so that a missing one is not taken for a new one.
+    pub clusters: BTreeSet<Key>,
+    pub dialect: Option<Dialect>,
+    /// The last commit that had no errors.
+    pub commit: Option<String>,
+    /// The digest of that commit's objects. While Git still has it, a missing object was deleted by someone else.
+    pub content: String,
+    /// The Clusters for which that does not follow, since a guard held them then.
+    pub unfinished: BTreeSet<Key>,
+    /// The last commit of which anything may have been applied. Going on from an earlier one would undo that.
+    pub begun: Option<String>,
+}
+
+impl Record {
+    pub const NAMESPACE: &str = "remuda-system";
+
+    pub fn key(agent: &Agent) -> Key {
+        kinds::CONFIG_MAP.key(Self::NAMESPACE, &format!("remuda-{}", agent.name()))
+    }
+
+    pub fn read(stored: &Object) -> Result<Self, String> {
+        if stored.text("/data/format") != Some(FORMAT) {
+            return Err(format!("{} is in a format that this version does not know; upgrade Remuda", stored.key()));
+        }
+        let damaged =
+            |field: &str| format!("`{field}` in {} is damaged; restore it from a backup, or correct it", stored.key());
+        if let Some(field) =
+            ["kinds", "clusters", "dialect"].into_iter().find(|field| !stored["data"][field].is_string())
+        {
+            return Err(damaged(field));
+        }
+        let words = |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
+        let clusters = |field: &str| -> Result<BTreeSet<Key>, String> {
+            let key = |path: &str| path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name));
+            words(field).map(|path| key(path).ok_or_else(|| damaged(field))).collect()
+        };
+        Ok(Self {
+            kinds: words("kinds").map(Kind::parse).collect(),
+            clusters: clusters("clusters")?,
+            unfinished: clusters("unfinished")?,
+            content: words("content").collect(),
+            dialect: Some(stored.typed("/data/dialect").map_err(|_| damaged("dialect"))?),
+            commit: words("commit").next().map(str::to_owned),
+            begun: words("begun").next().map(str::to_owned),
+        })
+    }
+
+    pub fn stored(&self, agent: &Agent) -> Object {
+        let mut stored = Object::new(&Self::key(agent), "v1");
+        stored.set_label(names::MANAGED_BY, "remuda");
+        let paths = |keys: &BTreeSet<Key>| keys.iter().map(|key| format!("{}\n", key.path())).collect::<String>();
+        let data = json!({
+            "format": FORMAT,
+            "kinds": self.kinds.iter().map(|kind| format!("{kind}\n")).collect::<String>(),
+            "clusters": paths(&self.clusters),
+            "unfinished": paths(&self.unfinished),
+            "content": self.content,
+            "dialect": self.dialect.unwrap_or_default(),
+            "commit": self.commit.clone().unwrap_or_default(),
+            "begun": self.begun.clone().unwrap_or_default(),
+        });
+        stored.put("/data", data);
+        stored
+    }
+
+    pub fn next(&self, Scene { desired, live, agent, .. }: Scene) -> Self {
+        let owned = || live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key);
+        let unknown = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
+        let expected = self.clusters.iter().filter(|cluster| desired.get(cluster).is_some() || desired.is_hollow());
+        Self {
+            kinds: desired.manifests.keys().chain(owned()).map(|key| &key.kind).chain(unknown).cloned().collect(),
+            clusters: owned().filter(|key| key.kind == kinds::CLUSTER).chain(expected).cloned().collect(),
+            ..self.clone()
+        }
+    }
+}
