@@ -103,8 +103,8 @@ impl Port {
     }
 
     pub async fn call_in(&self, turn: Turn<'_>, operation: Operation, request: &Request) -> Answer<Reply> {
-        if !crate::process::leadership::holds() {
-            return Err(Failure::retry(crate::process::leadership::OVER));
+        if !crate::process::leadership::is_leader() {
+            return Err(Failure::retry(crate::process::leadership::NOT_LEADER));
         }
         let late = || Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)));
         if turn.ends <= Instant::now() {

@@ -7,29 +7,29 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::sync::watch;
 
-use crate::apply::{Standing, State, Syncer};
+use crate::apply::{SyncPhase, SyncStatus, Syncer};
 use crate::forge::{Brand, Forge, Verdict};
 use crate::plan::Agent;
 
 const RETRY: Duration = Duration::from_secs(15);
 
-pub async fn in_cluster(syncer: Arc<Syncer>, source: String, mut standings: watch::Receiver<Standing>) {
+pub async fn in_cluster(syncer: Arc<Syncer>, source: String, mut sync_statuses: watch::Receiver<SyncStatus>) {
     let mut outcome = Ok(());
-    while let Some(standing) = next(&mut standings, &outcome).await {
-        outcome = syncer.publish(&source, &standing).await.context("cannot write the GitSync object");
+    while let Some(sync_status) = next(&mut sync_statuses, &outcome).await {
+        outcome = syncer.publish(&source, &sync_status).await.context("cannot write the GitSync object");
     }
 }
 
 /// After a failure the same standing comes again, unless a newer one does first.
-async fn next(standings: &mut watch::Receiver<Standing>, last: &Result<()>) -> Option<Standing> {
+async fn next(sync_statuses: &mut watch::Receiver<SyncStatus>, last: &Result<()>) -> Option<SyncStatus> {
     match last {
-        Ok(()) => standings.changed().await.ok()?,
+        Ok(()) => sync_statuses.changed().await.ok()?,
         Err(error) => {
             tracing::warn!("{}", crate::text::printable(&format!("{error:#}")));
-            tokio::time::timeout(RETRY, standings.changed()).await.ok();
+            tokio::time::timeout(RETRY, sync_statuses.changed()).await.ok();
         }
     }
-    Some(standings.borrow_and_update().clone())
+    Some(sync_statuses.borrow_and_update().clone())
 }
 
 #[derive(Clone, clap::Args)]
@@ -51,14 +51,14 @@ pub struct Statuses {
 }
 
 impl Statuses {
-    pub(super) async fn announce(self, agent: Agent, mut standings: watch::Receiver<Standing>) {
+    pub(super) async fn announce(self, agent: Agent, mut sync_statuses: watch::Receiver<SyncStatus>) {
         let (mut told, mut outcome): (Option<(String, Verdict)>, _) = (None, Ok(()));
-        while let Some(standing) = next(&mut standings, &outcome).await {
+        while let Some(sync_status) = next(&mut sync_statuses, &outcome).await {
             outcome = Ok(());
-            let verdict = match standing.state {
-                State::Settled => Verdict::Success,
-                State::Failed => Verdict::Failure,
-                State::Held if standing.held.iter().any(|hold| !hold.guard.is_pacing()) => Verdict::Failure,
+            let verdict = match sync_status.state {
+                SyncPhase::Settled => Verdict::Success,
+                SyncPhase::Failed => Verdict::Failure,
+                SyncPhase::Held if sync_status.held.iter().any(|hold| !hold.guard.is_pacing()) => Verdict::Failure,
                 _ => Verdict::Pending,
             };
             // What befalls the fleet after a commit has been rolled out is not that commit's result.
@@ -66,10 +66,10 @@ impl Statuses {
                 told.as_ref().is_none_or(|(last, said)| last != id || ![verdict, Verdict::Success].contains(said))
             };
             if let Some(commit) =
-                standing.commit.as_ref().filter(|commit| !standing.is_unreachable && is_news(&commit.id))
+                sync_status.commit.as_ref().filter(|commit| !sync_status.is_unreachable && is_news(&commit.id))
             {
                 outcome = self
-                    .post(&agent, &commit.id, verdict, &standing.message())
+                    .post(&agent, &commit.id, verdict, &sync_status.message())
                     .await
                     .context("cannot set the commit status");
                 told = if outcome.is_ok() { Some((commit.id.clone(), verdict)) } else { told };

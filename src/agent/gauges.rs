@@ -5,18 +5,18 @@ use prometheus_client::metrics::gauge::Gauge;
 
 use super::Shared;
 use crate::live::Live;
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, kinds};
 use crate::process::metrics::{self, Labels};
 
 type Samples = Vec<(Labels, i64)>;
 
 pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
-    let (standing, cache) = (shared.standing.borrow().clone(), shared.cache.borrow().clone());
+    let (sync_status, cache) = (shared.sync_status.borrow().clone(), shared.cache.borrow().clone());
     let (machines, rollouts) =
         cache.as_ref().map(|cache| cache.read(|live| (machines(live), rollouts(live)))).unwrap_or_default();
     let plain = |value: Option<i64>| Vec::from_iter(value.map(|value| (Labels::new(), value)));
-    let revision = standing.commit.iter().map(|commit| (vec![("commit", commit.id.clone())], 1)).collect();
+    let revision = sync_status.commit.iter().map(|commit| (vec![("commit", commit.id.clone())], 1)).collect();
     let read_at = shared.read_at.borrow().filter(|_| cache.is_some());
     let gauges: [(&str, &str, Samples); 8] = [
         ("leader", "Whether this process leads", plain(Some(cache.is_some().into()))),
@@ -24,18 +24,18 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
         (
             "revision_timestamp_seconds",
             "When it was committed",
-            plain(standing.commit.as_ref().map(|commit| commit.seconds)),
+            plain(sync_status.commit.as_ref().map(|commit| commit.seconds)),
         ),
         (
             "source_read_timestamp_seconds",
             "When the source was last fetched and read",
             plain(read_at.map(|it| it.as_second())),
         ),
-        ("sync_errors", "Errors in the source or the latest pass", plain(Some(standing.errors.len() as i64))),
+        ("sync_errors", "Errors in the source or the latest pass", plain(Some(sync_status.errors.len() as i64))),
         (
             "held_changes",
             "Changes that a guard holds back",
-            standing.held.iter().map(|it| (vec![("guard", it.guard.name())], 1)).collect(),
+            sync_status.held.iter().map(|it| (vec![("guard", it.guard.name())], 1)).collect(),
         ),
         ("machines", "Machines by phase", machines),
         (
@@ -62,16 +62,17 @@ fn machines(live: &Live) -> Samples {
         machine.text("/status/phase").unwrap_or("Pending").replace(|it: char| !it.is_alphanumeric(), "")
     };
     live.of_kind(&kinds::MACHINE)
-        .filter(|it| live.remit.has_namespace(it.namespace()))
+        .filter(|it| live.scope.has_namespace(it.namespace()))
         .map(|it| (vec![("phase", phase(it))], 1))
         .collect()
 }
 
 fn rollouts(live: &Live) -> Samples {
-    let pools = live.all().filter(|(key, _)| key.kind.is_pool() && live.remit.has_namespace(&key.namespace));
+    let pools = live.all().filter(|(key, _)| key.kind.is_pool() && live.scope.has_namespace(&key.namespace));
     let rolling = pools.filter(|(_, pool)| pool["spec"]["rollout"]["strategy"]["type"] != "OnDelete");
-    let rolling = rolling
-        .filter_map(|(key, pool)| Some((key, pool.condition("RollingOut").filter(|it| it.status == Truth::True)?)));
+    let rolling = rolling.filter_map(|(key, pool)| {
+        Some((key, pool.condition("RollingOut").filter(|it| it.status == ConditionStatus::True)?))
+    });
     let sample = |(key, condition): (&crate::object::Key, crate::object::condition::Condition)| {
         let times = |machine: &Object| {
             ["/metadata/creationTimestamp", "/metadata/deletionTimestamp"].map(|at| machine.time(at))

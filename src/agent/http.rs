@@ -14,7 +14,7 @@ use axum::{Router, extract};
 use tokio::task::JoinSet;
 
 use super::{Shared, gauges};
-use crate::apply::State;
+use crate::apply::SyncPhase;
 use crate::forge::webhook;
 
 type Known = extract::State<Arc<Shared>>;
@@ -48,8 +48,8 @@ pub async fn serve(
 
 /// A standby is ready, and so is an agent with a broken commit: it still runs the reconcilers and repairs drift.
 async fn ready(shared: Known) -> (StatusCode, &'static str) {
-    match shared.standing.borrow().state {
-        State::Starting => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
+    match shared.sync_status.borrow().state {
+        SyncPhase::Starting => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
         _ => (StatusCode::OK, "ok\n"),
     }
 }

@@ -68,7 +68,7 @@ impl Election {
 
     /// Returns once this process leads.
     pub async fn campaign(&mut self, pushed: &Notify, on_standby: impl Fn(&str)) -> Result<Succession> {
-        leadership::last_until(Instant::now());
+        leadership::lead_until(Instant::now());
         self.has_met_silence = false;
         let (mut seen, mut told): (Option<(Value, Instant)>, _) = (None, String::new());
         loop {
@@ -138,7 +138,7 @@ impl Election {
     async fn write(&mut self, write: &Write) -> Result<(), ApiError> {
         let start = Instant::now();
         self.held = Some((self.server.write(write, MANAGER, false).await?, start));
-        leadership::last_until(start + TENURE);
+        leadership::lead_until(start + TENURE);
         Ok(())
     }
 
@@ -161,7 +161,7 @@ impl Election {
                 }
                 let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"renewTime": micro_time()}});
                 Ok::<bool, ApiError>(
-                    leadership::holds() && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
+                    leadership::is_leader() && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
                 )
             };
             match tokio::time::timeout_at((renewed + TENURE).into(), renew).await {
@@ -170,12 +170,12 @@ impl Election {
                 Ok(Ok(false)) | Err(_) => self.held = None,
             }
         }
-        leadership::last_until(Instant::now());
+        leadership::lead_until(Instant::now());
     }
 
     /// Lets a standby take over at once. If that fails, the Lease runs out.
     pub async fn resign(&mut self) {
-        leadership::last_until(Instant::now());
+        leadership::lead_until(Instant::now());
         let Some((lease, _)) = self.held.take() else { return };
         let release = async {
             let current = self

@@ -23,10 +23,10 @@ pub use self::announce::Statuses;
 pub use self::feed::Feed;
 use self::lease::{Election, Succession};
 use self::rivals::Claim;
-use crate::apply::{Standing, State, Syncer, install};
+use crate::apply::{SyncPhase, SyncStatus, Syncer, install};
 use crate::client::{ApiError, Cache, Server};
 use crate::fleet::Dialect;
-use crate::live::Remit;
+use crate::live::Scope;
 use crate::plan::Agent;
 use crate::{actuator, controllers};
 
@@ -37,7 +37,7 @@ pub struct Settings {
     pub agent: Agent,
     /// Without one, only the reconcilers and the actuators run.
     pub feed: Option<Arc<Feed>>,
-    pub remit: Remit,
+    pub scope: Scope,
     pub only_reports_drift: bool,
     pub controllers: controllers::Parts,
     pub runs_ssh: bool,
@@ -56,7 +56,7 @@ pub struct Settings {
 /// What outlives a term as the leader.
 #[derive(Default)]
 pub struct Shared {
-    pub standing: watch::Sender<Standing>,
+    pub sync_status: watch::Sender<SyncStatus>,
     /// The leader's cache.
     cache: watch::Sender<Option<Cache>>,
     /// When the source was last fetched and read.
@@ -92,7 +92,7 @@ impl Settings {
             ("exec", self.programs.is_some()),
         ];
         let parts = parts.into_iter().filter(|(_, runs)| *runs).map(|(name, _)| name.to_owned()).collect();
-        Claim { parts, namespaces: self.remit.namespaces.clone() }
+        Claim { parts, namespaces: self.scope.namespaces.clone() }
     }
 }
 
@@ -108,7 +108,7 @@ async fn terms(
     }
     let stand_by = |reason: &str| {
         tracing::info!("standing by: {}", crate::text::printable(reason));
-        shared.standing.send_replace(Standing { state: State::Standby, ..Standing::default() });
+        shared.sync_status.send_replace(SyncStatus { state: SyncPhase::Standby, ..SyncStatus::default() });
         shared.cache.send_replace(None);
     };
     loop {
@@ -118,7 +118,7 @@ async fn terms(
             tracing::info!("the last leader fell silent, so its calls to actuators are waited out");
         }
         tokio::select! {
-            Err(error) = lead(server, settings, shared, &lease, succession) => if crate::process::leadership::holds() { return Err(error) },
+            Err(error) = lead(server, settings, shared, &lease, succession) => if crate::process::leadership::is_leader() { return Err(error) },
             () = election.keep(&shared.pushed) => {}
         }
         stand_by("the Lease could not be renewed, so all work has stopped");
@@ -150,7 +150,7 @@ async fn work(
     succession: Succession,
 ) -> Result<Infallible> {
     settings.claim().refuse_rivals(server, lease).await?;
-    let (cache, mut tasks) = (Cache::watching(server.clone()).within(settings.remit.clone()), JoinSet::new());
+    let (cache, mut tasks) = (Cache::watching(server.clone()).within(settings.scope.clone()), JoinSet::new());
     let actuators =
         actuator::Settings { follows_silence: succession == Succession::AfterSilence, ..settings.actuators };
     shared.cache.send_replace(Some(cache.clone()));
@@ -177,13 +177,13 @@ async fn work(
             // A damaged record fails each pass, which says so. The reconcilers need none, and go on.
             let fallback = syncer.recall().await?.ok().and_then(|record| record.begun);
             let readings = feed.clone().start(fallback, shared.clone(), &mut tasks)?;
-            tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.standing.subscribe()));
+            tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.sync_status.subscribe()));
             if let Some(statuses) = settings.statuses.clone() {
-                tasks.spawn(statuses.announce(settings.agent.clone(), shared.standing.subscribe()));
+                tasks.spawn(statuses.announce(settings.agent.clone(), shared.sync_status.subscribe()));
             }
             tasks.spawn(sync_loop::run(syncer, readings, shared.clone()));
         }
-        None => shared.standing.send_modify(|standing| standing.state = State::Settled),
+        None => shared.sync_status.send_modify(|sync_status| sync_status.state = SyncPhase::Settled),
     }
     // Half an agent must not go on: it might delete machines and make none.
     match tasks.join_next().await {

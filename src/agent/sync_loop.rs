@@ -10,8 +10,8 @@ use tokio::sync::watch;
 use super::Shared;
 use super::feed::Reading;
 use super::journal::Journal;
-use crate::apply::{Standing, State, Syncer};
-use crate::client::Change;
+use crate::apply::{SyncPhase, SyncStatus, Syncer};
+use crate::client::CacheEvent;
 use crate::desired::Desired;
 use crate::object::{Json, Key, Object, kinds};
 use crate::plan::{Agent, Plan};
@@ -83,14 +83,15 @@ impl Loop {
             .as_ref()
             .zip(reading.desired.as_ref())
             .is_some_and(|((read, _), latest)| Arc::ptr_eq(read, latest));
-        is_same && reading.failure.is_none() && self.shared.standing.borrow().state == State::Settled
+        is_same && reading.failure.is_none() && self.shared.sync_status.borrow().state == SyncPhase::Settled
     }
 
-    async fn attend(&mut self, changes: Vec<Change>) {
+    async fn attend(&mut self, changes: Vec<CacheEvent>) {
         let Some((_, desired)) = &self.current else { return };
-        let (edits, progress): (Vec<&Change>, Vec<&Change>) =
+        let (edits, progress): (Vec<&CacheEvent>, Vec<&CacheEvent>) =
             changes.iter().partition(|change| is_edit(change, &self.syncer.agent));
-        let edited: BTreeSet<Key> = edits.into_iter().flat_map(Change::objects).map(|object| object.key()).collect();
+        let edited: BTreeSet<Key> =
+            edits.into_iter().flat_map(CacheEvent::objects).map(|object| object.key()).collect();
         // After errors the next pass is left to the timer, unless other clusters are waiting their turn.
         let is_waiting = |plan: &Plan| !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty();
         let has_moved = self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api);
@@ -123,32 +124,32 @@ impl Loop {
         };
         self.journal.pass(failure.as_deref(), outcome.as_ref());
         let commit = self.current.as_ref().and_then(|(read, _)| read.commit.clone());
-        let mut standing = match &outcome {
-            Some(Ok(pass)) => Standing::of(&pass.plan, commit),
-            Some(Err(error)) => Standing {
-                state: State::Failed,
+        let mut sync_status = match &outcome {
+            Some(Ok(pass)) => SyncStatus::of(&pass.plan, commit),
+            Some(Err(error)) => SyncStatus {
+                state: SyncPhase::Failed,
                 commit,
                 errors: vec![format!("{error:#}")],
                 is_unreachable: true,
                 held: Vec::new(),
             },
-            None => Standing::default(),
+            None => SyncStatus::default(),
         };
-        self.retry = (standing.state == State::Failed)
+        self.retry = (sync_status.state == SyncPhase::Failed)
             .then(|| self.retry.map_or(FIRST_RETRY, |last| (last * 2).min(LAST_RETRY)));
         if let Some(failure) = failure {
-            standing.errors.insert(0, failure);
-            standing = Standing {
-                state: State::Failed,
+            sync_status.errors.insert(0, failure);
+            sync_status = SyncStatus {
+                state: SyncPhase::Failed,
                 is_unreachable: faulty.is_none(),
-                commit: faulty.or(standing.commit),
-                ..standing
+                commit: faulty.or(sync_status.commit),
+                ..sync_status
             };
         }
-        let result = if standing.state == State::Failed { "error" } else { "ok" };
+        let result = if sync_status.state == SyncPhase::Failed { "error" } else { "ok" };
         metrics::SYNCS.get_or_create(&vec![("result", result.to_owned())]).inc();
         metrics::SYNC_SECONDS.observe(started.elapsed().as_secs_f64());
-        self.shared.standing.send_if_modified(|shown| std::mem::replace(shown, standing) != *shown);
+        self.shared.sync_status.send_if_modified(|shown| std::mem::replace(shown, sync_status) != *shown);
 
         self.last = outcome.and_then(Result::ok).map(|pass| pass.plan);
         self.rested = Instant::now() + started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY);
@@ -160,12 +161,12 @@ impl Loop {
     }
 }
 
-fn is_cluster_api(change: &Change) -> bool {
+fn is_cluster_api(change: &CacheEvent) -> bool {
     change.objects().any(|object| object.kind().is_cluster_api() || change.new.is_none())
 }
 
 /// Whether something other than a status has changed, in an object that a plan may depend on.
-fn is_edit(change: &Change, agent: &Agent) -> bool {
+fn is_edit(change: &CacheEvent, agent: &Agent) -> bool {
     let is_followed = |object: &Arc<Object>| {
         let kind = object.kind();
         agent.owns(object)

@@ -1,7 +1,7 @@
 //! Reads providers' objects as either version of Cluster API's provider contract lays them out.
 
 use super::types::cluster::{Endpoint, FailureDomain};
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Key, Object, kinds, names};
 
 /// Where a Cluster names the two objects that it is built on.
@@ -46,7 +46,7 @@ pub fn failure_domains(infrastructure: &Object) -> Vec<FailureDomain> {
 /// Why a provider's object is not ready, if it is not. Without a Ready condition, being initialized will do.
 pub fn unreadiness(object: &Object, is_initialized: bool) -> Option<String> {
     match object.condition("Ready") {
-        Some(ready) if ready.status != Truth::True => {
+        Some(ready) if ready.status != ConditionStatus::True => {
             let cause = if ready.message.is_empty() { ready.reason } else { ready.message };
             Some(format!("{} is not ready: {cause}", object.key()))
         }

@@ -1,4 +1,4 @@
-//! A plan's writes, rehearsed and then made stage by stage.
+//! A plan's writes, sent as dry runs and then made stage by stage.
 
 use std::collections::BTreeSet;
 
@@ -28,11 +28,11 @@ impl Syncer {
         applied: &mut Vec<Change>,
     ) -> Result<Vec<Problem>> {
         let Observed { plan, live, stored } = observed;
-        // One write is its own rehearsal.
-        let is_rehearsed = plan.changes.len() > 1;
+        // One write is its own dry run.
+        let is_dry_run = plan.changes.len() > 1;
         let ground = Ground::of(plan, desired, live);
-        let grounded = plan.changes.iter().filter(|change| is_rehearsed && ground.bears(change));
-        plan.refuse(self.rehearse(desired, grounded).await);
+        let grounded = plan.changes.iter().filter(|change| is_dry_run && ground.bears(change));
+        plan.add_errors_and_withhold(self.dry_run(desired, grounded).await);
         self.tell(&plan.events).await;
         if plan.changes.is_empty() && !plan.errors.is_empty() {
             return Ok(Vec::new());
@@ -78,7 +78,7 @@ impl Syncer {
                     Err(error) => errors.push(explain(desired, &change, &error)),
                 }
             }
-            plan.refuse(errors);
+            plan.add_errors_and_withhold(errors);
             done = Some(stage);
             if !raced.is_empty() {
                 break;
@@ -86,7 +86,7 @@ impl Syncer {
             if stage == 0 {
                 install::await_kinds(&self.cache, &defined).await?;
                 let rest = plan.changes.iter().filter(|change| change.stage > 0 && !ground.bears(change));
-                plan.refuse(self.rehearse(desired, rest).await);
+                plan.add_errors_and_withhold(self.dry_run(desired, rest).await);
             }
         }
         if plan.errors.is_empty() && raced.is_empty() && !desired.is_hollow() {
@@ -103,7 +103,7 @@ impl Syncer {
     }
 
     /// Asks admission first, so that a cluster which it would refuse in part is not touched at all.
-    pub(super) async fn rehearse(&self, desired: &Desired, changes: impl Iterator<Item = &Change>) -> Vec<Problem> {
+    pub(super) async fn dry_run(&self, desired: &Desired, changes: impl Iterator<Item = &Change>) -> Vec<Problem> {
         let manager = self.agent.field_manager();
         // Of two writes to one object, the second depends on the first.
         let due: Vec<&Change> =
@@ -131,7 +131,7 @@ impl Syncer {
         }
         if change.cause == Cause::Drift {
             let fields = change.fields.iter().map(|field| field.pointer.clone()).collect();
-            self.memory().fights.note(&change.key, fields, jiff::Timestamp::now());
+            self.memory().drift_conflicts.note(&change.key, fields, jiff::Timestamp::now());
         }
         if let Some(event) = change.event.clone() {
             // The change stands, whether or not its news gets through.

@@ -1,12 +1,12 @@
 //! One pass against a server: observe, plan, and carry the plan out.
 
+mod drift_conflicts;
 mod execute;
-mod fights;
 pub mod install;
 mod observe;
 mod preview;
 mod repair;
-mod standing;
+mod sync_status;
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,8 +14,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 
-use self::fights::Fights;
-pub use self::standing::{Standing, State};
+use self::drift_conflicts::DriftConflicts;
+pub use self::sync_status::{SyncPhase, SyncStatus};
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::fleet::Dialect;
@@ -38,7 +38,7 @@ pub struct Syncer {
 /// What only saves writes, and so may be lost.
 #[derive(Default)]
 struct Memory {
-    fights: Fights,
+    drift_conflicts: DriftConflicts,
     /// The names of the last plan's Events.
     told: BTreeSet<String>,
 }
@@ -99,11 +99,13 @@ impl Syncer {
             let frees_a_turn = !plan.deferred.is_empty() && plan.errors.len() > refusals.len();
             if raced.is_empty() && !frees_a_turn || attempt == ATTEMPTS {
                 plan.warnings = warnings;
-                plan.refuse(raced);
+                plan.add_errors_and_withhold(raced);
                 let now = Timestamp::now();
                 let next_look = (!plan.vacating.is_empty()).then(|| now + LOOK_AGAIN_AFTER);
-                plan.wake_at =
-                    [plan.wake_at, self.memory().fights.next_truce_end(now), next_look].into_iter().flatten().min();
+                plan.wake_at = [plan.wake_at, self.memory().drift_conflicts.next_cooldown_end(now), next_look]
+                    .into_iter()
+                    .flatten()
+                    .min();
                 return Ok(Pass { plan, applied });
             }
             refusals = plan.errors;

@@ -13,7 +13,7 @@ use crate::live::{Live, Resource};
 use crate::object::{Key, Kind, Object, kinds};
 use crate::plan;
 use crate::plan::guards::{hand_over, live_checks};
-use crate::plan::{Action, Plan, Record, Restraint, Scene};
+use crate::plan::{Action, Plan, PlanInput, Record, Restrictions};
 use crate::text::Problem;
 
 pub struct Observed {
@@ -92,7 +92,7 @@ impl Syncer {
         desired: &mut Desired,
         record: &Record,
     ) -> Result<BTreeSet<Resource>> {
-        let (mut catalog, remit) = cache.read(|live| (live.catalog.clone(), live.remit.clone()));
+        let (mut catalog, scope) = cache.read(|live| (live.catalog.clone(), live.scope.clone()));
         if cache.is_watching() && desired.objects().any(|object| catalog.at(&object.kind(), object.version()).is_none())
         {
             catalog = cache.discover().await?;
@@ -105,7 +105,7 @@ impl Syncer {
         });
         cache.learn_schemas(unknown).await.context("cannot read the server's schemas")?;
         cache.read(|live| desired.restore_nulls(|object| live.layout(object)));
-        Ok(plan::resources_to_follow(desired, record, &catalog, &remit))
+        Ok(plan::resources_to_follow(desired, record, &catalog, &scope))
     }
 
     /// Without the right to, whatever carries another applier's marks is taken to be still that one's.
@@ -121,13 +121,13 @@ impl Syncer {
 
     pub(super) fn decide(&self, desired: &Desired, live: &Live, record: &Record, refusals: &[Problem]) -> Plan {
         let (agent, now, only_reports_drift) = (&self.agent, Timestamp::now(), self.only_reports_drift);
-        let restraint = &Restraint {
+        let restrictions = &Restrictions {
             only_reports_drift,
-            contested: self.memory().fights.contested(now),
+            contested: self.memory().drift_conflicts.contested(now),
             refusals: refusals.to_vec(),
         };
         tokio::task::block_in_place(|| {
-            plan::plan(Scene { desired, live, agent, record, restraint, now, is_offline: false })
+            plan::plan(PlanInput { desired, live, agent, record, restrictions, now, is_offline: false })
         })
     }
 }
@@ -136,6 +136,11 @@ impl Syncer {
 pub(super) fn validate(plan: &mut Plan, desired: &Desired, live: &Live) {
     // A commit that changes a CRD is judged by the new schema, which only the server will have.
     if !plan.changes.iter().any(|change| change.key.kind == kinds::CRD && live.get(&change.key).is_some()) {
-        plan.refuse(live_checks::against_schemas(plan, desired, live, plan.record.dialect.unwrap_or_default()));
+        plan.add_errors_and_withhold(live_checks::against_schemas(
+            plan,
+            desired,
+            live,
+            plan.record.dialect.unwrap_or_default(),
+        ));
     }
 }

@@ -62,8 +62,8 @@ impl Syncer {
         }
         super::observe::validate(&mut plan, desired, &live);
         if let Some(base) = &base {
-            plan.set_apart(self.decide(base, &live, &record, &[]));
-            plan.doubt_ciphertext(desired, base);
+            plan.compare_with_base(self.decide(base, &live, &record, &[]));
+            plan.mark_unknown_ciphertext(desired, base);
         }
         if is_blind {
             let mend = if base.is_some() {
@@ -87,8 +87,8 @@ impl Syncer {
                     "admission was not asked about these, which depend on an earlier write: {them}"
                 ))
             }));
-            let refusals = self.rehearse(desired, plan.eventual_changes().filter(|change| can_ask(change))).await;
-            plan.refuse(refusals);
+            let refusals = self.dry_run(desired, plan.eventual_changes().filter(|change| can_ask(change))).await;
+            plan.add_errors_and_withhold(refusals);
         }
         Ok(plan)
     }

@@ -8,7 +8,7 @@ use clap::Args;
 use super::options::{Connection, Reading};
 use super::{Exit, note, print, quickstart, status};
 use crate::agent::{self, Feed, Settings};
-use crate::apply::{State, Syncer, install};
+use crate::apply::{SyncPhase, Syncer, install};
 use crate::client::{Cache, Server};
 use crate::local::ControlPlane;
 use crate::process::folders::private_folder;
@@ -47,7 +47,7 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     install::install(&syncer.cache).await?;
     let advice = advice(&plane, repository.as_deref(), &location)?;
     let shared = Arc::new(agent::Shared::default());
-    let mut states = shared.standing.subscribe();
+    let mut states = shared.sync_status.subscribe();
     let settings = Settings {
         agent: connection.agent,
         feed: Some(feed.into()),
@@ -58,9 +58,12 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     };
     let greet = async {
         let outcome = async {
-            states.wait_for(|it| matches!(it.state, State::Settled | State::Held | State::Failed)).await.ok();
+            states
+                .wait_for(|it| matches!(it.state, SyncPhase::Settled | SyncPhase::Held | SyncPhase::Failed))
+                .await
+                .ok();
             // The counters and conditions follow the machines by a moment.
-            while states.borrow().state == State::Settled
+            while states.borrow().state == SyncPhase::Settled
                 && !status::observe(&syncer).await.is_ok_and(|fleet| fleet.is_at_rest())
             {
                 tokio::time::sleep(Duration::from_millis(100)).await;

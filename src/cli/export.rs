@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
-use super::naming::{ClusterName, Scope};
+use super::naming::{ClusterName, NamespaceFlag};
 use super::options::Connection;
 use super::{Exit, note, print, steer};
 use crate::client::Cache;
@@ -48,7 +48,7 @@ pub struct Release {
     /// NAMESPACE/NAME, or a NAME
     cluster: ClusterName,
     #[command(flatten)]
-    scope: Scope,
+    namespace_flag: NamespaceFlag,
 }
 
 async fn list_everything(connection: &Connection) -> Result<Cache> {
@@ -149,9 +149,9 @@ fn save(folder: &Path, name: &str, text: &str, mode: u32) -> Result<()> {
     print(&format!("wrote {}\n", path.display()))
 }
 
-pub async fn release(Release { cluster, scope }: Release, connection: Connection) -> Result<Exit> {
+pub async fn release(Release { cluster, namespace_flag }: Release, connection: Connection) -> Result<Exit> {
     let (cache, agent) = (list_everything(&connection).await?, &connection.agent);
-    let cluster = scope.resolve(&cluster, &cache.server)?;
+    let cluster = namespace_flag.resolve(&cluster, &cache.server)?;
     ensure!(
         cache.read(|live| live.get(&cluster).is_some_and(|it| agent.owns(it))),
         "there is no {cluster} that belongs to the agent {}",

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::naming::{ClusterName, Scope};
+use super::naming::{ClusterName, NamespaceFlag};
 use super::options::Connection;
 use super::{Exit, print};
 use crate::api::contract;
@@ -12,12 +12,12 @@ pub struct Arguments {
     /// NAMESPACE/NAME, or a NAME
     cluster: ClusterName,
     #[command(flatten)]
-    scope: Scope,
+    namespace_flag: NamespaceFlag,
 }
 
-pub async fn run(Arguments { cluster, scope }: Arguments, connection: Connection) -> Result<Exit> {
+pub async fn run(Arguments { cluster, namespace_flag }: Arguments, connection: Connection) -> Result<Exit> {
     let server = connection.connect().await?;
-    let cluster = scope.resolve(&cluster, &server)?;
+    let cluster = namespace_flag.resolve(&cluster, &server)?;
     let key = contract::kubeconfig_secret(&cluster);
     let text = server.get(&key).await?.and_then(|secret| secret.secret_text("value"));
     print(

@@ -26,7 +26,7 @@ impl FromStr for ClusterName {
 }
 
 #[derive(Args)]
-pub struct Scope {
+pub struct NamespaceFlag {
     /// The namespace of a Cluster that is named without one [default: the context's]
     #[arg(short, long, value_parser = namespace)]
     pub namespace: Option<String>,
@@ -36,7 +36,7 @@ fn namespace(text: &str) -> Result<String, &'static str> {
     names::is_dns_label(text).then(|| text.to_owned()).ok_or("Kubernetes allows no such namespace")
 }
 
-impl Scope {
+impl NamespaceFlag {
     pub fn resolve(&self, ClusterName { namespace, name }: &ClusterName, server: &Server) -> Result<Key> {
         if let Some((named, flag)) = namespace.as_ref().zip(self.namespace.as_ref()) {
             ensure!(named == flag, "{named}/{name} is not in the namespace {flag}; leave out -n");

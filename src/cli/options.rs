@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::apply::Syncer;
 use crate::client::{Cache, Server};
-use crate::live::Remit;
+use crate::live::Scope;
 use crate::plan::Agent;
 use crate::render::{Options, decode};
 use crate::source::Source;
@@ -115,8 +115,8 @@ enum Drift {
 }
 
 impl Bounds {
-    pub fn remit(&self) -> Remit {
-        Remit { adopts_only: self.adopt_only, namespaces: self.namespaces.clone(), kinds: self.kinds.clone() }
+    pub fn scope(&self) -> Scope {
+        Scope { adopts_only: self.adopt_only, namespaces: self.namespaces.clone(), kinds: self.kinds.clone() }
     }
 
     pub fn only_reports_drift(&self) -> bool {
@@ -124,7 +124,7 @@ impl Bounds {
     }
 
     pub fn syncer(&self, cache: Cache, agent: Agent) -> Syncer {
-        let mut syncer = Syncer::new(cache.within(self.remit()), agent);
+        let mut syncer = Syncer::new(cache.within(self.scope()), agent);
         syncer.only_reports_drift = self.only_reports_drift();
         syncer
     }

@@ -134,7 +134,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let settings = Settings {
         agent: connection.agent,
         feed,
-        remit: arguments.bounds.remit(),
+        scope: arguments.bounds.scope(),
         only_reports_drift: arguments.bounds.only_reports_drift(),
         controllers: parts,
         runs_ssh: actuators.contains(&Actuator::Ssh),

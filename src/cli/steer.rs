@@ -5,7 +5,7 @@ use clap::Args;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::naming::{ClusterName, Scope};
+use super::naming::{ClusterName, NamespaceFlag};
 use super::options::Connection;
 use super::{Exit, print};
 use crate::client::Server;
@@ -21,7 +21,7 @@ pub struct Clusters {
     #[arg(value_name = "CLUSTER", required_unless_present = "all")]
     clusters: Vec<ClusterName>,
     #[command(flatten)]
-    scope: Scope,
+    namespace_flag: NamespaceFlag,
     /// Every Cluster that exists, or with -n every one in that namespace
     #[arg(long, conflicts_with = "clusters")]
     all: bool,
@@ -34,7 +34,7 @@ pub struct Expedite {
     #[arg(value_name = "CLUSTER", required = true)]
     clusters: Vec<ClusterName>,
     #[command(flatten)]
-    scope: Scope,
+    namespace_flag: NamespaceFlag,
     /// Goes into the Event
     #[arg(long, default_value = "no reason given")]
     reason: String,
@@ -43,9 +43,9 @@ pub struct Expedite {
 impl Clusters {
     async fn keys(self, server: &Server) -> Result<Vec<Key>> {
         if !self.all {
-            return self.clusters.iter().map(|cluster| self.scope.resolve(cluster, server)).collect();
+            return self.clusters.iter().map(|cluster| self.namespace_flag.resolve(cluster, server)).collect();
         }
-        let namespace = self.scope.namespace.unwrap_or_default();
+        let namespace = self.namespace_flag.namespace.unwrap_or_default();
         Ok(server
             .find(&kinds::CLUSTER, &namespace, kube::api::ListParams::default())
             .await?
@@ -96,10 +96,10 @@ pub async fn resume(clusters: Clusters, connection: Connection) -> Result<Exit> 
     Ok(Exit::Done)
 }
 
-pub async fn expedite(Expedite { clusters, scope, reason }: Expedite, connection: Connection) -> Result<Exit> {
+pub async fn expedite(Expedite { clusters, namespace_flag, reason }: Expedite, connection: Connection) -> Result<Exit> {
     let (server, until) = (connection.connect().await?, format!("{:.0}", Timestamp::now() + EXPEDITE_FOR));
     for cluster in clusters {
-        let key = scope.resolve(&cluster, &server)?;
+        let key = namespace_flag.resolve(&cluster, &server)?;
         annotate(&server, &key, json!({names::EXPEDITE: json!({"until": until, "reason": reason}).to_string()}))
             .await?;
         print(&format!("{key} skips windows and pacing for its next change, if that comes before {until}\n"))?;

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::options::{Connection, Reading};
 use super::{Exit, note, note_all, print};
-use crate::apply::{Pass, Standing, Syncer};
+use crate::apply::{Pass, SyncStatus, Syncer};
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::object::Key;
@@ -53,7 +53,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     };
     let plan = plan?;
     if plan.errors.is_empty()
-        && let Err(error) = syncer.publish(&source.describe(), &Standing::of(&plan, desired.commit)).await
+        && let Err(error) = syncer.publish(&source.describe(), &SyncStatus::of(&plan, desired.commit)).await
     {
         note(&format!("warning: cannot write the GitSync object: {error:#}"));
     }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinHandle;
 
 use super::store::Store;
-use super::{ApiError, Change, Server, watch};
+use super::{ApiError, CacheEvent, Server, watch};
 use crate::api::layout::Layout;
 use crate::live::{Catalog, Live, Resource, Tenancy};
 use crate::object::{Json, Key, Kind, Object, Write};
@@ -43,14 +43,14 @@ impl Cache {
         Self { watches: Some(Arc::default()), ..Self::listing(server) }
     }
 
-    pub fn within(self, remit: impl Into<Arc<crate::live::Remit>>) -> Self {
-        self.store().live.remit = remit.into();
+    pub fn within(self, scope: impl Into<Arc<crate::live::Scope>>) -> Self {
+        self.store().live.scope = scope.into();
         self
     }
 
     /// An empty cache that only lists, for a decision that must not rest on a watch.
     pub fn afresh(&self) -> Self {
-        let fresh = Self::listing(self.server.clone()).within(self.read(|live| live.remit.clone()));
+        let fresh = Self::listing(self.server.clone()).within(self.read(|live| live.scope.clone()));
         let schemas = self.read(|live| live.schemas.clone());
         fresh.store().live.schemas = schemas;
         Self { lender: Some(self.store.clone()), ..fresh }
@@ -70,11 +70,11 @@ impl Cache {
     }
 
     /// Tells of every object that is known now, and then of every change.
-    pub fn subscribe(&self) -> UnboundedReceiver<Change> {
+    pub fn subscribe(&self) -> UnboundedReceiver<CacheEvent> {
         let (sender, receiver) = unbounded_channel();
         let mut store = self.store();
         for (_, object) in store.live.all() {
-            sender.send(Change { old: None, new: Some(object.clone()) }).ok();
+            sender.send(CacheEvent { old: None, new: Some(object.clone()) }).ok();
         }
         store.subscribers.push(sender);
         receiver
@@ -162,7 +162,7 @@ impl Cache {
 
     /// A failure forgets the survey before it.
     pub async fn survey(&self, cluster: &Key) -> anyhow::Result<()> {
-        anyhow::ensure!(self.read(|live| live.remit.has_namespace(&cluster.namespace)), "it is outside --namespaces");
+        anyhow::ensure!(self.read(|live| live.scope.has_namespace(&cluster.namespace)), "it is outside --namespaces");
         let survey = super::survey::take(&self.server, cluster).await;
         let surveys = &mut self.store().live.surveys;
         surveys.remove(cluster);

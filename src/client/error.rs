@@ -10,7 +10,7 @@ pub enum ApiError {
     Unreachable { server: String, cause: String },
     #[error("the server does not serve {0}; install its CRD")]
     UnknownKind(Kind),
-    #[error("{}", crate::process::leadership::OVER)]
+    #[error("{}", crate::process::leadership::NOT_LEADER)]
     Deposed,
 }
 

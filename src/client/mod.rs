@@ -19,4 +19,4 @@ mod wire;
 pub use self::cache::Cache;
 pub use self::error::ApiError;
 pub use self::server::Server;
-pub use self::store::Change;
+pub use self::store::CacheEvent;

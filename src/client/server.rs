@@ -257,7 +257,7 @@ impl Server {
     async fn attempt<T: DeserializeOwned>(&self, request: http::Request<Vec<u8>>) -> Result<T, ApiError> {
         let (method, is_lease) = (request.method().clone(), request.uri().path().starts_with(LEASES));
         tracing::trace!("{method} {}", request.uri());
-        if method != http::Method::GET && !crate::process::leadership::holds() && !is_lease {
+        if method != http::Method::GET && !crate::process::leadership::is_leader() && !is_lease {
             return Err(ApiError::Deposed);
         }
         let answer =

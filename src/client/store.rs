@@ -10,12 +10,12 @@ use crate::live::{Catalog, Live, Resource};
 use crate::object::{Key, Kind, Object};
 
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct CacheEvent {
     pub old: Option<Arc<Object>>,
     pub new: Option<Arc<Object>>,
 }
 
-impl Change {
+impl CacheEvent {
     pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.old.iter().chain(&self.new)
     }
@@ -35,7 +35,7 @@ struct Shelf {
 pub struct Store {
     pub live: Live,
     shelves: BTreeMap<(Kind, String), Shelf>,
-    pub subscribers: Vec<UnboundedSender<Change>>,
+    pub subscribers: Vec<UnboundedSender<CacheEvent>>,
 }
 
 /// Versions of one resource are etcd's revisions, and can be compared.
@@ -146,7 +146,7 @@ impl Store {
             (false, Some(object)) => self.live.alternates().insert((version.to_owned(), key), object),
             (false, None) => self.live.alternates().remove(&(version.to_owned(), key)),
         };
-        let change = Change { old, new };
+        let change = CacheEvent { old, new };
         self.subscribers.retain(|subscriber| subscriber.send(change.clone()).is_ok());
     }
 }

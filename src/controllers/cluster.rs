@@ -11,7 +11,7 @@ use crate::api::contract::{self, CLUSTER_PARTS};
 use crate::api::types::cluster::{ClusterInitialization, ClusterStatus, Workers};
 use crate::api::types::pool::Counts;
 use crate::live::Live;
-use crate::object::condition::{Conditions, Truth, is_midway};
+use crate::object::condition::{ConditionStatus, Conditions, is_midway};
 use crate::object::{Json, Key, Object, edit, kinds, names, reference};
 use crate::reconcile::{Controller, Decision, Found, Next, Probe, Runner};
 use crate::text::plural::machines_are;
@@ -151,17 +151,19 @@ fn status(
     let uninitialized = (!is_initialized)
         .then(|| control_plane.and_then(Found::lack).unwrap_or("waiting for the control plane".into()));
     let plane_lack = uninitialized.clone().or_else(|| control_plane?.lack()).or_else(|| {
-        let available = plane?.condition("Available").filter(|available| available.status != Truth::True)?;
+        let available = plane?.condition("Available").filter(|available| available.status != ConditionStatus::True)?;
         Some(format!("the control plane is not available: {}", available.message))
     });
-    let named = |condition: &str, status: Truth| {
+    let named = |condition: &str, status: ConditionStatus| {
         let names: Vec<&str> =
-            pools.iter().filter(|pool| pool.truth(condition) == status).map(|pool| pool.name()).collect();
+            pools.iter().filter(|pool| pool.condition_status(condition) == status).map(|pool| pool.name()).collect();
         (!names.is_empty()).then(|| names.join(", "))
     };
-    let is_new =
-        |pool: &&&Arc<Object>| pool.is(&kinds::MACHINE_DEPLOYMENT) && pool.truth("Available") == Truth::Unknown;
-    let short = named("Available", Truth::False).or(pools.iter().find(is_new).map(|pool| pool.name().to_owned()));
+    let is_new = |pool: &&&Arc<Object>| {
+        pool.is(&kinds::MACHINE_DEPLOYMENT) && pool.condition_status("Available") == ConditionStatus::Unknown
+    };
+    let short =
+        named("Available", ConditionStatus::False).or(pools.iter().find(is_new).map(|pool| pool.name().to_owned()));
     let workers_lack = short.map(|pools| format!("too few machines are available in {pools}"));
     let topology = (!cluster["spec"]["topology"].is_null()).then(|| crate::api::crd::NO_TOPOLOGIES.to_owned());
 
@@ -181,7 +183,10 @@ fn status(
         ("ScalingDown", "scaling down"),
         ("Remediating", "remediating"),
     ] {
-        conditions.activity(activity, named(activity, Truth::True).map(|pools| format!("{doing} {pools}")).as_deref());
+        conditions.activity(
+            activity,
+            named(activity, ConditionStatus::True).map(|pools| format!("{doing} {pools}")).as_deref(),
+        );
     }
     conditions.activity("Deleting", teardown);
     conditions.activity("Paused", None);

@@ -12,7 +12,7 @@ use crate::api::contract;
 use crate::api::types::health_check::{HealthCheckSpec, HealthCheckStatus};
 use crate::fleet::health::{self, Sighting, Verdict};
 use crate::live::Live;
-use crate::object::condition::{Conditions, Truth};
+use crate::object::condition::{ConditionStatus, Conditions};
 use crate::object::{Json, Key, Object, edit, kinds, names};
 use crate::reconcile::{Controller, Decision, Next, Runner};
 
@@ -89,10 +89,10 @@ fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
         );
         let mut conditions = Conditions::of(check, now);
         match headroom {
-            Some(_) => conditions.set("RemediationAllowed", Truth::True, "RemediationAllowed", ""),
+            Some(_) => conditions.set("RemediationAllowed", ConditionStatus::True, "RemediationAllowed", ""),
             None => conditions.set(
                 "RemediationAllowed",
-                Truth::False,
+                ConditionStatus::False,
                 "TooManyUnhealthy",
                 &format!("{} of {expected} machines are not healthy, which is outside triggerIf", expected - healthy),
             ),
@@ -130,19 +130,23 @@ fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision
     });
     let fault = faults.max();
     match fault {
-        Some((_, reason, message)) => drop(conditions.set("HealthCheckSucceeded", Truth::False, reason, message)),
+        Some((_, reason, message)) => {
+            drop(conditions.set("HealthCheckSucceeded", ConditionStatus::False, reason, message))
+        }
         None if verdicts.is_empty() => conditions.remove("HealthCheckSucceeded"),
         None if verdicts.iter().all(|(verdict, _)| *verdict == Verdict::Healthy) => {
-            conditions.set("HealthCheckSucceeded", Truth::True, "HealthCheckSucceeded", "");
+            conditions.set("HealthCheckSucceeded", ConditionStatus::True, "HealthCheckSucceeded", "");
         }
-        None if machine.truth("HealthCheckSucceeded") == Truth::False => conditions.remove("HealthCheckSucceeded"),
+        None if machine.condition_status("HealthCheckSucceeded") == ConditionStatus::False => {
+            conditions.remove("HealthCheckSucceeded")
+        }
         None => {}
     }
     match fault {
-        Some((true, _, message)) if machine.truth("OwnerRemediated") != Truth::False => {
+        Some((true, _, message)) if machine.condition_status("OwnerRemediated") != ConditionStatus::False => {
             conditions.set(
                 "OwnerRemediated",
-                Truth::False,
+                ConditionStatus::False,
                 "WaitingForRemediation",
                 "waiting for its owner to replace it",
             );

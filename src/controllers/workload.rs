@@ -107,7 +107,7 @@ impl Workloads {
         let (mut changes, mut tasks) = (self.management.subscribe(), JoinSet::new());
         let mut links: BTreeMap<Key, (Arc<Object>, AbortHandle)> = BTreeMap::new();
         while let Some(change) = changes.recv().await {
-            let is_ours = |cluster: &Key| self.management.read(|live| live.remit.has_namespace(&cluster.namespace));
+            let is_ours = |cluster: &Key| self.management.read(|live| live.scope.has_namespace(&cluster.namespace));
             let Some(cluster) = change.objects().find_map(|object| concerned(object)).filter(is_ours) else { continue };
             let secret = self
                 .management

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::live::Live;
 use crate::object::json::child;
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 use crate::object::normalize::normalize;
 use crate::object::reference::{Role, references};
 use crate::object::{Json, Key, Object, exemption, kinds, names};
@@ -89,13 +89,14 @@ fn names_in_git(live: &Live, exported: &BTreeMap<Key, BTreeSet<Key>>) -> BTreeMa
 
 fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     let entries = live.managed_fields();
-    let holders = Holders::of(&entries, &agent.field_manager());
+    let owners = FieldOwners::of(&entries, &agent.field_manager());
     let mut object = Object::new(&live.key(), live.version());
     // kubectl removes whatever it once applied and is not given again.
-    let is_wanted = |holders: &Holders| holders.is_ours() || holders.is_authored() && (is_ejected || !agent.owns(live));
+    let is_wanted =
+        |owners: &FieldOwners| owners.is_ours() || owners.is_authored() && (is_ejected || !agent.owns(live));
     // Some tool that Remuda does not know made it, so nothing tells its fields from a controller's.
-    let is_unknown = !is_wanted(&holders);
-    let mut fields = if is_unknown { Value::clone(live) } else { extract(live, &holders, &is_wanted) };
+    let is_unknown = !is_wanted(&owners);
+    let mut fields = if is_unknown { Value::clone(live) } else { extract(live, &owners, &is_wanted) };
     let metadata = fields.cut("/metadata").unwrap_or_default();
     fields.entries("").for_each(|(name, value)| object[name] = value.clone());
     for map in ["labels", "annotations"] {
@@ -122,13 +123,13 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     object
 }
 
-fn extract(value: &Value, holders: &Holders, is_wanted: &impl Fn(&Holders) -> bool) -> Value {
-    let keep = |inner: &Value, holders: Holders| is_wanted(&holders).then(|| extract(inner, &holders, is_wanted));
+fn extract(value: &Value, owners: &FieldOwners, is_wanted: &impl Fn(&FieldOwners) -> bool) -> Value {
+    let keep = |inner: &Value, owners: FieldOwners| is_wanted(&owners).then(|| extract(inner, &owners, is_wanted));
     match value {
         Value::Object(fields) => {
-            fields.iter().filter_map(|(name, inner)| Some((name.clone(), keep(inner, holders.field(name))?))).collect()
+            fields.iter().filter_map(|(name, inner)| Some((name.clone(), keep(inner, owners.field(name))?))).collect()
         }
-        Value::Array(items) => items.iter().filter_map(|item| keep(item, holders.item(item))).collect(),
+        Value::Array(items) => items.iter().filter_map(|item| keep(item, owners.item(item))).collect(),
         _ => value.clone(),
     }
 }

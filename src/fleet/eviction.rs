@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Key, Object, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,9 +15,9 @@ pub enum Fate {
 }
 
 pub fn is_unreachable(node: &Object) -> bool {
-    node.items("/status/conditions")
-        .iter()
-        .any(|condition| condition["type"] == "Ready" && condition.typed("/status").ok() == Some(Truth::Unknown))
+    node.items("/status/conditions").iter().any(|condition| {
+        condition["type"] == "Ready" && condition.typed("/status").ok() == Some(ConditionStatus::Unknown)
+    })
 }
 
 pub fn fate(pod: &Object, node: &Object, is_daemon_set: impl Fn(&Key) -> bool, now: Timestamp) -> Fate {

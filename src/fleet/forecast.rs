@@ -17,7 +17,7 @@ pub struct Forecast {
     /// Outdated machines that stay.
     pub left_behind: u32,
     /// Why the pool stops short, if it does.
-    pub stall: Option<rollout::Wait>,
+    pub stall: Option<rollout::RolloutWait>,
 }
 
 /// Assumes that machines which are starting join, and that all others keep their health.
@@ -52,7 +52,7 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
         forecast.max_total = forecast.max_total.max(pool.ceiling().min(total + forecast.create));
     }
     forecast.left_behind = pool.total() - pool.current(now).map_or(0, |current| pool.sets[current].actual());
-    if let rollout::Step::Wait(wait) = rollout::step(&pool, now) {
+    if let rollout::RolloutStep::Wait(wait) = rollout::step(&pool, now) {
         forecast.stall = (forecast.left_behind > 0).then_some(wait);
     }
     forecast
@@ -62,7 +62,7 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
 pub(super) fn step_pool(pool: &mut Pool, now: Timestamp) -> bool {
     let sized_for = Some(pool.replicas);
     match rollout::step(pool, now) {
-        rollout::Step::AddSet(replicas) => {
+        rollout::RolloutStep::AddSet(replicas) => {
             let triggers = pool.triggers.clone();
             pool.sets.push(Set {
                 name: String::new(),
@@ -73,13 +73,15 @@ pub(super) fn step_pool(pool: &mut Pool, now: Timestamp) -> bool {
                 machines: Vec::new(),
             });
         }
-        rollout::Step::Scale(changes) => {
+        rollout::RolloutStep::Scale(changes) => {
             for (index, replicas) in changes {
                 (pool.sets[index].replicas, pool.sets[index].sized_for) = (replicas, sized_for);
             }
         }
-        rollout::Step::Retire(indexes) => indexes.into_iter().rev().for_each(|index| drop(pool.sets.remove(index))),
-        rollout::Step::Wait(_) | rollout::Step::Done => return false,
+        rollout::RolloutStep::Retire(indexes) => {
+            indexes.into_iter().rev().for_each(|index| drop(pool.sets.remove(index)))
+        }
+        rollout::RolloutStep::Wait(_) | rollout::RolloutStep::Done => return false,
     }
     true
 }
@@ -94,12 +96,12 @@ pub(super) fn step_set(pool: &mut Pool, index: usize, now: Timestamp) -> Moved {
     let step = scale::step(pool, index, now);
     let machines = &mut pool.sets[index].machines;
     match step {
-        scale::Step::Rest => Moved::Not,
-        scale::Step::Create(count) => {
+        scale::ScaleStep::Rest => Moved::Not,
+        scale::ScaleStep::Create(count) => {
             machines.extend((0..count).map(|_| Machine { health: Health::Starting, ..Machine::default() }));
             Moved::Created(count)
         }
-        scale::Step::Remove(victims) => {
+        scale::ScaleStep::Remove(victims) => {
             victims.iter().for_each(|(victim, _)| machines[*victim].deleting = true);
             Moved::Removed(
                 victims.into_iter().map(|(victim, reason)| (machines[victim].name.clone(), reason)).collect(),

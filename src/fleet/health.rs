@@ -50,7 +50,7 @@ pub fn verdict(checks: &Checks, machine: &Object, node: Sighting, cluster: &Obje
             let reached = milestones
                 .into_iter()
                 .filter_map(|(object, name)| object.condition(name))
-                .filter(|met| met.status == crate::object::condition::Truth::True);
+                .filter(|met| met.status == crate::object::condition::ConditionStatus::True);
             let start = reached
                 .map(|met| met.last_transition_time)
                 .chain(machine.time("/metadata/creationTimestamp"))

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::strategy::{self, Strategy};
 use super::victims::Policy;
 use crate::live::survey::{Occupancy, Survey};
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, kinds, names};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,11 +78,14 @@ impl Machine {
     pub fn of(machine: &Object) -> Self {
         let health = if machine["status"]["nodeRef"].is_null() {
             Health::Starting
-        } else if ["NodeHealthy", "HealthCheckSucceeded"].iter().any(|name| machine.truth(name) == Truth::False) {
+        } else if ["NodeHealthy", "HealthCheckSucceeded"]
+            .iter()
+            .any(|name| machine.condition_status(name) == ConditionStatus::False)
+        {
             Health::Unhealthy
-        } else if machine.truth("Available") == Truth::True {
+        } else if machine.condition_status("Available") == ConditionStatus::True {
             Health::Available
-        } else if machine.truth("Ready") == Truth::True {
+        } else if machine.condition_status("Ready") == ConditionStatus::True {
             Health::Warming
         } else {
             Health::Unready
@@ -94,8 +97,9 @@ impl Machine {
             deleting: machine.is_terminating(),
             marked: machine.annotation(names::DELETE_MACHINE).is_some(),
             updating: machine.annotation(names::UPDATE_IN_PROGRESS).is_some(),
-            node_marked: machine.truth(names::NODE_MARKED) == Truth::True,
-            protected: machine.is_switched_on(names::PROTECT) || machine.truth(names::NODE_PROTECTED) == Truth::True,
+            node_marked: machine.condition_status(names::NODE_MARKED) == ConditionStatus::True,
+            protected: machine.is_switched_on(names::PROTECT)
+                || machine.condition_status(names::NODE_PROTECTED) == ConditionStatus::True,
             domain: machine.text("/status/failureDomain").or(machine.text("/spec/failureDomain")).map(str::to_owned),
             node: machine.text("/status/nodeRef/name").map(str::to_owned),
             occupancy: None,

@@ -9,19 +9,19 @@ use super::{Dialect, Pool, Set, Strategy};
 use crate::api::types::pool::Order;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum RolloutStep {
     /// No set matches the template; make one with this many replicas.
     AddSet(u32),
     /// New `replicas`, by index of set.
     Scale(Vec<(usize, u32)>),
     /// The rollout is over; these sets are empty.
     Retire(Vec<usize>),
-    Wait(Wait),
+    Wait(RolloutWait),
     Done,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
+pub enum RolloutWait {
     Paused,
     Deleting(u32),
     Unavailable(u32),
@@ -29,7 +29,7 @@ pub enum Wait {
     Outdated(u32),
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for RolloutWait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Paused => write!(out, "the rollout is paused"),
@@ -40,11 +40,11 @@ impl fmt::Display for Wait {
     }
 }
 
-pub fn step(pool: &Pool, now: Timestamp) -> Step {
+pub fn step(pool: &Pool, now: Timestamp) -> RolloutStep {
     if pool.paused {
         return while_paused(pool, now);
     }
-    let Some(current) = pool.current(now) else { return Step::AddSet(grown(pool, 0)) };
+    let Some(current) = pool.current(now) else { return RolloutStep::AddSet(grown(pool, 0)) };
     let mut planner = Planner::new(pool, current);
     match (pool.strategy, pool.policy.dialect) {
         (Strategy::OnDelete, Dialect::Remuda) => planner.shed(),
@@ -66,7 +66,7 @@ pub fn step(pool: &Pool, now: Timestamp) -> Step {
         *count != set.replicas || *index == current && set.sized_for != Some(pool.replicas)
     });
     let changed: Vec<(usize, u32)> = changed.collect();
-    if changed.is_empty() { at_rest(pool, current) } else { Step::Scale(changed) }
+    if changed.is_empty() { at_rest(pool, current) } else { RolloutStep::Scale(changed) }
 }
 
 /// How far the current set may grow from `replicas`.
@@ -76,7 +76,7 @@ pub(super) fn grown(pool: &Pool, replicas: u32) -> u32 {
 }
 
 /// A paused pool still scales, where there is no doubt which set is meant.
-fn while_paused(pool: &Pool, now: Timestamp) -> Step {
+fn while_paused(pool: &Pool, now: Timestamp) -> RolloutStep {
     let active: Vec<usize> = (0..pool.sets.len()).filter(|index| pool.sets[*index].replicas > 0).collect();
     let only = match active[..] {
         [] => pool.current(now).or(pool.sets.len().checked_sub(1)),
@@ -84,28 +84,28 @@ fn while_paused(pool: &Pool, now: Timestamp) -> Step {
         _ => None,
     };
     match only {
-        Some(only) if pool.sets[only].replicas != pool.replicas => Step::Scale(vec![(only, pool.replicas)]),
-        _ => Step::Wait(Wait::Paused),
+        Some(only) if pool.sets[only].replicas != pool.replicas => RolloutStep::Scale(vec![(only, pool.replicas)]),
+        _ => RolloutStep::Wait(RolloutWait::Paused),
     }
 }
 
-fn at_rest(pool: &Pool, current: usize) -> Step {
+fn at_rest(pool: &Pool, current: usize) -> RolloutStep {
     let deleting: u32 = pool.sets.iter().map(|set| set.count(|machine| machine.deleting)).sum();
     let set = &pool.sets[current];
     let outdated = pool.total() - set.actual();
     let old: Vec<usize> = (0..pool.sets.len()).filter(|index| *index != current).collect();
     if deleting > 0 {
-        Step::Wait(Wait::Deleting(deleting))
+        RolloutStep::Wait(RolloutWait::Deleting(deleting))
     } else if set.available() < set.replicas {
-        Step::Wait(Wait::Unavailable(set.replicas - set.available()))
+        RolloutStep::Wait(RolloutWait::Unavailable(set.replicas - set.available()))
     } else if outdated > 0 && pool.strategy == Strategy::OnDelete {
-        Step::Wait(Wait::Outdated(outdated))
+        RolloutStep::Wait(RolloutWait::Outdated(outdated))
     } else if outdated > 0 || old.iter().any(|index| pool.sets[*index].replicas > 0) {
-        Step::Wait(Wait::Unavailable(pool.replicas.saturating_sub(pool.available())))
+        RolloutStep::Wait(RolloutWait::Unavailable(pool.replicas.saturating_sub(pool.available())))
     } else if old.is_empty() {
-        Step::Done
+        RolloutStep::Done
     } else {
-        Step::Retire(old)
+        RolloutStep::Retire(old)
     }
 }
 

@@ -8,7 +8,7 @@ use super::victims::Rank;
 use super::{Dialect, Pool, Strategy};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum ScaleStep {
     Rest,
     Create(u32),
     /// Indexes of the set's machines, in order.
@@ -31,7 +31,7 @@ impl fmt::Display for Reason {
     }
 }
 
-pub fn step(pool: &Pool, index: usize, now: Timestamp) -> Step {
+pub fn step(pool: &Pool, index: usize, now: Timestamp) -> ScaleStep {
     let set = &pool.sets[index];
     let outdated = pool.current(now) != Some(index);
     let is_ours = pool.policy.dialect == Dialect::Remuda;
@@ -40,9 +40,9 @@ pub fn step(pool: &Pool, index: usize, now: Timestamp) -> Step {
         let room = if is_ours { pool.ceiling().saturating_sub(pool.total()) } else { u32::MAX };
         let count = (set.replicas - set.actual()).min(room);
         return if count == 0 || outdated && pool.strategy == Strategy::OnDelete {
-            Step::Rest
+            ScaleStep::Rest
         } else {
-            Step::Create(count)
+            ScaleStep::Create(count)
         };
     }
     // Machines that are already going fill the surplus first, so that a slow drain never costs a second one.
@@ -60,5 +60,5 @@ pub fn step(pool: &Pool, index: usize, now: Timestamp) -> Step {
     });
     let with_reason = |index: usize| (index, Reason { outdated, rank: pool.policy.rank(&set.machines[index]) });
     let victims: Vec<(usize, Reason)> = victims.take(surplus as usize).map(with_reason).collect();
-    if victims.is_empty() { Step::Rest } else { Step::Remove(victims) }
+    if victims.is_empty() { ScaleStep::Rest } else { ScaleStep::Remove(victims) }
 }

@@ -87,7 +87,7 @@ impl Etcd {
     }
 
     pub async fn carry_out(&self, workload: &Server, departure: &Departure) -> Result<()> {
-        ensure!(crate::process::leadership::holds(), crate::process::leadership::OVER);
+        ensure!(crate::process::leadership::is_leader(), crate::process::leadership::NOT_LEADER);
         let (through, path, body) = match departure {
             Departure::MoveLeader { from, to } => {
                 (from, "/v3/maintenance/transfer-leadership", json!({"targetID": to}))

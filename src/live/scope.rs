@@ -4,7 +4,7 @@ use super::Live;
 use crate::object::{Key, Kind, kinds, names};
 
 #[derive(Clone, Debug, Default)]
-pub struct Remit {
+pub struct Scope {
     /// Every Cluster waits for `remuda resume`.
     pub adopts_only: bool,
     /// Empty for all. Otherwise cluster-scoped objects are outside too, but for these Namespaces and listed kinds.
@@ -13,7 +13,7 @@ pub struct Remit {
     pub kinds: Vec<String>,
 }
 
-impl Remit {
+impl Scope {
     pub fn has_namespace(&self, namespace: &str) -> bool {
         self.namespaces.is_empty() || self.namespaces.iter().any(|allowed| allowed == namespace)
     }
@@ -27,7 +27,7 @@ impl Remit {
     }
 
     /// Why a repository may not declare this object.
-    pub fn objection(&self, key: &Key) -> Option<String> {
+    pub fn violation(&self, key: &Key) -> Option<String> {
         let namespace = if key.kind == kinds::NAMESPACE { &key.name } else { &key.namespace };
         if !self.kinds.is_empty() && !self.lists(&key.kind) {
             Some(format!("this agent may not touch the kind {}; remove it, or add it to --kinds", key.kind))
@@ -48,15 +48,15 @@ impl Remit {
 impl Live {
     /// Consent names the Cluster's UID, so that it does not come along with a move or a restore.
     pub fn needs_resume(&self, cluster: &Key) -> bool {
-        self.remit.adopts_only
+        self.scope.adopts_only
             && self.get(cluster).is_none_or(|live| live.annotation(names::RESUMED) != Some(live.uid()))
     }
 
     pub fn may_reconcile(&self, key: &Key) -> bool {
         let is_waiting = |object: &std::sync::Arc<crate::object::Object>| match object.cluster() {
             Some(cluster) => self.needs_resume(&cluster),
-            None => self.remit.adopts_only,
+            None => self.scope.adopts_only,
         };
-        self.remit.has_namespace(&key.namespace) && !self.get(key).is_some_and(is_waiting)
+        self.scope.has_namespace(&key.namespace) && !self.get(key).is_some_and(is_waiting)
     }
 }

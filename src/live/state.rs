@@ -16,7 +16,7 @@ type Index<By> = BTreeMap<By, BTreeSet<Key>>;
 #[derive(Clone, Debug, Default)]
 pub struct Live {
     pub catalog: Arc<Catalog>,
-    pub remit: Arc<super::Remit>,
+    pub scope: Arc<super::Scope>,
     /// The kinds of which every object is known. Of any other kind, a missing object may well exist.
     pub listed: BTreeSet<Kind>,
     /// By Cluster, for those that have been asked.
@@ -113,8 +113,8 @@ impl Live {
 
     /// The same server, as if it held only these of its objects.
     pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
-        let (catalog, remit, listed) = (self.catalog.clone(), self.remit.clone(), self.listed.clone());
-        let mut part = Self { catalog, remit, listed, schemas: self.schemas.clone(), ..Self::default() };
+        let (catalog, scope, listed) = (self.catalog.clone(), self.scope.clone(), self.listed.clone());
+        let mut part = Self { catalog, scope, listed, schemas: self.schemas.clone(), ..Self::default() };
         for (key, object) in keys.into_iter().filter_map(|key| self.objects.get_key_value(key)) {
             part.insert(object.clone());
             let versions =

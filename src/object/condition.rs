@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Json, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,
@@ -17,7 +17,7 @@ pub enum Truth {
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
     pub r#type: String,
-    pub status: Truth,
+    pub status: ConditionStatus,
     #[serde(default)]
     pub reason: String,
     #[serde(default)]
@@ -35,9 +35,10 @@ impl Object {
 }
 
 /// What [`Object::truth`] keeps, since pools count their machines' conditions again and again.
-pub(super) fn truths(object: &Object) -> Box<[(String, Truth)]> {
+pub(super) fn condition_statuses(object: &Object) -> Box<[(String, ConditionStatus)]> {
     let all = object.items("/status/conditions").iter();
-    all.filter_map(|it| Some((it.text("/type")?.to_owned(), it.typed("/status").unwrap_or(Truth::Unknown)))).collect()
+    all.filter_map(|it| Some((it.text("/type")?.to_owned(), it.typed("/status").unwrap_or(ConditionStatus::Unknown))))
+        .collect()
 }
 
 /// The next list of conditions for an object. Those of other controllers stay, and so do unchanged times.
@@ -54,7 +55,7 @@ impl Conditions {
     }
 
     /// Returns the time since which the condition has had this status.
-    pub fn set(&mut self, name: &str, status: Truth, reason: &str, message: &str) -> Timestamp {
+    pub fn set(&mut self, name: &str, status: ConditionStatus, reason: &str, message: &str) -> Timestamp {
         let position = self.list.iter().position(|condition| condition.r#type == name);
         let unchanged = position.map(|index| &self.list[index]).filter(|condition| condition.status == status);
         let since = unchanged.map_or(self.now, |condition| condition.last_transition_time);
@@ -76,16 +77,16 @@ impl Conditions {
     /// True with the reason `word`, or false with the reason `Not<word>` and the message.
     pub fn require(&mut self, name: &str, word: &str, unmet: Option<&str>) -> Timestamp {
         match unmet {
-            None => self.set(name, Truth::True, word, ""),
-            Some(message) => self.set(name, Truth::False, &format!("Not{word}"), message),
+            None => self.set(name, ConditionStatus::True, word, ""),
+            Some(message) => self.set(name, ConditionStatus::False, &format!("Not{word}"), message),
         }
     }
 
     /// For conditions that are false at rest, such as `Deleting`.
     pub fn activity(&mut self, name: &str, message: Option<&str>) {
         match message {
-            Some(message) => self.set(name, Truth::True, name, message),
-            None => self.set(name, Truth::False, &format!("Not{name}"), ""),
+            Some(message) => self.set(name, ConditionStatus::True, name, message),
+            None => self.set(name, ConditionStatus::False, &format!("Not{name}"), ""),
         };
     }
 
@@ -106,7 +107,7 @@ impl Conditions {
 pub fn is_midway(stored: &Object, next: &[Condition]) -> bool {
     let mut headlines =
         next.iter().filter(|condition| ["RollingOut", "Available"].contains(&condition.r#type.as_str()));
-    stored.truth("RollingOut") == Truth::True
+    stored.condition_status("RollingOut") == ConditionStatus::True
         && !stored.is_unobserved()
-        && headlines.all(|condition| condition.status == stored.truth(&condition.r#type))
+        && headlines.all(|condition| condition.status == stored.condition_status(&condition.r#type))
 }

@@ -8,10 +8,10 @@ use super::{Json, Object};
 /// The field managers of the tools that applied an object before Remuda did.
 const PREDECESSORS: &[&str] = &["kubectl", "kustomize-controller", "helm", "argocd", "before-first-apply"];
 
-/// The holders of one field, or of anything in it.
+/// The owners of one field, or of anything in it.
 #[derive(Clone)]
-pub struct Holders<'a> {
-    holders: Vec<Holder<'a>>,
+pub struct FieldOwners<'a> {
+    owners: Vec<FieldOwner<'a>>,
     /// The steps that lead here in a `fieldsV1` tree.
     pub path: Vec<String>,
     /// False for an object with no `managedFields` at all.
@@ -19,7 +19,7 @@ pub struct Holders<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Holder<'a> {
+struct FieldOwner<'a> {
     manager: &'a str,
     is_us: bool,
     fields: &'a Value,
@@ -27,7 +27,7 @@ struct Holder<'a> {
     is_inherited: bool,
 }
 
-impl Holder<'_> {
+impl FieldOwner<'_> {
     fn is_whole(&self) -> bool {
         self.fields.as_object().is_none_or(serde_json::Map::is_empty)
     }
@@ -45,16 +45,16 @@ pub fn is_our_entry(entry: &Value, manager: &str) -> bool {
     entry["manager"] == manager && entry["operation"] == "Apply"
 }
 
-impl<'a> Holders<'a> {
+impl<'a> FieldOwners<'a> {
     pub fn of(entries: &'a [Value], manager: &str) -> Self {
-        let holders = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| Holder {
+        let owners = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| FieldOwner {
             manager: entry["manager"].as_str().unwrap_or_default(),
             is_us: is_our_entry(entry, manager),
             fields: &entry["fieldsV1"],
             is_inherited: false,
         });
-        let holders = holders.filter(|holder| !holder.is_whole()).collect();
-        Self { holders, path: Vec::new(), is_tracked: !entries.is_empty() }
+        let owners = owners.filter(|owner| !owner.is_whole()).collect();
+        Self { owners, path: Vec::new(), is_tracked: !entries.is_empty() }
     }
 
     pub fn field(&self, name: &str) -> Self {
@@ -65,29 +65,29 @@ impl<'a> Holders<'a> {
         self.step(self.steps().find(|step| names_item(step, item)).map(String::as_str))
     }
 
-    /// Follows `pointer` from `value`, which is what these holders hold.
+    /// Follows `pointer` from `value`, which is what these owners hold.
     pub fn at(&self, value: &Value, pointer: &str) -> Self {
-        let (mut holders, mut value) = (self.clone(), value);
+        let (mut owners, mut value) = (self.clone(), value);
         for step in steps(pointer) {
-            (holders, value) = match (value, step.parse::<usize>()) {
-                (Value::Array(_), Ok(index)) => (holders.item(&value[index]), &value[index]),
-                _ => (holders.field(&step), &value[&step]),
+            (owners, value) = match (value, step.parse::<usize>()) {
+                (Value::Array(_), Ok(index)) => (owners.item(&value[index]), &value[index]),
+                _ => (owners.field(&step), &value[&step]),
             };
         }
-        holders
+        owners
     }
 
     fn steps(&self) -> impl Iterator<Item = &'a String> {
-        self.holders.iter().flat_map(|holder| holder.fields.entries("").map(|(step, _)| step))
+        self.owners.iter().flat_map(|owner| owner.fields.entries("").map(|(step, _)| step))
     }
 
     fn step(&self, step: Option<&str>) -> Self {
-        let holders = self.holders.iter().filter_map(|holder| match holder.is_whole() {
-            true => Some(Holder { is_inherited: true, ..*holder }),
-            false => Some(Holder { fields: holder.fields.get(step?)?, ..*holder }),
+        let owners = self.owners.iter().filter_map(|owner| match owner.is_whole() {
+            true => Some(FieldOwner { is_inherited: true, ..*owner }),
+            false => Some(FieldOwner { fields: owner.fields.get(step?)?, ..*owner }),
         });
         let path = self.path.iter().cloned().chain(step.map(str::to_owned)).collect();
-        Self { holders: holders.collect(), path, is_tracked: self.is_tracked }
+        Self { owners: owners.collect(), path, is_tracked: self.is_tracked }
     }
 
     /// For a list whose items are held one by one, the fields that tell them apart.
@@ -100,26 +100,26 @@ impl<'a> Holders<'a> {
     }
 
     pub fn is_held(&self) -> bool {
-        !self.holders.is_empty()
+        !self.owners.is_empty()
     }
 
     pub fn is_ours(&self) -> bool {
-        self.holders.iter().any(|holder| holder.is_us)
+        self.owners.iter().any(|owner| owner.is_us)
     }
 
     /// Whether we applied this very field, and not merely something around it.
     pub fn is_ours_by_name(&self) -> bool {
-        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited)
+        self.owners.iter().any(|owner| owner.is_us && !owner.is_inherited)
     }
 
     /// Whether we applied this very field as one value.
     pub fn is_ours_whole(&self) -> bool {
-        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited && holder.is_whole())
+        self.owners.iter().any(|owner| owner.is_us && !owner.is_inherited && owner.is_whole())
     }
 
     /// Whether it is held, and by nobody in parts.
     pub fn is_held_whole(&self) -> bool {
-        self.is_held() && self.holders.iter().all(Holder::is_whole)
+        self.is_held() && self.owners.iter().all(FieldOwner::is_whole)
     }
 
     pub fn is_item(&self) -> bool {
@@ -128,15 +128,14 @@ impl<'a> Holders<'a> {
 
     /// Whether we applied it as an item of a list or an entry of a map, and not as a field that its type declares.
     pub fn is_entry(&self) -> bool {
-        self.holders.iter().any(|holder| holder.is_us && !holder.is_inherited && holder.fields.get(".").is_some())
+        self.owners.iter().any(|owner| owner.is_us && !owner.is_inherited && owner.fields.get(".").is_some())
     }
 
     /// Whether a controller holds the thing itself, and not only something in it.
     pub fn is_kept_by_controller(&self) -> bool {
-        let holds_itself = |holder: &&Holder| holder.is_whole() || holder.fields.get(".").is_some();
-        let mut others =
-            self.holders.iter().filter(|holder| !holder.is_us && !holder.is_inherited).filter(holds_itself);
-        others.any(|holder| !is_predecessor(holder.manager))
+        let holds_itself = |owner: &&FieldOwner| owner.is_whole() || owner.fields.get(".").is_some();
+        let mut others = self.owners.iter().filter(|owner| !owner.is_us && !owner.is_inherited).filter(holds_itself);
+        others.any(|owner| !is_predecessor(owner.manager))
     }
 
     pub fn is_shared(&self) -> bool {
@@ -150,20 +149,20 @@ impl<'a> Holders<'a> {
 
     /// Whether a person, or a tool that applies what people write, holds it.
     pub fn is_authored(&self) -> bool {
-        self.holders.iter().any(|holder| is_predecessor(holder.manager))
+        self.owners.iter().any(|owner| is_predecessor(owner.manager))
     }
 
     pub fn is_by_hand(&self) -> bool {
-        !self.is_ours_by_name() && self.holders.iter().any(|holder| is_kubectl(holder.manager))
+        !self.is_ours_by_name() && self.owners.iter().any(|owner| is_kubectl(owner.manager))
     }
 
     /// Those who hold it, or a list around it.
     pub fn writers(&self) -> impl Iterator<Item = &'a str> {
-        self.holders.iter().filter(|holder| !holder.is_us).map(|holder| holder.manager)
+        self.owners.iter().filter(|owner| !owner.is_us).map(|owner| owner.manager)
     }
 
     pub fn others(&self) -> impl Iterator<Item = &'a str> {
-        self.holders.iter().filter(|holder| !holder.is_us && !holder.is_inherited).map(|holder| holder.manager)
+        self.owners.iter().filter(|owner| !owner.is_us && !owner.is_inherited).map(|owner| owner.manager)
     }
 }
 
@@ -206,7 +205,7 @@ fn names_item(step: &str, item: &Value) -> bool {
 }
 
 /// `managedFields` such that an apply which omits the fields at `paths` removes them. `None` if they are so already.
-pub fn seize(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
+pub fn take_ownership(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
     let mut entries = entries(object);
     let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
     for path in paths {

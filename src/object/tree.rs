@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::condition::Truth;
+use super::condition::ConditionStatus;
 use super::json::child;
 use super::key::split_api_version;
 use super::reference::Reference;
@@ -29,7 +29,7 @@ struct Shared {
     #[serde(skip)]
     references: OnceLock<Box<[Reference]>>,
     #[serde(skip)]
-    truths: OnceLock<Box<[(String, Truth)]>>,
+    condition_statuses: OnceLock<Box<[(String, ConditionStatus)]>>,
 }
 
 impl Clone for Shared {
@@ -72,8 +72,8 @@ impl Deref for Object {
 
 impl DerefMut for Object {
     fn deref_mut(&mut self) -> &mut Value {
-        let Shared { tree, key, references, truths } = Arc::make_mut(&mut self.0);
-        (*key, *references, *truths) = Default::default();
+        let Shared { tree, key, references, condition_statuses } = Arc::make_mut(&mut self.0);
+        (*key, *references, *condition_statuses) = Default::default();
         tree
     }
 }
@@ -140,9 +140,12 @@ impl Object {
     }
 
     /// An absent condition is unknown.
-    pub fn truth(&self, name: &str) -> Truth {
-        let truths = self.0.truths.get_or_init(|| condition::truths(self));
-        truths.iter().find(|(other, _)| other == name).map_or(Truth::Unknown, |(_, truth)| *truth)
+    pub fn condition_status(&self, name: &str) -> ConditionStatus {
+        let condition_statuses = self.0.condition_statuses.get_or_init(|| condition::condition_statuses(self));
+        condition_statuses
+            .iter()
+            .find(|(other, _)| other == name)
+            .map_or(ConditionStatus::Unknown, |(_, condition_status)| *condition_status)
     }
 
     fn meta(&self, field: &str) -> &str {
@@ -265,7 +268,10 @@ mod tests {
             object["metadata"]["name"] = name.into();
             object.put("/spec/secretName", name);
             object.put("/status/conditions", json!([{"type": name, "status": "True"}]));
-            assert_eq!((object.truth(name), object.truth("a")), (Truth::True, Truth::Unknown));
+            assert_eq!(
+                (object.condition_status(name), object.condition_status("a")),
+                (ConditionStatus::True, ConditionStatus::Unknown)
+            );
             assert_eq!((object.name(), &*object.references()[0].target.name), (name, name));
             assert!(copy.is_none_or(|copy| (copy.key(), copy.references().to_vec()) == before));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{Change, FieldChange, Plan, Wait};
+use super::{Change, FieldChange, Plan, SyncWait};
 use crate::desired::{Desired, Wording};
 use crate::object::json::{child, leaves, steps};
 use crate::object::{Json, Key, Kind, Object, kinds};
@@ -89,9 +89,9 @@ impl Plan {
         self.conceal_messages(secrets);
         let (text, key) =
             (|text: &mut String| *text = conceal(text, secrets), |key: &mut Key| conceal_key(key, secrets));
-        let changes = self.changes.iter_mut().chain(&mut self.deferred).chain(self.prior.changes_mut());
+        let changes = self.changes.iter_mut().chain(&mut self.deferred).chain(self.baseline.changes_mut());
         changes.for_each(|change| change.conceal(secrets));
-        self.prior.rekey(key);
+        self.baseline.rekey(key);
         for pool in &mut self.pools {
             key(&mut pool.key);
             pool.notes.iter_mut().chain([&mut pool.cluster]).for_each(text);
@@ -100,11 +100,11 @@ impl Plan {
         }
         for waiting in &mut self.waiting {
             key(&mut waiting.key);
-            if let Wait::UsedBy(other)
-            | Wait::Teardown(other)
-            | Wait::Successor(other)
-            | Wait::Occupied(other)
-            | Wait::Foreign(other) = &mut waiting.reason
+            if let SyncWait::UsedBy(other)
+            | SyncWait::Teardown(other)
+            | SyncWait::Successor(other)
+            | SyncWait::Occupied(other)
+            | SyncWait::Foreign(other) = &mut waiting.reason
             {
                 key(other);
             }

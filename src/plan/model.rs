@@ -18,7 +18,7 @@ use crate::text::problem::Place;
 pub struct Plan {
     /// In the order of their stages.
     pub changes: Vec<Change>,
-    pub pools: Vec<Outlook>,
+    pub pools: Vec<PoolForecast>,
     pub held: Vec<Hold>,
     pub waiting: Vec<Waiting>,
     pub warnings: Vec<Problem>,
@@ -40,7 +40,7 @@ pub struct Plan {
     pub events: Vec<Object>,
     /// When the plan becomes another one, although nothing has changed.
     pub wake_at: Option<jiff::Timestamp>,
-    pub prior: super::forecast::baseline::Prior,
+    pub baseline: super::forecast::baseline::Baseline,
     pub(super) membership: Membership,
 }
 
@@ -104,7 +104,7 @@ pub enum Certainty {
 
 /// What becomes of one pool's machines.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outlook {
+pub struct PoolForecast {
     pub key: Key,
     pub cluster: String,
     pub certainty: Certainty,
@@ -140,7 +140,7 @@ pub struct Trigger {
     pub place: Option<Place>,
 }
 
-impl Outlook {
+impl PoolForecast {
     pub(super) fn new(key: &Key, cluster: &str) -> Self {
         Self {
             key: key.clone(),
@@ -211,13 +211,13 @@ impl Guard {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
     pub key: Key,
-    pub reason: Wait,
+    pub reason: SyncWait,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Wait {
+pub enum SyncWait {
     Reconciler,
-    Rollout(rollout::Wait),
+    Rollout(rollout::RolloutWait),
     Provisioning,
     Upgrade,
     Deletion,
@@ -232,10 +232,10 @@ pub enum Wait {
     Unseen(String),
 }
 
-impl Wait {
+impl SyncWait {
     /// Whether it ends without anyone's help. What waits on another object leaves the answer to that one.
     pub fn is_progress(&self) -> bool {
-        use rollout::Wait::{Outdated, Paused};
+        use rollout::RolloutWait::{Outdated, Paused};
         !self.is_postponed_deletion() && !matches!(self, Self::Rollout(Outdated(_) | Paused))
     }
 
@@ -252,7 +252,7 @@ impl Wait {
     }
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for SyncWait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Reconciler => write!(out, "waiting for its reconciler to act"),
@@ -271,7 +271,7 @@ impl fmt::Display for Wait {
 
 impl Plan {
     /// Adds errors, and takes out what they hold back: their clusters whole, and every deletion.
-    pub fn refuse(&mut self, errors: Vec<Problem>) {
+    pub fn add_errors_and_withhold(&mut self, errors: Vec<Problem>) {
         self.errors.extend(errors);
         for problems in [&mut self.errors, &mut self.warnings] {
             problems.sort();

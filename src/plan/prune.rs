@@ -7,7 +7,7 @@ use super::diff::foreign_fields::{autoscaler_range, consumer};
 use super::forecast::progress;
 use super::guards::sharing;
 use super::revision::Revision;
-use super::{Action, Cause, Change, Guard, Hold, Plan, Record, Scene, Targets, Wait, Waiting};
+use super::{Action, Cause, Change, Guard, Hold, Plan, PlanInput, Record, SyncWait, Targets, Waiting};
 use crate::desired::Desired;
 use crate::fleet::Dialect;
 use crate::live::{Tenancy, is_furniture};
@@ -15,12 +15,12 @@ use crate::object::reference::references;
 use crate::object::{Json, Key, Object, Write, exemption, kinds, names};
 use crate::text::Problem;
 
-pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut Plan) {
-    let Scene { desired, live, agent, .. } = scene;
+pub fn prune(input: PlanInput, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut Plan) {
+    let PlanInput { desired, live, agent, .. } = input;
     let dropped: Vec<(&Key, &Object)> = live
         .all()
         .filter(|(key, object)| agent.owns(object) && !targets.contains_key(key) && !spared.contains(key))
-        .filter(|(key, _)| live.remit.objection(key).is_none())
+        .filter(|(key, _)| live.scope.violation(key).is_none())
         .filter(|(_, object)| !is_exempt(desired, object))
         .map(|(key, object)| (key, &**object))
         .collect();
@@ -40,12 +40,12 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
         key.kind == kinds::CLUSTER && agent.owns(object) && !targets.contains_key(key)
     };
     let leaving: Vec<&Key> = live.all().filter(is_leaving).map(|(key, _)| key).collect();
-    let users = users(scene, targets);
+    let users = users(input, targets);
     // Remuda's own reconciler leaves what another Cluster is built on. Upstream's does not look.
-    let is_beside = scene.record.dialect == Some(Dialect::Upstream);
+    let is_beside = input.record.dialect == Some(Dialect::Upstream);
     for (key, object) in dropped {
         if object.is_terminating() {
-            plan.waiting.push(Waiting { key: key.clone(), reason: Wait::Deletion });
+            plan.waiting.push(Waiting { key: key.clone(), reason: SyncWait::Deletion });
         } else if key.kind == kinds::CLUSTER && !desired.config.allows_delete(key) {
             let message = format!(
                 "{key} is no longer in Git, and stays with all its machines; \
@@ -65,8 +65,8 @@ pub fn prune(scene: Scene, targets: &Targets, spared: &BTreeSet<Key>, plan: &mut
             plan.warnings
                 .push(Problem::about(key, "it is no longer in Git, and Remuda never deletes it; do that by hand"));
         } else if is_frozen {
-        } else if let Some(reason) = postponement(scene, targets, plan, (key, object), &leaving, &users) {
-            if matches!(reason, Wait::Foreign(_) | Wait::Unseen(_)) {
+        } else if let Some(reason) = postponement(input, targets, plan, (key, object), &leaving, &users) {
+            if matches!(reason, SyncWait::Foreign(_) | SyncWait::Unseen(_)) {
                 plan.warnings.push(Problem::about(key, format!("it is no longer in Git, and is {reason}")));
                 plan.vacating.insert(key.name.clone());
             }
@@ -100,15 +100,15 @@ fn is_system(namespace: &str) -> bool {
 }
 
 /// One user for each object that has any, live or about to be.
-fn users(scene: Scene, targets: &Targets) -> BTreeMap<Key, Key> {
+fn users(input: PlanInput, targets: &Targets) -> BTreeMap<Key, Key> {
     let mut users = BTreeMap::new();
-    let live = scene.live.all().map(|(_, object)| &**object);
+    let live = input.live.all().map(|(_, object)| &**object);
     // Offline there are no sets to keep an old revision, so the pool's own past stands in for them.
     let live =
-        live.filter(|object| !scene.is_offline || object.kind().is_pool() || targets.contains_key(&object.key()));
+        live.filter(|object| !input.is_offline || object.kind().is_pool() || targets.contains_key(&object.key()));
     for object in live.chain(targets.values().map(|target| &target.object)) {
         let key = object.key();
-        let used = references(object).iter().map(|reference| scene.live.catalog.scoped(reference.target.clone()));
+        let used = references(object).iter().map(|reference| input.live.catalog.scoped(reference.target.clone()));
         for target in used.filter(|target| *target != key && target.kind != kinds::CLUSTER) {
             // A pool tells a reader more than one of its machines does.
             if key.kind.is_pool() || !users.contains_key(&target) {
@@ -120,13 +120,13 @@ fn users(scene: Scene, targets: &Targets) -> BTreeMap<Key, Key> {
 }
 
 fn postponement(
-    scene: Scene,
+    input: PlanInput,
     targets: &Targets,
     plan: &Plan,
     (key, object): (&Key, &Object),
     leaving: &[&Key],
     users: &BTreeMap<Key, Key>,
-) -> Option<Wait> {
+) -> Option<SyncWait> {
     if key.kind == kinds::CLUSTER {
         return None;
     }
@@ -137,56 +137,56 @@ fn postponement(
         false => clusters.contains(**cluster),
     };
     if let Some(cluster) = leaving.iter().find(may_need) {
-        return Some(Wait::Teardown((*cluster).clone()));
+        return Some(SyncWait::Teardown((*cluster).clone()));
     }
     if let Some(machine) = object.annotation(names::CLAIMED_BY) {
-        return Some(Wait::UsedBy(kinds::SSH_MACHINE.key(&key.namespace, machine)));
+        return Some(SyncWait::UsedBy(kinds::SSH_MACHINE.key(&key.namespace, machine)));
     }
     if let Some(machine) = consumer(object) {
-        return Some(Wait::UsedBy(machine));
+        return Some(SyncWait::UsedBy(machine));
     }
     // An object without a namespace may name a Secret alone, and its provider knows where to look.
     if let Some(user) = users.get(key).or_else(|| users.get(&key.kind.key("", &key.name))) {
-        return Some(Wait::UsedBy(user.clone()));
+        return Some(SyncWait::UsedBy(user.clone()));
     }
     if key.kind == kinds::NAMESPACE {
-        return occupancy(scene, targets, &key.name);
+        return occupancy(input, targets, &key.name);
     }
     if key.kind.is_worker_pool() || key.kind == kinds::MACHINE_POOL {
-        return successor(scene, targets, object).map(Wait::Successor);
+        return successor(input, targets, object).map(SyncWait::Successor);
     }
     // A reconciler that has not yet seen the new reference may still make a set from the old one.
     let declared = key.renamed(&Revision::of(object)?.template);
-    let is_late = |user: &&Key| user.kind.is_pool() && scene.live.get(user).is_some_and(|live| live.is_unobserved());
+    let is_late = |user: &&Key| user.kind.is_pool() && input.live.get(user).is_some_and(|live| live.is_unobserved());
     let uses_it =
-        |user: &&Key| references(&scene.desired.manifests[*user].object).iter().any(|other| other.target == declared);
-    scene.desired.manifests.keys().filter(is_late).find(uses_it).cloned().map(Wait::UsedBy)
+        |user: &&Key| references(&input.desired.manifests[*user].object).iter().any(|other| other.target == declared);
+    input.desired.manifests.keys().filter(is_late).find(uses_it).cloned().map(SyncWait::UsedBy)
 }
 
-fn occupancy(scene: Scene, targets: &Targets, namespace: &str) -> Option<Wait> {
-    let mut known = scene.live.all().map(|(key, _)| key).chain(targets.keys());
+fn occupancy(input: PlanInput, targets: &Targets, namespace: &str) -> Option<SyncWait> {
+    let mut known = input.live.all().map(|(key, _)| key).chain(targets.keys());
     if let Some(occupant) = known.find(|key| key.namespace == namespace && !is_furniture(key)) {
-        return Some(Wait::Occupied(occupant.clone()));
+        return Some(SyncWait::Occupied(occupant.clone()));
     }
-    match scene.live.tenancies.get(namespace) {
+    match input.live.tenancies.get(namespace) {
         Some(Tenancy::Vacant) => None,
-        Some(Tenancy::Occupied(occupant)) => Some(Wait::Foreign(occupant.clone())),
-        Some(Tenancy::Unknown(cause)) => Some(Wait::Unseen(cause.clone())),
-        None if scene.is_offline => None,
-        None => Some(Wait::Unseen("it has not been looked through".to_owned())),
+        Some(Tenancy::Occupied(occupant)) => Some(SyncWait::Foreign(occupant.clone())),
+        Some(Tenancy::Unknown(cause)) => Some(SyncWait::Unseen(cause.clone())),
+        None if input.is_offline => None,
+        None => Some(SyncWait::Unseen("it has not been looked through".to_owned())),
     }
 }
 
 /// A pool may go because another comes or grows, and the workloads need somewhere to go.
-fn successor(scene: Scene, targets: &Targets, pool: &Object) -> Option<Key> {
+fn successor(input: PlanInput, targets: &Targets, pool: &Object) -> Option<Key> {
     let born = |pool: &Object| pool.time("/metadata/creationTimestamp");
     let size = |pool: &Object| pool.count("/spec/replicas").unwrap_or(1);
     let is_sibling = |other: &Object| {
         other.kind().is_pool() && !other.kind().is_control_plane() && other.cluster() == pool.cluster()
     };
     let has_machines =
-        scene.is_offline || !scene.live.machines(&pool.key()).is_empty() || pool.count("/status/replicas") > Some(0);
-    let is_coming = |wanted: &&Object| match scene.live.get(&wanted.key()) {
+        input.is_offline || !input.live.machines(&pool.key()).is_empty() || pool.count("/status/replicas") > Some(0);
+    let is_coming = |wanted: &&Object| match input.live.get(&wanted.key()) {
         None => true,
         // A rename that is reverted while the old pool drains.
         Some(live) if live.is_terminating() => true,
@@ -196,14 +196,14 @@ fn successor(scene: Scene, targets: &Targets, pool: &Object) -> Option<Key> {
         {
             true
         }
-        Some(_) if scene.is_offline => false,
+        Some(_) if input.is_offline => false,
         Some(live) if live.is(&kinds::MACHINE_POOL) => {
             live.count("/status/readyReplicas").unwrap_or_default() < size(live)
         }
         Some(live) => {
-            let machines = scene.live.machines(&live.key());
+            let machines = input.live.machines(&live.key());
             let joined = machines.iter().filter(|machine| !machine["status"]["nodeRef"].is_null()).count() as u32;
-            (born(live) >= born(pool) || joined < size(live)) && progress::is_short(scene.live, live)
+            (born(live) >= born(pool) || joined < size(live)) && progress::is_short(input.live, live)
         }
     };
     targets

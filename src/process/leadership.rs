@@ -6,15 +6,15 @@
 use std::sync::{PoisonError, RwLock};
 use std::time::Instant;
 
-pub const OVER: &str = "this agent is no longer the leader";
+pub const NOT_LEADER: &str = "this agent is no longer the leader";
 
 /// `None` where there is no election.
 static END: RwLock<Option<Instant>> = RwLock::new(None);
 
-pub fn last_until(end: Instant) {
+pub fn lead_until(end: Instant) {
     *END.write().unwrap_or_else(PoisonError::into_inner) = Some(end);
 }
 
-pub fn holds() -> bool {
+pub fn is_leader() -> bool {
     END.read().unwrap_or_else(PoisonError::into_inner).is_none_or(|end| Instant::now() < end)
 }

@@ -101,7 +101,7 @@ async fn run(cache: Cache, mut nudges: UnboundedReceiver<Arc<Object>>, controlle
         }
         while let Some(key) = queue.start() {
             let (is_ours, may) =
-                cache.read(|live| (live.remit.has_namespace(&key.namespace), live.may_reconcile(&key)));
+                cache.read(|live| (live.scope.has_namespace(&key.namespace), live.may_reconcile(&key)));
             work.push(async move {
                 (if may { controller.reconcile(&key).await } else { Ok(is_ours.then_some(RESUME_CHECK)) }, key)
             });

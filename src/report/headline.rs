@@ -1,13 +1,14 @@
 //! A plan's totals. Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
 
-use crate::plan::{Action, Certainty, Change, Outlook, Plan};
+use crate::plan::{Action, Certainty, Change, Plan, PoolForecast};
 use crate::text::plural::counted;
 
 pub fn lines(plan: &Plan) -> Vec<String> {
     let part = |is_prior: bool| {
-        let pools: Vec<&Outlook> = plan.pools.iter().filter(|pool| plan.prior.has_pool(pool) == is_prior).collect();
+        let pools: Vec<&PoolForecast> =
+            plan.pools.iter().filter(|pool| plan.baseline.has_pool(pool) == is_prior).collect();
         let changes: Vec<&Change> =
-            plan.eventual_changes().filter(|change| plan.prior.has(change) == is_prior).collect();
+            plan.eventual_changes().filter(|change| plan.baseline.has(change) == is_prior).collect();
         (!pools.is_empty() || !changes.is_empty()).then(|| (machines(&pools), objects(&changes)))
     };
     let mut lines = Vec::new();
@@ -27,8 +28,8 @@ pub fn lines(plan: &Plan) -> Vec<String> {
     if lines.is_empty() { vec!["No changes.".to_owned()] } else { lines }
 }
 
-fn machines(pools: &[&Outlook]) -> String {
-    let sum = |count: fn(&Outlook) -> u32| pools.iter().map(|pool| count(pool) as usize).sum::<usize>();
+fn machines(pools: &[&PoolForecast]) -> String {
+    let sum = |count: fn(&PoolForecast) -> u32| pools.iter().map(|pool| count(pool) as usize).sum::<usize>();
     let with = |certainty: Certainty| pools.iter().filter(|pool| pool.certainty == certainty).count();
     let mut parts = tally([
         (sum(|pool| pool.remove), "removed"),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Commits;
 use crate::object::Key;
 use crate::object::json::dotted;
-use crate::plan::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Outlook, Plan, Removal};
+use crate::plan::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Plan, PoolForecast, Removal};
 use crate::text::Problem;
 use crate::text::problem::Place;
 
@@ -137,7 +137,11 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
         commit: commits.head.as_deref(),
         base: commits.base.as_deref(),
         objects: now.chain(later).map(|(change, deferred)| object(plan, change, deferred)).collect(),
-        pools: plan.pools.iter().map(|outlook| pool(outlook, plan.prior.has_pool(outlook))).collect(),
+        pools: plan
+            .pools
+            .iter()
+            .map(|pool_forecast| pool(pool_forecast, plan.baseline.has_pool(pool_forecast)))
+            .collect(),
         held: plan.held.iter().map(held).collect(),
         waiting: plan
             .waiting
@@ -178,16 +182,16 @@ fn object<'a>(plan: &Plan, change: &'a Change, deferred: bool) -> ObjectChange<'
                 path: dotted(&it.pointer),
                 from: &it.from,
                 to: &it.to,
-                prior: plan.prior.has_field(change, it),
+                prior: plan.baseline.has_field(change, it),
             })
             .collect(),
         position: position(change.place.as_ref()),
-        prior: plan.prior.has(change),
+        prior: plan.baseline.has(change),
         deferred,
     }
 }
 
-fn pool(pool: &Outlook, prior: bool) -> Pool<'_> {
+fn pool(pool: &PoolForecast, prior: bool) -> Pool<'_> {
     let causes = pool.causes.iter();
     Pool {
         subject: subject(&pool.key),

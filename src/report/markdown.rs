@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Commits, clipped, headline, objects, pools};
-use crate::plan::{Outlook, Plan};
+use crate::plan::{Plan, PoolForecast};
 use crate::text::printable;
 
 const MAX_CHARTS: usize = 3;
@@ -80,7 +80,7 @@ fn remarks(lines: impl Iterator<Item = String>, without: Without) -> Vec<String>
 }
 
 fn machines(plan: &Plan, is_prior: bool, without: Without) -> Vec<String> {
-    let is_risky = |pool: &Outlook| pool.remove > 0 || pool.certainty == crate::plan::Certainty::Unknown;
+    let is_risky = |pool: &PoolForecast| pool.remove > 0 || pool.certainty == crate::plan::Certainty::Unknown;
     let mut groups = pools::groups(plan, is_prior);
     groups.retain(|group| without < Without::HarmlessPools || is_risky(group.0[0]));
     if without < Without::PoolNames {
@@ -98,7 +98,7 @@ fn machines(plan: &Plan, is_prior: bool, without: Without) -> Vec<String> {
     clipped(lines, if without == Without::PoolNames { usize::MAX } else { MAX_REMARKS })
 }
 
-fn chart(pool: &Outlook) -> String {
+fn chart(pool: &PoolForecast) -> String {
     // Each point stands for a stretch of the rollout, and shows its extremes.
     let stretches = || pool.course.chunks(pool.course.len().div_ceil(MAX_POINTS));
     let totals: Vec<u32> = stretches().filter_map(|part| part.iter().map(|(total, _)| *total).max()).collect();

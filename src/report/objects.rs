@@ -37,9 +37,9 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
         plan.changes.iter().filter(|it| it.action == Action::Rotate).map(|it| it.key.name.as_str()).collect();
     let entries = plan.eventual_changes().filter(|change| change.action != Action::Delete).filter_map(|change| {
         let is_here =
-            |field: &&FieldChange| (plan.prior.has(change) || plan.prior.has_field(change, field)) == is_prior;
+            |field: &&FieldChange| (plan.baseline.has(change) || plan.baseline.has_field(change, field)) == is_prior;
         let shown: Vec<&FieldChange> = change.fields.iter().filter(is_here).collect();
-        (plan.prior.has(change) == is_prior || !shown.is_empty()).then_some((change, shown))
+        (plan.baseline.has(change) == is_prior || !shown.is_empty()).then_some((change, shown))
     });
     // Names of revisions, and whatever holds a cluster's name, differ where the change does not.
     let general = |(change, shown): &(&Change, Vec<&FieldChange>)| -> Vec<String> {

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::grouped;
-use crate::plan::{Certainty, Outlook, Plan};
+use crate::plan::{Certainty, Plan, PoolForecast};
 use crate::text::plural::counted;
 
-pub struct Group<'a>(pub Vec<&'a Outlook>);
+pub struct Group<'a>(pub Vec<&'a PoolForecast>);
 
 /// The groups that lose the most come first.
 pub fn groups(plan: &Plan, is_prior: bool) -> Vec<Group<'_>> {
-    let pools = plan.pools.iter().filter(|pool| plan.prior.has_pool(pool) == is_prior);
-    let likeness = |pool: &&Outlook| {
+    let pools = plan.pools.iter().filter(|pool| plan.baseline.has_pool(pool) == is_prior);
+    let likeness = |pool: &&PoolForecast| {
         let causes: Vec<(String, String)> = pool.causes.iter().map(|it| (it.kind.clone(), it.field.clone())).collect();
         (pool.key.kind.clone(), pool.certainty as u8, pool.remove > 0, pool.create > 0, causes, pool.notes.clone())
     };
@@ -53,8 +53,8 @@ impl Group<'_> {
     }
 }
 
-fn counts(pool: &Outlook) -> Vec<String> {
-    let Outlook { create, remove, min_available, max_total, .. } = pool;
+fn counts(pool: &PoolForecast) -> Vec<String> {
+    let PoolForecast { create, remove, min_available, max_total, .. } = pool;
     let bound = if pool.certainty == Certainty::AtMost { "at most " } else { "" };
     let mut lines = match pool.certainty {
         Certainty::Unknown => vec!["the effect on machines is unknown".to_owned()],
@@ -68,7 +68,7 @@ fn counts(pool: &Outlook) -> Vec<String> {
     lines
 }
 
-fn reasons(pool: &Outlook, lead: &str) -> Vec<String> {
+fn reasons(pool: &PoolForecast, lead: &str) -> Vec<String> {
     let causes = pool.causes.iter().map(|cause| {
         let place = cause.place.as_ref().map_or_else(String::new, |place| format!("  [{lead}{place}]"));
         format!("because of {} in its {}{place}", cause.field, cause.kind)
@@ -76,7 +76,7 @@ fn reasons(pool: &Outlook, lead: &str) -> Vec<String> {
     causes.chain(pool.notes.iter().cloned()).collect()
 }
 
-fn drain(pool: &Outlook) -> Vec<String> {
+fn drain(pool: &PoolForecast) -> Vec<String> {
     let Some(drain) = pool.drain.as_ref().filter(|drain| drain.pods > 0) else { return Vec::new() };
     let blocks =
         drain.blocking_budgets.iter().map(|budget| format!("the disruption budget {budget} would block the drain"));

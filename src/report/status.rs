@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::api::contract;
 use crate::api::types::git_sync::GitSyncStatus;
 use crate::live::Live;
-use crate::object::condition::{Condition, Truth};
+use crate::object::condition::{Condition, ConditionStatus};
 use crate::object::{Json, Object, kinds, reference};
 
 #[derive(Serialize)]
@@ -65,19 +65,20 @@ struct Summary {
 /// The one reason why an object is not at rest.
 pub fn reason(object: &Object) -> Option<String> {
     let troubles = [
-        ("Paused", Truth::True),
-        ("Deleting", Truth::True),
-        ("RollingOut", Truth::True),
-        ("ScalingUp", Truth::True),
-        ("ScalingDown", Truth::True),
-        ("Available", Truth::False),
+        ("Paused", ConditionStatus::True),
+        ("Deleting", ConditionStatus::True),
+        ("RollingOut", ConditionStatus::True),
+        ("ScalingUp", ConditionStatus::True),
+        ("ScalingDown", ConditionStatus::True),
+        ("Available", ConditionStatus::False),
     ];
     let trouble = troubles
         .into_iter()
         .find_map(|(name, status)| object.condition(name).filter(|condition| condition.status == status));
     let silence = object["status"].is_null().then(|| "no reconciler has reported on it yet".to_owned());
     // Upstream leaves a Machine's `Available` without a message, and explains in `Ready`.
-    let unready = object.condition("Ready").filter(|ready| ready.status != Truth::True).map(|ready| ready.message);
+    let unready =
+        object.condition("Ready").filter(|ready| ready.status != ConditionStatus::True).map(|ready| ready.message);
     let explain = |trouble: Condition| {
         [trouble.message].into_iter().chain(unready).find(|message| !message.is_empty()).unwrap_or(trouble.reason)
     };
@@ -92,7 +93,7 @@ impl Summary {
             name: object.name().to_owned(),
             phase: object.text("/status/phase").map(str::to_owned),
             version: versions.into_iter().find_map(|at| object.text(at)).map(str::to_owned),
-            available: object.truth("Available") == Truth::True,
+            available: object.condition_status("Available") == ConditionStatus::True,
             reason: reason(object),
         }
     }
@@ -109,7 +110,7 @@ fn machines(objects: impl IntoIterator<Item = Arc<Object>>) -> Vec<Machine> {
     let machine = |object: Arc<Object>| Machine {
         summary: Summary::of(&object),
         node: object.text("/status/nodeRef/name").map(str::to_owned),
-        outdated: object.truth("UpToDate") == Truth::False,
+        outdated: object.condition_status("UpToDate") == ConditionStatus::False,
     };
     objects.into_iter().map(machine).collect()
 }

@@ -19,7 +19,7 @@ use self::intent::Intent;
 pub use self::intent::new_identity;
 use self::pace::Pace;
 use self::status::Outcome;
-use self::step::{Facts, Step, Wait, step};
+use self::step::{Facts, InstanceStep, InstanceWait, step};
 use self::subject::Subject;
 use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
 use super::{Port, Settings};
@@ -67,7 +67,7 @@ struct Memory {
     /// This process's attempts that may be on record, each with the time from which an absent instance proves that it made none.
     attempts: BTreeMap<Timestamp, Timestamp>,
     /// The latest outcome, for which state of the object, and until when it stands.
-    standing: Option<(Arc<Outcome>, Stamp, Timestamp)>,
+    sync_status: Option<(Arc<Outcome>, Stamp, Timestamp)>,
     pace: Pace,
 }
 
@@ -112,7 +112,7 @@ impl Controller for Driver {
         let mut spec = resource["spec"].clone();
         spec.cut("/providerID");
         let stamp = (resource.uid().to_owned(), spec, resource.is_terminating(), subject.boot.is_ok());
-        let (outcome, until) = match memory.standing.take() {
+        let (outcome, until) = match memory.sync_status.take() {
             // Our own writes bring us here too, and must not become calls.
             Some((outcome, seen, until)) if seen == stamp && Timestamp::now() < until => (outcome, until),
             before => {
@@ -129,7 +129,7 @@ impl Controller for Driver {
                 (Arc::new(outcome), Timestamp::now() + pause)
             }
         };
-        memory.standing = Some((outcome.clone(), stamp, until));
+        memory.sync_status = Some((outcome.clone(), stamp, until));
         self.memories().insert(key.clone(), memory);
         let gives_up = self.gives_up(&subject, &outcome);
         let decide = |live: &Live, now: Timestamp| {
@@ -137,7 +137,7 @@ impl Controller for Driver {
                 return Decision::default();
             };
             let mut decision = match &*outcome {
-                Ok((_, Step::Release)) => Decision {
+                Ok((_, InstanceStep::Release)) => Decision {
                     writes: Vec::from_iter(edit::release(current, names::ACTUATOR_FINALIZER)),
                     ..Decision::default()
                 },
@@ -173,7 +173,7 @@ impl Driver {
             Err(lack) => return Ok(Err(Failure::retry(lack))),
         };
         if let (Err(obstacle), None, false) = (&subject.boot, &subject.intent, subject.resource.is_terminating()) {
-            return Ok(Ok((Instance::default(), Step::Wait(Wait::Obstacle(obstacle.clone())))));
+            return Ok(Ok((Instance::default(), InstanceStep::Wait(InstanceWait::Obstacle(obstacle.clone())))));
         }
         if request.identity.is_empty() {
             request.identity = match subject.cluster.as_deref().filter(|_| self.port.role == Role::Machine) {
@@ -212,7 +212,7 @@ impl Driver {
                 .collect(),
         };
         let operation = match step(&facts) {
-            Step::Call(operation) => operation,
+            InstanceStep::Call(operation) => operation,
             other => return Ok(Ok((instance, other))),
         };
         let (identity, name, parameters) =
@@ -246,7 +246,7 @@ impl Driver {
         };
         Ok(after.map(|(instance, is_absence_sure)| {
             let next = match step(&Facts { instance: &instance, is_absence_sure, changed: [].into(), ..facts }) {
-                Step::Call(_) => Step::Wait(Wait::Disposal),
+                InstanceStep::Call(_) => InstanceStep::Wait(InstanceWait::Disposal),
                 other => other,
             };
             (instance, next)
@@ -290,8 +290,12 @@ impl Driver {
     fn gives_up(&self, subject: &Subject, outcome: &Outcome) -> bool {
         let is_stuck = matches!(
             outcome,
-            Ok((_, Step::Wait(Wait::Starting | Wait::Down(State::Failed | State::Stopped) | Wait::Gone)))
-                | Err(Failure { is_the_instances: true, .. })
+            Ok((
+                _,
+                InstanceStep::Wait(
+                    InstanceWait::Starting | InstanceWait::Down(State::Failed | State::Stopped) | InstanceWait::Gone
+                )
+            )) | Err(Failure { is_the_instances: true, .. })
         );
         let machine = subject
             .machine

@@ -62,7 +62,7 @@ pub async fn watch_for(cache: Cache, kind: Kind, port: Port, grace: Option<Durat
 fn scopes(live: &Live, kind: &Kind) -> (Vec<(Request, Policy)>, Policy) {
     let (mut scopes, mut unasked) = (BTreeMap::new(), Policy::Delete);
     let templates = live.of_kind(&Kind::new(&kind.group, &format!("{}Template", kind.name)));
-    for template in templates.filter(|template| live.remit.has_namespace(template.namespace())) {
+    for template in templates.filter(|template| live.scope.has_namespace(template.namespace())) {
         let spec = &template["spec"]["template"]["spec"];
         let policy = spec.typed::<Disposal>("/disposal").map_or(Policy::Retain, |disposal| disposal.policy);
         match subject::request(spec, template.namespace(), live) {

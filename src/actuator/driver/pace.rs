@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::status::Outcome;
-use super::step::{Step, Wait};
+use super::step::{InstanceStep, InstanceWait};
 use crate::actuator::protocol::{Failure, FailureKind};
 
 /// Instances cannot be watched.
@@ -25,9 +25,11 @@ impl Pace {
             pause.mul_f64(1.0 + fastrand::f64() / 5.0)
         };
         match outcome {
-            Ok((_, Step::Wait(Wait::Obstacle(_)))) => growing(500, 1.5, 5),
-            Ok((_, Step::Wait(Wait::Starting | Wait::Listing | Wait::Disposal))) => growing(150, 1.3, 10),
-            Ok((_, Step::Wait(_))) => growing(1000, 1.5, 60),
+            Ok((_, InstanceStep::Wait(InstanceWait::Obstacle(_)))) => growing(500, 1.5, 5),
+            Ok((_, InstanceStep::Wait(InstanceWait::Starting | InstanceWait::Listing | InstanceWait::Disposal))) => {
+                growing(150, 1.3, 10)
+            }
+            Ok((_, InstanceStep::Wait(_))) => growing(1000, 1.5, 60),
             Ok(_) => {
                 *self = Self::default();
                 RECHECK.mul_f64(0.5 + fastrand::f64())
@@ -52,11 +54,14 @@ mod tests {
     #[test]
     fn failures_back_off_by_their_own_count_until_the_instance_is_ready() {
         let mut pace = Pace::default();
-        let mut failure_after = |step: fn() -> Step| {
+        let mut failure_after = |step: fn() -> InstanceStep| {
             (0..20).for_each(|_| _ = pace.pause(&Ok((Instance::default(), step()))));
             pace.pause(&Err(Failure::retry("a"))).as_millis() / 250
         };
-        let starting = || Step::Wait(Wait::Starting);
-        assert_eq!([failure_after(starting), failure_after(starting), failure_after(|| Step::Ready)], [1, 2, 1]);
+        let starting = || InstanceStep::Wait(InstanceWait::Starting);
+        assert_eq!(
+            [failure_after(starting), failure_after(starting), failure_after(|| InstanceStep::Ready)],
+            [1, 2, 1]
+        );
     }
 }

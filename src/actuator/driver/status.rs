@@ -3,18 +3,18 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::step::{Step, Wait};
+use super::step::{InstanceStep, InstanceWait};
 use crate::actuator::protocol::{Failure, FailureKind, Instance, State};
 use crate::api::contract;
 use crate::api::types::cluster::FailureDomain;
 use crate::api::types::machine::Address;
 use crate::api::types::provider::{InfrastructureStatus, Provisioned};
-use crate::object::condition::{Conditions, Truth};
+use crate::object::condition::{ConditionStatus, Conditions};
 use crate::object::json::is_zero;
 use crate::object::{Json, Object, edit};
 use crate::reconcile::Decision;
 
-pub type Outcome = Result<(Instance, Step), Failure>;
+pub type Outcome = Result<(Instance, InstanceStep), Failure>;
 
 /// The spec comes first, because Cluster API reads it once the status says provisioned.
 pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, now: Timestamp) -> Decision {
@@ -25,11 +25,11 @@ pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, no
         return Decision::write(write);
     }
     let mut conditions = Conditions::of(resource, now);
-    let was_ready = resource.truth("Ready") == Truth::True;
+    let was_ready = resource.condition_status("Ready") == ConditionStatus::True;
     let detail = instance.and_then(|it| it.message.as_ref()).map_or_else(String::new, |message| format!(": {message}"));
     let (is_running, trouble) = match outcome {
-        Ok((_, Step::Wait(wait @ Wait::Fixed(_)))) => (true, Some(("CannotUpdate", wait.to_string()))),
-        Ok((_, Step::Wait(wait))) => {
+        Ok((_, InstanceStep::Wait(wait @ InstanceWait::Fixed(_)))) => (true, Some(("CannotUpdate", wait.to_string()))),
+        Ok((_, InstanceStep::Wait(wait))) => {
             conditions.require("Ready", "Ready", Some(&format!("{wait}{detail}")));
             (false, None)
         }
@@ -43,7 +43,7 @@ pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, no
             };
             // A provider that cannot be asked says nothing of a machine that runs.
             if !was_ready || resource.is_terminating() {
-                conditions.set("Ready", Truth::False, reason, &failure.message);
+                conditions.set("Ready", ConditionStatus::False, reason, &failure.message);
             }
             (false, Some((reason, failure.message.clone())))
         }
@@ -52,7 +52,7 @@ pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, no
         conditions.require("Ready", "Ready", None);
     }
     match &trouble {
-        Some((reason, message)) => drop(conditions.set("ActuatorHealthy", Truth::False, reason, message)),
+        Some((reason, message)) => drop(conditions.set("ActuatorHealthy", ConditionStatus::False, reason, message)),
         None => conditions.remove("ActuatorHealthy"),
     }
     let named =

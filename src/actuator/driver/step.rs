@@ -20,16 +20,16 @@ pub struct Facts<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Step {
+pub enum InstanceStep {
     Call(Operation),
     /// The object may go.
     Release,
-    Wait(Wait),
+    Wait(InstanceWait),
     Ready,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Wait {
+pub enum InstanceWait {
     Obstacle(String),
     Listing,
     Starting,
@@ -41,7 +41,7 @@ pub enum Wait {
     Fixed(Vec<String>),
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for InstanceWait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Obstacle(obstacle) => write!(out, "{obstacle}"),
@@ -58,36 +58,38 @@ impl fmt::Display for Wait {
     }
 }
 
-pub fn step(facts: &Facts) -> Step {
+pub fn step(facts: &Facts) -> InstanceStep {
     let Facts { instance, abilities, .. } = facts;
     let state = instance.state;
     if state == State::Absent && !facts.is_absence_sure {
-        return Step::Wait(Wait::Listing);
+        return InstanceStep::Wait(InstanceWait::Listing);
     }
     if let Some(policy) = facts.disposal {
         return match (policy, state) {
-            (_, State::Absent) => Step::Release,
-            (_, State::Deleting) => Step::Wait(Wait::Disposal),
+            (_, State::Absent) => InstanceStep::Release,
+            (_, State::Deleting) => InstanceStep::Wait(InstanceWait::Disposal),
             // Never another disposal in its place: Delete cannot be taken back.
-            _ if !abilities.disposals.contains(&policy) => Step::Wait(Wait::Unsupported(policy)),
-            (Policy::Delete, _) => Step::Call(Operation::Delete),
-            (Policy::Stop, State::Stopped | State::Failed) | (Policy::Retain, _) if instance.released => Step::Release,
-            (Policy::Stop, _) => Step::Call(Operation::Stop),
-            (Policy::Retain, _) => Step::Call(Operation::Retain),
+            _ if !abilities.disposals.contains(&policy) => InstanceStep::Wait(InstanceWait::Unsupported(policy)),
+            (Policy::Delete, _) => InstanceStep::Call(Operation::Delete),
+            (Policy::Stop, State::Stopped | State::Failed) | (Policy::Retain, _) if instance.released => {
+                InstanceStep::Release
+            }
+            (Policy::Stop, _) => InstanceStep::Call(Operation::Stop),
+            (Policy::Retain, _) => InstanceStep::Call(Operation::Retain),
         };
     }
     let (live, fixed): (Vec<String>, Vec<String>) =
         facts.changed.iter().cloned().partition(|name| abilities.in_place.contains(name));
     match (state, facts.obstacle) {
-        _ if instance.released => Step::Wait(Wait::Gone),
-        (State::Absent, _) if facts.has_existed => Step::Wait(Wait::Gone),
-        (State::Absent, Some(obstacle)) => Step::Wait(Wait::Obstacle(obstacle.to_owned())),
-        (State::Absent, None) => Step::Call(Operation::Create),
-        (State::Starting, _) => Step::Wait(Wait::Starting),
-        (State::Running, _) if !fixed.is_empty() => Step::Wait(Wait::Fixed(fixed)),
-        (State::Running, _) if !live.is_empty() => Step::Call(Operation::Update),
-        (State::Running, _) => Step::Ready,
-        (State::Stopped | State::Failed | State::Deleting, _) => Step::Wait(Wait::Down(state)),
+        _ if instance.released => InstanceStep::Wait(InstanceWait::Gone),
+        (State::Absent, _) if facts.has_existed => InstanceStep::Wait(InstanceWait::Gone),
+        (State::Absent, Some(obstacle)) => InstanceStep::Wait(InstanceWait::Obstacle(obstacle.to_owned())),
+        (State::Absent, None) => InstanceStep::Call(Operation::Create),
+        (State::Starting, _) => InstanceStep::Wait(InstanceWait::Starting),
+        (State::Running, _) if !fixed.is_empty() => InstanceStep::Wait(InstanceWait::Fixed(fixed)),
+        (State::Running, _) if !live.is_empty() => InstanceStep::Call(Operation::Update),
+        (State::Running, _) => InstanceStep::Ready,
+        (State::Stopped | State::Failed | State::Deleting, _) => InstanceStep::Wait(InstanceWait::Down(state)),
     }
 }
 
@@ -126,20 +128,20 @@ mod tests {
                 };
                 let step = step(&facts);
                 let is_allowed = match step {
-                    Step::Call(Operation::Create) => {
+                    InstanceStep::Call(Operation::Create) => {
                         state == State::Absent && bit(2) && !bit(1) && !bit(3) && disposal.is_none()
                     }
-                    Step::Call(Operation::Update) => state == State::Running && bit(4) && !bit(5) && !bit(0),
-                    Step::Call(operation) => format!("{disposal:?}") == format!("Some({operation:?})"),
-                    Step::Release => {
+                    InstanceStep::Call(Operation::Update) => state == State::Running && bit(4) && !bit(5) && !bit(0),
+                    InstanceStep::Call(operation) => format!("{disposal:?}") == format!("Some({operation:?})"),
+                    InstanceStep::Release => {
                         disposal.is_some()
                             && (state == State::Absent && bit(2) || bit(0) && disposal != Some(Policy::Delete))
                     }
-                    Step::Ready => state == State::Running && !bit(0),
-                    Step::Wait(_) => true,
+                    InstanceStep::Ready => state == State::Running && !bit(0),
+                    InstanceStep::Wait(_) => true,
                 };
                 assert!(is_allowed, "{step:?} for {state:?}, {disposal:?}, {bits:06b}");
-                calls.extend(matches!(step, Step::Call(_)).then(|| format!("{step:?}")));
+                calls.extend(matches!(step, InstanceStep::Call(_)).then(|| format!("{step:?}")));
             }
         }
         assert_eq!(calls.len(), 5);

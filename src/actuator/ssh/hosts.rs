@@ -286,7 +286,7 @@ impl ClusterActuator for Hosts {
             Ok(Report { phase: Phase::ResetDone, .. }) => return Ok(()),
             Ok(_) if is_overdue => Some("its reset did not end in time".to_owned()),
             Ok(_) => return Ok(()),
-            Err(error) if is_overdue && crate::process::leadership::holds() => {
+            Err(error) if is_overdue && crate::process::leadership::is_leader() => {
                 Some(format!("it could not be reset: {error:#}"))
             }
             Err(error) => return Err(Failure { retry_after_seconds: Some(5), ..error.into() }),

@@ -42,7 +42,7 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
         .userauth_pubkey_memory(user, None, &key, None)
         .ok()
         .with_context(|| format!("{user} cannot log in with the key in the Secret {}", host.key_secret_name))?;
-    ensure!(crate::process::leadership::holds(), crate::process::leadership::OVER);
+    ensure!(crate::process::leadership::is_leader(), crate::process::leadership::NOT_LEADER);
     let mut channel = session.channel_session()?;
     channel.exec(if user == "root" { "sh -s" } else { "sudo -n sh -s" })?;
     // If sudo refuses, nothing reads this, and its complaint says more than the broken pipe.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::pool::{Selector, Share};
-use crate::object::condition::{Condition, Truth};
+use crate::object::condition::{Condition, ConditionStatus};
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -34,7 +34,7 @@ pub struct Checks {
 #[serde(rename_all = "camelCase")]
 pub struct UnhealthyCondition {
     pub r#type: String,
-    pub status: Truth,
+    pub status: ConditionStatus,
     pub timeout_seconds: u32,
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Family;
-use super::sight::View;
+use super::observation::WorkloadState;
 use crate::api::contract;
 use crate::client::Server;
 use crate::fleet::control_plane::quorum::{Departure, Peer, Roster, Silences};
@@ -61,7 +61,7 @@ fn kubelet_access() -> Object {
     binding
 }
 
-pub fn due(family: &Family, view: &View, silences: &Silences) -> Option<Chore> {
+pub fn due(family: &Family, view: &WorkloadState, silences: &Silences) -> Option<Chore> {
     let membership = view.roster.as_ref().ok().and_then(|roster| membership(family, roster, silences));
     let is_up = contract::is_initialized(family.stored);
     membership.or_else(|| [settings, proxy, dns].into_iter().filter(|_| is_up).find_map(|chore| chore(family, view)))
@@ -94,7 +94,7 @@ fn membership(family: &Family, roster: &Roster, silences: &Silences) -> Option<C
 }
 
 /// Only a control-plane machine that is about to join reads them, so a cluster at rest keeps what it has.
-fn settings(family: &Family, view: &View) -> Option<Chore> {
+fn settings(family: &Family, view: &WorkloadState) -> Option<Chore> {
     const DIGEST: &str = "remuda.dev/settings";
     let wanted = settings::of_cluster(
         &family.wanted["spec"]["kubeadmConfigSpec"],
@@ -111,7 +111,7 @@ fn settings(family: &Family, view: &View) -> Option<Chore> {
 }
 
 /// It may be no newer than any API server.
-fn proxy(family: &Family, view: &View) -> Option<Chore> {
+fn proxy(family: &Family, view: &WorkloadState) -> Option<Chore> {
     let (set, version) = (view.proxy.as_ref()?, family.wanted.text("/spec/version")?);
     let is_due = family.stored.annotation(names::SKIP_KUBE_PROXY).is_none()
         && family.machines.iter().all(|it| it["spec"]["version"] == version);
@@ -127,7 +127,7 @@ fn proxy(family: &Family, view: &View) -> Option<Chore> {
 }
 
 /// After the machines, so that a rollout and a restart of the cluster's DNS do not coincide.
-fn dns(family: &Family, view: &View) -> Option<Chore> {
+fn dns(family: &Family, view: &WorkloadState) -> Option<Chore> {
     let (deployment, version) = (view.dns.as_ref()?, family.wanted.text("/spec/version")?);
     let is_due = family.stored.annotation(names::SKIP_COREDNS).is_none()
         && family.machines.iter().all(|it| it["spec"]["version"] == version);

@@ -4,30 +4,30 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::sight::Sight;
+use super::observation::Observation;
 use super::{Family, chores};
 use crate::api::contract;
 use crate::controllers::inherit::inherit;
 use crate::controllers::pool::is_condemned;
-use crate::fleet::control_plane::{COMPONENTS, Plane, Step, staleness};
+use crate::fleet::control_plane::{COMPONENTS, Plane, PlaneStep, staleness};
 use crate::fleet::{Dialect, control_plane};
 use crate::object::digest::digest;
 use crate::object::json::child;
 use crate::object::{Json, Object, Write, edit, kinds, names, reference};
 use crate::reconcile::{Decision, Probe};
 
-pub enum Wait {
+pub enum ReconcileWait {
     Groundwork(String),
     FirstMachine,
     Unreachable(String),
     Chore(String),
     Stranger(String),
     Quorum(String),
-    Members(control_plane::Wait),
+    Members(control_plane::PlaneWait),
     Acting,
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for ReconcileWait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Groundwork(text) | Self::Chore(text) => write!(out, "{text}"),
@@ -60,7 +60,7 @@ pub fn keep_in_step(family: &Family, decision: &mut Decision) {
     }
 }
 
-pub fn step(family: &Family, sight: &Sight, decision: &mut Decision) -> Option<Wait> {
+pub fn step(family: &Family, observation: &Observation, decision: &mut Decision) -> Option<ReconcileWait> {
     let plane = model(family);
     // `kubeadm init` has failed there, whether or not the server runs. There is no etcd to look after.
     if let [first] = &family.machines[..]
@@ -75,16 +75,16 @@ pub fn step(family: &Family, sight: &Sight, decision: &mut Decision) -> Option<W
     }
     if !family.has_ever_run() {
         let refusal = family.machines.is_empty().then(|| create(family, plane.next_domain(), decision)).flatten();
-        return refusal.or(Some(Wait::FirstMachine));
+        return refusal.or(Some(ReconcileWait::FirstMachine));
     }
-    let view = match sight {
-        Sight::Unreachable(cause) => return Some(Wait::Unreachable(cause.clone())),
-        Sight::Seen(view) => view,
+    let view = match observation {
+        Observation::Unreachable(cause) => return Some(ReconcileWait::Unreachable(cause.clone())),
+        Observation::Seen(view) => view,
     };
     let roster = match (&view.roster, &view.chore) {
-        (_, Some(chore)) => return Some(Wait::Chore(chore.clone())),
-        _ if !contract::is_initialized(family.stored) => return Some(Wait::FirstMachine),
-        (Err(cause), _) => return Some(Wait::Unreachable(cause.clone())),
+        (_, Some(chore)) => return Some(ReconcileWait::Chore(chore.clone())),
+        _ if !contract::is_initialized(family.stored) => return Some(ReconcileWait::FirstMachine),
+        (Err(cause), _) => return Some(ReconcileWait::Unreachable(cause.clone())),
         (Ok(roster), _) => roster,
     };
     let machines: Vec<&Object> = family.machines.iter().map(|machine| &**machine).collect();
@@ -93,31 +93,32 @@ pub fn step(family: &Family, sight: &Sight, decision: &mut Decision) -> Option<W
     decision.writes.extend(done.into_iter().filter_map(unhook));
     // Someone has deleted every machine. The last member stays until another has the data.
     if machines.len() == 1 && members.len() == 1 {
-        return create(family, plane.next_domain(), decision).or(Some(Wait::Quorum(members[0].name().to_owned())));
+        return create(family, plane.next_domain(), decision)
+            .or(Some(ReconcileWait::Quorum(members[0].name().to_owned())));
     }
     if let Some(member) = members.first() {
-        return Some(Wait::Quorum(member.name().to_owned()));
+        return Some(ReconcileWait::Quorum(member.name().to_owned()));
     }
     // Nothing is removed unless its replacement can be made.
     let lack =
         reference::target(&family.wanted, staleness::TEMPLATE).and_then(|it| decision.find(family.live, &it).lack());
     if let Some(lack) = lack {
-        return Some(Wait::Groundwork(lack));
+        return Some(ReconcileWait::Groundwork(lack));
     }
     if let Some(machine) = roster.remediation(&machines, plane.replicas, is_condemned) {
         let cause = machine.condition("HealthCheckSucceeded").map(|condition| condition.message).unwrap_or_default();
         return remove(family, machine, "Remediated", &cause, decision);
     }
     match (control_plane::step(&plane), chores::strangers(family, roster).next()) {
-        (Step::Wait(wait), _) => Some(Wait::Members(wait)),
-        (_, Some(stranger)) => Some(Wait::Stranger(stranger.name.clone())),
-        (Step::Create(domain), _) => create(family, domain, decision).or(Some(Wait::Acting)),
-        (Step::Remove(victim), _) => {
+        (PlaneStep::Wait(wait), _) => Some(ReconcileWait::Members(wait)),
+        (_, Some(stranger)) => Some(ReconcileWait::Stranger(stranger.name.clone())),
+        (PlaneStep::Create(domain), _) => create(family, domain, decision).or(Some(ReconcileWait::Acting)),
+        (PlaneStep::Remove(victim), _) => {
             remove(family, machines[victim.index], "SuccessfulDelete", &victim.reason.to_string(), decision)
         }
-        (Step::Done, _) => {
+        (PlaneStep::Done, _) => {
             let unsound = plane.members.iter().find(|member| !member.is_sound);
-            unsound.map(|member| Wait::Members(control_plane::Wait::Unsound(member.machine.name.clone())))
+            unsound.map(|member| ReconcileWait::Members(control_plane::PlaneWait::Unsound(member.machine.name.clone())))
         }
     }
 }
@@ -126,7 +127,13 @@ fn confirm(family: &Family, decision: &mut Decision) {
     decision.probes.extend([Probe::Object(family.stored.key()), Probe::Members(kinds::MACHINE, family.cluster.key())]);
 }
 
-fn remove(family: &Family, machine: &Object, reason: &str, cause: &str, decision: &mut Decision) -> Option<Wait> {
+fn remove(
+    family: &Family,
+    machine: &Object,
+    reason: &str,
+    cause: &str,
+    decision: &mut Decision,
+) -> Option<ReconcileWait> {
     confirm(family, decision);
     decision.delete(machine);
     decision.event(
@@ -136,16 +143,18 @@ fn remove(family: &Family, machine: &Object, reason: &str, cause: &str, decision
         &format!("Deleted machine {}: {cause}", machine.name()),
         family.now,
     );
-    Some(Wait::Acting)
+    Some(ReconcileWait::Acting)
 }
 
 /// Returns why it cannot.
-fn create(family: &Family, domain: Option<String>, decision: &mut Decision) -> Option<Wait> {
+fn create(family: &Family, domain: Option<String>, decision: &mut Decision) -> Option<ReconcileWait> {
     let Family { stored, wanted, .. } = family;
     let template = reference::target(wanted, staleness::TEMPLATE)?;
     let kind = match (decision.find(family.live, &template).lack(), template.kind.cloned()) {
         (None, Some(kind)) => kind,
-        (lack, _) => return Some(Wait::Groundwork(lack.unwrap_or_else(|| format!("{template} is no template")))),
+        (lack, _) => {
+            return Some(ReconcileWait::Groundwork(lack.unwrap_or_else(|| format!("{template} is no template"))));
+        }
     };
     // The name follows from what was read, so that a create whose answer was lost cannot happen twice.
     let others: Vec<&str> = family.machines.iter().map(|machine| machine.name()).collect();

@@ -2,7 +2,7 @@
 
 mod chores;
 mod machines;
-mod sight;
+mod observation;
 mod status;
 
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 
-use self::sight::Sight;
+use self::observation::Observation;
 use super::workload::Workloads;
 use crate::api::contract;
 use crate::fleet::control_plane::quorum::Silences;
@@ -92,7 +92,7 @@ impl Controller for Planes {
         });
         // A pass that does not get to probe the members starts the count afresh.
         let silences = self.silences.lock().unwrap_or_else(PoisonError::into_inner).remove(key).unwrap_or_default();
-        let sight = match &active {
+        let observation = match &active {
             Some((plane, cluster)) => self.attend(plane, cluster, &silences).await,
             None => {
                 self.clients.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
@@ -100,13 +100,17 @@ impl Controller for Planes {
                 Err(anyhow!(if is_ending { "it is being deleted" } else { "waiting for its Cluster" }))
             }
         };
-        let sight = sight.map_err(|error| format!("{error:#}"));
+        let observation = observation.map_err(|error| format!("{error:#}"));
         let decide = |live: &Live, now: Timestamp| {
             // What was seen is about this spec. A newer one brings another look.
             let is_same = active
                 .as_ref()
                 .is_none_or(|(plane, _)| live.get(key).is_some_and(|it| it.generation() == plane.generation()));
-            if is_same { decide(key, live, sight.as_ref().map_err(String::as_str), now) } else { Decision::default() }
+            if is_same {
+                decide(key, live, observation.as_ref().map_err(String::as_str), now)
+            } else {
+                Decision::default()
+            }
         };
         self.runner.act(key, decide).await
     }
@@ -118,7 +122,7 @@ impl Planes {
     }
 
     /// All that is not a write to the management cluster's pools: credentials, a look, and at most one chore.
-    async fn attend(&self, plane: &Object, cluster: &Object, before: &Silences) -> Result<Sight> {
+    async fn attend(&self, plane: &Object, cluster: &Object, before: &Silences) -> Result<Observation> {
         let (cache, key) = (&self.runner.cache, plane.key());
         anyhow::ensure!(
             cluster.flag("/status/initialization/infrastructureProvisioned"),
@@ -128,12 +132,12 @@ impl Planes {
         credentials::provide(cache, cluster, plane, &plane["spec"]["kubeadmConfigSpec"]).await?;
         let workload = match self.workloads.get(&cluster.key()) {
             Ok(workload) => workload.server,
-            Err(outage) => return Ok(Sight::Unreachable(outage.cause)),
+            Err(outage) => return Ok(Observation::Unreachable(outage.cause)),
         };
         let (etcd, machines) = (self.etcd(&key, &cluster.key())?, cache.read(|live| live.machines(&key)));
-        let mut view = match sight::look(&workload, &etcd, &machines).await {
+        let mut view = match observation::look(&workload, &etcd, &machines).await {
             Ok(view) => view,
-            Err(error) => return Ok(Sight::Unreachable(format!("{error:#}"))),
+            Err(error) => return Ok(Observation::Unreachable(format!("{error:#}"))),
         };
         let now = Timestamp::now();
         let silences = view.roster.as_ref().map(|roster| before.after(roster, now)).unwrap_or_default();
@@ -150,7 +154,7 @@ impl Planes {
                     .map_or_else(|error| format!("{chore}: {error:#}"), |()| chore.to_string()),
             );
         }
-        Ok(Sight::Seen(view.into()))
+        Ok(Observation::Seen(view.into()))
     }
 
     fn etcd(&self, plane: &Key, cluster: &Key) -> Result<Etcd> {
@@ -167,7 +171,7 @@ impl Planes {
 }
 
 /// Without a sight, the error says why nothing can be done yet.
-fn decide(key: &Key, live: &Live, sight: Result<&Sight, &str>, now: Timestamp) -> Decision {
+fn decide(key: &Key, live: &Live, observation: Result<&Observation, &str>, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
     let Some(stored) = live.get(key) else { return decision };
     let family = Family::of(key, live, now);
@@ -183,24 +187,24 @@ fn decide(key: &Key, live: &Live, sight: Result<&Sight, &str>, now: Timestamp) -
     }
     let Some(family) = family else { return decision };
     machines::keep_in_step(&family, &mut decision);
-    if let Ok(sight) = sight {
+    if let Ok(observation) = observation {
         decision.writes.extend(
             family
                 .machines
                 .iter()
-                .filter_map(|machine| status::of_machine(&family, machine, sight))
+                .filter_map(|machine| status::of_machine(&family, machine, observation))
                 .filter(|_| decision.writes.is_empty())
                 .collect::<Vec<_>>(),
         );
     }
     // The step reads the conditions that those writes set.
     if decision.writes.is_empty() {
-        let wait = sight.map_or_else(
-            |lack| Some(machines::Wait::Groundwork(lack.to_owned())),
-            |sight| machines::step(&family, sight, &mut decision),
+        let wait = observation.map_or_else(
+            |lack| Some(machines::ReconcileWait::Groundwork(lack.to_owned())),
+            |observation| machines::step(&family, observation, &mut decision),
         );
         decision.wake_in(if wait.is_some() { WHILE_BUSY } else { AT_REST });
-        status::report(&family, sight.ok(), wait, &mut decision);
+        status::report(&family, observation.ok(), wait, &mut decision);
     }
     decision
 }

@@ -4,14 +4,14 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use super::Family;
-use super::machines::Wait;
-use super::sight::{Sight, View};
+use super::machines::ReconcileWait;
+use super::observation::{Observation, WorkloadState};
 use crate::api::types::kubeadm::PlaneStatus;
 use crate::api::types::provider::Initialized;
 use crate::api::{contract, version};
 use crate::controllers::pool;
 use crate::fleet::control_plane::{COMPONENTS, staleness};
-use crate::object::condition::{Conditions, Truth};
+use crate::object::condition::{ConditionStatus, Conditions};
 use crate::object::{Json, Object, Write, edit, names};
 use crate::reconcile::Decision;
 use crate::text::plural::machines_are;
@@ -20,12 +20,12 @@ use crate::text::plural::machines_are;
 const PODS: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"];
 
 /// What cannot be seen stays as it was last seen.
-pub fn of_machine(family: &Family, machine: &Object, sight: &Sight) -> Option<Write> {
+pub fn of_machine(family: &Family, machine: &Object, observation: &Observation) -> Option<Write> {
     let mut conditions = Conditions::of(machine, family.now);
     let staleness = staleness::of(machine, &family.wanted, family.live, family.now);
     conditions.require("UpToDate", "UpToDate", staleness.map(|it| it.to_string()).as_deref());
     let node = machine.text("/status/nodeRef/name").filter(|_| !machine.is_terminating());
-    if let Some((view, node)) = sight.view().zip(node) {
+    if let Some((view, node)) = observation.view().zip(node) {
         for (name, pod) in COMPONENTS.iter().zip(PODS.map(|pod| format!("{pod}-{node}"))) {
             conditions.require(
                 name,
@@ -48,7 +48,7 @@ pub fn of_machine(family: &Family, machine: &Object, sight: &Sight) -> Option<Wr
     edit::status(machine, &json!({"conditions": conditions.finish(), "certificatesExpiryDate": given.or(reckoned)}))
 }
 
-fn member_fault(view: &View, machine: &Object) -> Option<String> {
+fn member_fault(view: &WorkloadState, machine: &Object) -> Option<String> {
     match view.roster.as_ref().map(|roster| roster.peer_of(machine)) {
         Err(cause) => Some(cause.clone()),
         Ok(None) => Some("it has no etcd member".to_owned()),
@@ -57,9 +57,15 @@ fn member_fault(view: &View, machine: &Object) -> Option<String> {
     }
 }
 
-pub fn report(family: &Family, sight: Option<&Sight>, wait: Option<Wait>, decision: &mut Decision) {
+pub fn report(
+    family: &Family,
+    observation: Option<&Observation>,
+    wait: Option<ReconcileWait>,
+    decision: &mut Decision,
+) {
     let Family { stored, machines, .. } = family;
-    let (view, counts, wait) = (sight.and_then(Sight::view), pool::counts(machines), wait.map(|wait| wait.to_string()));
+    let (view, counts, wait) =
+        (observation.and_then(Observation::view), pool::counts(machines), wait.map(|wait| wait.to_string()));
     // `kubeadm init` can still fail after it has written its settings, and is then run again on another machine.
     let has_node = machines.iter().any(|machine| !machine["status"]["nodeRef"].is_null());
     let is_initialized =
@@ -67,12 +73,14 @@ pub fn report(family: &Family, sight: Option<&Sight>, wait: Option<Wait>, decisi
     let (replicas, cause) =
         (stored.count("/spec/replicas").unwrap_or(1), wait.as_deref().unwrap_or("it has no member"));
     let has_quorum = view.is_some_and(|view| view.roster.as_ref().is_ok_and(|roster| roster.has_quorum()));
-    let outdated = machines.iter().filter(|machine| machine.truth("UpToDate") == Truth::False).count();
+    let outdated =
+        machines.iter().filter(|machine| machine.condition_status("UpToDate") == ConditionStatus::False).count();
 
     let mut conditions = Conditions::of(stored, family.now);
     conditions.require("Initialized", "Initialized", (!is_initialized).then_some(cause));
     conditions.require("Available", "Available", (!is_initialized || !has_quorum).then_some(cause));
-    let is_whole = has_quorum && machines.iter().all(|machine| machine.truth(COMPONENTS[4]) == Truth::True);
+    let is_whole =
+        has_quorum && machines.iter().all(|machine| machine.condition_status(COMPONENTS[4]) == ConditionStatus::True);
     conditions.require("EtcdClusterHealthy", "Healthy", (!is_whole).then_some(cause));
     conditions.activity(
         "RollingOut",
@@ -96,7 +104,7 @@ pub fn report(family: &Family, sight: Option<&Sight>, wait: Option<Wait>, decisi
     let status = PlaneStatus {
         observed_generation: status
             .observed_generation
-            .filter(|_| sight.is_some())
+            .filter(|_| observation.is_some())
             .or(stored["status"]["observedGeneration"].as_i64()),
         ..status
     };

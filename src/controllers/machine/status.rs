@@ -9,7 +9,7 @@ use crate::api::types::machine::{DeletionProgress, MachineInitialization, Machin
 use crate::controllers::workload::NodeView;
 use crate::fleet::{Dialect, Pool, Set};
 use crate::live::Live;
-use crate::object::condition::{Conditions, Truth};
+use crate::object::condition::{ConditionStatus, Conditions};
 use crate::object::normalize::normalize;
 use crate::object::{Json, Object, edit, kinds, names};
 use crate::reconcile::Decision;
@@ -63,7 +63,7 @@ pub fn report(
         conditions.require("UpToDate", "UpToDate", outdated.as_deref());
     }
     match stage {
-        Some(stage) => drop(conditions.set("Deleting", Truth::True, stage.reason(), &stage.to_string())),
+        Some(stage) => drop(conditions.set("Deleting", ConditionStatus::True, stage.reason(), &stage.to_string())),
         None => conditions.activity("Deleting", None),
     }
     conditions.activity("Paused", None);
@@ -109,25 +109,25 @@ pub fn report(
     };
     // Rollouts, victims and timeouts hang on these. The rest may wait for the next change.
     let is_true = |name: &str| {
-        status.conditions.iter().any(|condition| condition.r#type == name && condition.status == Truth::True)
+        status.conditions.iter().any(|condition| condition.r#type == name && condition.status == ConditionStatus::True)
     };
-    let has_changed = |name: &str| is_true(name) != (machine.truth(name) == Truth::True);
+    let has_changed = |name: &str| is_true(name) != (machine.condition_status(name) == ConditionStatus::True);
     let is_urgent = stage.is_none()
         && ["Available", names::NODE_MARKED, names::NODE_PROTECTED].into_iter().any(has_changed)
         || matches!(stage, Some(Stage::Chore(..) | Stage::Hooks { .. }));
     // A worker that already says it is coming, or going. Control planes steer by the details of theirs.
     decision.is_midway = machine.label(names::CONTROL_PLANE).is_none()
-        && match machine.truth("Deleting") {
-            Truth::True => true,
-            Truth::False => stage.is_none() && node_name.is_none(),
-            Truth::Unknown => false,
+        && match machine.condition_status("Deleting") {
+            ConditionStatus::True => true,
+            ConditionStatus::False => stage.is_none() && node_name.is_none(),
+            ConditionStatus::Unknown => false,
         };
     if is_urgent { &mut decision.writes } else { &mut decision.summaries }.extend(edit::status(machine, &status));
 }
 
 fn judge_node(machine: &Object, view: &NodeView, now: Timestamp, conditions: &mut Conditions, decision: &mut Decision) {
     let has_joined = !machine["status"]["nodeRef"].is_null();
-    let mut both = |status: Truth, reason: &str, message: &str| {
+    let mut both = |status: ConditionStatus, reason: &str, message: &str| {
         for name in ["NodeReady", "NodeHealthy"] {
             conditions.set(name, status, reason, message);
         }
@@ -136,10 +136,14 @@ fn judge_node(machine: &Object, view: &NodeView, now: Timestamp, conditions: &mu
         NodeView::Unreachable(outage) if has_joined && now < outage.since + GRACE => {
             return decision.wake_at(outage.since + GRACE, now);
         }
-        NodeView::Unreachable(outage) => return both(Truth::Unknown, "ConnectionDown", &outage.cause),
-        NodeView::Absent if has_joined => return both(Truth::False, "NodeDeleted", "its Node has been deleted"),
-        NodeView::Absent => return both(Truth::Unknown, "NodeDoesNotExist", "waiting for its Node to join"),
-        NodeView::Ambiguous => return both(Truth::Unknown, "InternalError", &view.lack().unwrap_or_default()),
+        NodeView::Unreachable(outage) => return both(ConditionStatus::Unknown, "ConnectionDown", &outage.cause),
+        NodeView::Absent if has_joined => {
+            return both(ConditionStatus::False, "NodeDeleted", "its Node has been deleted");
+        }
+        NodeView::Absent => return both(ConditionStatus::Unknown, "NodeDoesNotExist", "waiting for its Node to join"),
+        NodeView::Ambiguous => {
+            return both(ConditionStatus::Unknown, "InternalError", &view.lack().unwrap_or_default());
+        }
         NodeView::Present(node) => node,
     };
     let marks = [
@@ -149,37 +153,45 @@ fn judge_node(machine: &Object, view: &NodeView, now: Timestamp, conditions: &mu
     for (name, is_set) in marks {
         if is_set { conditions.activity(name, Some("")) } else { conditions.remove(name) }
     }
-    let truth = |name: &str| {
+    let condition_status = |name: &str| {
         node.items("/status/conditions")
             .iter()
             .find(|condition| condition["type"] == name)
-            .and_then(|found| found.typed::<Truth>("/status").ok())
+            .and_then(|found| found.typed::<ConditionStatus>("/status").ok())
     };
-    let ready = truth("Ready").unwrap_or(Truth::Unknown);
-    let pressure = PRESSURES.into_iter().find(|name| truth(name) == Some(Truth::True));
+    let ready = condition_status("Ready").unwrap_or(ConditionStatus::Unknown);
+    let pressure = PRESSURES.into_iter().find(|name| condition_status(name) == Some(ConditionStatus::True));
     let (reasons, message) = match ready {
-        Truth::True => (["NodeReady", "NodeHealthy"], String::new()),
-        Truth::False => (["NodeNotReady", "NodeNotHealthy"], format!("{} is not ready", node.key())),
-        Truth::Unknown => (["NodeReadyUnknown", "NodeHealthyUnknown"], format!("{} does not report", node.key())),
+        ConditionStatus::True => (["NodeReady", "NodeHealthy"], String::new()),
+        ConditionStatus::False => (["NodeNotReady", "NodeNotHealthy"], format!("{} is not ready", node.key())),
+        ConditionStatus::Unknown => {
+            (["NodeReadyUnknown", "NodeHealthyUnknown"], format!("{} does not report", node.key()))
+        }
     };
     conditions.set("NodeReady", ready, reasons[0], &message);
     match pressure {
-        Some(pressure) => {
-            conditions.set("NodeHealthy", Truth::False, "NodeNotHealthy", &format!("{} has {pressure}", node.key()))
-        }
+        Some(pressure) => conditions.set(
+            "NodeHealthy",
+            ConditionStatus::False,
+            "NodeNotHealthy",
+            &format!("{} has {pressure}", node.key()),
+        ),
         None => conditions.set("NodeHealthy", ready, reasons[1], &message),
     };
 }
 
 /// The first thing that keeps the machine from being ready.
 fn unmet(machine: &Object, conditions: &Conditions) -> Option<String> {
-    let own = ["BootstrapConfigReady", "InfrastructureReady", "NodeHealthy"].map(|name| (name, Truth::True));
+    let own = ["BootstrapConfigReady", "InfrastructureReady", "NodeHealthy"].map(|name| (name, ConditionStatus::True));
     let checked = conditions
         .get("HealthCheckSucceeded")
-        .filter(|check| check.status == Truth::False)
-        .map(|_| ("HealthCheckSucceeded", Truth::True));
+        .filter(|check| check.status == ConditionStatus::False)
+        .map(|_| ("HealthCheckSucceeded", ConditionStatus::True));
     let gates = machine.items("/spec/readinessGates").iter().filter_map(|gate| {
-        Some((gate.text("/conditionType")?, if gate["polarity"] == "Negative" { Truth::False } else { Truth::True }))
+        Some((
+            gate.text("/conditionType")?,
+            if gate["polarity"] == "Negative" { ConditionStatus::False } else { ConditionStatus::True },
+        ))
     });
     own.into_iter().chain(checked).chain(gates).find_map(|(name, wanted)| match conditions.get(name) {
         Some(condition) if condition.status == wanted => None,

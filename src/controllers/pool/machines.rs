@@ -6,7 +6,7 @@ use super::sets::MUTABLE;
 use super::{Branch, Family};
 use crate::api::types::pool::Order;
 use crate::controllers::inherit::inherit;
-use crate::fleet::scale::{self, Step};
+use crate::fleet::scale::{self, ScaleStep};
 use crate::object::digest::digest;
 use crate::object::{Json, Key, Object, Write, edit, kinds, names};
 use crate::reconcile::{Decision, Probe};
@@ -22,7 +22,7 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
         return;
     }
     match scale::step(&family.pool, index, family.now) {
-        Step::Create(count)
+        ScaleStep::Create(count)
             if obstacle.is_none() && (family.is_deployment() || !set.is_switched_on(names::DISABLE_CREATE)) =>
         {
             // The names follow from the set as it was read, so that a create whose answer was lost cannot happen twice.
@@ -33,7 +33,7 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
             let free = keys.filter(|key| family.live.is_unused(key, &set.key())).take(count as usize);
             decision.writes.extend(free.map(|key| Write::Create(new_machine(&key, set, source))));
         }
-        Step::Remove(victims) => {
+        ScaleStep::Remove(victims) => {
             confirm(family, decision);
             for (victim, reason) in victims {
                 let machine = &machines[victim];
@@ -47,7 +47,7 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
                 );
             }
         }
-        Step::Create(_) | Step::Rest => {}
+        ScaleStep::Create(_) | ScaleStep::Rest => {}
     }
 }
 

@@ -185,7 +185,7 @@ impl<'a> Family<'a> {
     }
 
     /// Each part reads what the one before it wrote, so a pass ends at the first that writes.
-    fn advance(&mut self, decision: &mut Decision) -> Option<rollout::Wait> {
+    fn advance(&mut self, decision: &mut Decision) -> Option<rollout::RolloutWait> {
         self.cluster.filter(|cluster| !cluster.is_terminating())?;
         if let Some(after) = self.pool.after {
             decision.wake_at(after, self.now);

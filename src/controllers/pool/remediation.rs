@@ -6,12 +6,14 @@ use super::{Family, machines};
 use crate::api::contract;
 use crate::api::types::pool::Share;
 use crate::fleet::Strategy;
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, names};
 use crate::reconcile::Decision;
 
 pub fn is_condemned(machine: &Object) -> bool {
-    ["HealthCheckSucceeded", "OwnerRemediated"].iter().all(|name| machine.truth(name) == Truth::False)
+    ["HealthCheckSucceeded", "OwnerRemediated"]
+        .iter()
+        .all(|name| machine.condition_status(name) == ConditionStatus::False)
 }
 
 pub fn step(family: &Family, decision: &mut Decision) {

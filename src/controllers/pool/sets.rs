@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Family, machines};
 use crate::api::contract;
 use crate::controllers::inherit::inherit;
-use crate::fleet::rollout::{self, Step, Wait};
+use crate::fleet::rollout::{self, RolloutStep, RolloutWait};
 use crate::live::Live;
 use crate::object::digest::digest;
 use crate::object::json::child;
@@ -15,22 +15,22 @@ use crate::reconcile::{Decision, Probe};
 /// The fields of a machine's spec that change without a rollout.
 pub const MUTABLE: [&str; 3] = ["minReadySeconds", "readinessGates", "deletion"];
 
-pub fn step(family: &Family, decision: &mut Decision) -> Option<Wait> {
+pub fn step(family: &Family, decision: &mut Decision) -> Option<RolloutWait> {
     let (mut sizes, mut wait) = (Vec::new(), None);
     match rollout::step(&family.pool, family.now) {
-        Step::AddSet(replicas) => {
+        RolloutStep::AddSet(replicas) => {
             decision.probes.push(Probe::All(kinds::MACHINE_SET, family.stored.namespace().to_owned()));
             decision.writes.push(Write::Create(new_set(family, replicas)));
             return None;
         }
-        Step::Retire(indexes) => {
+        RolloutStep::Retire(indexes) => {
             decision.probes.push(Probe::All(kinds::MACHINE, family.stored.namespace().to_owned()));
             indexes.into_iter().for_each(|index| decision.delete(&family.branches[index].set));
             return None;
         }
-        Step::Scale(changed) => sizes = changed,
-        Step::Wait(reason) => wait = Some(reason),
-        Step::Done => {}
+        RolloutStep::Scale(changed) => sizes = changed,
+        RolloutStep::Wait(reason) => wait = Some(reason),
+        RolloutStep::Done => {}
     }
     for (index, branch) in family.branches.iter().enumerate() {
         let size = sizes.iter().find(|(changed, _)| *changed == index).map(|(_, size)| *size);

@@ -20,7 +20,7 @@ const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 type News = (Key, Option<Arc<Object>>);
 
 struct World {
-    truth: Live,
+    condition_status: Live,
     cache: Live,
     /// For each kind, the changes that its watch has yet to bring.
     unseen: BTreeMap<Kind, VecDeque<News>>,
@@ -50,14 +50,14 @@ impl World {
             }
             Arc::new(object)
         });
-        self.truth.remove(&key);
-        object.iter().for_each(|object| drop(self.truth.insert(object.clone())));
+        self.condition_status.remove(&key);
+        object.iter().for_each(|object| drop(self.condition_status.insert(object.clone())));
         self.versions.insert(key.clone(), self.clock);
         self.unseen.entry(key.kind.clone()).or_default().push_back((key, object));
     }
 
     fn edit(&mut self, key: &Key, patch: &Value) {
-        let mut object = Object::clone(self.truth.get(key).unwrap());
+        let mut object = Object::clone(self.condition_status.get(key).unwrap());
         overlay(&mut object, patch);
         let is_gone = object.is_terminating() && object.items("/metadata/finalizers").is_empty();
         self.store(key.clone(), (!is_gone).then_some(object));
@@ -75,7 +75,7 @@ impl World {
 
     fn refresh(&mut self, is_meant: impl Fn(&Key) -> bool) {
         for (key, version) in self.versions.clone().into_iter().filter(|(key, _)| is_meant(key)) {
-            self.learn(&key, self.truth.get(&key).cloned(), version);
+            self.learn(&key, self.condition_status.get(&key).cloned(), version);
         }
     }
 
@@ -83,7 +83,7 @@ impl World {
         if let Some((key, object)) = self.unseen.get_mut(kind).and_then(VecDeque::pop_front) {
             let version =
                 object.as_ref().map_or(self.versions[&key], |object| object.resource_version().parse().unwrap());
-            let object = object.or(self.truth.get(&key).cloned());
+            let object = object.or(self.condition_status.get(&key).cloned());
             self.learn(&key, object, version);
         }
     }
@@ -91,7 +91,7 @@ impl World {
     /// Whether the reconciler hears that it worked.
     fn write(&mut self, write: &Write) -> bool {
         let (key, luck) = (write.key(), if self.failures == 0 { 2 } else { self.rng.u32(0..2 * self.failures) });
-        let present = self.truth.get(&key).cloned();
+        let present = self.condition_status.get(&key).cloned();
         let is_taken = match (write, &present) {
             _ if luck == 0 => return false,
             (Write::Create(object), None) => {
@@ -145,7 +145,7 @@ impl World {
     /// A machine joins, or finishes draining.
     fn progress(&mut self) -> bool {
         let is_busy = |machine: &&Arc<Object>| machine.is_terminating() || machine["status"].is_null();
-        let busy: Vec<Arc<Object>> = self.truth.of_kind(&kinds::MACHINE).filter(is_busy).cloned().collect();
+        let busy: Vec<Arc<Object>> = self.condition_status.of_kind(&kinds::MACHINE).filter(is_busy).cloned().collect();
         let Some(machine) = self.rng.choice(busy) else { return false };
         let available = json!({"type": "Available", "status": "True", "lastTransitionTime": NOW});
         let patch = match machine.is_terminating() {
@@ -157,9 +157,9 @@ impl World {
     }
 
     fn model(&self) -> Pool {
-        let sets = self.truth.children(&pool_key(), &kinds::MACHINE_SET);
-        let sets = sets.iter().map(|set| Set::of(set, &self.truth.children(&set.key(), &kinds::MACHINE)));
-        Pool::of(self.truth.get(&pool_key()).unwrap(), sets.collect(), Dialect::Remuda).unwrap()
+        let sets = self.condition_status.children(&pool_key(), &kinds::MACHINE_SET);
+        let sets = sets.iter().map(|set| Set::of(set, &self.condition_status.children(&set.key(), &kinds::MACHINE)));
+        Pool::of(self.condition_status.get(&pool_key()).unwrap(), sets.collect(), Dialect::Remuda).unwrap()
     }
 
     /// Calls `check` with the counts of all and of available machines, after every step.
@@ -184,7 +184,7 @@ impl World {
                 }
                 _ => {}
             }
-            let machines = || self.truth.of_kind(&kinds::MACHINE);
+            let machines = || self.condition_status.of_kind(&kinds::MACHINE);
             let available = machines().filter(|machine| !machine.is_terminating() && !machine["status"].is_null());
             check(machines().count() as u32, available.count() as u32);
         }
@@ -200,8 +200,9 @@ fn world(seed: u64) -> World {
     let reference = json!({"apiGroup": "example.com", "kind": "XTemplate", "name": "t"});
     let machine = json!({"clusterName": "c", "bootstrap": {"dataSecretName": "old"}, "infrastructureRef": reference});
     pool["spec"] = json!({"clusterName": "c", "replicas": rng.u32(1..5), "rollout": {"strategy": strategy}, "template": {"spec": machine}});
-    let (truth, cache, unseen, known, versions, removed) = Default::default();
-    let mut world = World { truth, cache, unseen, known, versions, clock: 0, rng, failures: 0, created: 0, removed };
+    let (condition_status, cache, unseen, known, versions, removed) = Default::default();
+    let mut world =
+        World { condition_status, cache, unseen, known, versions, clock: 0, rng, failures: 0, created: 0, removed };
     let template = Kind::new("example.com", "XTemplate");
     world.cache.listed.insert(template.clone());
     for object in [
@@ -221,7 +222,7 @@ fn world(seed: u64) -> World {
 
 fn history(seed: u64) {
     let mut world = world(seed);
-    let (start, machines) = (world.model(), world.truth.machines(&pool_key()));
+    let (start, machines) = (world.model(), world.condition_status.machines(&pool_key()));
     assert!(start.machines().all(Machine::is_available) && start.total() == start.replicas, "seed {seed}");
     if world.rng.bool() {
         let marked = world.rng.choice(machines).unwrap().key();
@@ -261,14 +262,18 @@ fn every_history_keeps_the_limits_does_what_was_forecast_and_ends_quiet() {
 #[test]
 fn a_machine_that_goes_before_its_set_has_counted_it_is_replaced_under_a_new_name() {
     let mut world = world(1);
-    let mut names: BTreeSet<Key> = world.truth.machines(&pool_key()).iter().map(|machine| machine.key()).collect();
+    let mut names: BTreeSet<Key> =
+        world.condition_status.machines(&pool_key()).iter().map(|machine| machine.key()).collect();
     let size = names.len();
     for round in 1..=3 {
-        let newest =
-            world.truth.machines(&pool_key()).into_iter().max_by_key(|it| it.time("/metadata/creationTimestamp"));
+        let newest = world
+            .condition_status
+            .machines(&pool_key())
+            .into_iter()
+            .max_by_key(|it| it.time("/metadata/creationTimestamp"));
         world.edit(&newest.unwrap().key(), &json!({"metadata": {"deletionTimestamp": NOW}}));
         world.run(|_, _| {});
-        names.extend(world.truth.machines(&pool_key()).iter().map(|machine| machine.key()));
+        names.extend(world.condition_status.machines(&pool_key()).iter().map(|machine| machine.key()));
         assert_eq!(names.len(), size + round);
     }
 }

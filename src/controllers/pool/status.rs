@@ -7,14 +7,16 @@ use serde_json::json;
 
 use super::{Family, remediation};
 use crate::api::types::pool::{Counts, DeploymentStatus, Selector, SetStatus};
-use crate::fleet::rollout::Wait;
-use crate::object::condition::{Conditions, Truth, is_midway};
+use crate::fleet::rollout::RolloutWait;
+use crate::object::condition::{ConditionStatus, Conditions, is_midway};
 use crate::object::{Json, Object, edit};
 use crate::reconcile::Decision;
 use crate::text::plural::machines_are;
 
 pub fn counts(machines: &[Arc<Object>]) -> Counts {
-    let count = |name: &str| machines.iter().filter(|machine| machine.truth(name) == Truth::True).count() as u32;
+    let count = |name: &str| {
+        machines.iter().filter(|machine| machine.condition_status(name) == ConditionStatus::True).count() as u32
+    };
     Counts {
         replicas: machines.len() as u32,
         ready_replicas: count("Ready"),
@@ -25,14 +27,14 @@ pub fn counts(machines: &[Arc<Object>]) -> Counts {
 
 pub fn invalid(pool: &Object, fault: &str, now: Timestamp) -> Decision {
     let mut conditions = Conditions::of(pool, now);
-    conditions.set("RollingOut", Truth::Unknown, "InvalidStrategy", fault);
+    conditions.set("RollingOut", ConditionStatus::Unknown, "InvalidStrategy", fault);
     Decision {
         writes: Vec::from_iter(edit::status(pool, &json!({"conditions": conditions.finish()}))),
         ..Decision::default()
     }
 }
 
-pub fn report(family: &Family, wait: Option<Wait>, decision: &mut Decision) {
+pub fn report(family: &Family, wait: Option<RolloutWait>, decision: &mut Decision) {
     let Family { stored, pool, branches, now, .. } = family;
     for (branch, model) in branches.iter().zip(&pool.sets) {
         let selecting: &Object = if family.is_deployment() { &branch.set } else { &family.wanted };
@@ -95,7 +97,7 @@ fn summary(object: &Object, selecting: &Object, machines: &[Arc<Object>], condit
 }
 
 fn first_unready(machines: &[Arc<Object>]) -> Option<String> {
-    let unready = machines.iter().find(|machine| machine.truth("Ready") != Truth::True)?;
+    let unready = machines.iter().find(|machine| machine.condition_status("Ready") != ConditionStatus::True)?;
     let cause = unready.condition("Ready").map_or_else(|| "it is new".to_owned(), |ready| ready.message);
     Some(format!("machine {} is not ready: {cause}", unready.name()))
 }

@@ -1,6 +1,6 @@
 //! What a control plane will do, found by taking its steps until none is left.
 
-use super::{Member, Plane, Reason, Step, Wait, step};
+use super::{Member, Plane, PlaneStep, PlaneWait, Reason, step};
 use crate::fleet::{Dialect, Health, Machine};
 
 #[derive(Debug, Default, PartialEq)]
@@ -12,7 +12,7 @@ pub struct Forecast {
     /// Upstream may as well remove other machines.
     pub is_left_to_chance: bool,
     /// A member that has joined and is unhealthy. The steps after it assume that it recovers.
-    pub obstacle: Option<Wait>,
+    pub obstacle: Option<PlaneWait>,
 }
 
 pub fn forecast(mut plane: Plane) -> Forecast {
@@ -20,13 +20,13 @@ pub fn forecast(mut plane: Plane) -> Forecast {
     loop {
         forecast.course.push((plane.members.len() as u32, plane.count(|member| member.machine.is_available())));
         match step(&plane) {
-            Step::Done => break,
-            Step::Create(domain) => {
+            PlaneStep::Done => break,
+            PlaneStep::Create(domain) => {
                 let machine = Machine { domain, health: Health::Starting, ..Machine::default() };
                 plane.members.push(Member { machine, ..Member::default() });
                 forecast.create += 1;
             }
-            Step::Remove(victim) => {
+            PlaneStep::Remove(victim) => {
                 let machine = &mut plane.members[victim.index].machine;
                 machine.deleting = true;
                 forecast.removals.push((machine.name.clone(), victim.reason));
@@ -34,11 +34,11 @@ pub fn forecast(mut plane: Plane) -> Forecast {
                 let is_choice = matches!(victim.reason, Reason::Surplus | Reason::Marked { is_outdated: false });
                 forecast.is_left_to_chance |= victim.is_tied && is_choice && plane.policy.dialect == Dialect::Upstream;
             }
-            Step::Wait(Wait::Deleting(_)) => plane.members.retain(|member| !member.machine.deleting),
-            Step::Wait(Wait::Unsound(name)) => {
+            PlaneStep::Wait(PlaneWait::Deleting(_)) => plane.members.retain(|member| !member.machine.deleting),
+            PlaneStep::Wait(PlaneWait::Unsound(name)) => {
                 for member in plane.members.iter_mut().filter(|member| member.machine.name == name) {
                     if member.machine.health != Health::Starting && !member.is_sound {
-                        forecast.obstacle.get_or_insert(Wait::Unsound(name.clone()));
+                        forecast.obstacle.get_or_insert(PlaneWait::Unsound(name.clone()));
                     }
                     (member.is_sound, member.machine.health) = (true, Health::Available);
                 }

@@ -16,7 +16,7 @@ use super::victims::Policy;
 use super::{Dialect, Machine};
 use crate::api::contract;
 use crate::live::Live;
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object};
 
 /// The conditions in which a control plane's reconciler reports on each of its machines.
@@ -46,11 +46,11 @@ pub struct Plane {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum PlaneStep {
     /// In this failure domain.
     Create(Option<String>),
     Remove(Victim),
-    Wait(Wait),
+    Wait(PlaneWait),
     Done,
 }
 
@@ -83,12 +83,12 @@ impl fmt::Display for Reason {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Wait {
+pub enum PlaneWait {
     Deleting(String),
     Unsound(String),
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for PlaneWait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Deleting(name) => write!(out, "waiting for {name} to be deleted"),
@@ -101,7 +101,7 @@ impl Plane {
     /// `plane` is the object as it is or as it will be. The machines are the live ones.
     pub fn of(plane: &Object, cluster: Option<&Object>, live: &Live, dialect: Dialect, now: Timestamp) -> Self {
         let member = |machine: &std::sync::Arc<Object>| {
-            let is_amiss = |name: &&str| machine.condition(name).is_some_and(|it| it.status != Truth::True);
+            let is_amiss = |name: &&str| machine.condition(name).is_some_and(|it| it.status != ConditionStatus::True);
             Member {
                 machine: Machine {
                     domain: machine.text("/spec/failureDomain").map(str::to_owned),
@@ -171,20 +171,20 @@ impl Plane {
     }
 }
 
-pub fn step(plane: &Plane) -> Step {
+pub fn step(plane: &Plane) -> PlaneStep {
     if let Some(member) = plane.members.iter().find(|member| member.machine.deleting) {
-        return Step::Wait(Wait::Deleting(member.machine.name.clone()));
+        return PlaneStep::Wait(PlaneWait::Deleting(member.machine.name.clone()));
     }
     let (count, is_rolling) = (plane.members.len() as u32, plane.members.iter().any(|member| member.is_outdated));
     let victim = match count < plane.replicas.saturating_add(if is_rolling { plane.surge } else { 0 }) {
         true => None,
-        false if count == plane.replicas && !is_rolling => return Step::Done,
+        false if count == plane.replicas && !is_rolling => return PlaneStep::Done,
         false => plane.victim(),
     };
     let mut staying = plane.members.iter().enumerate().filter(|(index, _)| victim.is_none_or(|it| it.index != *index));
     match (staying.find(|(_, member)| !member.is_sound), victim) {
-        (Some((_, member)), _) => Step::Wait(Wait::Unsound(member.machine.name.clone())),
-        (None, Some(victim)) => Step::Remove(victim),
-        (None, None) => Step::Create(plane.next_domain()),
+        (Some((_, member)), _) => PlaneStep::Wait(PlaneWait::Unsound(member.machine.name.clone())),
+        (None, Some(victim)) => PlaneStep::Remove(victim),
+        (None, None) => PlaneStep::Create(plane.next_domain()),
     }
 }

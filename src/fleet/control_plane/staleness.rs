@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::live::Live;
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, names, reference};
 
 pub const TEMPLATE: &str = "/spec/machineTemplate/spec/infrastructureRef";
@@ -75,11 +75,12 @@ pub fn of(machine: &Object, plane: &Object, live: &Live, now: Timestamp) -> Opti
     found.or_else(|| {
         let (config, wanted) = (&part("/spec/bootstrap/configRef")?["spec"], configuration(plane));
         // Its own reconciler knows defaults that these rules do not, so its verdict on today's spec stands.
-        let today =
-            live.get(&plane.key()).filter(|today| machine.truth("UpToDate") == Truth::True && !today.is_unobserved());
-        let baseline = today.filter(|today| !fits(config, configuration(today)));
+        let current = live.get(&plane.key()).filter(|current| {
+            machine.condition_status("UpToDate") == ConditionStatus::True && !current.is_unobserved()
+        });
+        let baseline = current.filter(|current| !fits(config, configuration(current)));
         let is_current = match baseline {
-            Some(today) => is_same_for_joiners(today, plane),
+            Some(current) => is_same_for_joiners(current, plane),
             None => fits(config, wanted),
         };
         (!is_current).then_some(Staleness::Configuration)

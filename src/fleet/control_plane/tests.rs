@@ -47,10 +47,10 @@ fn each_step() {
         (3, 1, "A B B C", "remove 1"),
     ] {
         let found = match step(&plane(replicas, surge, machines)) {
-            Step::Done => "done".to_owned(),
-            Step::Create(domain) => format!("create {}", domain.unwrap()),
-            Step::Remove(victim) => format!("remove {}", victim.index),
-            Step::Wait(Wait::Deleting(name) | Wait::Unsound(name)) => format!("wait {name}"),
+            PlaneStep::Done => "done".to_owned(),
+            PlaneStep::Create(domain) => format!("create {}", domain.unwrap()),
+            PlaneStep::Remove(victim) => format!("remove {}", victim.index),
+            PlaneStep::Wait(PlaneWait::Deleting(name) | PlaneWait::Unsound(name)) => format!("wait {name}"),
         };
         assert_eq!(found, expected, "{machines} to {replicas}");
     }
@@ -60,7 +60,7 @@ fn each_step() {
 fn a_tie_between_domains_matters_only_at_a_scale_down() {
     assert!(forecast(plane(1, 1, "A B C")).is_left_to_chance);
     assert!(!forecast(plane(3, 1, "Ao Bo Co")).is_left_to_chance);
-    assert_eq!(forecast(plane(3, 1, "Ao Bou Co")).obstacle, Some(Wait::Unsound("1".into())));
+    assert_eq!(forecast(plane(3, 1, "Ao Bou Co")).obstacle, Some(PlaneWait::Unsound("1".into())));
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn whole_rollouts() {
 fn a_slow_drain_costs_no_second_machine() {
     let mut pool = pool(Remuda, (2, 1, 0), vec![set(0, (2, 3, 2))]);
     pool.sets[0].machines[0].deleting = true;
-    assert_eq!(scale::step(&pool, 0, now()), scale::Step::Rest);
+    assert_eq!(scale::step(&pool, 0, now()), scale::ScaleStep::Rest);
 }
 
 #[test]

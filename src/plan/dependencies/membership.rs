@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::reference::references;
 use crate::object::{Key, kinds};
-use crate::plan::Scene;
+use crate::plan::PlanInput;
 use crate::text::Problem;
 
 type Edges = BTreeMap<Key, BTreeSet<Key>>;
@@ -28,7 +28,7 @@ pub struct Withheld<'a> {
 }
 
 impl Membership {
-    pub fn of(Scene { desired, live, agent, .. }: Scene) -> Self {
+    pub fn of(PlanInput { desired, live, agent, .. }: PlanInput) -> Self {
         let (mut membership, mut targets, mut roots) = (Self::default(), Edges::new(), Vec::new());
         let owned =
             live.all().map(|(_, object)| &**object).filter(|object| agent.owns(object) || object.is(&kinds::CLUSTER));

@@ -13,12 +13,12 @@ pub fn resources_to_follow(
     desired: &Desired,
     record: &Record,
     catalog: &Catalog,
-    remit: &crate::live::Remit,
+    scope: &crate::live::Scope,
 ) -> BTreeSet<Resource> {
     let mut wanted: BTreeSet<Kind> = record.kinds.iter().cloned().chain([kinds::NAMESPACE]).collect();
     let mut resources = BTreeSet::new();
     // The agent may well have no right to list a kind that it is not to touch.
-    for object in desired.objects().filter(|object| remit.objection(&object.key()).is_none()) {
+    for object in desired.objects().filter(|object| scope.violation(&object.key()).is_none()) {
         let needed = references(object).iter().filter(|reference| reference.role != Role::Loose);
         wanted.extend(needed.map(|reference| reference.target.kind.clone()));
         wanted.insert(object.kind());

@@ -13,13 +13,13 @@ use super::spelling::{Blanks, blanks, respell};
 use crate::desired::{Desired, sealed};
 use crate::object::digest::digest;
 use crate::object::json::{child, dotted, leaves};
-use crate::object::managed_fields::{Holders, seize};
+use crate::object::managed_fields::{FieldOwners, take_ownership};
 use crate::object::reference::{Role, references};
 use crate::object::{Json, Key, Object, Write, exemption, kinds, managed_fields, names};
 use crate::plan::masking::shown;
 use crate::plan::records::admitted::Admitted;
 use crate::plan::records::declared::Declared;
-use crate::plan::{Action, Cause, Change, FieldChange, Plan, Scene, Target, revision};
+use crate::plan::{Action, Cause, Change, FieldChange, Plan, PlanInput, Target, revision};
 use crate::text::Problem;
 
 /// The repair of one cluster is over before another thread would wake.
@@ -53,13 +53,13 @@ pub fn stage(desired: &Desired, declared: &Key) -> usize {
 }
 
 pub fn compare<'a>(
-    scene: Scene,
+    input: PlanInput,
     targets: impl IntoIterator<Item = (&'a Key, &'a Target)>,
     plan: &mut Plan,
 ) -> Outcomes {
     let targets: Vec<(&Key, &Target)> = targets.into_iter().collect();
     let findings: Vec<Finding> =
-        targets.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(|(key, target)| examine(scene, key, target)).collect();
+        targets.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(|(key, target)| examine(input, key, target)).collect();
     let mut outcomes = Outcomes::new();
     for ((key, _), Finding { change, outcome, warnings }) in targets.into_iter().zip(findings) {
         plan.warnings.extend(warnings);
@@ -76,10 +76,10 @@ struct Finding {
     warnings: Vec<Problem>,
 }
 
-fn examine(scene: Scene, key: &Key, target: &Target) -> Finding {
-    let (manifest, mut warnings) = (&scene.desired.manifests[&target.declared], Vec::new());
-    let live = scene.live.get_as(key, target.object.version()).map(|live| &**live);
-    let ceded = foreign_fields::ceded(&target.object, live, &scene.desired.config);
+fn examine(input: PlanInput, key: &Key, target: &Target) -> Finding {
+    let (manifest, mut warnings) = (&input.desired.manifests[&target.declared], Vec::new());
+    let live = input.live.get_as(key, target.object.version()).map(|live| &**live);
+    let foreign = foreign_fields::find(&target.object, live, &input.desired.config);
     let is_spared = match live {
         Some(live) => exemption::is_left_alone(live) || exemption::is_never_updated(&target.object),
         None => exemption::is_left_alone(&target.object),
@@ -87,14 +87,14 @@ fn examine(scene: Scene, key: &Key, target: &Target) -> Finding {
     if is_spared {
         return Finding { change: None, outcome: live.cloned(), warnings };
     }
-    let kept = live.map(|live| kept(scene, target, live, &ceded, &mut warnings)).unwrap_or_default();
-    let mut wanted = stamp(scene, target, &ceded, &kept);
+    let kept = live.map(|live| kept(input, target, live, &foreign, &mut warnings)).unwrap_or_default();
+    let mut wanted = stamp(input, target, &foreign, &kept);
     if let Some(live) = live.filter(|_| manifest.is_sealed) {
         assume_unchanged(&mut wanted, live);
     }
     let (change, outcome) = match live {
-        None => create(scene, target, wanted),
-        Some(live) => update(scene, target, wanted, live, Rules { ceded: &ceded, kept: &kept, ..Rules::default() }),
+        None => create(input, target, wanted),
+        Some(live) => update(input, target, wanted, live, Rules { foreign: &foreign, kept: &kept, ..Rules::default() }),
     };
     let advice = replicas_advice(&target.object, live, change.as_ref().is_some_and(|it| it.cause != Cause::Record));
     warnings.extend(advice.map(|advice| manifest.problem(REPLICAS, advice)));
@@ -102,14 +102,20 @@ fn examine(scene: Scene, key: &Key, target: &Target) -> Finding {
 }
 
 /// Adoption removes nothing, since that might replace machines. Templates have their own record of this.
-fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], warnings: &mut Vec<Problem>) -> Vec<String> {
-    if scene.agent.owns(live) || target.revision.is_some() {
+fn kept(
+    input: PlanInput,
+    target: &Target,
+    live: &Object,
+    foreign: &[String],
+    warnings: &mut Vec<Problem>,
+) -> Vec<String> {
+    if input.agent.owns(live) || target.revision.is_some() {
         return Admitted::of(live).kept;
     }
-    let rules = Rules { is_strict: true, ceded, ..Rules::default() };
+    let rules = Rules { is_strict: true, foreign, ..Rules::default() };
     let entries = managed_fields::entries(live);
     let (mut pointers, digests): (Vec<String>, _) =
-        predict(&target.object, live, &root(scene, live, &entries), rules).strays.into_iter().unzip();
+        predict(&target.object, live, &root(input, live, &entries), rules).strays.into_iter().unzip();
     pointers.extend(blanks(&target.object).into_iter().filter(|at| live.text(at).is_some_and(|text| !text.is_empty())));
     if !pointers.is_empty() {
         let fields: Vec<String> = pointers.iter().map(|pointer| dotted(pointer)).collect();
@@ -117,19 +123,19 @@ fn kept(scene: Scene, target: &Target, live: &Object, ceded: &[String], warnings
             "these fields are only live, and stay; unless they are defaults, add them to Git: {}",
             fields.join(", ")
         );
-        warnings.push(scene.desired.manifests[&target.declared].problem("", message));
+        warnings.push(input.desired.manifests[&target.declared].problem("", message));
     }
     digests
 }
 
-fn root<'a>(scene: Scene<'a>, live: &Object, entries: &'a [Value]) -> Site<'a> {
-    Site::root(Holders::of(entries, &scene.agent.field_manager()), scene.live.layout(live))
+fn root<'a>(input: PlanInput<'a>, live: &Object, entries: &'a [Value]) -> Site<'a> {
+    Site::root(FieldOwners::of(entries, &input.agent.field_manager()), input.live.layout(live))
 }
 
 /// Adds Remuda's records. One, a digest of the object and those before it, tells a change in Git from one made by the server.
-fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Object {
+fn stamp(input: PlanInput, target: &Target, foreign: &[String], kept: &[String]) -> Object {
     let mut object = target.object.clone();
-    object.annotate(names::OWNER, &scene.agent.mark(&object.key()));
+    object.annotate(names::OWNER, &input.agent.mark(&object.key()));
     let admitted = Admitted { kept: kept.to_vec(), ..target.admitted.clone() };
     if admitted != Admitted::default() {
         object.annotate(names::ADMITTED, &json!(admitted).to_string());
@@ -138,11 +144,11 @@ fn stamp(scene: Scene, target: &Target, ceded: &[String], kept: &[String]) -> Ob
         object.annotate(names::REVISION, &json!(revision).to_string());
     }
     let mut intent = object.clone();
-    ceded.iter().for_each(|pointer| drop(intent.cut(pointer)));
+    foreign.iter().for_each(|pointer| drop(intent.cut(pointer)));
     let applied = digest(&intent, 16);
     drop(intent);
     object.annotate(names::APPLIED, &applied);
-    let declared = Declared::in_git(scene.desired, &target.declared);
+    let declared = Declared::in_git(input.desired, &target.declared);
     if declared != Declared::default() {
         object.annotate(names::DECLARED, &json!(declared).to_string());
     }
@@ -158,32 +164,38 @@ fn assume_unchanged(wanted: &mut Object, live: &Object) {
     }
 }
 
-fn create(scene: Scene, target: &Target, mut wanted: Object) -> (Option<Change>, Object) {
+fn create(input: PlanInput, target: &Target, mut wanted: Object) -> (Option<Change>, Object) {
     if let Some((least, _)) = foreign_fields::autoscaler_range(&wanted).filter(|_| wanted.at(REPLICAS).is_none())
         && wanted.kind().is_pool()
     {
         wanted.put(REPLICAS, least);
     }
-    let predecessor = target.replaces.as_ref().and_then(|key| scene.live.get_as(key, wanted.version()));
+    let predecessor = target.replaces.as_ref().and_then(|key| input.live.get_as(key, wanted.version()));
     let mut fields = Vec::new();
     if let Some(predecessor) = predecessor {
         // As if it were an edit, so that what a webhook has filled in does not seem to go.
         let entries = managed_fields::entries(predecessor);
-        let root = root(scene, predecessor, &entries);
+        let root = root(input, predecessor, &entries);
         let edited = predict(&wanted, predecessor, &root, Rules { is_strict: true, ..Rules::default() }).object;
         fields = differences(&root.field("spec"), &predecessor["spec"], &edited["spec"]);
     }
     let (action, mut outcome) = (if predecessor.is_some() { Action::Rotate } else { Action::Create }, wanted.clone());
-    if scene.live.layout(&wanted).is_known() {
-        scene.live.layout(&wanted).fill_defaults(&mut outcome);
+    if input.live.layout(&wanted).is_known() {
+        input.live.layout(&wanted).fill_defaults(&mut outcome);
     }
-    let change = describe(scene, target, &outcome, fields, vec![Write::Apply(wanted)]);
+    let change = describe(input, target, &outcome, fields, vec![Write::Apply(wanted)]);
     (Some(Change { action, replaces: predecessor.map(|predecessor| predecessor.key()), ..change }), outcome)
 }
 
-fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rules: Rules) -> (Option<Change>, Object) {
-    let (manager, entries) = (scene.agent.field_manager(), managed_fields::entries(live));
-    let (root, is_owned) = (root(scene, live, &entries), scene.agent.owns(live));
+fn update(
+    input: PlanInput,
+    target: &Target,
+    mut wanted: Object,
+    live: &Object,
+    rules: Rules,
+) -> (Option<Change>, Object) {
+    let (manager, entries) = (input.agent.field_manager(), managed_fields::entries(live));
+    let (root, is_owned) = (root(input, live, &entries), input.agent.owns(live));
     let is_alike = |name: &str| live.annotation(name) == wanted.annotation(name);
     let (is_repeat, is_declared_alike) = (is_alike(names::APPLIED), is_alike(names::DECLARED));
     if is_repeat && [&wanted, live].into_iter().any(exemption::tolerates_drift) {
@@ -191,9 +203,10 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
     }
     let was_edited = target.revision.as_ref().is_some_and(|revision| revision.was_edited);
     let is_strict = is_owned && !was_edited && ![&wanted, live].into_iter().any(exemption::is_merged);
-    let ceded = [rules.ceded, &if is_repeat { foreign_fields::drift_ignored(&wanted) } else { Vec::new() }].concat();
+    let foreign =
+        [rules.foreign, &if is_repeat { foreign_fields::drift_ignored(&wanted) } else { Vec::new() }].concat();
     if target.revision.is_some() && !revision::is_edited_in_place(&wanted) {
-        revision::conform(&mut wanted, live, &scene.desired.config, &manager, is_strict);
+        revision::conform(&mut wanted, live, &input.desired.config, &manager, is_strict);
     }
     let before = Declared::of(live);
     let blanks = match (is_owned, is_repeat) {
@@ -201,8 +214,9 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
         (true, true) => Blanks::Unchanged,
         (true, false) => Blanks::Recorded(&before.blank),
     };
-    let carries = respell(&mut wanted, live, &root, blanks) | foreign_fields::cede(&mut wanted, live, &ceded, &manager);
-    let predicted = predict(&wanted, live, &root, Rules { is_repeat, is_strict, ceded: &ceded, ..rules });
+    let carries =
+        respell(&mut wanted, live, &root, blanks) | foreign_fields::keep(&mut wanted, live, &foreign, &manager);
+    let predicted = predict(&wanted, live, &root, Rules { is_repeat, is_strict, foreign: &foreign, ..rules });
     let mut fields = differences(&root, live, &predicted.object);
     fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
     if fields.is_empty() && is_declared_alike {
@@ -211,7 +225,7 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
     let mut writes = Vec::new();
     let edits_spec = fields.iter().any(|field| !field.pointer.starts_with("/metadata"));
     if let Some(entries) =
-        seize(live, &manager, &predicted.contested).filter(|_| edits_spec || !predicted.contested.is_empty())
+        take_ownership(live, &manager, &predicted.contested).filter(|_| edits_spec || !predicted.contested.is_empty())
     {
         let metadata = json!({"resourceVersion": live.resource_version(), "managedFields": entries});
         writes.push(Write::Patch(live.key(), json!({"apiVersion": live.api_version(), "metadata": metadata})));
@@ -230,13 +244,13 @@ fn update(scene: Scene, target: &Target, mut wanted: Object, live: &Object, rule
         (true, _) => Cause::Git,
         (false, _) => Cause::Adoption,
     };
-    let change = describe(scene, target, &predicted.object, fields, writes);
+    let change = describe(input, target, &predicted.object, fields, writes);
     (Some(Change { cause, ..change }), predicted.object)
 }
 
 /// An update that Git has asked for.
 fn describe(
-    scene: Scene,
+    input: PlanInput,
     target: &Target,
     outcome: &Object,
     mut fields: Vec<FieldChange>,
@@ -248,9 +262,9 @@ fn describe(
     let first =
         fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
     Change {
-        place: Some(scene.desired.manifests[&target.declared].origin.place(first)),
-        fields: shown(scene.desired, &target.declared, outcome, &fields),
-        stage: stage(scene.desired, &target.declared),
+        place: Some(input.desired.manifests[&target.declared].origin.place(first)),
+        fields: shown(input.desired, &target.declared, outcome, &fields),
+        stage: stage(input.desired, &target.declared),
         declared: target.declared.clone(),
         replaces: None,
         event: None,

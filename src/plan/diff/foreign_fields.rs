@@ -4,7 +4,7 @@ use crate::api::contract;
 use crate::desired::config::Config;
 use crate::object::json::{is_zero, steps};
 use crate::object::key::split_api_version;
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Kind, Object, kinds, names};
 
 pub const REPLICAS: &str = "/spec/replicas";
@@ -36,17 +36,17 @@ pub fn consumer(host: &Object) -> Option<Key> {
 
 /// The count that Git insists on.
 pub fn fixed_replicas(wanted: &Object, live: Option<&Object>, config: &Config) -> Option<u32> {
-    let is_ceded = ceded(wanted, live, config).iter().any(|pointer| pointer == REPLICAS);
-    wanted.count(REPLICAS).filter(|_| wanted.kind().is_pool() && !is_ceded)
+    let is_foreign = find(wanted, live, config).iter().any(|pointer| pointer == REPLICAS);
+    wanted.count(REPLICAS).filter(|_| wanted.kind().is_pool() && !is_foreign)
 }
 
-pub fn ceded(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<String> {
+pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<String> {
     let kind = wanted.kind();
     let mut pointers = config.ignored(&kind);
     // Annotations that we put there go with this apply if Git has dropped them.
     let stays_marked = |live: &Object| {
         let entries = live.managed_fields();
-        let annotations = Holders::of(&entries, "").field("metadata").field("annotations");
+        let annotations = FieldOwners::of(&entries, "").field("metadata").field("annotations");
         let is_ours = |mark: &str| annotations.field(mark).others().any(|manager| manager.starts_with("remuda"));
         !live.uid().is_empty() && scaler_mark(live).is_some_and(|mark| !is_ours(mark))
     };
@@ -66,20 +66,20 @@ pub fn drift_ignored(wanted: &Object) -> Vec<String> {
     wanted.annotation(names::DRIFT_IGNORED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
-/// Leaves the ceded fields as they are live. Returns whether the object now holds values that were read from there.
-pub fn cede(wanted: &mut Object, live: &Object, pointers: &[String], manager: &str) -> bool {
+/// Leaves the foreign fields as they are live. Returns whether the object now holds values that were read from there.
+pub fn keep(wanted: &mut Object, live: &Object, pointers: &[String], manager: &str) -> bool {
     let is_filled_in = contract::endpoint(wanted).is_none() && contract::endpoint(live).is_some();
     let endpoint = (is_filled_in && wanted.kind().is_cluster_api()).then_some(ENDPOINT);
     if pointers.is_empty() && endpoint.is_none() {
         return false;
     }
     let entries = live.managed_fields();
-    let holders = Holders::of(&entries, manager);
+    let owners = FieldOwners::of(&entries, manager);
     let mut carries = false;
     for pointer in pointers.iter().map(String::as_str).chain(endpoint) {
         let is_in_list = steps(pointer).any(|step| step.parse::<usize>().is_ok());
         // An apply that omits a field of ours deletes it, and a pool would fall to one machine.
-        let would_go = is_in_list || !holders.is_tracked || holders.at(live, pointer).is_ours_by_name();
+        let would_go = is_in_list || !owners.is_tracked || owners.at(live, pointer).is_ours_by_name();
         match live.at(pointer).filter(|_| would_go) {
             Some(value) => {
                 wanted.put(pointer, value.clone());

@@ -5,23 +5,23 @@ use serde_json::{Value, json};
 use super::changes::{IN_PLACE_STAGE, Outcomes};
 use super::fields::is_same;
 use crate::fleet::Strategy;
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 use crate::object::reference::{Role, references};
 use crate::object::{Json, Key, Object, Write, kinds, names, reference};
 use crate::plan::masking::shown;
-use crate::plan::{Action, Cause, Change, FieldChange, Plan, Scene, Targets, Wait, Waiting};
+use crate::plan::{Action, Cause, Change, FieldChange, Plan, PlanInput, SyncWait, Targets, Waiting};
 
-pub fn propagate(scene: Scene, targets: &Targets, outcomes: &Outcomes, plan: &mut Plan) {
+pub fn propagate(input: PlanInput, targets: &Targets, outcomes: &Outcomes, plan: &mut Plan) {
     for (key, pool) in outcomes.iter().filter(|(key, _)| key.kind.is_pool()) {
         // Machines that a rollout is about to replace are not worth disturbing.
         let keeps_outdated = key.kind == kinds::MACHINE_SET || Strategy::of(pool) == Ok(Strategy::OnDelete);
         let used = references(pool).iter().filter(|reference| reference.role == Role::Template);
         for (template, target) in used.filter_map(|used| outcomes.get(&used.target).zip(targets.get(&used.target))) {
-            let pointers = scene.desired.config.in_place(&template.kind());
+            let pointers = input.desired.config.in_place(&template.kind());
             if pointers.is_empty() {
                 continue;
             }
-            for clone in clones(scene, key, template) {
+            for clone in clones(input, key, template) {
                 let stays = keeps_outdated || clone.annotation(names::CLONED_FROM_NAME) == Some(template.name());
                 // These two matter most to a machine that is about to go.
                 let reaches =
@@ -29,30 +29,30 @@ pub fn propagate(scene: Scene, targets: &Targets, outcomes: &Outcomes, plan: &mu
                 let fields: Vec<FieldChange> =
                     pointers.iter().filter(reaches).filter_map(|at| difference(template, &clone, at)).collect();
                 if let Some(first) = fields.first() {
-                    let origin = &scene.desired.manifests[&target.declared].origin;
+                    let origin = &input.desired.manifests[&target.declared].origin;
                     let place = Some(origin.place(&format!("/spec/template{}", first.pointer)));
-                    plan.changes.push(Change { place, ..patch(scene, key, &target.declared, &clone, &fields) });
+                    plan.changes.push(Change { place, ..patch(input, key, &target.declared, &clone, &fields) });
                 } else if stays
                     && clone
                         .condition("Ready")
                         .and_then(|ready| ready.observed_generation)
                         .is_some_and(|seen| Some(seen) < clone.generation())
                 {
-                    plan.waiting.push(Waiting { key: clone.key(), reason: Wait::Reconciler });
+                    plan.waiting.push(Waiting { key: clone.key(), reason: SyncWait::Reconciler });
                 }
             }
         }
     }
 }
 
-fn clones(scene: Scene, pool: &Key, template: &Object) -> Vec<Object> {
-    let machines = scene.live.machines(pool);
+fn clones(input: PlanInput, pool: &Key, template: &Object) -> Vec<Object> {
+    let machines = input.live.machines(pool);
     let staying = machines.iter().filter(|machine| !machine.is_terminating());
     let parts = staying.flat_map(|machine| {
         ["/spec/infrastructureRef", "/spec/bootstrap/configRef"].map(|at| reference::target(machine, at))
     });
     let keys = parts.flatten().filter(|key| Some(&key.kind) == template.kind().cloned().as_ref());
-    keys.filter_map(|key| scene.live.get_as(&key, template.version())).map(|clone| (**clone).clone()).collect()
+    keys.filter_map(|key| input.live.get_as(&key, template.version())).map(|clone| (**clone).clone()).collect()
 }
 
 fn difference(template: &Object, clone: &Object, in_template: &str) -> Option<FieldChange> {
@@ -64,8 +64,8 @@ fn difference(template: &Object, clone: &Object, in_template: &str) -> Option<Fi
         // A value that a webhook or the provider filled in would only come back.
         (None, Some(_)) => {
             let entries = clone.managed_fields();
-            let holders = Holders::of(&entries, "").at(clone, pointer);
-            holders.others().any(|manager| manager.starts_with("remuda") || manager.starts_with("capi-"))
+            let owners = FieldOwners::of(&entries, "").at(clone, pointer);
+            owners.others().any(|manager| manager.starts_with("remuda") || manager.starts_with("capi-"))
         }
         (None, None) => false,
     };
@@ -86,7 +86,7 @@ fn is_within(wanted: &Value, present: &Value) -> bool {
     }
 }
 
-fn patch(scene: Scene, pool: &Key, template: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
+fn patch(input: PlanInput, pool: &Key, template: &Key, clone: &Object, fields: &[FieldChange]) -> Change {
     let mut body = json!({"apiVersion": clone.api_version()});
     for field in fields {
         body.put(&field.pointer, crate::object::json::merge_patch(field.from.as_ref(), field.to.as_ref()));
@@ -98,7 +98,7 @@ fn patch(scene: Scene, pool: &Key, template: &Key, clone: &Object, fields: &[Fie
         declared: pool.clone(),
         replaces: None,
         event: None,
-        fields: shown(scene.desired, template, clone, fields),
+        fields: shown(input.desired, template, clone, fields),
         place: None,
         stage: IN_PLACE_STAGE,
         writes: vec![Write::Patch(key.clone(), body)],

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::fields::is_same;
 use super::site::{Keys, Site};
 use crate::object::json::{child, is_within, is_zero};
-use crate::object::managed_fields::{Holders, is_kubectl};
+use crate::object::managed_fields::{FieldOwners, is_kubectl};
 use crate::object::{Json, Object};
 
 /// People and providers set these on purpose.
@@ -30,7 +30,7 @@ pub struct Rules<'a> {
     /// Whatever kubectl added to the spec or the data goes.
     pub is_strict: bool,
     /// Pointers to what stays even so.
-    pub ceded: &'a [String],
+    pub foreign: &'a [String],
     /// See `Admitted::kept`.
     pub kept: &'a [String],
 }
@@ -69,21 +69,21 @@ impl Merge<'_> {
             (Value::Array(items), Some(live @ Value::Array(_))) if let Some(keys) = site.keys() => {
                 Some(self.merged_list(site, &keys, items, live))
             }
-            _ if self.rules.is_repeat && site.holders.is_ours_by_name() => live.map(Cow::Borrowed),
+            _ if self.rules.is_repeat && site.owners.is_ours_by_name() => live.map(Cow::Borrowed),
             (_, None) => self.added(site, wanted).map(Cow::Owned),
             _ => Some(Cow::Owned(wanted.clone())),
         }
     }
 
-    /// A webhook written in Go drops empty values, and their sender stays on record as their holder.
+    /// A webhook written in Go drops empty values, and their sender stays on record as their owner.
     fn added(&mut self, site: &Site, wanted: &Value) -> Option<Value> {
         // Nobody is ever on record for a keyed list without items, or for the maps around one.
-        let has_no_holder = self.rules.is_repeat && site.layout.list_keys().is_some();
+        let has_no_owner = self.rules.is_repeat && site.layout.list_keys().is_some();
         match wanted {
             Value::Object(fields) if !fields.is_empty() && !site.is_atomic_map() => {
                 Some(self.merged_map(site, wanted, &json!({})).into_owned()).filter(|map| !is_zero(map))
             }
-            _ if is_zero(wanted) && (site.holders.is_ours_whole() || has_no_holder) => None,
+            _ if is_zero(wanted) && (site.owners.is_ours_whole() || has_no_owner) => None,
             _ => Some(wanted.clone()),
         }
     }
@@ -123,25 +123,25 @@ impl Merge<'_> {
 
     /// What remains of a live value that Git does not have.
     fn left<'v>(&mut self, site: &Site, live: &'v Value) -> Stored<'v> {
-        let holders = &site.holders;
+        let owners = &site.owners;
         if self.is_imagined {
             return self.rules.is_repeat.then_some(Cow::Borrowed(live));
         }
-        let is_given_up = holders.is_ours_by_name() && !self.rules.is_repeat;
+        let is_given_up = owners.is_ours_by_name() && !self.rules.is_repeat;
         if !is_given_up && !self.may_hold_strays(site) {
             return Some(Cow::Borrowed(live));
         }
         let is_stray = self.is_stray(site);
         // Others keep their part of an item or an entry only if they hold the thing itself.
-        let goes_whole = is_given_up && holders.is_entry() && !holders.is_kept_by_controller()
-            || is_stray && holders.is_item() && holders.is_only_applied();
-        let has_parts = holders.is_shared() && !holders.is_held_whole() && !goes_whole;
+        let goes_whole = is_given_up && owners.is_entry() && !owners.is_kept_by_controller()
+            || is_stray && owners.is_item() && owners.is_only_applied();
+        let has_parts = owners.is_shared() && !owners.is_held_whole() && !goes_whole;
         let rest = match live {
             Value::Object(_) if has_parts => self.merged_map(site, &json!({}), live),
             Value::Array(_) if has_parts && let Some(keys) = site.keys() => self.merged_list(site, &keys, &[], live),
-            _ if goes_whole || (is_stray || is_given_up) && holders.is_only_applied() => {
-                self.strays.extend(is_stray.then(|| (site.pointer.clone(), path_digest(holders))));
-                self.contested.extend(holders.is_shared().then(|| holders.path.clone()));
+            _ if goes_whole || (is_stray || is_given_up) && owners.is_only_applied() => {
+                self.strays.extend(is_stray.then(|| (site.pointer.clone(), path_digest(owners))));
+                self.contested.extend(owners.is_shared().then(|| owners.path.clone()));
                 return None;
             }
             _ => Cow::Borrowed(live),
@@ -149,18 +149,18 @@ impl Merge<'_> {
         Some(rest).filter(|rest| !is_zero(rest) || is_zero(live))
     }
 
-    fn may_hold_strays(&self, Site { pointer, holders, .. }: &Site) -> bool {
+    fn may_hold_strays(&self, Site { pointer, owners, .. }: &Site) -> bool {
         self.rules.is_strict
             && ["/spec", "/data", "/binaryData"].iter().any(|part| is_within(pointer, part))
-            && holders.others().any(is_kubectl)
-            && !self.rules.kept.contains(&path_digest(holders))
+            && owners.others().any(is_kubectl)
+            && !self.rules.kept.contains(&path_digest(owners))
     }
 
     fn is_stray(&self, site: &Site) -> bool {
         let overlaps = |other: &str| is_within(&site.pointer, other) || is_within(other, &site.pointer);
         self.may_hold_strays(site)
-            && !site.holders.is_ours()
-            && !self.rules.ceded.iter().map(String::as_str).chain(NEVER_STRAY).any(overlaps)
+            && !site.owners.is_ours()
+            && !self.rules.foreign.iter().map(String::as_str).chain(NEVER_STRAY).any(overlaps)
     }
 }
 
@@ -186,6 +186,6 @@ fn order(counterparts: &[Option<usize>], live_count: usize) -> Vec<Slot> {
 }
 
 /// A path in `managedFields` may hold a list item's values, and so a secret.
-fn path_digest(holders: &Holders) -> String {
-    crate::object::digest::digest(&holders.path.clone().into(), 8)
+fn path_digest(owners: &FieldOwners) -> String {
+    crate::object::digest::digest(&owners.path.clone().into(), 8)
 }

@@ -5,28 +5,28 @@ use serde_json::Value;
 use crate::api::layout::Layout;
 use crate::api::types::kubeadm::is_flag_list;
 use crate::object::json::child;
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 
 #[derive(Clone)]
 pub struct Site<'a> {
     pub pointer: String,
-    pub holders: Holders<'a>,
+    pub owners: FieldOwners<'a>,
     pub layout: Layout<'a>,
 }
 
 impl<'a> Site<'a> {
-    pub fn root(holders: Holders<'a>, layout: Layout<'a>) -> Self {
-        Self { pointer: String::new(), holders, layout }
+    pub fn root(owners: FieldOwners<'a>, layout: Layout<'a>) -> Self {
+        Self { pointer: String::new(), owners, layout }
     }
 
     pub fn field(&self, name: &str) -> Self {
-        Self { pointer: child(&self.pointer, name), holders: self.holders.field(name), layout: self.layout.field(name) }
+        Self { pointer: child(&self.pointer, name), owners: self.owners.field(name), layout: self.layout.field(name) }
     }
 
     pub fn item(&self, index: usize, item: &Value) -> Self {
         Self {
             pointer: format!("{}/{index}", self.pointer),
-            holders: self.holders.item(item),
+            owners: self.owners.item(item),
             layout: self.layout.item(),
         }
     }
@@ -40,7 +40,7 @@ impl<'a> Site<'a> {
     pub fn keys(&self) -> Option<Keys> {
         match self.layout.is_known() {
             true => self.layout.list_keys().map(Keys),
-            false if self.holders.is_tracked => self.holders.list_keys().map(Keys),
+            false if self.owners.is_tracked => self.owners.list_keys().map(Keys),
             false => self.flag_keys(),
         }
     }
@@ -52,7 +52,7 @@ impl<'a> Site<'a> {
 
     /// Whether the map here is replaced whole.
     pub fn is_atomic_map(&self) -> bool {
-        if self.layout.is_known() { self.layout.is_atomic_map() } else { self.holders.is_held_whole() }
+        if self.layout.is_known() { self.layout.is_atomic_map() } else { self.owners.is_held_whole() }
     }
 }
 

@@ -120,7 +120,7 @@ impl Speller<'_> {
     fn was_filled(&self, site: &Site, trail: &str) -> bool {
         match self.blanks {
             Blanks::Unknown => true,
-            _ if site.holders.is_by_hand() && !site.holders.is_ours() => false,
+            _ if site.owners.is_by_hand() && !site.owners.is_ours() => false,
             Blanks::Unchanged => true,
             Blanks::Recorded(trails) => trails.contains(trail),
         }

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::{Json, Key, Write};
-use crate::plan::{Certainty, Change, FieldChange, Guard, Hold, Outlook, Plan};
+use crate::plan::{Certainty, Change, FieldChange, Guard, Hold, Plan, PoolForecast};
 
 /// What a plan of the base alone has too.
 #[derive(Default)]
-pub struct Prior {
+pub struct Baseline {
     changes: BTreeMap<Key, Change>,
     pools: BTreeSet<Key>,
 }
 
-impl Prior {
+impl Baseline {
     pub fn has(&self, change: &Change) -> bool {
         self.changes.get(&change.key).is_some_and(|before| before.writes == change.writes)
     }
@@ -47,29 +47,30 @@ impl Prior {
         self.pools.remove(pool);
     }
 
-    pub fn has_pool(&self, pool: &Outlook) -> bool {
+    pub fn has_pool(&self, pool: &PoolForecast) -> bool {
         self.pools.contains(&pool.key)
     }
 }
 
 impl Plan {
     /// `base` is the plan of the base against the same live objects.
-    pub fn set_apart(&mut self, base: Plan) {
-        let before: BTreeMap<&Key, &Outlook> = base.pools.iter().map(|pool| (&pool.key, pool)).collect();
-        self.prior.changes = base.eventual_changes().map(|change| (change.key.clone(), change.clone())).collect();
+    pub fn compare_with_base(&mut self, base: Plan) {
+        let before: BTreeMap<&Key, &PoolForecast> = base.pools.iter().map(|pool| (&pool.key, pool)).collect();
+        self.baseline.changes = base.eventual_changes().map(|change| (change.key.clone(), change.clone())).collect();
         let touched: BTreeSet<&Key> =
-            self.eventual_changes().filter(|it| !self.prior.has(it)).map(|it| &it.key).collect();
-        let is_same = |pool: &&Outlook| {
-            let fate = |it: &Outlook| (it.create, it.remove, it.update_in_place, it.left_behind, it.removals.clone());
+            self.eventual_changes().filter(|it| !self.baseline.has(it)).map(|it| &it.key).collect();
+        let is_same = |pool: &&PoolForecast| {
+            let fate =
+                |it: &PoolForecast| (it.create, it.remove, it.update_in_place, it.left_behind, it.removals.clone());
             let is_known = pool.certainty != Certainty::Unknown || touched.is_empty();
             is_known && !touched.contains(&pool.key) && before.get(&pool.key).is_some_and(|it| fate(it) == fate(pool))
         };
-        self.prior.pools = self.pools.iter().filter(is_same).map(|pool| pool.key.clone()).collect();
+        self.baseline.pools = self.pools.iter().filter(is_same).map(|pool| pool.key.clone()).collect();
     }
 
     /// Returns whether the change surely stays within the limit.
     pub fn limit_removals(&mut self, most: u32) -> bool {
-        let own = || self.pools.iter().filter(|pool| !self.prior.has_pool(pool));
+        let own = || self.pools.iter().filter(|pool| !self.baseline.has_pool(pool));
         let count: u64 = own().map(|pool| u64::from(pool.remove)).sum();
         let message = match own().find(|pool| pool.certainty == Certainty::Unknown) {
             _ if count > most.into() => format!("{count} machines would be removed, and --max-removed allows {most}"),

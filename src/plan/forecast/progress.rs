@@ -3,26 +3,26 @@
 use std::sync::Arc;
 
 use crate::api::contract;
-use crate::fleet::rollout::Step;
+use crate::fleet::rollout::RolloutStep;
 use crate::fleet::{Machine, Pool, rollout};
 use crate::live::Live;
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, kinds};
 use crate::plan::guards::halt::Halted;
-use crate::plan::{Plan, Scene, Targets, Wait, Waiting, forecast};
+use crate::plan::{Plan, PlanInput, SyncWait, Targets, Waiting, forecast};
 
-pub fn observe(scene: Scene, targets: &Targets, halted: &Halted, plan: &mut Plan) {
-    for key in targets.keys().filter(|_| !scene.is_offline) {
-        let Some(live) = scene.live.get(key).filter(|_| !halted.covers(key, plan)) else { continue };
-        let cluster = plan.membership.clusters(key).first().and_then(|cluster| scene.live.get(cluster));
+pub fn observe(input: PlanInput, targets: &Targets, halted: &Halted, plan: &mut Plan) {
+    for key in targets.keys().filter(|_| !input.is_offline) {
+        let Some(live) = input.live.get(key).filter(|_| !halted.covers(key, plan)) else { continue };
+        let cluster = plan.membership.clusters(key).first().and_then(|cluster| input.live.get(cluster));
         let reason = if contract::is_paused(live, cluster.map(|cluster| &**cluster)) {
             None
         } else if key.kind.is_worker_pool() {
-            workers(scene, live)
+            workers(input, live)
         } else if key.kind.is_control_plane() {
             control_plane(live)
         } else if key.kind == kinds::CLUSTER {
-            self::cluster(scene.live, live)
+            self::cluster(input.live, live)
         } else {
             None
         };
@@ -36,45 +36,45 @@ pub fn is_short(live: &Live, pool: &Object) -> bool {
     (available as u32) < pool.count("/spec/replicas").unwrap_or(1)
 }
 
-fn workers(scene: Scene, live: &Object) -> Option<Wait> {
-    let sets = forecast::sets(scene, live);
+fn workers(input: PlanInput, live: &Object) -> Option<SyncWait> {
+    let sets = forecast::sets(input, live);
     let is_resizing = sets.iter().any(|set| set.count(|machine| !machine.deleting) > set.replicas);
     // The size for which a set was last scaled is the reconciler's note to itself, and not worth waiting for.
     let sets =
         sets.into_iter().map(|set| crate::fleet::Set { sized_for: live.count("/spec/replicas").or(Some(1)), ..set });
-    let pool = Pool::of(live, sets.collect(), scene.record.dialect.unwrap_or_default()).ok()?;
+    let pool = Pool::of(live, sets.collect(), input.record.dialect.unwrap_or_default()).ok()?;
     // Whoever looks after `sync --wait` should find the counters up to date.
     let is_counted = ["/status/replicas", "/status/availableReplicas"]
         .iter()
         .all(|at| live.count(at).unwrap_or_default() == pool.replicas);
-    match rollout::step(&pool, scene.now) {
-        Step::Wait(wait) if !is_resizing => Some(Wait::Rollout(wait)),
-        Step::Done if !is_resizing && !live.is_unobserved() && is_counted => None,
-        _ => Some(Wait::Reconciler),
+    match rollout::step(&pool, input.now) {
+        RolloutStep::Wait(wait) if !is_resizing => Some(SyncWait::Rollout(wait)),
+        RolloutStep::Done if !is_resizing && !live.is_unobserved() && is_counted => None,
+        _ => Some(SyncWait::Reconciler),
     }
 }
 
-fn control_plane(live: &Object) -> Option<Wait> {
+fn control_plane(live: &Object) -> Option<SyncWait> {
     let counters = ["replicas", "readyReplicas", "upToDateReplicas", "updatedReplicas"];
     let reported = counters.into_iter().filter_map(|counter| live["status"][counter].as_u64());
     let is_resizing =
         live["spec"]["replicas"].as_u64().is_some_and(|wanted| reported.into_iter().any(|count| count != wanted));
     if !contract::is_initialized(live) {
-        Some(Wait::Provisioning)
+        Some(SyncWait::Provisioning)
     } else if live.is_unobserved() {
-        Some(Wait::Reconciler)
+        Some(SyncWait::Reconciler)
     } else {
-        (contract::is_upgrading(live) || is_resizing).then_some(Wait::Upgrade)
+        (contract::is_upgrading(live) || is_resizing).then_some(SyncWait::Upgrade)
     }
 }
 
-fn cluster(live: &Live, cluster: &Object) -> Option<Wait> {
+fn cluster(live: &Live, cluster: &Object) -> Option<SyncWait> {
     if !cluster.flag("/status/initialization/infrastructureProvisioned") {
-        return Some(Wait::Provisioning);
+        return Some(SyncWait::Provisioning);
     }
     let has_topology = !cluster["spec"]["topology"].is_null();
-    let is_rolling = has_topology && cluster.truth("RollingOut") == Truth::True;
-    (cluster.is_unobserved() || is_rolling || is_behind_its_pools(live, cluster)).then_some(Wait::Reconciler)
+    let is_rolling = has_topology && cluster.condition_status("RollingOut") == ConditionStatus::True;
+    (cluster.is_unobserved() || is_rolling || is_behind_its_pools(live, cluster)).then_some(SyncWait::Reconciler)
 }
 
 /// A Cluster's status sums up those of its pools, a moment later. What it does not report is not waited for.
@@ -82,11 +82,12 @@ fn is_behind_its_pools(live: &Live, cluster: &Object) -> bool {
     let is_top = |pool: &&Arc<Object>| pool.kind().is_pool() && pool.controller().is_none_or(|it| !it.kind.is_pool());
     let pools: Vec<&Arc<Object>> = live.members(cluster.identity()).filter(is_top).collect();
     let is_stale = |activity: &&str| {
-        cluster.truth(activity) == Truth::True && pools.iter().all(|pool| pool.truth(activity) != Truth::True)
+        cluster.condition_status(activity) == ConditionStatus::True
+            && pools.iter().all(|pool| pool.condition_status(activity) != ConditionStatus::True)
     };
-    let is_late = cluster.condition("Available").is_some_and(|available| available.status != Truth::True)
+    let is_late = cluster.condition("Available").is_some_and(|available| available.status != ConditionStatus::True)
         && !pools.is_empty()
-        && pools.iter().all(|pool| pool.truth("Available") != Truth::False);
+        && pools.iter().all(|pool| pool.condition_status("Available") != ConditionStatus::False);
     let (planes, workers): (Vec<&Arc<Object>>, _) = pools.iter().partition(|pool| pool.kind().is_control_plane());
     // Machines that no deployment has are counted in ways that differ between reconcilers.
     let is_loose =

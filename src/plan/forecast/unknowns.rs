@@ -4,11 +4,11 @@ use crate::desired::Desired;
 use crate::live::Live;
 use crate::object::{Key, kinds, names};
 use crate::plan::revision::bootstrap_inputs;
-use crate::plan::{Certainty, Outlook, Plan};
+use crate::plan::{Certainty, Plan, PoolForecast};
 
 impl Plan {
     /// What a guard holds is live and no longer in Git, so a server that is imagined from the base lacks it.
-    pub fn doubt_consents(&mut self, desired: &Desired, base: &Desired, imagined: &Live) {
+    pub fn mark_unknown_consents(&mut self, desired: &Desired, base: &Desired, imagined: &Live) {
         for cluster in desired.config.doomed_clusters() {
             if !base.config.allows_delete(&cluster) && base.get(&cluster).or(desired.get(&cluster)).is_none() {
                 self.doubt(
@@ -28,7 +28,7 @@ impl Plan {
     }
 
     /// The agent has the key, and will see whether the data differs.
-    pub fn doubt_ciphertext(&mut self, desired: &Desired, base: &Desired) {
+    pub fn mark_unknown_ciphertext(&mut self, desired: &Desired, base: &Desired) {
         let rolling = desired.objects().filter(|it| it.kind().is_pool() && it.is_switched_on(names::ROLL_ON_CHANGE));
         for pool in rolling.filter(|pool| base.get(pool.identity()).is_some()) {
             let is_edited = |source: &Key| {
@@ -46,13 +46,13 @@ impl Plan {
 
     fn doubt(&mut self, key: &Key, note: &str) {
         let cluster = self.membership.clusters(key).first().or(Some(key).filter(|key| key.kind == kinds::CLUSTER));
-        let fresh = Outlook::new(key, cluster.map_or("", |cluster| &cluster.name));
-        let outlook = match self.pools.iter().position(|pool| pool.key == *key) {
+        let fresh = PoolForecast::new(key, cluster.map_or("", |cluster| &cluster.name));
+        let pool_forecast = match self.pools.iter().position(|pool| pool.key == *key) {
             Some(index) => &mut self.pools[index],
             None => self.pools.push_mut(fresh),
         };
-        outlook.certainty = Certainty::Unknown;
-        outlook.notes.push(note.to_owned());
-        self.prior.disown(key);
+        pool_forecast.certainty = Certainty::Unknown;
+        pool_forecast.notes.push(note.to_owned());
+        self.baseline.disown(key);
     }
 }

@@ -4,23 +4,23 @@ use std::collections::BTreeSet;
 
 use crate::object::event::event;
 use crate::object::json::dotted;
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 use crate::object::{Object, Write};
-use crate::plan::{Action, Cause, Change, Guard, Hold, Plan, Scene};
+use crate::plan::{Action, Cause, Change, Guard, Hold, Plan, PlanInput};
 
-pub fn attend(scene: Scene, plan: &mut Plan) {
+pub fn attend(input: PlanInput, plan: &mut Plan) {
     for mut change in std::mem::take(&mut plan.changes) {
-        if change.action == Action::Create && was_applied(scene, plan, &change) {
+        if change.action == Action::Create && was_applied(input, plan, &change) {
             change.cause = Cause::Drift;
         }
-        let Some(mut subject) = subject(scene, &change) else {
+        let Some(mut subject) = subject(input, &change) else {
             plan.changes.push(change);
             continue;
         };
-        let news = describe(scene, &change);
-        let (guard, reason, mend) = if scene.restraint.only_reports_drift {
+        let news = describe(input, &change);
+        let (guard, reason, mend) = if input.restrictions.only_reports_drift {
             (Guard::Drift, "DriftDetected", "--drift report leaves it so")
-        } else if scene.restraint.contested.contains(&change.key) {
+        } else if input.restrictions.contested.contains(&change.key) {
             (
                 Guard::Contested,
                 "DriftContested",
@@ -28,26 +28,26 @@ pub fn attend(scene: Scene, plan: &mut Plan) {
             )
         } else {
             // Each correction is news, even where it is the same as the last.
-            subject.put("/metadata/generation", scene.now.as_millisecond());
-            change.event = Some(event(&subject, false, "DriftCorrected", &format!("Put back: {news}"), scene.now));
+            subject.put("/metadata/generation", input.now.as_millisecond());
+            change.event = Some(event(&subject, false, "DriftCorrected", &format!("Put back: {news}"), input.now));
             plan.changes.push(change);
             continue;
         };
-        plan.events.push(event(&subject, true, reason, &format!("{news}; {mend}"), scene.now));
+        plan.events.push(event(&subject, true, reason, &format!("{news}; {mend}"), input.now));
         let cluster = plan.cluster_of(&change).cloned();
         plan.held.push(Hold { guard, cluster, message: format!("{}: {news}; {mend}", change.key) });
     }
 }
 
-fn was_applied(scene: Scene, plan: &Plan, change: &Change) -> bool {
-    let is_settled = |cluster| !scene.record.unfinished.contains(cluster) && scene.live.get(cluster).is_some();
+fn was_applied(input: PlanInput, plan: &Plan, change: &Change) -> bool {
+    let is_settled = |cluster| !input.record.unfinished.contains(cluster) && input.live.get(cluster).is_some();
     let is_same_content =
-        !scene.is_offline && !scene.record.content.is_empty() && scene.record.content == scene.desired.digest;
+        !input.is_offline && !input.record.content.is_empty() && input.record.content == input.desired.digest;
     is_same_content && plan.membership.clusters(&change.declared).iter().all(is_settled)
 }
 
-fn subject(scene: Scene, change: &Change) -> Option<Object> {
-    match (scene.live.get(&change.key), change.writes.last()?) {
+fn subject(input: PlanInput, change: &Change) -> Option<Object> {
+    match (input.live.get(&change.key), change.writes.last()?) {
         (Some(live), _) if change.cause == Cause::Drift => Some(Object::clone(live)),
         (None, Write::Apply(wanted)) if change.cause == Cause::Drift => Some(wanted.clone()),
         _ => None,
@@ -55,13 +55,13 @@ fn subject(scene: Scene, change: &Change) -> Option<Object> {
 }
 
 /// Kubernetes keeps no record of who removed something.
-fn describe(scene: Scene, change: &Change) -> String {
-    let version = scene.desired.get(&change.declared).map_or("", Object::version);
-    let Some(live) = scene.live.get_as(&change.key, version) else { return "the object was deleted".to_owned() };
+fn describe(input: PlanInput, change: &Change) -> String {
+    let version = input.desired.get(&change.declared).map_or("", Object::version);
+    let Some(live) = input.live.get_as(&change.key, version) else { return "the object was deleted".to_owned() };
     let entries = live.managed_fields();
-    let holders = Holders::of(&entries, &scene.agent.field_manager());
+    let owners = FieldOwners::of(&entries, &input.agent.field_manager());
     let facts = change.fields.iter().map(|field| {
-        let writers: BTreeSet<&str> = holders.at(live, &field.pointer).writers().collect();
+        let writers: BTreeSet<&str> = owners.at(live, &field.pointer).writers().collect();
         let by =
             if writers.is_empty() { String::new() } else { format!(" by {}", Vec::from_iter(writers).join(" and ")) };
         match (&field.from, &field.to) {

@@ -3,26 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::hand_over;
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Object, kinds, names};
-use crate::plan::{Action, Change, Guard, Hold, Plan, Scene, Wait, Waiting};
+use crate::plan::{Action, Change, Guard, Hold, Plan, PlanInput, SyncWait, Waiting};
 
 /// The objects that are left alone, and the Clusters that are with all that is their own.
 pub struct Halted(BTreeMap<Key, (Guard, String)>);
 
 impl Halted {
-    pub fn of(scene: Scene, plan: &Plan) -> Self {
-        let declared = scene.desired.manifests.keys().filter(|key| key.kind == kinds::CLUSTER);
-        let managed = scene.live.all().filter(|(key, live)| {
-            key.kind == kinds::CLUSTER || scene.agent.owns(live) || scene.desired.get(key).is_some()
+    pub fn of(input: PlanInput, plan: &Plan) -> Self {
+        let declared = input.desired.manifests.keys().filter(|key| key.kind == kinds::CLUSTER);
+        let managed = input.live.all().filter(|(key, live)| {
+            key.kind == kinds::CLUSTER || input.agent.owns(live) || input.desired.get(key).is_some()
         });
         let changing = plan.changes.iter().map(|change| &change.key);
         let keys: BTreeSet<&Key> = declared.chain(managed.map(|(key, _)| key)).chain(changing).collect();
         let mut halted = BTreeMap::new();
         for key in keys {
-            if let Some(guard) = guard(scene, key) {
-                halted.insert(key.clone(), (guard, explain(scene, key, guard)));
-            } else if let Some(rival) = hand_over::rival(scene, key) {
+            if let Some(guard) = guard(input, key) {
+                halted.insert(key.clone(), (guard, explain(input, key, guard)));
+            } else if let Some(rival) = hand_over::rival(input, key) {
                 let clusters = plan.membership.clusters(key);
                 for subject in clusters.iter().chain(clusters.is_empty().then_some(key)) {
                     halted
@@ -44,7 +44,7 @@ impl Halted {
     }
 
     /// Takes out the changes that it covers, and says why.
-    pub fn enforce(&self, scene: Scene, plan: &mut Plan) {
+    pub fn enforce(&self, input: PlanInput, plan: &mut Plan) {
         // A restore skips what exists, so an SshHost made from Git meanwhile would never get its claim back.
         if self.0.values().any(|(guard, _)| *guard == Guard::AdoptOnly) {
             let is_early = |change: &Change| {
@@ -66,12 +66,12 @@ impl Halted {
             }
         }
         for (key, (guard, message)) in &self.0 {
-            let is_declared = scene.desired.get(key).is_some();
+            let is_declared = input.desired.get(key).is_some();
             let is_worth_saying =
                 matches!(guard, Guard::Terminating | Guard::AdoptOnly | Guard::HandOver) && is_declared;
             if !is_worth_saying && !culprits.contains(key) {
             } else if *guard == Guard::Terminating && !(is_declared && key.kind == kinds::CLUSTER) {
-                plan.waiting.push(Waiting { key: key.clone(), reason: Wait::Deletion });
+                plan.waiting.push(Waiting { key: key.clone(), reason: SyncWait::Deletion });
             } else {
                 plan.held.push(Hold {
                     guard: *guard,
@@ -83,18 +83,20 @@ impl Halted {
     }
 }
 
-fn guard(scene: Scene, key: &Key) -> Option<Guard> {
-    let declared = scene.desired.get(key);
-    if key.kind == kinds::CLUSTER && scene.live.needs_resume(key) {
+fn guard(input: PlanInput, key: &Key) -> Option<Guard> {
+    let declared = input.desired.get(key);
+    if key.kind == kinds::CLUSTER && input.live.needs_resume(key) {
         return Some(Guard::AdoptOnly);
     }
-    let Some(live) = scene.live.get(key) else {
-        return (declared.is_some() && scene.record.clusters.contains(key)).then_some(Guard::Vanished);
+    let Some(live) = input.live.get(key) else {
+        return (declared.is_some() && input.record.clusters.contains(key)).then_some(Guard::Vanished);
     };
     // What Git itself set, Git can lift.
     let is_by_hand = |pointer: &str| {
-        !scene.is_offline
-            && !Holders::of(&live.managed_fields(), &scene.agent.field_manager()).at(live, pointer).is_ours_by_name()
+        !input.is_offline
+            && !FieldOwners::of(&live.managed_fields(), &input.agent.field_manager())
+                .at(live, pointer)
+                .is_ours_by_name()
     };
     let is_suspended = |object: &Object| object.is_switched_on(names::SUSPEND);
     let suspension = crate::object::json::child("/metadata/annotations", names::SUSPEND);
@@ -109,10 +111,10 @@ fn guard(scene: Scene, key: &Key) -> Option<Guard> {
     }
 }
 
-fn explain(scene: Scene, key: &Key, guard: Guard) -> String {
+fn explain(input: PlanInput, key: &Key, guard: Guard) -> String {
     let rebuild = format!("remove it from Git, or run `remuda resume {}`", key.path());
     match guard {
-        Guard::AdoptOnly if scene.live.get(key).is_none() => {
+        Guard::AdoptOnly if input.live.get(key).is_none() => {
             format!("{key} has not arrived, and --adopt-only creates no Cluster")
         }
         Guard::AdoptOnly => format!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::live::Live;
 use crate::object::{Json, Key, Kind, Object, kinds};
-use crate::plan::{Plan, Scene};
+use crate::plan::{Plan, PlanInput};
 use crate::text::Problem;
 
 const FLUX: [Kind; 2] = [kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE];
@@ -29,24 +29,24 @@ pub enum Rival {
     Argo(String),
 }
 
-pub fn rival(scene: Scene, key: &Key) -> Option<Rival> {
-    let object = scene.live.get(key).filter(|_| !scene.is_offline)?;
+pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
+    let object = input.live.get(key).filter(|_| !input.is_offline)?;
     // Where the rival's own objects cannot be listed, its marks are believed until the object is adopted.
     let is_presumed = |kind: &Kind| {
-        scene.live.catalog.preferred(kind).is_some() && !scene.live.listed.contains(kind) && !scene.agent.owns(object)
+        input.live.catalog.preferred(kind).is_some() && !input.live.listed.contains(kind) && !input.agent.owns(object)
     };
     let by_flux = FLUX
         .iter()
         .filter_map(|kind| flux_manager(object, kind))
-        .find(|manager| scene.live.get(manager).map_or(is_presumed(&manager.kind), |it| !it.flag("/spec/suspend")));
+        .find(|manager| input.live.get(manager).map_or(is_presumed(&manager.kind), |it| !it.flag("/spec/suspend")));
     let by_helm = || {
         let (namespace, name) = helm_release(object)?;
-        let is_live = is_presumed(&kinds::SECRET) || helm_records(scene.live, namespace, name).next().is_some();
+        let is_live = is_presumed(&kinds::SECRET) || helm_records(input.live, namespace, name).next().is_some();
         is_live.then(|| Rival::Helm { namespace: namespace.to_owned(), name: name.to_owned() })
     };
     let by_argo = || {
         let name = argo_application(object)?;
-        let is_active = applications(scene.live, name).any(|application| is_armed(scene.live, application));
+        let is_active = applications(input.live, name).any(|application| is_armed(input.live, application));
         (is_active || is_presumed(&kinds::ARGO_APPLICATION)).then(|| Rival::Argo(name.to_owned()))
     };
     by_flux.map(Rival::Flux).or_else(by_helm).or_else(by_argo)
@@ -139,7 +139,7 @@ fn last_argo_steps(name: &str) -> String {
 }
 
 /// An Application that is at rest, or in another cluster, holds nothing back. A person can still make it cascade.
-pub fn remind(Scene { desired, live, .. }: Scene, plan: &mut Plan) {
+pub fn remind(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
     let clusters = live.of_kind(&kinds::CLUSTER).filter(|cluster| desired.get(cluster.identity()).is_some());
     let tracked: BTreeMap<&str, &Key> =
         clusters.filter_map(|cluster| Some((argo_application(cluster)?, cluster.identity()))).collect();

@@ -10,59 +10,59 @@ use crate::live::Live;
 use crate::object::reference::{Reference, Role, references};
 use crate::object::{Key, Kind, kinds, names, reference};
 use crate::plan::records::owner::owner;
-use crate::plan::{Plan, Scene, Targets};
+use crate::plan::{Plan, PlanInput, Targets};
 use crate::text::Problem;
 use crate::text::problem::suggestion;
 
-pub fn against_live(scene: Scene, targets: &Targets, plan: &mut Plan) {
+pub fn against_live(input: PlanInput, targets: &Targets, plan: &mut Plan) {
     let coming: BTreeSet<Kind> =
-        scene.desired.objects().filter(|object| object.is(&kinds::CRD)).filter_map(crd::defined_kind).collect();
-    for (key, manifest) in &scene.desired.manifests {
+        input.desired.objects().filter(|object| object.is(&kinds::CRD)).filter_map(crd::defined_kind).collect();
+    for (key, manifest) in &input.desired.manifests {
         let needs_upstream = [kinds::CLUSTER_CLASS, kinds::MACHINE_POOL].contains(&key.kind)
             || key.kind == kinds::CLUSTER && !manifest.object["spec"]["topology"].is_null();
-        if !scene.is_offline && needs_upstream && scene.record.dialect == Some(Dialect::Remuda) {
+        if !input.is_offline && needs_upstream && input.record.dialect == Some(Dialect::Remuda) {
             plan.errors.push(manifest.problem("/spec/topology", crd::NO_TOPOLOGIES));
-        } else if !scene.is_offline && !coming.contains(&key.kind) {
-            plan.errors.extend(unserved(scene, manifest));
+        } else if !input.is_offline && !coming.contains(&key.kind) {
+            plan.errors.extend(unserved(input, manifest));
         }
-        plan.errors.extend(repointed_cluster(scene, manifest));
+        plan.errors.extend(repointed_cluster(input, manifest));
         let skew =
-            version::skew(&manifest.object, |key| scene.desired.get(key).or(scene.live.get(key).map(|live| &**live)));
+            version::skew(&manifest.object, |key| input.desired.get(key).or(input.live.get(key).map(|live| &**live)));
         plan.errors.extend(manifest.faults(Vec::from_iter(skew)));
-        plan.errors.extend(scene.live.remit.objection(key).map(|message| manifest.problem("", message)));
-        for need in needs(scene, manifest) {
-            let Some(message) = unmet(scene, &need) else { continue };
-            let is_certain = need.role != Role::Loose && (!scene.is_offline || scene.live.get(&need.target).is_some());
+        plan.errors.extend(input.live.scope.violation(key).map(|message| manifest.problem("", message)));
+        for need in needs(input, manifest) {
+            let Some(message) = unmet(input, &need) else { continue };
+            let is_certain = need.role != Role::Loose && (!input.is_offline || input.live.get(&need.target).is_some());
             if is_certain { &mut plan.errors } else { &mut plan.warnings }
                 .push(manifest.problem(&need.pointer, message));
         }
     }
-    for cluster in scene
+    for cluster in input
         .desired
         .manifests
         .keys()
-        .filter(|key| key.kind == kinds::CLUSTER && scene.desired.config.allows_delete(key))
+        .filter(|key| key.kind == kinds::CLUSTER && input.desired.config.allows_delete(key))
     {
         let message = format!(
             "allowDelete names {}, which is still in Git, so removing its files would destroy it at once; take the entry out",
             cluster.path()
         );
-        plan.warnings.push(Problem::in_file(&scene.desired.config.file, message));
+        plan.warnings.push(Problem::in_file(&input.desired.config.file, message));
     }
     for (key, target) in targets {
-        if let Some(other) = scene.live.get(key).and_then(|live| owner(live)).filter(|name| *name != scene.agent.name())
+        if let Some(other) = input.live.get(key).and_then(|live| owner(live)).filter(|name| *name != input.agent.name())
         {
             let message = format!(
                 "it belongs to the agent `{other}`; pass --name {other}, or stop that agent and remove the annotation {}",
                 names::OWNER
             );
-            plan.errors.push(scene.desired.manifests[&target.declared].problem("", message));
+            plan.errors.push(input.desired.manifests[&target.declared].problem("", message));
         }
     }
 }
 
-fn unserved(scene: Scene, manifest: &Manifest) -> Option<Problem> {
-    let (catalog, kind) = (&scene.live.catalog, manifest.object.kind());
+fn unserved(input: PlanInput, manifest: &Manifest) -> Option<Problem> {
+    let (catalog, kind) = (&input.live.catalog, manifest.object.kind());
     if catalog.at(&kind, manifest.object.version()).is_some() {
         return None;
     }
@@ -87,38 +87,40 @@ fn unserved(scene: Scene, manifest: &Manifest) -> Option<Problem> {
 }
 
 /// The old provider object would be left unused, and pruning that destroys the cluster.
-fn repointed_cluster(scene: Scene, manifest: &Manifest) -> Option<Problem> {
-    let live = scene.live.get(&manifest.object.key()).filter(|live| live.is(&kinds::CLUSTER))?;
+fn repointed_cluster(input: PlanInput, manifest: &Manifest) -> Option<Problem> {
+    let live = input.live.get(&manifest.object.key()).filter(|live| live.is(&kinds::CLUSTER))?;
     contract::CLUSTER_PARTS.into_iter().find_map(|pointer| {
-        let (today, wanted) = (reference::target(live, pointer)?, reference::target(&manifest.object, pointer));
-        let is_ours = scene.live.get(&today).is_some_and(|object| scene.agent.owns(object));
+        let (current, wanted) = (reference::target(live, pointer)?, reference::target(&manifest.object, pointer));
+        let is_ours = input.live.get(&current).is_some_and(|object| input.agent.owns(object));
         // Leaving an object that another Cluster is built on is the mend, and prunes nothing.
-        scene.live.built_on(&today).all(|user| user.key() == live.key()).then_some(())?;
-        let is_swap = wanted.as_ref().map_or(is_ours, |wanted| *wanted != today && scene.live.get(&today).is_some());
-        let message = format!("the live Cluster is built on {today}, which cannot be swapped; keep that name and kind");
+        input.live.built_on(&current).all(|user| user.key() == live.key()).then_some(())?;
+        let is_swap =
+            wanted.as_ref().map_or(is_ours, |wanted| *wanted != current && input.live.get(&current).is_some());
+        let message =
+            format!("the live Cluster is built on {current}, which cannot be swapped; keep that name and kind");
         is_swap.then(|| manifest.problem(pointer, message))
     })
 }
 
-fn needs(scene: Scene, manifest: &Manifest) -> Vec<Reference> {
+fn needs(input: PlanInput, manifest: &Manifest) -> Vec<Reference> {
     let object = &manifest.object;
     let mut needs = references(object).to_vec();
     needs.retain(|need| need.pointer.starts_with("/spec"));
-    needs.iter_mut().for_each(|need| need.target = scene.live.catalog.scoped(need.target.clone()));
+    needs.iter_mut().for_each(|need| need.target = input.live.catalog.scoped(need.target.clone()));
     if let Some(target) =
         object.cluster().filter(|_| object.kind().group == kinds::CORE_GROUP && !object.is(&kinds::CLUSTER))
     {
         needs.push(Reference { pointer: "/spec/clusterName".into(), target, role: Role::Required });
     }
-    if !object.namespace().is_empty() && !scene.is_offline {
+    if !object.namespace().is_empty() && !input.is_offline {
         let target = kinds::NAMESPACE.key("", object.namespace());
         needs.push(Reference { pointer: "/metadata/namespace".into(), target, role: Role::Required });
     }
     needs
 }
 
-fn unmet(scene: Scene, Reference { target, role, .. }: &Reference) -> Option<String> {
-    let Scene { desired, live, agent, .. } = scene;
+fn unmet(input: PlanInput, Reference { target, role, .. }: &Reference) -> Option<String> {
+    let PlanInput { desired, live, agent, .. } = input;
     if desired.get(target).is_some() {
         return None;
     }
@@ -134,11 +136,11 @@ fn unmet(scene: Scene, Reference { target, role, .. }: &Reference) -> Option<Str
             Some(format!("it needs {target}, which Git has dropped; put that back, or remove this too"))
         }
         Some(_) => None,
-        None if *role == Role::Loose && (scene.is_offline || !live.listed.contains(&target.kind)) => None,
+        None if *role == Role::Loose && (input.is_offline || !live.listed.contains(&target.kind)) => None,
         None => {
             let place =
-                if scene.is_offline { "not in Git, so it has to exist already" } else { "neither in Git nor live" };
-            let mend = Some(near()).filter(|near| !near.is_empty() || scene.is_offline).unwrap_or("; add it".into());
+                if input.is_offline { "not in Git, so it has to exist already" } else { "neither in Git nor live" };
+            let mend = Some(near()).filter(|near| !near.is_empty() || input.is_offline).unwrap_or("; add it".into());
             Some(format!("it needs {target}, which is {place}{mend}"))
         }
     }

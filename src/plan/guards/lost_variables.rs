@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::Kind;
 use crate::plan::records::declared::Declared;
-use crate::plan::{Plan, Scene, Targets};
+use crate::plan::{Plan, PlanInput, Targets};
 
-pub fn check(Scene { desired, live, agent, is_offline, .. }: Scene, targets: &Targets, plan: &mut Plan) {
+pub fn check(PlanInput { desired, live, agent, is_offline, .. }: PlanInput, targets: &Targets, plan: &mut Plan) {
     // A variable may have been part of a name, or of a template, so a new object answers for those that it supplants.
     let mut supplanted: BTreeMap<&Kind, BTreeSet<String>> = BTreeMap::new();
     for (key, object) in live.all().filter(|(key, object)| agent.owns(object) && !targets.contains_key(key)) {
@@ -14,7 +14,7 @@ pub fn check(Scene { desired, live, agent, is_offline, .. }: Scene, targets: &Ta
     }
     for (key, target) in targets {
         let mut before = match live.get(key) {
-            Some(today) => Declared::of(today).variables,
+            Some(current) => Declared::of(current).variables,
             None => supplanted.get(&key.kind).cloned().unwrap_or_default(),
         };
         before.retain(|name| !desired.given.contains_key(name));

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use crate::api::contract::CLUSTER_PARTS;
 use crate::live::Live;
 use crate::object::{Key, Object, kinds, reference};
-use crate::plan::{Plan, Scene};
+use crate::plan::{Plan, PlanInput};
 
 /// The fault is the newcomer's. Where both are live, an error would hold back the very commit that mends it.
-pub fn check(Scene { desired, live, .. }: Scene, plan: &mut Plan) {
+pub fn check(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
     let mut users: BTreeMap<Key, Vec<(&Key, &str)>> = BTreeMap::new();
     for (key, manifest) in desired.manifests.iter().filter(|(key, _)| key.kind == kinds::CLUSTER) {
         for pointer in CLUSTER_PARTS {
@@ -17,14 +17,14 @@ pub fn check(Scene { desired, live, .. }: Scene, plan: &mut Plan) {
         }
     }
     for (part, in_git) in &users {
-        let today: Vec<&Key> = live.built_on(part).map(|cluster| cluster.identity()).collect();
+        let current: Vec<&Key> = live.built_on(part).map(|cluster| cluster.identity()).collect();
         for (cluster, pointer) in in_git {
-            let mut others = today.iter().chain(in_git.iter().map(|(other, _)| other));
+            let mut others = current.iter().chain(in_git.iter().map(|(other, _)| other));
             let Some(other) = others.find(|other| *other != cluster) else { continue };
             let message =
                 format!("{other} is built on {part} too, and two Clusters cannot share one; give each its own");
             let problem = desired.manifests[*cluster].problem(pointer, message);
-            match (today.contains(cluster), today.len()) {
+            match (current.contains(cluster), current.len()) {
                 (false, _) => plan.errors.push(problem),
                 (true, 2..) => plan.warnings.push(problem),
                 (true, _) => {}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::object::{Json, Key, Object};
 use crate::plan::diff::foreign_fields::{REPLICAS, fixed_replicas};
 use crate::plan::records::admitted::Admitted;
-use crate::plan::{Guard, Hold, Plan, Scene, Targets, prune};
+use crate::plan::{Guard, Hold, Plan, PlanInput, Targets, prune};
 
 struct Resize {
     pool: Key,
@@ -14,18 +14,19 @@ struct Resize {
 }
 
 /// Records the admitted count of every pool, pinning those that are held. Returns the pools that may not be deleted.
-pub fn guard(scene: Scene, targets: &mut Targets, plan: &mut Plan) -> BTreeSet<Key> {
-    let Scene { desired, live, agent, .. } = scene;
+pub fn guard(input: PlanInput, targets: &mut Targets, plan: &mut Plan) -> BTreeSet<Key> {
+    let PlanInput { desired, live, agent, .. } = input;
     // Measuring from the admitted count lets drift be undone, however far it went.
     let size = |pool: &Object| Admitted::of(pool).replicas.or(pool.count(REPLICAS)).unwrap_or_default();
     let mut resizes = Vec::new();
     for (key, target) in targets.iter_mut().filter(|(key, _)| key.kind.is_pool()) {
-        let today = live.get(key).map(|pool| &**pool);
-        target.admitted.replicas = fixed_replicas(&target.object, today, &desired.config);
-        let running = today.and_then(|pool| pool.count(REPLICAS)).or(target.object.count(REPLICAS)).unwrap_or_default();
+        let current = live.get(key).map(|pool| &**pool);
+        target.admitted.replicas = fixed_replicas(&target.object, current, &desired.config);
+        let running =
+            current.and_then(|pool| pool.count(REPLICAS)).or(target.object.count(REPLICAS)).unwrap_or_default();
         let (from, to) = match target.admitted.replicas {
-            Some(to) => (today.map_or(0, size), to),
-            None => (today.map_or(0, |_| running), running),
+            Some(to) => (current.map_or(0, size), to),
+            None => (current.map_or(0, |_| running), running),
         };
         resizes.push(Resize { pool: key.clone(), from, to });
     }

@@ -8,7 +8,7 @@ use crate::object::event::event;
 use crate::object::json::child;
 use crate::object::{Json, Key, Object, Write, names};
 use crate::plan::diff::changes::DELETION_STAGE;
-use crate::plan::{Action, Cause, Change, FieldChange, Plan, Scene};
+use crate::plan::{Action, Cause, Change, FieldChange, Plan, PlanInput};
 
 /// What `remuda expedite` writes on a Cluster.
 #[derive(Deserialize)]
@@ -24,9 +24,9 @@ pub struct Consent<'a> {
     reason: String,
 }
 
-pub fn consent<'a>(scene: Scene<'a>, cluster: &Key) -> Option<Consent<'a>> {
-    let live = scene.live.get(cluster)?;
-    let in_git = scene.desired.config.rollouts.expedite.as_ref();
+pub fn consent<'a>(input: PlanInput<'a>, cluster: &Key) -> Option<Consent<'a>> {
+    let live = input.live.get(cluster)?;
+    let in_git = input.desired.config.rollouts.expedite.as_ref();
     if let Some(entry) =
         in_git.filter(|it| it.clusters.contains(&cluster.path()) && live.annotation(names::EXPEDITED) != Some(&it.id))
     {
@@ -37,15 +37,15 @@ pub fn consent<'a>(scene: Scene<'a>, cluster: &Key) -> Option<Consent<'a>> {
         });
     }
     let Override { until, reason } = serde_json::from_str(live.annotation(names::EXPEDITE)?).ok()?;
-    (scene.now < until).then(|| Consent { cluster: live, id: None, reason: format!("`remuda expedite`: {reason}") })
+    (input.now < until).then(|| Consent { cluster: live, id: None, reason: format!("`remuda expedite`: {reason}") })
 }
 
 impl Consent<'_> {
     /// The command may come before the commit that it is for, so it lasts until it has started something.
-    pub fn spend(self, scene: Scene, started: Vec<&Key>, is_over: bool, plan: &mut Plan) {
+    pub fn spend(self, input: PlanInput, started: Vec<&Key>, is_over: bool, plan: &mut Plan) {
         for change in plan.changes.iter_mut().filter(|change| started.contains(&&change.key)) {
             let message = format!("{} skips windows and pacing, by {}", change.key, self.reason);
-            change.event = Some(event(self.cluster, true, "Expedited", &message, scene.now));
+            change.event = Some(event(self.cluster, true, "Expedited", &message, input.now));
         }
         if !is_over || started.is_empty() && self.id.is_none() {
             return;

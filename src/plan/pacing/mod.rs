@@ -13,7 +13,7 @@ use self::pool::{Candidate, Leap};
 pub use self::triggers::record;
 use super::diff::changes::{self, Outcomes};
 use super::guards::halt::Halted;
-use super::{Guard, Hold, Plan, Scene, Targets};
+use super::{Guard, Hold, Plan, PlanInput, Targets};
 use crate::object::Key;
 
 enum Obstacle<'a> {
@@ -25,12 +25,18 @@ enum Obstacle<'a> {
 }
 
 /// Returns the outcomes of the pools that are held, as they are while pinned.
-pub fn pace(scene: Scene, targets: &mut Targets, eventual: &Outcomes, halted: &Halted, plan: &mut Plan) -> Outcomes {
+pub fn pace(
+    input: PlanInput,
+    targets: &mut Targets,
+    eventual: &Outcomes,
+    halted: &Halted,
+    plan: &mut Plan,
+) -> Outcomes {
     let mut clusters: BTreeMap<Key, Vec<Candidate>> = BTreeMap::new();
     for (key, outcome) in eventual.iter().filter(|(_, outcome)| triggers::is_paced(outcome)) {
         if let Some(cluster) = plan.membership.clusters(key).first() {
             // A pool that is left alone starts nothing, but keeps its turn: a stall is the usual reason to suspend one.
-            let pool = Candidate::of(scene, &targets[key], outcome, cluster);
+            let pool = Candidate::of(input, &targets[key], outcome, cluster);
             clusters.entry(cluster.clone()).or_default().extend(if halted.covers(key, plan) {
                 pool.map(Candidate::at_a_halt)
             } else {
@@ -45,36 +51,36 @@ pub fn pace(scene: Scene, targets: &mut Targets, eventual: &Outcomes, halted: &H
     let mut pinned = BTreeSet::new();
     // A broken cluster writes nothing, so it must not take a turn.
     for (cluster, pools) in clusters.iter().filter(|(cluster, _)| !broken.contains(cluster)) {
-        let consent = expedite::consent(scene, cluster);
-        let verdicts = judge(scene, cluster, pools, consent.is_some(), &mut active);
+        let consent = expedite::consent(input, cluster);
+        let verdicts = judge(input, cluster, pools, consent.is_some(), &mut active);
         consent.into_iter().for_each(|consent| {
             let started =
                 verdicts.iter().filter(|(_, obstacle)| obstacle.is_none()).map(|(pool, _)| &pool.key).collect();
             let is_over = verdicts.iter().all(|(_, obstacle)| matches!(obstacle, None | Some(Obstacle::Leap(_))));
-            consent.spend(scene, started, is_over, plan);
+            consent.spend(input, started, is_over, plan);
         });
         for (pool, obstacle) in verdicts.into_iter().filter_map(|(pool, obstacle)| Some((pool, obstacle?))) {
             if let Obstacle::Window(opening) = obstacle {
                 plan.wake_at = Some(plan.wake_at.map_or(opening, |other| other.min(opening)));
             }
-            targets.get_mut(&pool.key).into_iter().for_each(|target| triggers::pin(scene, target, pool.is_rolling));
+            targets.get_mut(&pool.key).into_iter().for_each(|target| triggers::pin(input, target, pool.is_rolling));
             plan.held.push(hold(cluster, &pool.key, &obstacle));
             pinned.insert(&pool.key);
         }
     }
     plan.deferred = plan.changes.extract_if(.., |change| pinned.contains(&change.key)).collect();
-    changes::compare(scene, targets.iter().filter(|(key, _)| pinned.contains(key)), plan)
+    changes::compare(input, targets.iter().filter(|(key, _)| pinned.contains(key)), plan)
 }
 
 /// The pools of one cluster that are due, each with what it has to wait for.
 fn judge<'a>(
-    scene: Scene,
+    input: PlanInput,
     cluster: &'a Key,
     pools: &'a [Candidate],
     is_expedited: bool,
     active: &mut BTreeSet<&'a Key>,
 ) -> Vec<(&'a Candidate, Option<Obstacle<'a>>)> {
-    let limits = &scene.desired.config.rollouts;
+    let limits = &input.desired.config.rollouts;
     let plane = pools.iter().find(|pool| pool.key.kind.is_control_plane());
     let is_ahead = |pool: &Candidate| !pool.key.kind.is_control_plane() && plane.is_some_and(|it| it.is_behind(pool));
     let mut rolling: Vec<&Candidate> = pools.iter().filter(|pool| pool.is_rolling).collect();
@@ -85,7 +91,7 @@ fn judge<'a>(
         let busy = above.filter(|plane| plane.is_rolling || plane.is_due && plane.leap.is_none());
         // Workers that cannot go on before the control plane has moved must not keep it waiting.
         let others: Vec<&&Candidate> = rolling.iter().filter(|other| above.is_some() || !is_ahead(other)).collect();
-        let obstacle = match (pool.leap, limits.closed_until(cluster, scene.now)) {
+        let obstacle = match (pool.leap, limits.closed_until(cluster, input.now)) {
             (Some(leap), _) => Some(Obstacle::Leap(leap)),
             (_, Some(opening)) if !is_expedited => Some(Obstacle::Window(opening)),
             _ if is_ahead(pool) => above.map(|plane| Obstacle::ControlPlane(&plane.key)),

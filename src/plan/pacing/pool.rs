@@ -7,10 +7,10 @@ use crate::api::contract;
 use crate::api::version::minor;
 use crate::fleet::control_plane::Plane;
 use crate::fleet::{Pool, Strategy};
-use crate::object::condition::Truth;
+use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Key, Object, kinds};
 use crate::plan::forecast::control_plane;
-use crate::plan::{Scene, Target, forecast};
+use crate::plan::{PlanInput, Target, forecast};
 
 pub struct Candidate {
     pub key: Key,
@@ -44,54 +44,55 @@ impl fmt::Display for Leap {
 
 impl Candidate {
     /// `None` for a pool that is new.
-    pub fn of(scene: Scene, target: &Target, outcome: &Object, cluster: &Key) -> Option<Self> {
+    pub fn of(input: PlanInput, target: &Target, outcome: &Object, cluster: &Key) -> Option<Self> {
         let key = outcome.key();
-        let today = scene.live.get(&key)?;
-        let machines = scene.live.machines(&key);
+        let current = input.live.get(&key)?;
+        let machines = input.live.machines(&key);
         let (is_rolling, would_roll) = if key.kind == kinds::MACHINE_DEPLOYMENT {
-            let [now, then] = [today, outcome].map(|state| forecast::pool(scene, state, Some(today)));
+            let [now, then] = [current, outcome].map(|state| forecast::pool(input, state, Some(current)));
             let is_finishing =
                 |pool: &Pool| pool.sets.len() > 1 && pool.available() < pool.replicas && is_stepping(pool);
             (
-                now.is_some_and(|pool| replaces(&pool, scene) || is_finishing(&pool)),
-                then.is_some_and(|pool| replaces(&pool, scene)),
+                now.is_some_and(|pool| replaces(&pool, input) || is_finishing(&pool)),
+                then.is_some_and(|pool| replaces(&pool, input)),
             )
         } else if key.kind == kinds::KUBEADM_CONTROL_PLANE {
-            let [now, then] = [today, outcome].map(|state| control_plane::model(scene, state, &cluster.name));
+            let [now, then] = [current, outcome].map(|state| control_plane::model(input, state, &cluster.name));
             let is_stale = |plane: &Plane| plane.members.iter().any(|member| member.is_outdated);
             (is_stale(&now) || now.members.iter().any(|member| member.machine.deleting), is_stale(&then))
         } else if !key.kind.is_control_plane() {
             // A MachinePool, or a Cluster with a topology: only its controller's word tells.
-            let is_behind = today
+            let is_behind = current
                 .count("/status/upToDateReplicas")
-                .is_some_and(|count| Some(count) < today.count("/status/replicas"));
-            let is_rolling = today.is_unobserved()
+                .is_some_and(|count| Some(count) < current.count("/status/replicas"));
+            let is_rolling = current.is_unobserved()
                 || is_behind
-                || today.truth("RollingOut") == Truth::True
-                || today.truth("TopologyReconciled") == Truth::False;
+                || current.condition_status("RollingOut") == ConditionStatus::True
+                || current.condition_status("TopologyReconciled") == ConditionStatus::False;
             (
                 is_rolling,
-                (scene.is_offline || !today["status"].is_null()) && triggers::of(today) != triggers::of(outcome),
+                (input.is_offline || !current["status"].is_null()) && triggers::of(current) != triggers::of(outcome),
             )
         } else {
-            let is_up = scene.is_offline || contract::is_initialized(today);
-            let is_behind = machines.iter().any(|machine| machine.truth("UpToDate") == Truth::False);
+            let is_up = input.is_offline || contract::is_initialized(current);
+            let is_behind =
+                machines.iter().any(|machine| machine.condition_status("UpToDate") == ConditionStatus::False);
             (
-                is_up && (contract::is_upgrading(today) || is_behind),
-                is_up && triggers::of(today) != triggers::of(outcome),
+                is_up && (contract::is_upgrading(current) || is_behind),
+                is_up && triggers::of(current) != triggers::of(outcome),
             )
         };
-        let is_rolling = is_rolling && !crate::plan::records::admitted::Admitted::of(today).held;
+        let is_rolling = is_rolling && !crate::plan::records::admitted::Admitted::of(current).held;
         // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
         let has_joined = machines.is_empty() || machines.iter().any(|machine| !machine["status"]["nodeRef"].is_null());
-        let running = if key.kind.is_control_plane() { running_minors(scene, today) } else { Vec::new() };
+        let running = if key.kind.is_control_plane() { running_minors(input, current) } else { Vec::new() };
         let wanted_minor = minor(outcome, "/spec/version").or(minor(outcome, "/spec/template/spec/version"));
-        let leap = wanted_minor.filter(|to| Some(*to) != minor(today, "/spec/version")).and_then(|to| {
+        let leap = wanted_minor.filter(|to| Some(*to) != minor(current, "/spec/version")).and_then(|to| {
             let blocker =
                 running.iter().max().filter(|from| to < **from).or(running.iter().min().filter(|from| to > *from + 1));
             blocker.map(|from| Leap { from: *from, to })
         });
-        let is_due = would_roll && !is_rolling && has_joined && !triggers::are_admitted(target, today);
+        let is_due = would_roll && !is_rolling && has_joined && !triggers::are_admitted(target, current);
         Some(Self { key, is_rolling, is_due, leap, wanted_minor, running_minor: running.into_iter().min() })
     }
 
@@ -110,12 +111,12 @@ fn is_stepping(pool: &Pool) -> bool {
     pool.strategy != Strategy::OnDelete && !pool.paused
 }
 
-fn replaces(pool: &Pool, scene: Scene) -> bool {
-    is_stepping(pool) && pool.total() > pool.current(scene.now).map_or(0, |current| pool.sets[current].actual())
+fn replaces(pool: &Pool, input: PlanInput) -> bool {
+    is_stepping(pool) && pool.total() > pool.current(input.now).map_or(0, |current| pool.sets[current].actual())
 }
 
-fn running_minors(scene: Scene, plane: &Object) -> Vec<u64> {
-    let machines = scene.live.machines(&plane.key());
+fn running_minors(input: PlanInput, plane: &Object) -> Vec<u64> {
+    let machines = input.live.machines(&plane.key());
     // A move or a restore drops every status.
     let joined =
         machines.iter().filter(|machine| machine["status"].is_null() || !machine["status"]["nodeRef"].is_null());

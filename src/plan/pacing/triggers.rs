@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::object::reference::{Role, references};
 use crate::object::{Json, Object, kinds};
 use crate::plan::records::admitted::Admitted;
-use crate::plan::{Scene, Target, Targets};
+use crate::plan::{PlanInput, Target, Targets};
 
 /// Annotations hold 256 KiB in all. Without a record, a held pool is pinned to its live values.
 const MAX_RECORD_BYTES: usize = 64 << 10;
@@ -59,17 +59,17 @@ pub fn record(targets: &mut Targets) {
     }
 }
 
-pub fn are_admitted(target: &Target, today: &Object) -> bool {
-    target.admitted.triggers.is_some() && Admitted::of(today).triggers == target.admitted.triggers
+pub fn are_admitted(target: &Target, current: &Object) -> bool {
+    target.admitted.triggers.is_some() && Admitted::of(current).triggers == target.admitted.triggers
 }
 
-pub fn pin(scene: Scene, target: &mut Target, is_rolling: bool) {
-    let Some(today) = scene.live.get_as(&target.object.key(), target.object.version()) else { return };
-    let before = Admitted::of(today);
+pub fn pin(input: PlanInput, target: &mut Target, is_rolling: bool) {
+    let Some(current) = input.live.get_as(&target.object.key(), target.object.version()) else { return };
+    let before = Admitted::of(current);
     // A control plane that was upgraded by hand is never taken back down.
-    let is_current = |all: &BTreeMap<String, Value>| all.get("/spec/version") == today.at("/spec/version");
-    let values = before.triggers.clone().filter(is_current).unwrap_or_else(|| of(today));
-    for pointer in pointers(today) {
+    let is_current = |all: &BTreeMap<String, Value>| all.get("/spec/version") == current.at("/spec/version");
+    let values = before.triggers.clone().filter(is_current).unwrap_or_else(|| of(current));
+    for pointer in pointers(current) {
         target.object.mirror(pointer, values.get(*pointer));
     }
     // An empty digest matches nothing, so a change to what bootstrap reads is not forgotten meanwhile.

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::fleet::Dialect;
 use crate::object::{Json, Key, Kind, Object, kinds, names};
-use crate::plan::{Agent, Scene};
+use crate::plan::{Agent, PlanInput};
 
 const FORMAT: &str = "1";
 
@@ -79,7 +79,7 @@ impl Record {
         stored
     }
 
-    pub fn next(&self, Scene { desired, live, agent, .. }: Scene) -> Self {
+    pub fn next(&self, PlanInput { desired, live, agent, .. }: PlanInput) -> Self {
         let owned = || live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key);
         let unknown = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
         let expected = self.clusters.iter().filter(|cluster| desired.get(cluster).is_some() || desired.is_hollow());

@@ -22,7 +22,7 @@ use self::declared::Declared;
 use self::owner::owner;
 use super::pacing::Override;
 use super::revision::Revision;
-use super::{Scene, Targets};
+use super::{PlanInput, Targets};
 use crate::object::{Object, names};
 use crate::text::Problem;
 
@@ -31,9 +31,9 @@ pub fn read<T: DeserializeOwned>(live: &Object, annotation: &str) -> Option<serd
     owner(live).and(live.annotation(annotation)).map(serde_json::from_str)
 }
 
-pub fn unreadable(scene: Scene, targets: &Targets) -> Vec<Problem> {
+pub fn unreadable(input: PlanInput, targets: &Targets) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for (key, live) in scene.live.all().filter(|(_, live)| scene.agent.owns(live)) {
+    for (key, live) in input.live.all().filter(|(_, live)| input.agent.owns(live)) {
         let verdicts = [
             (names::ADMITTED, is_damaged::<Admitted>(live, names::ADMITTED)),
             (names::DECLARED, is_damaged::<Declared>(live, names::DECLARED)),

@@ -13,37 +13,37 @@ use crate::object::reference::{Reference, Role, references};
 use crate::object::{Key, Object, kinds, names};
 use crate::plan::records::admitted::{Admitted, Pin};
 use crate::plan::records::owner::owner;
-use crate::plan::{Scene, Target, Targets};
+use crate::plan::{PlanInput, Target, Targets};
 use crate::text::Problem;
 
-pub fn bind(scene: Scene, warnings: &mut Vec<Problem>) -> Targets {
+pub fn bind(input: PlanInput, warnings: &mut Vec<Problem>) -> Targets {
     let (mut revised, mut named) = (BTreeSet::new(), BTreeSet::new());
-    for reference in scene.desired.objects().flat_map(references) {
+    for reference in input.desired.objects().flat_map(references) {
         if reference.role == Role::Template { &mut revised } else { &mut named }.insert(&reference.target);
     }
     let mut plain: Vec<&Key> =
-        scene.desired.manifests.keys().filter(|key| !revised.contains(key) || named.contains(key)).collect();
+        input.desired.manifests.keys().filter(|key| !revised.contains(key) || named.contains(key)).collect();
     let mut binder = Binder {
-        scene,
-        manager: scene.agent.field_manager(),
+        input,
+        manager: input.agent.field_manager(),
         claims: plain.iter().map(|key| ((*key).clone(), (*key).clone())).collect(),
         revisions: BTreeMap::new(),
         targets: Targets::new(),
         warnings,
     };
-    for (key, object) in scene.live.all().filter(|(key, _)| key.kind.is_template()) {
+    for (key, object) in input.live.all().filter(|(key, _)| key.kind.is_template()) {
         if let Some(record) = Revision::of(object).filter(|_| !object.is_terminating()) {
             binder.revisions.entry(key.renamed(&record.template)).or_default().push(key.name.clone());
         }
     }
     // Users that exist go first, so that a new one joins the revision which they keep.
-    plain.sort_by_key(|key| scene.live.get(key).is_none());
+    plain.sort_by_key(|key| input.live.get(key).is_none());
     plain.into_iter().for_each(|key| binder.place(key, &key.name, None, MAX_DEPTH));
     binder.targets
 }
 
 struct Binder<'a> {
-    scene: Scene<'a>,
+    input: PlanInput<'a>,
     manager: String,
     /// Live names that are spoken for, each with the template in Git that it stands for.
     claims: BTreeMap<Key, Key>,
@@ -65,24 +65,24 @@ struct History {
 
 impl<'a> Binder<'a> {
     fn live(&self, declared: &Key, name: &str) -> Option<&'a Object> {
-        let version = self.scene.desired.get(declared)?.version();
-        self.scene.live.get_as(&declared.renamed(name), version).map(|object| &**object)
+        let version = self.input.desired.get(declared)?.version();
+        self.input.live.get_as(&declared.renamed(name), version).map(|object| &**object)
     }
 
     /// Makes `declared` a target under `name`, binding the templates that it refers to.
-    fn place(&mut self, declared: &Key, name: &str, predecessor: Option<&str>, room: usize) {
-        let (desired, key) = (self.scene.desired, declared.renamed(name));
+    fn place(&mut self, declared: &Key, name: &str, predecessor: Option<&str>, depth_left: usize) {
+        let (desired, key) = (self.input.desired, declared.renamed(name));
         let Some(source) = desired.get(declared).filter(|_| !self.targets.contains_key(&key)) else { return };
-        let today = self.live(declared, name).or_else(|| self.live(declared, predecessor?));
+        let current = self.live(declared, name).or_else(|| self.live(declared, predecessor?));
         let mut object = source.clone();
         object.put("/metadata/name", name);
-        let (inputs, inputs_changed) = bootstrap_inputs::admit(self.scene, source, today);
+        let (inputs, inputs_changed) = bootstrap_inputs::admit(self.input, source, current);
         let mut admitted = Admitted { inputs, ..Admitted::default() };
-        for child in children(desired, source).into_iter().filter(|_| room > 0) {
+        for child in children(desired, source).into_iter().filter(|_| depth_left > 0) {
             let wants_new = inputs_changed && !child.pointer.contains("/bootstrap/");
             let history =
-                today.map_or_else(History::default, |today| History { wants_new, ..self.history(today, child) });
-            let name = self.revise(&child.target, &history, room - 1);
+                current.map_or_else(History::default, |current| History { wants_new, ..self.history(current, child) });
+            let name = self.revise(&child.target, &history, depth_left - 1);
             object.put(&child.pointer, name.as_str());
             admitted
                 .templates
@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
     }
 
     fn history(&self, user: &Object, reference: &Reference) -> History {
-        let sets = self.scene.live.children(&user.key(), &kinds::MACHINE_SET);
+        let sets = self.input.live.children(&user.key(), &kinds::MACHINE_SET);
         let mut used: Vec<&Reference> = references(user).iter().collect();
         used.sort_by_key(|other| other.pointer != reference.pointer);
         used.extend(sets.iter().flat_map(|set| references(set)));
@@ -106,16 +106,16 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn revise(&mut self, declared: &Key, history: &History, room: usize) -> String {
-        let source = &self.scene.desired.manifests[declared].object;
+    fn revise(&mut self, declared: &Key, history: &History, depth_left: usize) -> String {
+        let source = &self.input.desired.manifests[declared].object;
         let known = self.revisions.get(declared).cloned().unwrap_or_default();
         let name = if is_edited_in_place(source) && !history.wants_new {
-            let today = history.admitted.iter().map(|pin| &pin.name).chain(&history.used).next();
-            let is_its = |name: &&String| known.contains(name) || self.fits(declared, name, None, room);
-            today.filter(is_its).unwrap_or(&declared.name).clone()
+            let current = history.admitted.iter().map(|pin| &pin.name).chain(&history.used).next();
+            let is_its = |name: &&String| known.contains(name) || self.fits(declared, name, None, depth_left);
+            current.filter(is_its).unwrap_or(&declared.name).clone()
         } else {
-            self.kept(declared, history, room)
-                .or_else(|| self.surviving(declared, history, &known, room))
+            self.kept(declared, history, depth_left)
+                .or_else(|| self.surviving(declared, history, &known, depth_left))
                 .unwrap_or_else(|| self.fresh_name(declared, history))
         };
         let key = declared.renamed(&name);
@@ -124,7 +124,7 @@ impl<'a> Binder<'a> {
         }
         self.claims.entry(key.clone()).or_insert_with(|| declared.clone());
         self.revisions.entry(declared.clone()).or_default().insert(0, name.clone());
-        self.place(declared, &name, history.used.first().map(String::as_str), room);
+        self.place(declared, &name, history.used.first().map(String::as_str), depth_left);
         let live = self.live(declared, &name);
         let was_edited = live.is_some_and(|live| self.adopt(declared, live));
         if let Some(target) = self.targets.get_mut(&key) {
@@ -133,18 +133,18 @@ impl<'a> Binder<'a> {
         name
     }
 
-    fn kept(&self, declared: &Key, history: &History, room: usize) -> Option<String> {
+    fn kept(&self, declared: &Key, history: &History, depth_left: usize) -> Option<String> {
         let admitted = history.admitted.iter().map(|pin| (&pin.name, Some(pin)));
         let mut candidates = admitted.chain(history.used.iter().map(|name| (name, None)));
-        let found = candidates.find(|(name, pin)| !history.wants_new && self.fits(declared, name, *pin, room));
+        let found = candidates.find(|(name, pin)| !history.wants_new && self.fits(declared, name, *pin, depth_left));
         found.map(|(name, _)| name.clone())
     }
 
-    fn surviving(&self, declared: &Key, history: &History, known: &[String], room: usize) -> Option<String> {
+    fn surviving(&self, declared: &Key, history: &History, known: &[String], depth_left: usize) -> Option<String> {
         // A leftover with no record may hold anything in the fields that Git does not mention.
-        let source = self.scene.desired.get(declared)?;
+        let source = self.input.desired.get(declared)?;
         let is_exact = |live: &Object| {
-            let free = free_fields(self.scene.desired, source);
+            let free = free_fields(self.input.desired, source);
             !live.is_terminating() && likeness(source, live, &free, &self.manager).extra.is_empty()
         };
         let plain = self.live(declared, &declared.name).filter(|live| is_exact(live)).map(|_| &declared.name);
@@ -155,19 +155,19 @@ impl<'a> Binder<'a> {
         };
         let mut candidates =
             known.iter().chain(plain).filter(|name| !(history.wants_new && history.used.contains(name)));
-        candidates.find(|name| is_bound(name) || self.fits(declared, name, None, room)).cloned()
+        candidates.find(|name| is_bound(name) || self.fits(declared, name, None, depth_left)).cloned()
     }
 
     /// Whether the live template `name` can stand for `declared`, if need be after a repair.
-    fn fits(&self, declared: &Key, name: &str, pin: Option<&Pin>, room: usize) -> bool {
-        let desired = self.scene.desired;
+    fn fits(&self, declared: &Key, name: &str, pin: Option<&Pin>, depth_left: usize) -> bool {
+        let desired = self.input.desired;
         let Some(source) = desired.get(declared) else { return false };
         let claimant = self.claims.get(&declared.renamed(name)).and_then(|other| desired.get(other));
         if claimant.is_some_and(|other| other != source && canonical(&other["spec"]) != canonical(&source["spec"])) {
             return false;
         }
         let live = self.live(declared, name);
-        if live.and_then(owner).is_some_and(|agent| agent != self.scene.agent.name()) {
+        if live.and_then(owner).is_some_and(|agent| agent != self.input.agent.name()) {
             return false;
         }
         if live.and_then(Revision::of).is_none()
@@ -178,12 +178,12 @@ impl<'a> Binder<'a> {
         let Some(live) = live else { return false };
         let child_fits = |child: &Reference| {
             let history = self.history(live, child);
-            room > 0
+            depth_left > 0
                 && self
                     .kept(
                         &child.target,
                         &History { used: history.used.into_iter().take(1).collect(), ..history },
-                        room - 1,
+                        depth_left - 1,
                     )
                     .is_some()
         };
@@ -192,12 +192,12 @@ impl<'a> Binder<'a> {
     }
 
     fn fresh_name(&self, declared: &Key, history: &History) -> String {
-        let content = content_digest(self.scene.desired, declared);
+        let content = content_digest(self.input.desired, declared);
         let is_free = |name: &String| {
             let key = declared.renamed(name);
-            self.scene.live.get(&key).is_none()
+            self.input.live.get(&key).is_none()
                 && !self.claims.contains_key(&key)
-                && self.scene.desired.get(&key).is_none()
+                && self.input.desired.get(&key).is_none()
                 && !(history.wants_new && history.used.contains(name))
         };
         let names = (1..).map(|attempt: u32| {
@@ -217,11 +217,11 @@ impl<'a> Binder<'a> {
         if let Some(record) = Revision::of(live) {
             return record.was_edited;
         }
-        let manifest = &self.scene.desired.manifests[declared];
-        let free = free_fields(self.scene.desired, &manifest.object);
+        let manifest = &self.input.desired.manifests[declared];
+        let free = free_fields(self.input.desired, &manifest.object);
         let differs = likeness(&manifest.object, live, &free, &self.manager).differs;
         // An in-place field that is only live must not be taken for drift either.
-        let in_place = self.scene.desired.config.in_place(&declared.kind);
+        let in_place = self.input.desired.config.in_place(&declared.kind);
         let fixed: Vec<String> = free.into_iter().filter(|pointer| !in_place.contains(pointer)).collect();
         let found = likeness(&manifest.object, live, &fixed, &self.manager);
         if !differs && !found.extra.is_empty() {

@@ -9,7 +9,7 @@ use crate::object::digest::digest;
 use crate::object::reference::references;
 use crate::object::{Key, Object, exemption, kinds, names};
 use crate::plan::records::admitted::Admitted;
-use crate::plan::{Action, Plan, Scene};
+use crate::plan::{Action, Plan, PlanInput};
 
 /// Those that Git has, named by the pool or by its bootstrap template.
 pub fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
@@ -27,26 +27,26 @@ fn content(source: &Object) -> Value {
 }
 
 /// For a pool that asks to roll on such changes: the digest to record, and whether it has changed.
-pub fn admit(scene: Scene, pool: &Object, today: Option<&Object>) -> (Option<String>, bool) {
+pub fn admit(input: PlanInput, pool: &Object, current: Option<&Object>) -> (Option<String>, bool) {
     if !pool.kind().is_pool() || !pool.is_switched_on(names::ROLL_ON_CHANGE) {
         return (None, false);
     }
-    let sources = sources(scene.desired, pool);
-    let recorded = today.and_then(|today| Admitted::of(today).inputs);
+    let sources = sources(input.desired, pool);
+    let recorded = current.and_then(|current| Admitted::of(current).inputs);
     if sources.iter().any(|key| {
-        scene.desired.manifests[key].is_sealed || exemption::is_never_updated(&scene.desired.manifests[key].object)
+        input.desired.manifests[key].is_sealed || exemption::is_never_updated(&input.desired.manifests[key].object)
     }) {
         return (recorded, false);
     }
     let contents = |read: &dyn Fn(&Key) -> Option<Value>| digest(&sources.iter().map(read).collect(), 8);
-    let in_git = |key: &Key| scene.desired.get(key).map(content);
+    let in_git = |key: &Key| input.desired.get(key).map(content);
     let wanted = contents(&in_git);
     let before =
-        recorded.unwrap_or_else(|| contents(&|key| scene.live.get(key).map(|live| content(live)).or(in_git(key))));
-    (Some(wanted.clone()), today.is_some() && before != wanted)
+        recorded.unwrap_or_else(|| contents(&|key| input.live.get(key).map(|live| content(live)).or(in_git(key))));
+    (Some(wanted.clone()), current.is_some() && before != wanted)
 }
 
-pub fn warn_of_old_content(scene: Scene, plan: &mut Plan) {
+pub fn warn_of_old_content(input: PlanInput, plan: &mut Plan) {
     let is_data = |pointer: &str| pointer.starts_with("/data") || pointer.starts_with("/binaryData");
     let edited: BTreeSet<&Key> = plan
         .changes
@@ -55,18 +55,18 @@ pub fn warn_of_old_content(scene: Scene, plan: &mut Plan) {
         .filter(|change| change.fields.iter().any(|field| is_data(&field.pointer)))
         .map(|change| &change.key)
         .collect();
-    let pools = scene.desired.objects().filter(|pool| !edited.is_empty() && pool.kind().is_pool());
+    let pools = input.desired.objects().filter(|pool| !edited.is_empty() && pool.kind().is_pool());
     for pool in
-        pools.filter(|pool| scene.live.get(&pool.key()).is_some() && !pool.is_switched_on(names::ROLL_ON_CHANGE))
+        pools.filter(|pool| input.live.get(&pool.key()).is_some() && !pool.is_switched_on(names::ROLL_ON_CHANGE))
     {
-        for source in sources(scene.desired, pool).iter().filter(|source| edited.contains(source)) {
+        for source in sources(input.desired, pool).iter().filter(|source| edited.contains(source)) {
             let message = format!(
                 "the existing machines of {} keep the old content; to replace them when it changes, \
                  annotate the pool with {}: \"true\"",
                 pool.key(),
                 names::ROLL_ON_CHANGE
             );
-            plan.warnings.push(scene.desired.manifests[source].problem("", message));
+            plan.warnings.push(input.desired.manifests[source].problem("", message));
         }
     }
 }

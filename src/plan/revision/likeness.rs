@@ -8,7 +8,7 @@ use crate::api::types::kubeadm::without_spelling;
 use crate::desired::config::Config;
 use crate::object::digest::digest;
 use crate::object::json::{child, is_zero, steps};
-use crate::object::managed_fields::Holders;
+use crate::object::managed_fields::FieldOwners;
 use crate::object::normalize::normalize;
 use crate::object::{Json, Object, names};
 use crate::plan::diff::fields::is_same;
@@ -28,8 +28,8 @@ pub struct Likeness {
 pub fn likeness(declared: &Object, live: &Object, free: &[String], manager: &str) -> Likeness {
     let mut likeness = Likeness::default();
     let entries = live.managed_fields();
-    let holders = Holders::of(&entries, manager).field("spec");
-    likeness.compare("/spec", &without(&declared["spec"], free), Some(&without(&live["spec"], free)), &holders);
+    let owners = FieldOwners::of(&entries, manager).field("spec");
+    likeness.compare("/spec", &without(&declared["spec"], free), Some(&without(&live["spec"], free)), &owners);
     likeness
 }
 
@@ -54,9 +54,9 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
     // Writing out a value that the template has had all along changes no machine.
     let mut added = Vec::new();
     let entries = live.managed_fields();
-    let holders = Holders::of(&entries, manager);
+    let owners = FieldOwners::of(&entries, manager);
     let was_there =
-        |pointer: &String| live.at(pointer).is_some() && (record.was_edited || !holders.at(live, pointer).is_by_hand());
+        |pointer: &String| live.at(pointer).is_some() && (record.was_edited || !owners.at(live, pointer).is_by_hand());
     only_adds("/spec", &then, &now, &mut added) && !differs && added.iter().all(was_there)
 }
 
@@ -88,30 +88,30 @@ fn only_adds(pointer: &str, then: &Value, now: &Value, added: &mut Vec<String>) 
 }
 
 impl Likeness {
-    fn compare(&mut self, pointer: &str, declared: &Value, live: Option<&Value>, holders: &Holders) {
+    fn compare(&mut self, pointer: &str, declared: &Value, live: Option<&Value>, owners: &FieldOwners) {
         match (declared, live) {
             (Value::Object(fields), Some(Value::Object(present))) => {
                 for (name, inner) in fields {
-                    self.compare(&child(pointer, name), inner, present.get(name), &holders.field(name));
+                    self.compare(&child(pointer, name), inner, present.get(name), &owners.field(name));
                 }
                 for name in present.keys().filter(|name| !fields.contains_key(*name)) {
-                    self.only_live(child(pointer, name), &holders.field(name));
+                    self.only_live(child(pointer, name), &owners.field(name));
                 }
             }
             (Value::Array(items), Some(Value::Array(present))) => {
                 let mut items = items.iter().peekable();
                 for (index, live) in present.iter().enumerate() {
-                    let (at, holders) = (format!("{pointer}/{index}"), holders.item(live));
+                    let (at, owners) = (format!("{pointer}/{index}"), owners.item(live));
                     let mut inner = Self::default();
                     let fits = |item: &&Value| {
-                        inner.compare(&at, item, Some(live), &holders);
+                        inner.compare(&at, item, Some(live), &owners);
                         !inner.differs
                     };
                     if items.next_if(fits).is_some() {
                         self.extra.append(&mut inner.extra);
                         self.is_edited |= inner.is_edited;
                     } else {
-                        self.only_live(at, &holders);
+                        self.only_live(at, &owners);
                     }
                 }
                 self.differs |= items.next().is_some();
@@ -120,28 +120,28 @@ impl Likeness {
             (Value::String(text), Some(Value::String(filled)))
                 if text.is_empty() && !filled.is_empty() && steps(pointer).all(|step| may_be_filled(&step)) =>
             {
-                self.only_live(pointer.to_owned(), holders);
+                self.only_live(pointer.to_owned(), owners);
             }
             (_, Some(live)) => self.differs |= !is_same(declared, live),
-            (_, None) => self.differs |= !was_dropped(declared, holders),
+            (_, None) => self.differs |= !was_dropped(declared, owners),
         }
     }
 
-    fn only_live(&mut self, pointer: String, holders: &Holders) {
+    fn only_live(&mut self, pointer: String, owners: &FieldOwners) {
         self.extra.push(pointer);
-        self.is_edited |= holders.is_by_hand();
+        self.is_edited |= owners.is_by_hand();
     }
 }
 
-/// A webhook written in Go drops empty values, and their sender stays on record as their holder.
-fn was_dropped(declared: &Value, holders: &Holders) -> bool {
+/// A webhook written in Go drops empty values, and their sender stays on record as their owner.
+fn was_dropped(declared: &Value, owners: &FieldOwners) -> bool {
     match declared {
         Value::Object(fields) if !fields.is_empty() => {
-            fields.iter().all(|(name, inner)| was_dropped(inner, &holders.field(name)))
+            fields.iter().all(|(name, inner)| was_dropped(inner, &owners.field(name)))
         }
-        Value::Object(_) => holders.is_held(),
-        Value::Null | Value::Array(_) => is_zero(declared) && holders.is_held(),
-        _ => is_zero(declared) && (holders.is_held() || !holders.is_tracked),
+        Value::Object(_) => owners.is_held(),
+        Value::Null | Value::Array(_) => is_zero(declared) && owners.is_held(),
+        _ => is_zero(declared) && (owners.is_held() || !owners.is_tracked),
     }
 }
 
@@ -155,7 +155,7 @@ pub fn conform(wanted: &mut Object, live: &Object, config: &Config, manager: &st
     }
     let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
     if let Some(spec) = wanted.get_mut("spec") {
-        speller.spell("/spec", spec, &live["spec"], &Holders::of(&live.managed_fields(), manager).field("spec"));
+        speller.spell("/spec", spec, &live["spec"], &FieldOwners::of(&live.managed_fields(), manager).field("spec"));
     }
 }
 
@@ -173,15 +173,15 @@ struct Speller {
 }
 
 impl Speller {
-    fn spell(&self, pointer: &str, wanted: &mut Value, live: &Value, holders: &Holders) {
+    fn spell(&self, pointer: &str, wanted: &mut Value, live: &Value, owners: &FieldOwners) {
         if let Value::Object(fields) = wanted {
             return fields.retain(|name, inner| {
-                let (at, holders) = (child(pointer, name), holders.field(name));
+                let (at, owners) = (child(pointer, name), owners.field(name));
                 match live.get(name) {
                     _ if self.in_place.contains(&at) => {}
-                    Some(live) => self.spell(&at, inner, live, &holders),
+                    Some(live) => self.spell(&at, inner, live, &owners),
                     None => {
-                        return holders.is_ours() || !(was_dropped(inner, &holders) || says_nothing(inner));
+                        return owners.is_ours() || !(was_dropped(inner, &owners) || says_nothing(inner));
                     }
                 }
                 true
@@ -194,7 +194,7 @@ impl Speller {
         let field = steps(pointer).last().unwrap_or_default();
         let tidy = |list: &Value| in_order(&field, canonical(list));
         let mut likeness = Likeness::default();
-        likeness.compare(pointer, &tidy(wanted), Some(&tidy(live)), holders);
+        likeness.compare(pointer, &tidy(wanted), Some(&tidy(live)), owners);
         let needs_repair = likeness.differs || self.is_strict && likeness.is_edited;
         if !needs_repair && !live.items("").is_empty() {
             *wanted = live.clone();

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Syncer;
 use crate::api::types::git_sync::{Entry, GitSyncStatus, Held};
 use crate::desired::Commit;
-use crate::object::condition::{Conditions, Truth};
+use crate::object::condition::{ConditionStatus, Conditions};
 use crate::object::{Json, Key, Object, Write, edit, kinds};
 use crate::plan::{Hold, Plan, Record};
 use crate::text::printable;
@@ -17,7 +17,7 @@ const MAX_LINE_CHARS: usize = 1000;
 const MAX_HISTORY: usize = 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum State {
+pub enum SyncPhase {
     #[default]
     Starting,
     Standby,
@@ -30,8 +30,8 @@ pub enum State {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Standing {
-    pub state: State,
+pub struct SyncStatus {
+    pub state: SyncPhase,
     /// The latest that was fetched, whether or not it could be read.
     pub commit: Option<Commit>,
     pub errors: Vec<String>,
@@ -40,13 +40,13 @@ pub struct Standing {
     pub is_unreachable: bool,
 }
 
-impl Standing {
+impl SyncStatus {
     pub fn of(plan: &Plan, commit: Option<Commit>) -> Self {
         let state = match (plan.errors.is_empty(), plan.is_settled(), plan.held.is_empty()) {
-            (false, ..) => State::Failed,
-            (_, false, _) => State::Progressing,
-            (.., false) => State::Held,
-            _ => State::Settled,
+            (false, ..) => SyncPhase::Failed,
+            (_, false, _) => SyncPhase::Progressing,
+            (.., false) => SyncPhase::Held,
+            _ => SyncPhase::Settled,
         };
         Self {
             state,
@@ -60,17 +60,17 @@ impl Standing {
     pub fn message(&self) -> String {
         let first = self.errors.first().or(self.held.first().map(|hold| &hold.message));
         let otherwise =
-            if self.state == State::Settled { "Applied and rolled out" } else { "Applied, and rolling out" };
+            if self.state == SyncPhase::Settled { "Applied and rolled out" } else { "Applied, and rolling out" };
         line(first.map_or(otherwise, String::as_str))
     }
 
     fn status(&self, stored: &Object, now: Timestamp) -> GitSyncStatus {
         let (mut conditions, reason, message) =
             (Conditions::of(stored, now), format!("{:?}", self.state), self.message());
-        conditions.require("Synced", "Synced", (self.state == State::Failed).then_some(&message));
+        conditions.require("Synced", "Synced", (self.state == SyncPhase::Failed).then_some(&message));
         conditions.set(
             "Ready",
-            if self.state == State::Settled { Truth::True } else { Truth::False },
+            if self.state == SyncPhase::Settled { ConditionStatus::True } else { ConditionStatus::False },
             &reason,
             &message,
         );
@@ -117,7 +117,7 @@ impl Syncer {
     }
 
     /// Does nothing where `remuda install` has not been run.
-    pub async fn publish(&self, source: &str, standing: &Standing) -> Result<()> {
+    pub async fn publish(&self, source: &str, sync_status: &SyncStatus) -> Result<()> {
         let (server, key, manager) = (&self.cache.server, self.git_sync(), self.agent.field_manager());
         if server.resource(&key.kind, None).is_err() {
             return Ok(());
@@ -130,7 +130,7 @@ impl Syncer {
                 server.write(&Write::Apply(object), &manager, false).await?
             }
         };
-        if let Some(write) = edit::status(&stored, &standing.status(&stored, Timestamp::now())) {
+        if let Some(write) = edit::status(&stored, &sync_status.status(&stored, Timestamp::now())) {
             server.write(&write, &manager, false).await?;
         }
         Ok(())

@@ -14,12 +14,12 @@ use crate::object::{Json, Kind, Object, kinds};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
-pub enum Sight {
+pub enum Observation {
     Unreachable(String),
-    Seen(Box<View>),
+    Seen(Box<WorkloadState>),
 }
 
-pub struct View {
+pub struct WorkloadState {
     /// The ConfigMap from which joining machines take the cluster's settings.
     pub settings: Option<Object>,
     pub proxy: Option<Object>,
@@ -31,8 +31,8 @@ pub struct View {
     pub chore: Option<String>,
 }
 
-impl Sight {
-    pub fn view(&self) -> Option<&View> {
+impl Observation {
+    pub fn view(&self) -> Option<&WorkloadState> {
         match self {
             Self::Seen(view) => Some(view),
             Self::Unreachable(_) => None,
@@ -40,7 +40,7 @@ impl Sight {
     }
 }
 
-pub async fn look(workload: &Server, etcd: &Etcd, machines: &[Arc<Object>]) -> Result<View> {
+pub async fn look(workload: &Server, etcd: &Etcd, machines: &[Arc<Object>]) -> Result<WorkloadState> {
     let nodes = machines.iter().filter_map(|machine| machine.text("/status/nodeRef/name")).map(str::to_owned).collect();
     let keys = [
         kinds::CONFIG_MAP.key("kube-system", "kubeadm-config"),
@@ -58,5 +58,5 @@ pub async fn look(workload: &Server, etcd: &Etcd, machines: &[Arc<Object>]) -> R
     };
     let ready = pods.iter().filter(is_ready).map(|pod| pod.name().to_owned()).collect();
     let roster = etcd.roster(workload, nodes).await.map_err(|error| format!("{error:#}"));
-    Ok(View { settings, proxy, dns, ready, roster, chore: None })
+    Ok(WorkloadState { settings, proxy, dns, ready, roster, chore: None })
 }
