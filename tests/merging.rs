@@ -231,3 +231,18 @@ fn what_the_first_format_stored_replaces_no_machine() {
             .contains(&"rotate ExecMachineTemplate".into())
     );
 }
+
+#[test]
+fn a_maps_defaults_go_with_its_last_field() {
+    let Some(lab) = Lab::with_crds(&["cluster-api", "aws"]) else { return };
+    let mut pool = json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1beta2", "kind": "AWSMachinePool", "metadata": {"name": "a"},
+        "spec": {"minSize": 1, "maxSize": 2, "awsLaunchTemplate": {"name": "a"}, "ignition": {"version": "3.4"}}});
+    assert!(lab.apply(&pool, "fieldManager=kubectl").unwrap()["spec"]["ignition"]["storageType"].is_string());
+    let repository = Repository::of(&[("a.json", &pool.to_string())]);
+    lab.sync(&repository);
+    pool["spec"].as_object_mut().unwrap().remove("ignition");
+    repository.write("a.json", pool.to_string());
+    assert_eq!(paths(&lab.plan(&repository)), ["spec.ignition"]);
+    lab.sync(&repository);
+    assert_eq!(lab.get("AWSMachinePool", "a")["spec"]["ignition"], Value::Null);
+}

@@ -18,6 +18,8 @@ enum Owner {
     Nobody,
     /// The same object, before Remuda adopted it.
     Kubectl,
+    /// Likewise, but on the client's side, so that it owns the server's defaults too.
+    KubectlClient,
     /// The same object, so that it shares every field.
     Controller,
     /// Another value in the place that is edited.
@@ -170,10 +172,14 @@ fn try_batch(lab: &Lab, agent: &str, batch: &[(Edit, Owner)]) -> (usize, Vec<Str
         if edit.before["spec"]["clusterName"].is_string() {
             lab.create(&format!("{{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {{name: {name}}}, spec: {{paused: false}}}}"));
         }
+        let object = named(&edit.before, name);
         if *owner == Owner::Kubectl {
-            lab.apply(&named(&edit.before, name), "fieldManager=kubectl").unwrap();
+            lab.apply(&object, "fieldManager=kubectl").unwrap();
+        } else if *owner == Owner::KubectlClient {
+            let path = Lab::path_of(&object).replace(&format!("/{name}"), "?fieldManager=kubectl-client-side-apply");
+            lab.call("POST", &path, "application/json", &object).unwrap();
         }
-        repository.write(&format!("{name}.json"), named(&edit.before, name).to_string());
+        repository.write(&format!("{name}.json"), object.to_string());
     }
     faulty(&plan(lab, &repository, agent)).iter().for_each(|name| _ = cases.remove(name));
     lab.remuda(&["sync", repository.path(), "--name", agent]);
@@ -199,7 +205,12 @@ fn try_batch(lab: &Lab, agent: &str, batch: &[(Edit, Owner)]) -> (usize, Vec<Str
         .iter()
         .filter(|(_, case)| is_plain(case))
         .filter_map(|(name, (edit, _))| {
-            Some((name, lab.apply(&named(&edit.after, name), &format!("fieldManager=remuda-{agent}&dryRun=All")).ok()?))
+            // A count that leaves Git stays as it is.
+            let mut object = named(&edit.after, name);
+            if let Some(count) = before[name]["spec"].get("replicas") {
+                object["spec"].as_object_mut()?.entry("replicas").or_insert(count.clone());
+            }
+            Some((name, lab.apply(&object, &format!("fieldManager=remuda-{agent}&dryRun=All")).ok()?))
         })
         .collect();
     let refusals = lab.remuda(&["sync", repository.path(), "--name", agent]).err;
@@ -237,7 +248,7 @@ fn compare(lab: &Lab, kinds: &[&str], each: usize) {
     for kind in kinds {
         let mut valid = some_of(edits_of(lab, kind), each);
         valid.retain(|edit| is_valid(lab, &edit.before) && is_valid(lab, &edit.after));
-        let others = [Owner::Kubectl, Owner::Controller, Owner::Rival].into_iter().cycle();
+        let others = [Owner::Kubectl, Owner::KubectlClient, Owner::Controller, Owner::Rival].into_iter().cycle();
         let cases: Vec<(Edit, Owner)> = valid
             .into_iter()
             .zip(others)
@@ -247,6 +258,8 @@ fn compare(lab: &Lab, kinds: &[&str], each: usize) {
         for (index, batch) in cases.chunks(BATCH).enumerate() {
             let (made, found) = try_batch(lab, &format!("{}{index}", kind.to_lowercase()), batch);
             count += made;
+            // The whole run is long, so a difference is told at once.
+            found.iter().for_each(|difference| report(difference));
             differences.extend(found);
             // Each plan lists every object of its kinds.
             lab.call("DELETE", Lab::path_of(&named(&skeleton(kind), "")).trim_end_matches('/'), "", &Value::Null)
@@ -268,6 +281,9 @@ fn the_preview_is_what_is_stored_with_upstreams_crds() {
     let Some(lab) = Lab::with_crds(&["cluster-api", "aws", "metal3"]) else { return };
     lab.remuda(&["install"]).exits(0);
     let kinds = [
+        "AWSMachineTemplate",
+        "AWSMachinePool",
+        "Metal3MachineTemplate",
         "MachineDeployment",
         "MachineSet",
         "MachinePool",
@@ -275,9 +291,6 @@ fn the_preview_is_what_is_stored_with_upstreams_crds() {
         "KubeadmControlPlaneTemplate",
         "KubeadmConfig",
         "KubeadmConfigTemplate",
-        "AWSMachineTemplate",
-        "AWSMachinePool",
-        "Metal3MachineTemplate",
     ];
     compare(&lab, &kinds, 25);
 }

@@ -131,7 +131,7 @@ fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision
     let fault = faults.max();
     match fault {
         Some((_, reason, message)) => {
-            drop(conditions.set("HealthCheckSucceeded", ConditionStatus::False, reason, message))
+            conditions.set("HealthCheckSucceeded", ConditionStatus::False, reason, message);
         }
         None if verdicts.is_empty() => conditions.remove("HealthCheckSucceeded"),
         None if verdicts.iter().all(|(verdict, _)| *verdict == Verdict::Healthy) => {

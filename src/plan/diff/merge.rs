@@ -146,7 +146,13 @@ impl Merge<'_> {
             }
             _ => Cow::Borrowed(live),
         };
-        Some(rest).filter(|rest| !is_zero(rest) || is_zero(live))
+        // The schema's defaults have no owner, and go with the last field of their map that has one.
+        let is_deserted = live.is_object()
+            && *rest != *live
+            && !owners.is_kept_by_controller()
+            && !rest.entries("").any(|(name, _)| owners.field(name).is_shared());
+        let is_emptied = is_zero(&rest) && !is_zero(live);
+        if is_deserted || is_emptied { None } else { Some(rest) }
     }
 
     fn may_hold_strays(&self, Site { pointer, owners, .. }: &Site) -> bool {
