@@ -1,4 +1,5 @@
-//! Remuda keeps Cluster API clusters equal to a Git repository, and says beforehand which machines a change touches.
+//! Remuda keeps Cluster API clusters equal to a Git repository, and says beforehand which machines
+//! a change touches.
 //!
 //! Its interface is the `remuda` command. The library promises nothing but [`main`].
 

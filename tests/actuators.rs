@@ -55,7 +55,15 @@ impl Cloud {
         let (program, credentials) = (format!("{PROGRAMS}/cloud.py"), self.file("credentials"));
         remuda(
             &[
-                &["actuator", "test", &program, "--credentials", credentials.to_str().unwrap(), "--timeout", "5s"],
+                &[
+                    "actuator",
+                    "test",
+                    &program,
+                    "--credentials",
+                    credentials.to_str().unwrap(),
+                    "--timeout",
+                    "5s",
+                ],
                 flags,
             ]
             .concat(),
@@ -76,13 +84,22 @@ impl Cloud {
              {{apiVersion: v1, kind: Secret, metadata: {{name: cloud}}, stringData: {{CLOUD: {}, TOKEN: MARKER, PYTHONPATH: /}}}}\n---\n",
             self.0.path().display()
         );
-        let settings = config("inPlace: [{kind: ExecMachineTemplate, paths: [spec.template.spec.parameters.size]}]");
-        Repository::of(&[("cluster.yaml", CLUSTER), ("workers.yaml", &(template + &pool)), ("remuda.yaml", &settings)])
+        let settings = config(
+            "inPlace: [{kind: ExecMachineTemplate, paths: [spec.template.spec.parameters.size]}]",
+        );
+        Repository::of(&[
+            ("cluster.yaml", CLUSTER),
+            ("workers.yaml", &(template + &pool)),
+            ("remuda.yaml", &settings),
+        ])
     }
 }
 
 fn agent(lab: &Lab, flags: &[&str]) -> Running {
-    lab.agent(&[&["--actuators", "exec", "--actuator-dir", PROGRAMS, "--actuator-timeout", "3s"], flags].concat())
+    lab.agent(
+        &[&["--actuators", "exec", "--actuator-dir", PROGRAMS, "--actuator-timeout", "3s"], flags]
+            .concat(),
+    )
 }
 
 fn is_up(lab: &Lab) -> bool {
@@ -98,7 +115,10 @@ fn brand(lab: &Lab) -> String {
 
 #[test]
 fn sound_actuators_pass_conformance_and_broken_ones_fail_by_clause() {
-    assert_has(&remuda(&["actuator", "test", "sim"]).exits(0).out, &["ok   A8", "ok   A10", "ok   A11"]);
+    assert_has(
+        &remuda(&["actuator", "test", "sim"]).exits(0).out,
+        &["ok   A8", "ok   A10", "ok   A11"],
+    );
     let Some(cloud) = Cloud::new() else { return };
     cloud.conformance(&[]).exits(0);
     cloud.conformance(&["--cluster"]).exits(0);
@@ -118,13 +138,19 @@ fn sound_actuators_pass_conformance_and_broken_ones_fail_by_clause() {
         cloud.set(fault, "");
         let said = cloud.conformance(&[]).exits(2).out;
         assert_has(&said, &[expected]);
-        cloud.instances().iter().for_each(|left| assert_has(&said, &[left["identity"].as_str().unwrap(), "by hand"]));
+        cloud
+            .instances()
+            .iter()
+            .for_each(|left| assert_has(&said, &[left["identity"].as_str().unwrap(), "by hand"]));
     }
 }
 
 #[test]
 fn the_published_schema_is_the_programs() {
-    assert_eq!(remuda(&["actuator", "schema"]).exits(0).out, include_str!("../docs/schemas/actuator.json"));
+    assert_eq!(
+        remuda(&["actuator", "schema"]).exits(0).out,
+        include_str!("../docs/schemas/actuator.json")
+    );
 }
 
 #[test]
@@ -137,22 +163,34 @@ fn a_crash_or_a_lost_reply_around_any_call_leaves_exactly_one_instance() {
             if running.has_ended() {
                 running = agent(&lab, &[]);
             }
-            assert!(cloud.instances().iter().filter(|it| it["released"] != true).count() <= 1, "two instances: {what}");
+            assert!(
+                cloud.instances().iter().filter(|it| it["released"] != true).count() <= 1,
+                "two instances: {what}"
+            );
             holds()
         });
     };
-    let faults = ["kill-before", "kill-after", "lose-after", "hang-after", "kill-before", "kill-after"];
+    let faults =
+        ["kill-before", "kill-after", "lose-after", "hang-after", "kill-before", "kill-after"];
     let mut old = "Delete";
     for (round, (fault, policy)) in
         faults.into_iter().zip(["Delete", "Delete", "Retain", "Retain", "Stop", "Stop"]).enumerate()
     {
-        let armed =
-            ["observe", "create", "update", &policy.to_lowercase()].map(|operation| format!("{fault}-{operation}"));
+        let armed = ["observe", "create", "update", &policy.to_lowercase()]
+            .map(|operation| format!("{fault}-{operation}"));
         armed.iter().for_each(|fault| cloud.set(fault, ""));
-        lab.sync(repository.edit("workers.yaml", &format!("policy: {old}"), &format!("policy: {policy}")));
+        lab.sync(repository.edit(
+            "workers.yaml",
+            &format!("policy: {old}"),
+            &format!("policy: {policy}"),
+        ));
         converge(&format!("{fault}: it is up"), &|| is_up(&lab));
         let id = lab.list("ExecMachine")[0]["spec"]["providerID"].clone();
-        lab.sync(repository.edit("workers.yaml", &format!("size: {}", round + 1), &format!("size: {}", round + 2)));
+        lab.sync(repository.edit(
+            "workers.yaml",
+            &format!("size: {}", round + 1),
+            &format!("size: {}", round + 2),
+        ));
         converge(&format!("{fault}: it is resized"), &|| {
             cloud.instances().iter().any(|it| it["providerID"] == id && it["size"] == round + 2)
         });
@@ -200,17 +238,30 @@ fn a_refusal_is_shown_without_secrets_and_a_program_gets_only_what_it_asked_for(
     cloud.set("refuse-create", "permanent");
     let running = agent(&lab, &[]);
     lab.sync(&repository);
-    until("status gives the cause", || lab.remuda(&["status"]).out.contains("create failed: no, (hidden)"));
+    until("status gives the cause", || {
+        lab.remuda(&["status"]).out.contains("create failed: no, (hidden)")
+    });
     assert!(!running.log().contains("MARKER"));
-    let [call] = &cloud.calls("create")[..] else { panic!("a permanent refusal is not tried again at once") };
+    let [call] = &cloud.calls("create")[..] else {
+        panic!("a permanent refusal is not tried again at once")
+    };
     let passed = ["CLOUD", "TOKEN", "PYTHONPATH", "KUBECONFIG", "HOME"]
         .map(|name| call["environment"].as_array().unwrap().contains(&json!(name)));
-    assert_eq!((passed, &call["boot"]["version"]), ([true, true, false, false, false], &json!("v1.34.3")));
+    assert_eq!(
+        (passed, &call["boot"]["version"]),
+        ([true, true, false, false, false], &json!("v1.34.3"))
+    );
     std::fs::remove_file(cloud.file("refuse-create")).unwrap();
     lab.sync(repository.edit("workers.yaml", "size: 1", "size: 2"));
     until("a changed spec is tried at once", || is_up(&lab));
-    assert_has(&repository.edit("workers.yaml", "cloud.py", "../cloud.py").plan_offline(&[]).exits(0).out, &["rotate"]);
-    assert_has(&lab.remuda(&["sync", repository.path()]).exits(2).err, &["spec.template.spec.program"]);
+    assert_has(
+        &repository.edit("workers.yaml", "cloud.py", "../cloud.py").plan_offline(&[]).exits(0).out,
+        &["rotate"],
+    );
+    assert_has(
+        &lab.remuda(&["sync", repository.path()]).exits(2).err,
+        &["spec.template.spec.program"],
+    );
 }
 
 #[test]
@@ -223,7 +274,8 @@ fn a_machine_that_never_starts_is_replaced_at_a_bounded_rate() {
     until("the second has been tried", || cloud.calls("create").len() >= 2);
     std::fs::remove_file(cloud.file("never-starts")).unwrap();
     until("one starts", || is_up(&lab));
-    let times: Vec<f64> = cloud.calls("create").iter().map(|call| call["time"].as_f64().unwrap()).collect();
+    let times: Vec<f64> =
+        cloud.calls("create").iter().map(|call| call["time"].as_f64().unwrap()).collect();
     assert!(times.windows(2).all(|pair| pair[1] - pair[0] >= 1.5), "{times:?}");
     assert_eq!(cloud.instances().len(), 1);
     lab.until_events(&["NeverStarted"]);
@@ -244,7 +296,8 @@ fn orphans_are_reported_and_removed_only_on_request_and_from_complete_lists() {
     lab.until_events(&["OrphanFound: the instance cloud://stray"]);
     drop(reporting);
     cloud.set("refuse-list", "retry");
-    let (before, _removing) = (cloud.calls("list").len(), agent(&lab, &["--remove-orphans-after", "1s"]));
+    let (before, _removing) =
+        (cloud.calls("list").len(), agent(&lab, &["--remove-orphans-after", "1s"]));
     until("the grace has passed", || cloud.calls("list").len() > before + 3);
     assert_eq!(cloud.instances().len(), 4);
     std::fs::remove_file(cloud.file("refuse-list")).unwrap();
@@ -268,7 +321,10 @@ fn a_program_can_provide_a_clusters_infrastructure() {
     ));
     until("it is up", || is_up(&lab));
     assert_eq!(
-        (&lab.get("Cluster", "quickstart")["spec"]["controlPlaneEndpoint"]["host"], cloud.instances().len()),
+        (
+            &lab.get("Cluster", "quickstart")["spec"]["controlPlaneEndpoint"]["host"],
+            cloud.instances().len()
+        ),
         (&json!("lb.invalid"), 2)
     );
     repository.write("remuda.yaml", config("allowDelete: [default/quickstart]"));
@@ -280,11 +336,19 @@ fn a_program_can_provide_a_clusters_infrastructure() {
 fn a_disposal_changes_in_place_and_a_stopped_instance_stays() {
     let (lab, repository, _agent) = Lab::running();
     let machines = lab.names("Machine");
-    repository.edit("workers.yaml", "cpus: 2", "disposal: {policy: Stop, suffix: -reap}\n      cpus: 2");
+    repository.edit(
+        "workers.yaml",
+        "cpus: 2",
+        "disposal: {policy: Stop, suffix: -reap}\n      cpus: 2",
+    );
     repository.edit("workers.yaml", "replicas: 3", "replicas: 2").commit();
     assert_eq!(lab.until_machines(2), machines[1..]);
-    let stopped: Vec<Value> =
-        lab.instances().into_iter().filter(|it| it["state"] == "stopped").map(|mut it| it["name"].take()).collect();
+    let stopped: Vec<Value> = lab
+        .instances()
+        .into_iter()
+        .filter(|it| it["state"] == "stopped")
+        .map(|mut it| it["name"].take())
+        .collect();
     assert_eq!(stopped, [format!("{}-reap", machines[0])]);
 }
 
@@ -330,7 +394,10 @@ fn no_later_answer_shows_the_user_data_and_a_damaged_intent_makes_no_second_inst
     lab.sync(&cloud.fleet(""));
     let name = until_some("a machine", || lab.names("ExecMachine").pop());
     lab.until_condition("ExecMachine", &name, "Ready", "the console says");
-    assert_has(&condition(&lab.get("ExecMachine", &name), "Ready").to_string(), &["the console says: (hidden)"]);
+    assert_has(
+        &condition(&lab.get("ExecMachine", &name), "Ready").to_string(),
+        &["the console says: (hidden)"],
+    );
 
     drop(first);
     lab.patch(
@@ -356,10 +423,18 @@ fn a_create_starts_within_its_deadline_of_the_recorded_intent_however_long_it_wa
     lab.sync(repository.edit("workers.yaml", "replicas: 1", "replicas: 2"));
     until("both are made", || cloud.instances().len() == 2);
     for machine in lab.list("ExecMachine") {
-        let intent: Value =
-            serde_json::from_str(machine["metadata"]["annotations"]["remuda.dev/intent"].as_str().unwrap()).unwrap();
-        let recorded = intent["attemptedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second() as f64;
-        let call = cloud.calls("create").into_iter().find(|call| call["identity"] == intent["identity"]).unwrap();
+        let intent: Value = serde_json::from_str(
+            machine["metadata"]["annotations"]["remuda.dev/intent"].as_str().unwrap(),
+        )
+        .unwrap();
+        let recorded =
+            intent["attemptedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second()
+                as f64;
+        let call = cloud
+            .calls("create")
+            .into_iter()
+            .find(|call| call["identity"] == intent["identity"])
+            .unwrap();
         assert!(call["time"].as_f64().unwrap() < recorded + 4.0, "{call} after {intent}");
     }
 }

@@ -16,7 +16,11 @@ fn fields_that_other_tools_applied_can_be_removed_later_and_extra_ones_stay() {
             (Repository::fleet(&[cluster], 1), format!("{cluster}.yaml"), format!("{cluster}-a"));
         repository.edit(&file, "replicas: 1", "replicas: 1\n  deletion: {order: Oldest}");
         lab.kubectl(&[&["apply", "-f", repository.path()], flags].concat());
-        lab.patch("MachineDeployment", &pool, json!({"spec": {"template": {"spec": {"failureDomain": "north"}}}}));
+        lab.patch(
+            "MachineDeployment",
+            &pool,
+            json!({"spec": {"template": {"spec": {"failureDomain": "north"}}}}),
+        );
         let sync = || lab.remuda(&["sync", repository.path(), "--name", cluster]).exits(0);
         assert_has(&sync().err, &["only live, and stay", "failureDomain"]);
         repository.edit(&file, "\n  deletion: {order: Oldest}", "");
@@ -45,17 +49,24 @@ fn a_cluster_that_flux_still_manages_is_held_until_that_is_suspended() {
         "---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: fleet}, spec: {}}",
     )]);
     lab.kubectl(&["apply", "-f", flux.path(), "-f", &format!("{}/one.yaml", repository.path())]);
-    let labels =
-        json!({"kustomize.toolkit.fluxcd.io/name": "fleet", "kustomize.toolkit.fluxcd.io/namespace": "default"});
+    let labels = json!({"kustomize.toolkit.fluxcd.io/name": "fleet", "kustomize.toolkit.fluxcd.io/namespace": "default"});
     lab.patch("MachineDeployment", "one-a", json!({"metadata": {"labels": labels}}));
-    let is_ours =
-        |cluster: &str| lab.get("Cluster", cluster)["metadata"]["annotations"]["remuda.dev/owner"].is_string();
+    let is_ours = |cluster: &str| {
+        lab.get("Cluster", cluster)["metadata"]["annotations"]["remuda.dev/owner"].is_string()
+    };
     assert_has(
         &lab.remuda(&["sync", repository.path()]).exits(3).err,
         &["flux suspend kustomization fleet -n default"],
     );
     assert_eq!([is_ours("one"), is_ours("two")], [false, true]);
-    lab.kubectl(&["patch", "kustomization", "fleet", "--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
+    lab.kubectl(&[
+        "patch",
+        "kustomization",
+        "fleet",
+        "--type=merge",
+        "-p",
+        r#"{"spec":{"suspend":true}}"#,
+    ]);
     lab.sync(&repository);
     assert!(is_ours("one"));
 }
@@ -77,8 +88,11 @@ fn a_restore_in_any_order_replaces_no_machine() {
     old.remuda(&["resume", "quickstart"]).exits(0);
     old.settle(&repository);
     drop(agent);
-    let mut backup: Vec<(&str, Value)> =
-        KINDS.iter().chain(&["Node"]).flat_map(|kind| old.list(kind).into_iter().map(|it| (*kind, it))).collect();
+    let mut backup: Vec<(&str, Value)> = KINDS
+        .iter()
+        .chain(&["Node"])
+        .flat_map(|kind| old.list(kind).into_iter().map(|it| (*kind, it)))
+        .collect();
     for seed in 0..3 {
         let lab = Lab::standalone();
         let agent = lab.heir_of(&old, &repository);
@@ -123,7 +137,10 @@ fn a_cluster_of_a_helm_release_is_held_until_the_printed_steps_are_taken() {
     let helm = |arguments: &[&str]| {
         let mut command = std::process::Command::new("helm");
         Outcome::of(
-            command.args(arguments).env("KUBECONFIG", lab.kubeconfig_with(|_| {})).env("HOME", lab.state.path()),
+            command
+                .args(arguments)
+                .env("KUBECONFIG", lab.kubeconfig_with(|_| {}))
+                .env("HOME", lab.state.path()),
         )
     };
     helm(&["install", "fleet", chart.path()]).exits(0);
@@ -145,14 +162,22 @@ fn a_cluster_of_an_argo_application_is_held_while_that_can_sync_or_cascade() {
         "argoproj.io/v1alpha1",
         json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
     );
-    lab.kubectl(&["apply", "--server-side", "--field-manager=argocd-controller", "-f", repository.path()]);
+    lab.kubectl(&[
+        "apply",
+        "--server-side",
+        "--field-manager=argocd-controller",
+        "-f",
+        repository.path(),
+    ]);
     let application = |name: &str, more: Value| {
-        let mut object = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {}});
+        let mut object =
+            json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {}});
         more.as_object().unwrap().iter().for_each(|(field, value)| object[field] = value.clone());
         object["metadata"]["name"] = json!(name);
         lab.apply(&object, "fieldManager=kubectl").unwrap();
     };
-    let (mark, automated) = ("argocd.argoproj.io/tracking-id", json!({"spec": {"syncPolicy": {"automated": {}}}}));
+    let (mark, automated) =
+        ("argocd.argoproj.io/tracking-id", json!({"spec": {"syncPolicy": {"automated": {}}}}));
     let is_held = || holds(&lab.plan(&repository)) == ["handOver quickstart"];
     application("parent", automated.clone());
     application("fleet", automated.clone());
@@ -175,7 +200,11 @@ fn a_cluster_of_an_argo_application_is_held_while_that_can_sync_or_cascade() {
         assert!(is_held(), "{armed}");
     }
     lab.annotate("Cluster", "quickstart", mark, None);
-    lab.patch("Cluster", "quickstart", json!({"metadata": {"labels": {"app.kubernetes.io/instance": "fleet"}}}));
+    lab.patch(
+        "Cluster",
+        "quickstart",
+        json!({"metadata": {"labels": {"app.kubernetes.io/instance": "fleet"}}}),
+    );
     assert!(is_held() && !is_adopted(&lab));
     application("fleet", json!({}));
     assert_has(&lab.sync(&repository).err, &["argocd app delete fleet --cascade=false"]);

@@ -25,7 +25,10 @@ fn a_class_rolls_its_users_and_new_machines_only_leaves_them() {
             .clone()
     };
     assert_eq!([capacity("web"), capacity("batch")], ["8", "16"]);
-    assert_eq!(lab.get("Secret", "web-script")["data"]["value"], "I2Nsb3VkLWNvbmZpZwpydW5jbWQ6IFtlY2hvIGpvaW5lZF0K");
+    assert_eq!(
+        lab.get("Secret", "web-script")["data"]["value"],
+        "I2Nsb3VkLWNvbmZpZwpydW5jbWQ6IFtlY2hvIGpvaW5lZF0K"
+    );
     let history = lab.record("Machine");
     lab.settle(repository.edit("classes.yaml", "ubuntu-24.04", "ubuntu-26.04"));
     assert_eq!(history.removed().len(), 3);
@@ -35,7 +38,11 @@ fn a_class_rolls_its_users_and_new_machines_only_leaves_them() {
         "ubuntu-26.04",
         "ubuntu-28.04",
     );
-    repository.edit("classes.yaml", "cpus: 8", "cpus: 6").edit("pools.yaml", "replicas: 2", "replicas: 3");
+    repository.edit("classes.yaml", "cpus: 8", "cpus: 6").edit(
+        "pools.yaml",
+        "replicas: 2",
+        "replicas: 3",
+    );
     let preview = lab.remuda(&["plan", repository.path()]).exits(0).out;
     assert_has(&preview, &["2 left outdated", "do not remediate"]);
     lab.settle(&repository);
@@ -56,7 +63,8 @@ fn a_class_rolls_its_users_and_new_machines_only_leaves_them() {
         .unwrap();
     lab.delete("Machine", &name(&lagging));
     until("it is replaced from the new revision", || {
-        lab.list("SimMachine").iter().filter(|it| it["spec"]["image"] == "ubuntu-28.04").count() == 2
+        lab.list("SimMachine").iter().filter(|it| it["spec"]["image"] == "ubuntu-28.04").count()
+            == 2
     });
     repository.edit("pools.yaml", "v1.34.3", "v1.34.4");
     assert_has(
@@ -72,11 +80,16 @@ fn equal_content_is_one_revision_in_all_three_spellings() {
         .edit(
             "pools.yaml",
             &format!("      infrastructureRef: {REFERENCE}"),
-            &format!("      bootstrap: {{dataSecretName: edge}}\n      infrastructureRef: {REFERENCE}"),
+            &format!(
+                "      bootstrap: {{dataSecretName: edge}}\n      infrastructureRef: {REFERENCE}"
+            ),
         )
         .commit();
     let names = |repository: &Repository| {
-        items(&repository.render(&[]).json(), "SimMachineTemplate").into_iter().map(name).collect::<Vec<_>>()
+        items(&repository.render(&[]).json(), "SimMachineTemplate")
+            .into_iter()
+            .map(name)
+            .collect::<Vec<_>>()
     };
     let (before, mut old) = (names(&repository), REFERENCE);
     for spelling in [
@@ -92,15 +105,40 @@ fn equal_content_is_one_revision_in_all_three_spellings() {
 #[test]
 fn mistakes_are_named_where_they_stand() {
     for (file, old, new, expected) in [
-        ("pools.yaml", "name: large}", "name: lagre}", &["pools.yaml:13", "did you mean `large`"][..]),
+        (
+            "pools.yaml",
+            "name: large}",
+            "name: lagre}",
+            &["pools.yaml:13", "did you mean `large`"][..],
+        ),
         ("pools.yaml", "spec: {cpus: 16}", "sepc: {cpus: 16}", &["did you mean `spec`"]),
-        ("pools.yaml", "spec: {cpus: 16}", "spec: {cpu: 16}", &["pools.yaml:31", "did you mean `cpus`"]),
-        ("pools.yaml", "spec: {image: flatcar", "name: a\n        spec: {image: flatcar", &["and no name"]),
+        (
+            "pools.yaml",
+            "spec: {cpus: 16}",
+            "spec: {cpu: 16}",
+            &["pools.yaml:31", "did you mean `cpus`"],
+        ),
+        (
+            "pools.yaml",
+            "spec: {image: flatcar",
+            "name: a\n        spec: {image: flatcar",
+            &["and no name"],
+        ),
         ("classes.yaml", "cpus: 8", "cpu: 8", &["classes.yaml:12", "did you mean `cpus`"]),
-        ("classes.yaml", "onChange: Rollout", "onChange: Never", &["classes.yaml:17", "Rollout or NewMachinesOnly"]),
+        (
+            "classes.yaml",
+            "onChange: Rollout",
+            "onChange: Never",
+            &["classes.yaml:17", "Rollout or NewMachinesOnly"],
+        ),
         ("classes.yaml", "memory:", "ram:", &["classes.yaml:16", "unknown field"]),
         ("classes.yaml", "key: join", "key: jion", &["classes.yaml:14", "not in Git"]),
-        ("classes.yaml", "kind: SimMachineTemplate", "kind: SimMachine", &["classes.yaml:9", "ends in Template"]),
+        (
+            "classes.yaml",
+            "kind: SimMachineTemplate",
+            "kind: SimMachine",
+            &["classes.yaml:9", "ends in Template"],
+        ),
     ] {
         assert_has(&example().edit(file, old, new).render(&[]).exits(2).err, expected);
     }
@@ -127,7 +165,10 @@ fn one_class_serves_control_planes_and_pools_of_either_version_in_any_namespace(
     let repository = Repository::of(&[
         ("class.yaml", class),
         ("a.yaml", &cluster("a", "v1beta1", &format!("{{infrastructureRef: {REFERENCE}}}"))),
-        ("b.yaml", &cluster("b", "v1beta2", &format!("{{spec: {{infrastructureRef: {REFERENCE}}}}}"))),
+        (
+            "b.yaml",
+            &cluster("b", "v1beta2", &format!("{{spec: {{infrastructureRef: {REFERENCE}}}}}")),
+        ),
     ]);
     lab.sync(&repository);
     lab.sync(repository.edit("class.yaml", "m7i.large", "m8i.large"));
@@ -136,7 +177,13 @@ fn one_class_serves_control_planes_and_pools_of_either_version_in_any_namespace(
         .into_iter()
         .map(|mut it| it["spec"]["template"]["spec"]["instanceType"].take())
         .collect();
-    assert_eq!((json!(types), lab.list("KubeadmConfigTemplate").len()), (json!(vec!["m8i.large"; 4]), 2));
+    assert_eq!(
+        (json!(types), lab.list("KubeadmConfigTemplate").len()),
+        (json!(vec!["m8i.large"; 4]), 2)
+    );
     repository.edit("class.yaml", "Rollout", "NewMachinesOnly");
-    assert_has(&lab.remuda(&["sync", repository.path()]).exits(2).err, &["KubeadmControlPlane a/c", "always rolls"]);
+    assert_has(
+        &lab.remuda(&["sync", repository.path()]).exits(2).err,
+        &["KubeadmControlPlane a/c", "always rolls"],
+    );
 }

@@ -4,8 +4,14 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-/// `ready` gives the status by which a provider says that it is done, from the newer contract's name for that.
-fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn(&str) -> Value, domains: Value) {
+/// `ready` gives the status by which a provider says that it is done, from the newer contract's
+/// name for that.
+fn play(
+    crds: &str,
+    [cluster, machine]: [(&str, &str, Value); 2],
+    ready: impl Fn(&str) -> Value,
+    domains: Value,
+) {
     let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
     lab.remuda(&["install"]).exits(0);
     let _agent = lab.agent(&["--controllers", "core"]);
@@ -25,7 +31,12 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
     lab.until_condition("Cluster", "quickstart", "InfrastructureReady", "install its provider");
 
     // The provider is installed while the agent runs.
-    lab.kubectl(&["apply", "--server-side", "-f", outside(&format!("crds/{crds}.yaml")).unwrap().to_str().unwrap()]);
+    lab.kubectl(&[
+        "apply",
+        "--server-side",
+        "-f",
+        outside(&format!("crds/{crds}.yaml")).unwrap().to_str().unwrap(),
+    ]);
     lab.until_established();
     let object = |api_version: String, kind: &str, name: &str, spec: Value| {
         lab.create(
@@ -54,7 +65,8 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
     lab.set_status(cluster.0, "quickstart", ready("provisioned"));
     until("the Cluster follows", || {
         let cluster = lab.get("Cluster", "quickstart");
-        cluster["spec"]["controlPlaneEndpoint"]["host"] == "lb" && cluster["status"]["failureDomains"][0]["name"] == "z"
+        cluster["spec"]["controlPlaneEndpoint"]["host"] == "lb"
+            && cluster["status"]["failureDomains"][0]["name"] == "z"
     });
 
     let name = until_some("both clones", || {
@@ -74,7 +86,9 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
         &name,
         json!({"dataSecretName": "data", "initialization": {"dataSecretCreated": true}}),
     );
-    until("the Machine has its data", || lab.get("Machine", &name)["spec"]["bootstrap"]["dataSecretName"] == "data");
+    until("the Machine has its data", || {
+        lab.get("Machine", &name)["spec"]["bootstrap"]["dataSecretName"] == "data"
+    });
     lab.patch(
         machine.0,
         &name,
@@ -94,14 +108,21 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
 
     // A kubelet joins, and its machine is given up before the provider has called it provisioned.
     lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 2}}));
-    let early = until_some("a second server", || lab.names(machine.0).into_iter().find(|it| *it != name));
+    let early =
+        until_some("a second server", || lab.names(machine.0).into_iter().find(|it| *it != name));
     lab.patch(machine.0, &early, json!({"spec": {"providerID": "test://2"}}));
-    lab.create("{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}");
+    lab.create(
+        "{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}",
+    );
     lab.annotate("Machine", &early, "machine.cluster.x-k8s.io/exclude-node-draining", Some(""));
     lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 1}}));
-    until("its Node goes with it", || lab.names("Node") == ["one"] && lab.names("Machine") == [&*name]);
+    until("its Node goes with it", || {
+        lab.names("Node") == ["one"] && lab.names("Machine") == [&*name]
+    });
     // Its kubelet registers once more, when there is no Machine left.
-    lab.create("{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}");
+    lab.create(
+        "{apiVersion: v1, kind: Node, metadata: {name: two}, spec: {providerID: 'test://2'}}",
+    );
     until("that Node goes too", || lab.names("Node") == ["one"]);
 
     lab.delete("Cluster", "quickstart");
@@ -112,7 +133,9 @@ fn play(crds: &str, [cluster, machine]: [(&str, &str, Value); 2], ready: impl Fn
             .any(|(kind, name)| is_deleting(&lab.get(kind, name)))
     );
     lab.patch(machine.0, &name, json!({"metadata": {"finalizers": null}}));
-    until("the provider's cluster is deleted last", || is_deleting(&lab.get(cluster.0, "quickstart")));
+    until("the provider's cluster is deleted last", || {
+        is_deleting(&lab.get(cluster.0, "quickstart"))
+    });
     assert_eq!(
         ["Machine", "KubeadmConfig", "SimControlPlane", "Cluster"].map(|kind| lab.list(kind).len()),
         [0, 0, 0, 1]
@@ -127,7 +150,12 @@ fn a_provider_of_the_v1beta2_contract() {
         ("DevCluster", "v1beta2", json!({"backend": {"inMemory": {}}})),
         ("DevMachine", "v1beta2", json!({"backend": {"inMemory": {}}})),
     ];
-    play("docker", kinds, |flag| json!({"initialization": {flag: true}}), json!([{"name": "z", "controlPlane": true}]));
+    play(
+        "docker",
+        kinds,
+        |flag| json!({"initialization": {flag: true}}),
+        json!([{"name": "z", "controlPlane": true}]),
+    );
 }
 
 #[test]

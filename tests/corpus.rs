@@ -14,16 +14,21 @@ pub fn templates() -> Vec<PathBuf> {
         .max_depth(Some(2))
         .build()
         .map(|entry| entry.unwrap().into_path());
-    let files: Vec<PathBuf> = files.filter(|path| path.extension().is_some_and(|it| it == "yaml")).collect();
+    let files: Vec<PathBuf> =
+        files.filter(|path| path.extension().is_some_and(|it| it == "yaml")).collect();
     assert!(files.len() >= 30);
     files
 }
 
 fn render(template: &std::path::Path) -> Value {
-    let repository = Repository::of(&[("template.yaml", &std::fs::read_to_string(template).unwrap())]);
+    let repository =
+        Repository::of(&[("template.yaml", &std::fs::read_to_string(template).unwrap())]);
     let variables = template.with_extension("env");
     repository
-        .render(&["--var-file", if variables.exists() { variables.to_str().unwrap() } else { "/dev/null" }])
+        .render(&[
+            "--var-file",
+            if variables.exists() { variables.to_str().unwrap() } else { "/dev/null" },
+        ])
         .json()
 }
 
@@ -35,7 +40,8 @@ fn has_string(value: &Value, text: &Value) -> bool {
     }
 }
 
-/// What is rendered has a name of its own for each template, so a search for that name finds its users.
+/// What is rendered has a name of its own for each template, so a search for that name finds its
+/// users.
 #[test]
 fn editing_one_template_changes_exactly_its_dependents() {
     let mut edits = 0;
@@ -53,14 +59,20 @@ fn editing_one_template_changes_exactly_its_dependents() {
         let repository = Repository::of(&[("fleet.json", &list.to_string())]);
         let warnings = repository.plan_offline(&[]).json()["warnings"].clone();
         assert!(
-            ["unknown field", "no such kind"].iter().all(|guess| !warnings.to_string().contains(guess)),
+            ["unknown field", "no such kind"]
+                .iter()
+                .all(|guess| !warnings.to_string().contains(guess)),
             "{template:?}: {warnings}"
         );
         for (index, edited) in objects.iter().enumerate().filter(|(_, object)| is_revised(object)) {
-            let mut expected = BTreeSet::from([format!("rotate {}", edited["kind"].as_str().unwrap())]);
+            let mut expected =
+                BTreeSet::from([format!("rotate {}", edited["kind"].as_str().unwrap())]);
             let mut pending = vec![edited];
             while let Some(next) = pending.pop() {
-                for user in objects.iter().filter(|user| has_string(&user["spec"], &next["metadata"]["name"])) {
+                for user in objects
+                    .iter()
+                    .filter(|user| has_string(&user["spec"], &next["metadata"]["name"]))
+                {
                     expected.insert(format!(
                         "{} {}",
                         if is_revised(user) { "rotate" } else { "update" },
@@ -90,7 +102,9 @@ fn editing_one_template_changes_exactly_its_dependents() {
 
 #[test]
 fn what_renders_for_a_provider_is_accepted_by_its_real_crds() {
-    let Some(lab) = Lab::with_crds(&["cluster-api", "aws", "docker", "metal3", "hetzner"]) else { return };
+    let Some(lab) = Lab::with_crds(&["cluster-api", "aws", "docker", "metal3", "hetzner"]) else {
+        return;
+    };
     let served = ["aws", "docker", "metal3", "hetzner"];
     // Of Metal3's, one leaves required fields to a webhook, and one has fields that its CRDs lack.
     let is_served = |path: &&PathBuf| {
@@ -107,7 +121,13 @@ fn what_renders_for_a_provider_is_accepted_by_its_real_crds() {
         });
         objects.iter_mut().for_each(|object| object["metadata"]["namespace"] = json!("default"));
         let repository = Repository::of(&[("list.json", &list.to_string())]);
-        lab.kubectl(&["apply", "--server-side", "--dry-run=server", "-f", &format!("{}/list.json", repository.path())]);
+        lab.kubectl(&[
+            "apply",
+            "--server-side",
+            "--dry-run=server",
+            "-f",
+            &format!("{}/list.json", repository.path()),
+        ]);
     }
 }
 
@@ -123,10 +143,18 @@ fn the_real_layouts_render() {
         ("fleet-plain-files/vcluster", "Cluster", 1),
     ] {
         let folder = corpus.join("layouts").join(layout);
-        let mut arguments =
-            vec!["render", folder.to_str().unwrap(), "-o", "json", "--var-file", variables.to_str().unwrap()];
+        let mut arguments = vec![
+            "render",
+            folder.to_str().unwrap(),
+            "-o",
+            "json",
+            "--var-file",
+            variables.to_str().unwrap(),
+        ];
         arguments.extend(
-            ["cluster_name=a", "organization=b", "cluster_description=c"].into_iter().flat_map(|it| ["--var", it]),
+            ["cluster_name=a", "organization=b", "cluster_description=c"]
+                .into_iter()
+                .flat_map(|it| ["--var", it]),
         );
         assert_eq!(items(&remuda(&arguments).json(), kind).len(), count, "{layout}");
     }

@@ -18,7 +18,9 @@ fn widgets(versions: &[(&str, &str)]) -> String {
 }
 
 fn widget(version: &str, field: &str) -> String {
-    format!("apiVersion: example.com/{version}\nkind: Widget\nmetadata: {{name: one}}\nspec: {{{field}: 1}}\n")
+    format!(
+        "apiVersion: example.com/{version}\nkind: Widget\nmetadata: {{name: one}}\nspec: {{{field}: 1}}\n"
+    )
 }
 
 fn spec(lab: &Lab, version: &str) -> Option<serde_json::Value> {
@@ -29,10 +31,15 @@ fn spec(lab: &Lab, version: &str) -> Option<serde_json::Value> {
 #[test]
 fn one_commit_can_change_a_crd_and_use_the_change() {
     let lab = Lab::standalone();
-    let repository = Repository::of(&[("crd.json", &widgets(&[("v1", "a")])), ("widget.yaml", &widget("v1", "a"))]);
+    let repository = Repository::of(&[
+        ("crd.json", &widgets(&[("v1", "a")])),
+        ("widget.yaml", &widget("v1", "a")),
+    ]);
     let _agent = lab.agent(&[&repository.url(), "--interval=100ms"]);
     until("the widget is made", || spec(&lab, "v1") == Some(json!({"a": 1})));
-    for (versions, version, field) in [(&[("v1", "b")][..], "v1", "b"), (&[("v2", "c"), ("v1", "c")], "v2", "c")] {
+    for (versions, version, field) in
+        [(&[("v1", "b")][..], "v1", "b"), (&[("v2", "c"), ("v1", "c")], "v2", "c")]
+    {
         repository.write("crd.json", widgets(versions));
         repository.write("widget.yaml", widget(version, field));
         repository.commit();
@@ -47,7 +54,8 @@ fn a_version_that_is_no_longer_served_hides_no_object() {
     let name = "simmachines.infrastructure.cluster.x-k8s.io";
     let mut versions = lab.get("CustomResourceDefinition", name)["spec"]["versions"].clone();
     let mut next = versions[0].clone();
-    (next["name"], versions[0]["served"], versions[0]["storage"]) = (json!("v9"), json!(false), json!(false));
+    (next["name"], versions[0]["served"], versions[0]["storage"]) =
+        (json!("v9"), json!(false), json!(false));
     lab.patch("CustomResourceDefinition", name, json!({"spec": {"versions": [versions[0], next]}}));
     agent.until_says("the watch on SimMachine");
     // The Machine may go only after its instance has.

@@ -12,7 +12,8 @@ fn a_budget_blocks_one_drain_is_named_and_blocks_nobody_else() {
     run_pod(&lab, "web", &machines[1], "{}");
     run_pod(&lab, "pinned", &machines[1], "{cluster.x-k8s.io/drain: skip}");
     allow_disruptions(&lab, 0);
-    let pool = lab.plan(repository.edit("workers.yaml", "replicas: 3", "replicas: 1"))["pools"][0].take();
+    let pool =
+        lab.plan(repository.edit("workers.yaml", "replicas: 3", "replicas: 1"))["pools"][0].take();
     assert_eq!(pool["drain"], json!({"pods": 2, "blockingBudgets": ["default/db"]}));
     repository.commit();
 
@@ -24,7 +25,10 @@ fn a_budget_blocks_one_drain_is_named_and_blocks_nobody_else() {
         "Pod default/db-0 cannot be evicted: The disruption budget db",
     );
     assert_eq!(lab.get("Node", &machines[0])["spec"]["unschedulable"], true);
-    assert_eq!((lab.names("Pod"), lab.instances().len()), (vec!["db-0".to_owned(), "pinned".to_owned()], 2));
+    assert_eq!(
+        (lab.names("Pod"), lab.instances().len()),
+        (vec!["db-0".to_owned(), "pinned".to_owned()], 2)
+    );
     allow_disruptions(&lab, 1);
     assert_eq!(lab.until_machines(1), machines[2..]);
     assert_eq!(lab.names("Pod"), ["pinned"]);
@@ -39,7 +43,11 @@ fn a_timeout_added_in_mid_drain_counts_from_the_start_across_a_restart() {
     lab.delete("Machine", &machine);
     lab.until_condition("Machine", &machine, "Deleting", "cannot be evicted");
     drop(agent);
-    lab.set_status("Machine", &machine, json!({"deletion": {"nodeDrainStartTime": "2020-01-01T00:00:00Z"}}));
+    lab.set_status(
+        "Machine",
+        &machine,
+        json!({"deletion": {"nodeDrainStartTime": "2020-01-01T00:00:00Z"}}),
+    );
     repository.edit(
         "workers.yaml",
         "      version:",
@@ -56,7 +64,12 @@ fn hooks_drain_and_volumes_come_in_order() {
     let (lab, _repository, _agent) = Lab::running();
     let machine = lab.names("Machine").remove(0);
     let hook = |stage: &str, value| {
-        lab.annotate("Machine", &machine, &format!("{stage}.delete.hook.machine.cluster.x-k8s.io/test"), value)
+        lab.annotate(
+            "Machine",
+            &machine,
+            &format!("{stage}.delete.hook.machine.cluster.x-k8s.io/test"),
+            value,
+        )
     };
     hook("pre-drain", Some(""));
     hook("pre-terminate", Some(""));
@@ -85,7 +98,11 @@ fn hooks_drain_and_volumes_come_in_order() {
 fn the_volumes_of_an_unreachable_node_are_not_waited_for() {
     let (lab, _repository, _agent) = Lab::running();
     let machine = lab.names("Machine").remove(0);
-    lab.set_status("Node", &machine, json!({"volumesAttached": [{"name": "disk", "devicePath": ""}]}));
+    lab.set_status(
+        "Node",
+        &machine,
+        json!({"volumesAttached": [{"name": "disk", "devicePath": ""}]}),
+    );
     lab.set_node_ready(&machine, "Unknown");
     lab.delete("Machine", &machine);
     until("the machine goes", || lab.get("Machine", &machine).is_null());

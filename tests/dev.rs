@@ -9,8 +9,9 @@ fn start(scratch: &Path) -> (Running, PathBuf, String) {
     let dev = Running::start(command(&["dev"]).current_dir(scratch).env("TMPDIR", scratch));
     dev.until_says("Ctrl-C stops");
     let log = dev.log();
-    let kubeconfig =
-        PathBuf::from(log.lines().find_map(|line| line.trim().strip_prefix("export KUBECONFIG=")).unwrap());
+    let kubeconfig = PathBuf::from(
+        log.lines().find_map(|line| line.trim().strip_prefix("export KUBECONFIG=")).unwrap(),
+    );
     let config = kube::config::Kubeconfig::read_from(&kubeconfig).unwrap();
     let server = config.clusters[0].cluster.clone().unwrap().server.unwrap();
     (dev, kubeconfig, server.strip_prefix("https://").unwrap().to_owned())
@@ -22,7 +23,10 @@ fn dev_ends_with_a_running_cluster_and_cleans_up() {
     let (mut dev, kubeconfig, address) = start(scratch.path());
     assert!(address.starts_with("127.0.0.1:"));
     assert_has(&dev.log(), &["3/3", "remuda plan ."]);
-    assert_has(&remuda(&["status", "--kubeconfig", kubeconfig.to_str().unwrap()]).exits(0).out, &[POOL]);
+    assert_has(
+        &remuda(&["status", "--kubeconfig", kubeconfig.to_str().unwrap()]).exits(0).out,
+        &[POOL],
+    );
     assert_eq!(dev.terminate(), Some(0));
     until("the API server stops", || TcpStream::connect(&address).is_err());
     assert_eq!(std::fs::read_dir(&scratch).unwrap().count(), 0);

@@ -16,7 +16,8 @@ fn hand_edits_and_deletions_are_put_back_without_waiting_for_a_poll() {
     lab.settle(&repository);
     let machines = lab.until_machines(3);
 
-    let (template, secret) = (lab.template(), lab.get("Secret", "quickstart-bootstrap")["data"].clone());
+    let (template, secret) =
+        (lab.template(), lab.get("Secret", "quickstart-bootstrap")["data"].clone());
     lab.patch("Secret", "quickstart-bootstrap", json!({"data": {"value": "eA=="}}));
     until("the Secret is restored", || lab.get("Secret", "quickstart-bootstrap")["data"] == secret);
     lab.delete("Secret", "quickstart-bootstrap");
@@ -30,7 +31,8 @@ fn hand_edits_and_deletions_are_put_back_without_waiting_for_a_poll() {
     let pool = lab.get("MachineDeployment", POOL)["metadata"]["uid"].clone();
     lab.delete("MachineDeployment", POOL);
     until("the pool is back", || {
-        ![json!(null), pool.clone()].contains(&lab.get("MachineDeployment", POOL)["metadata"]["uid"])
+        ![json!(null), pool.clone()]
+            .contains(&lab.get("MachineDeployment", POOL)["metadata"]["uid"])
     });
     lab.until_machines(3);
 }
@@ -41,7 +43,10 @@ fn a_cluster_deleted_by_hand_is_reported_and_not_built_again_until_resumed() {
     lab.delete("Cluster", "quickstart");
     until("the cluster is gone", || lab.list("Cluster").is_empty());
     assert_has(&lab.remuda(&["sync", repository.path()]).exits(3).err, &["remuda resume"]);
-    assert_eq!((lab.list("Cluster").len(), lab.list("MachineDeployment").len(), lab.instances().len()), (0, 0, 0));
+    assert_eq!(
+        (lab.list("Cluster").len(), lab.list("MachineDeployment").len(), lab.instances().len()),
+        (0, 0, 0)
+    );
     lab.remuda(&["sync", Repository::of(&[]).path()]);
     assert_eq!(holds(&lab.plan(&repository)), ["vanished quickstart"]);
     lab.remuda(&["resume", "quickstart"]).exits(0);
@@ -53,7 +58,9 @@ fn a_paused_cluster_is_left_alone() {
     let (lab, repository, _agent) = Lab::running();
     let machines = lab.names("Machine");
     lab.patch("Cluster", "quickstart", json!({"spec": {"paused": true}}));
-    until("the pool is paused", || condition(&lab.get("MachineDeployment", POOL), "Paused")["status"] == "True");
+    until("the pool is paused", || {
+        condition(&lab.get("MachineDeployment", POOL), "Paused")["status"] == "True"
+    });
     lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 1}}));
     assert_has(&lab.remuda(&["sync", repository.path()]).exits(3).err, &["paused"]);
     assert_eq!(lab.get("MachineDeployment", POOL)["spec"]["replicas"], 1);
@@ -103,7 +110,10 @@ fn fields_added_with_kubectl_go_and_an_event_says_who_added_them() {
     );
     lab.until_events(&["DriftCorrected: Put back: data.extra was added by kubectl-patch"]);
     let secret = lab.get("Secret", "quickstart-bootstrap");
-    assert_eq!([&secret["data"]["extra"], &secret["metadata"]["labels"]["mine"]], [&json!(null), &json!("too")]);
+    assert_eq!(
+        [&secret["data"]["extra"], &secret["metadata"]["labels"]["mine"]],
+        [&json!(null), &json!("too")]
+    );
     assert_eq!(passes(), before, "the whole fleet was planned");
 
     let spec = lab.get("MachineDeployment", POOL)["spec"].clone();
@@ -140,9 +150,14 @@ fn in_report_mode_drift_stays_and_commits_go_through() {
     lab.until_machines(4);
     lab.delete("Secret", "quickstart-bootstrap");
     agent.until_says("the object was deleted; --drift report");
-    until("status shows it", || lab.remuda(&["status"]).out.contains("spec.replicas was changed by kubectl"));
+    until("status shows it", || {
+        lab.remuda(&["status"]).out.contains("spec.replicas was changed by kubectl")
+    });
     lab.until_events(&["DriftDetected: spec.replicas was changed by kubectl"]);
-    assert_eq!((lab.list("Machine").len(), lab.get("Secret", "quickstart-bootstrap")), (4, json!(null)));
+    assert_eq!(
+        (lab.list("Machine").len(), lab.get("Secret", "quickstart-bootstrap")),
+        (4, json!(null))
+    );
     repository.edit("workers.yaml", "replicas: 3", "replicas: 2").commit();
     lab.until_machines(2);
 }
@@ -200,7 +215,10 @@ fn a_suspended_cluster_is_shown_and_left_alone_until_resumed() {
     assert_has(&lab.remuda(&["status"]).out, &["simulated, suspended"]);
     lab.remuda(&["resume", "--all"]).exits(0);
     lab.until_machines(3);
-    assert_has(&lab.remuda(&["suspend", "nowhere"]).exits(2).err, &["there is no Cluster default/nowhere"]);
+    assert_has(
+        &lab.remuda(&["suspend", "nowhere"]).exits(2).err,
+        &["there is no Cluster default/nowhere"],
+    );
 }
 
 #[test]
@@ -209,13 +227,25 @@ fn a_commit_that_changes_no_object_writes_to_none() {
     lab.settle(&repository);
     lab.until_at_rest();
     let versions = || {
-        let all = ["Cluster", "SimCluster", "SimControlPlane", "Secret", "MachineDeployment", "SimMachineTemplate"]
-            .map(|kind| lab.list(kind));
-        all.concat().into_iter().map(|mut it| it["metadata"]["resourceVersion"].take()).collect::<Vec<_>>()
+        let all = [
+            "Cluster",
+            "SimCluster",
+            "SimControlPlane",
+            "Secret",
+            "MachineDeployment",
+            "SimMachineTemplate",
+        ]
+        .map(|kind| lab.list(kind));
+        all.concat()
+            .into_iter()
+            .map(|mut it| it["metadata"]["resourceVersion"].take())
+            .collect::<Vec<_>>()
     };
     let before = versions();
     repository.write("moved/pool.yml", format!("# A comment\n{}", repository.read("workers.yaml")));
     let commit = repository.remove("workers.yaml").commit().to_string();
-    until("it is synced", || lab.get("GitSync", "remuda-system/remuda")["status"]["commit"] == commit);
+    until("it is synced", || {
+        lab.get("GitSync", "remuda-system/remuda")["status"]["commit"] == commit
+    });
     assert_eq!(versions(), before);
 }

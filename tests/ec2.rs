@@ -11,11 +11,18 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/ec2");
 fn moto() -> Option<(Running, Vec<(&'static str, String)>)> {
     has_program("moto_server").then_some(())?;
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let server =
-        Running::start(Command::new("moto_server").args(["-H", "127.0.0.1", "-p", &address.port().to_string()]));
+    let server = Running::start(Command::new("moto_server").args([
+        "-H",
+        "127.0.0.1",
+        "-p",
+        &address.port().to_string(),
+    ]));
     until("moto listens", || TcpStream::connect(address).is_ok());
-    let fixed =
-        [("AWS_ACCESS_KEY_ID", "dummy"), ("AWS_SECRET_ACCESS_KEY", "dummy"), ("AWS_EC2_METADATA_DISABLED", "true")];
+    let fixed = [
+        ("AWS_ACCESS_KEY_ID", "dummy"),
+        ("AWS_SECRET_ACCESS_KEY", "dummy"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+    ];
     let variables = fixed
         .map(|(name, value)| (name, value.to_owned()))
         .into_iter()
@@ -26,7 +33,10 @@ fn moto() -> Option<(Running, Vec<(&'static str, String)>)> {
 fn boto(variables: &[(&str, String)], code: &str) -> String {
     let script = format!("import boto3\nec2 = boto3.client('ec2', 'eu-west-1')\n{code}");
     let mut command = Command::new("python3");
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).envs(variables.iter().cloned());
+    command
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .envs(variables.iter().cloned());
     Outcome::of(command.args(["-c", &script])).exits(0).out
 }
 
@@ -38,12 +48,17 @@ fn it_passes_conformance_with_more_instances_than_fit_on_a_page() {
         "for _ in range(101): ec2.run_instances(ImageId='ami-12c6146b', MinCount=1, MaxCount=1, \
         TagSpecifications=[{'ResourceType': 'instance', 'Tags': [{'Key': 'remuda.dev/identity', 'Value': 'other'}]}])",
     );
-    let credentials: String = variables.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
+    let credentials: String =
+        variables.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
     let files = Repository::of(&[
         ("aws.env", &credentials),
-        ("p.yaml", "{region: eu-west-1, image: ami-12c6146b, instanceType: m7i.large, tags: {a: b}}"),
+        (
+            "p.yaml",
+            "{region: eu-west-1, image: ami-12c6146b, instanceType: m7i.large, tags: {a: b}}",
+        ),
     ]);
-    let [credentials, parameters] = ["aws.env", "p.yaml"].map(|name| format!("{}/{name}", files.path()));
+    let [credentials, parameters] =
+        ["aws.env", "p.yaml"].map(|name| format!("{}/{name}", files.path()));
     let outcome = remuda(&[
         "actuator",
         "test",
@@ -60,7 +75,12 @@ fn it_passes_conformance_with_more_instances_than_fit_on_a_page() {
 fn the_example_template_makes_tags_and_stops_an_instance() {
     let Some((_server, variables)) = moto() else { return };
     let data: serde_json::Value = variables.iter().cloned().collect();
-    let pool = WORKERS.split_once("---\n").unwrap().1.replace("SimMachine", "ExecMachine").replace(POOL, "workers");
+    let pool = WORKERS
+        .split_once("---\n")
+        .unwrap()
+        .1
+        .replace("SimMachine", "ExecMachine")
+        .replace(POOL, "workers");
     let repository = Repository::of(&[
         ("cluster.yaml", CLUSTER),
         ("pool.yaml", &pool.replace("replicas: 3", "replicas: 1")),
@@ -84,11 +104,14 @@ fn the_example_template_makes_tags_and_stops_an_instance() {
     };
     lab.sync(&repository);
     until("it runs", || {
-        lab.list("Machine")
-            .iter()
-            .any(|it| it["spec"]["providerID"].as_str().is_some_and(|id| id.starts_with("aws:///eu-west-1")))
+        lab.list("Machine").iter().any(|it| {
+            it["spec"]["providerID"].as_str().is_some_and(|id| id.starts_with("aws:///eu-west-1"))
+        })
     });
-    assert_has(&described(), &["running", "team=platform", "cluster=default/quickstart", "b'# A simulated machine"]);
+    assert_has(
+        &described(),
+        &["running", "team=platform", "cluster=default/quickstart", "b'# A simulated machine"],
+    );
     lab.sync(repository.edit("template.yaml", "team: platform", "owner: sre"));
     until("the tags change", || described().contains("owner=sre"));
     lab.sync(repository.edit("pool.yaml", "replicas: 1", "replicas: 0"));

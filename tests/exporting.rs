@@ -16,7 +16,9 @@ fn an_export_has_an_empty_plan_and_no_secret() {
     let exported = export(&lab, &[]);
     let text = exported.read("default/quickstart.yaml");
     assert!(
-        ["remuda.dev/", "status", "uid", "value:", &lab.template()].iter().all(|word| !text.contains(word)),
+        ["remuda.dev/", "status", "uid", "value:", &lab.template()]
+            .iter()
+            .all(|word| !text.contains(word)),
         "{text}"
     );
     assert_eq!(lab.remuda(&["plan", exported.path(), "--exit-code"]).exits(0).out, "No changes.\n");
@@ -31,7 +33,8 @@ fn a_fleet_from_kubectl_is_exported_and_adopted_without_a_rollout() {
     let (machines, exported) = (lab.until_machines(2), export(&lab, &[]));
     let plan = lab.plan(&exported);
     assert!(
-        plan["pools"] == json!([]) && plan["objects"].as_array().unwrap().iter().all(|it| it["cause"] == "adoption"),
+        plan["pools"] == json!([])
+            && plan["objects"].as_array().unwrap().iter().all(|it| it["cause"] == "adoption"),
         "{plan}"
     );
     lab.settle(&exported);
@@ -49,18 +52,28 @@ fn a_released_and_ejected_cluster_goes_to_kubectl_and_nothing_rolls() {
             std::fs::read(shipped(&format!("examples/classes/{file}.yaml"))).unwrap(),
         );
     }
-    repository.write("leaves/loose.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: loose}}");
+    repository
+        .write("leaves/loose.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: loose}}");
     let agent = lab.agent(&[repository.path()]);
     lab.settle(&repository);
     let cluster = lab.names("Cluster").into_iter().find(|name| name != "stays").unwrap();
-    let all = || ["Machine", "MachineSet", "SimMachineTemplate", "Secret", "ConfigMap"].map(|kind| lab.names(kind));
+    let all = || {
+        ["Machine", "MachineSet", "SimMachineTemplate", "Secret", "ConfigMap"]
+            .map(|kind| lab.names(kind))
+    };
     let (before, ejected) = (all(), export(&lab, &["--eject"]));
 
     // In one step, since the agent watches the folder.
-    std::fs::rename(format!("{}/leaves", repository.path()), lab.state.path().join("leaves")).unwrap();
+    std::fs::rename(format!("{}/leaves", repository.path()), lab.state.path().join("leaves"))
+        .unwrap();
     agent.until_says("no longer in Git");
     lab.remuda(&["release", &cluster]).exits(0);
-    lab.kubectl(&["apply", "--server-side", "-f", &format!("{}/default/{cluster}.yaml", ejected.path())]);
+    lab.kubectl(&[
+        "apply",
+        "--server-side",
+        "-f",
+        &format!("{}/default/{cluster}.yaml", ejected.path()),
+    ]);
     assert_eq!(lab.settle(&repository).out, "No changes.\n");
     assert_eq!(all(), before);
     assert!(!lab.get("Cluster", &cluster).to_string().contains("remuda.dev/owner"));
@@ -80,7 +93,8 @@ fn committed(repository: &Repository) -> String {
 }
 
 fn is_private(path: &str) -> bool {
-    std::os::unix::fs::PermissionsExt::mode(&std::fs::metadata(path).unwrap().permissions()) & 0o077 == 0
+    std::os::unix::fs::PermissionsExt::mode(&std::fs::metadata(path).unwrap().permissions()) & 0o077
+        == 0
 }
 
 #[test]
@@ -93,7 +107,10 @@ fn credentials_are_exported_to_a_private_file_without_which_nothing_is_planned()
         &["--var-file", "Inline commands", "before you commit"],
     );
     let (private, public) = (format!("{}/private.env", exported.path()), committed(&exported));
-    assert!(is_private(&private) && public.contains("name: ops") && !public.contains("MARKER"), "{public}");
+    assert!(
+        is_private(&private) && public.contains("name: ops") && !public.contains("MARKER"),
+        "{public}"
+    );
     assert_has(&lab.remuda(&["plan", exported.path()]).exits(2).err, &["has no value"]);
     let plan = lab.remuda(&["plan", exported.path(), "--var-file", &private, "--exit-code"]);
     assert_eq!(plan.exits(0).out, "No changes.\n");
@@ -103,12 +120,18 @@ fn credentials_are_exported_to_a_private_file_without_which_nothing_is_planned()
 #[test]
 fn the_way_out_keeps_every_secret_and_every_field() {
     let lab = Lab::standalone();
-    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: by-hand}, stringData: {a: MARKER}}";
+    let secret =
+        "{apiVersion: v1, kind: Secret, metadata: {name: by-hand}, stringData: {a: MARKER}}";
     let repository = Repository::of(&[("a.yaml", &with_credentials()), ("secret.yaml", secret)]);
     lab.kubectl(&["apply", "-f", repository.path()]);
-    lab.sync(repository.remove("secret.yaml").edit("a.yaml", "    users: [{name: ops, passwd: MARKER}]\n", ""));
+    lab.sync(repository.remove("secret.yaml").edit(
+        "a.yaml",
+        "    users: [{name: ops, passwd: MARKER}]\n",
+        "",
+    ));
     let state = || {
-        let data = ["by-hand", "quickstart-bootstrap"].map(|name| lab.get("Secret", name)["data"].take());
+        let data =
+            ["by-hand", "quickstart-bootstrap"].map(|name| lab.get("Secret", name)["data"].take());
         (data, lab.get("KubeadmControlPlane", "quickstart")["spec"].take())
     };
     let (before, ejected) = (state(), export(&lab, &["--eject"]));

@@ -9,7 +9,8 @@ use std::time::Duration;
 use crate::checker::{Checker, edit_at_random};
 use crate::harness::*;
 
-/// What a repeated write has in common with the first. A new object holds the time, and so does an intent.
+/// What a repeated write has in common with the first.
+/// A new object holds the time, and so does an intent.
 fn gist(call: &Call) -> (String, String) {
     let body: serde_json::Value = serde_json::from_slice(&call.body).unwrap();
     let body = if call.method == "POST" { &body["metadata"]["name"] } else { &body }.to_string();
@@ -19,7 +20,8 @@ fn gist(call: &Call) -> (String, String) {
 #[test]
 fn killed_after_every_write_of_a_whole_life() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
-    let (is_doomed, agent) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None::<Running>)));
+    let (is_doomed, agent) =
+        (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None::<Running>)));
     let (doom, victim, mut made) = (is_doomed.clone(), agent.clone(), BTreeSet::new());
     let proxy = Proxy::start(&lab, move |call| match call.is_write() {
         true if doom.load(SeqCst) => Fault::Answer(500),
@@ -27,7 +29,9 @@ fn killed_after_every_write_of_a_whole_life() {
         true if made.insert(gist(call)) => {
             doom.store(true, SeqCst);
             let victim = victim.clone();
-            Fault::LoseReply(Box::new(move || victim.lock().unwrap().iter().for_each(|agent| agent.signal("KILL"))))
+            Fault::LoseReply(Box::new(move || {
+                victim.lock().unwrap().iter().for_each(|agent| agent.signal("KILL"))
+            }))
         }
         _ => Fault::None,
     });
@@ -36,9 +40,10 @@ fn killed_after_every_write_of_a_whole_life() {
     let edit = |step: &str| match step {
         "rotation" => repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04"),
         "scale-down" => repository.edit("workers.yaml", "replicas: 2", "replicas: 1"),
-        "teardown" => {
-            repository.remove("workers.yaml").remove("cluster.yaml").configure("allowDelete: [default/quickstart]")
-        }
+        "teardown" => repository
+            .remove("workers.yaml")
+            .remove("cluster.yaml")
+            .configure("allowDelete: [default/quickstart]"),
         _ => &repository,
     };
     for step in ["create", "rotation", "scale-down", "teardown"] {
@@ -54,21 +59,29 @@ fn killed_after_every_write_of_a_whole_life() {
             output.extend(running.take().map(|agent| agent.log()));
             kills += u32::from(is_doomed.swap(false, SeqCst));
             assert!(kills < 150, "the {step} gets no further");
-            *running = Some(lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]));
+            *running = Some(lab.agent(&[
+                &repository.url(),
+                "--interval=100ms",
+                "--kubeconfig",
+                &proxy.kubeconfig,
+            ]));
             false
         });
         eprintln!("{step}: killed {kills} times");
         assert_eq!((checker.verdict(&output), kills > 5), (vec![], true), "{step}");
     }
     assert!(
-        ["Cluster", "Secret", "SimMachine", "Node", "SimMachineTemplate"].iter().all(|kind| lab.list(kind).is_empty())
+        ["Cluster", "Secret", "SimMachine", "Node", "SimMachineTemplate"]
+            .iter()
+            .all(|kind| lab.list(kind).is_empty())
     );
 }
 
 /// `REMUDA_SOAK_ROUNDS` makes it longer.
 #[test]
 fn a_soak_of_commits_drift_and_bad_answers_ends_quiet_and_no_larger() {
-    let rounds: usize = std::env::var("REMUDA_SOAK_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
+    let rounds: usize =
+        std::env::var("REMUDA_SOAK_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     let (is_stormy, faults) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicU32::new(0)));
     let (storm, count, mut dice) = (is_stormy.clone(), faults.clone(), fastrand::Rng::with_seed(1));
@@ -88,7 +101,8 @@ fn a_soak_of_commits_drift_and_bad_answers_ends_quiet_and_no_larger() {
         count.fetch_add(1, SeqCst);
         if is_expired { Fault::Answer(410) } else { fault }
     });
-    let mut agent = lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]);
+    let mut agent =
+        lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]);
     lab.until_machines(3);
     is_stormy.store(true, SeqCst);
     let (mut random, mut sizes) = (fastrand::Rng::with_seed(2), Vec::new());
@@ -96,20 +110,30 @@ fn a_soak_of_commits_drift_and_bad_answers_ends_quiet_and_no_larger() {
         edit_at_random(&repository, &mut random);
         let mut checker = Checker::begin(&lab, &repository);
         repository.commit();
-        lab.patch("Secret", "quickstart-bootstrap", serde_json::json!({"data": {format!("drift-{round}"): "eA=="}}));
+        lab.patch(
+            "Secret",
+            "quickstart-bootstrap",
+            serde_json::json!({"data": {format!("drift-{round}"): "eA=="}}),
+        );
         until_at_length("it settles", || {
             assert!(!agent.has_ended());
             checker.is_settled()
         });
         assert_eq!(checker.verdict(&agent.log()), [""; 0], "round {round}");
-        sizes.push((agent.memory("VmRSS"), std::fs::read_dir(format!("/proc/{}/fd", agent.pid())).unwrap().count()));
+        sizes.push((
+            agent.memory("VmRSS"),
+            std::fs::read_dir(format!("/proc/{}/fd", agent.pid())).unwrap().count(),
+        ));
     }
     let (middle, last) = (sizes[rounds / 2], sizes[rounds - 1]);
     eprintln!(
         "{} faults in {rounds} rounds; MiB and descriptors were {middle:?} halfway and {last:?} at the end",
         faults.load(SeqCst)
     );
-    assert!(faults.load(SeqCst) > 50 && last.0 < middle.0 * 1.2 && last.1 < middle.1 + 20, "{sizes:?}");
+    assert!(
+        faults.load(SeqCst) > 50 && last.0 < middle.0 * 1.2 && last.1 < middle.1 + 20,
+        "{sizes:?}"
+    );
 
     drop(agent);
     let restart = || {
@@ -134,7 +158,8 @@ fn a_restart_of_etcd_and_the_api_server_in_mid_rollout() {
         let instances = lab.instances();
         made.extend(instances.iter().map(|it| it["id"].to_string()));
         assert!(!agent.has_ended() && made.len() <= 6, "{made:?}");
-        instances.len() == 3 && instances.iter().all(|it| before.iter().all(|name| it["name"] != **name))
+        instances.len() == 3
+            && instances.iter().all(|it| before.iter().all(|name| it["name"] != **name))
     });
     lab.until_machines(3);
 }
@@ -148,11 +173,11 @@ fn a_full_disk_stops_fetches_and_nothing_else() {
     {
         return skip("it needs a mount namespace");
     }
-    let (lab, repository, disk) = (Lab::standalone(), Repository::quickstart(), tempfile::tempdir().unwrap());
+    let (lab, repository, disk) =
+        (Lab::standalone(), Repository::quickstart(), tempfile::tempdir().unwrap());
     let (web, cloud) = (backend(&repository), lab.state.path().join("sim"));
     std::fs::create_dir(&cloud).unwrap();
-    let script =
-        r#"mount -t tmpfs -o size=1m tmpfs "$0" && ln -s "$1" "$0/sim" && shift && exec "$@" --state-dir "$0""#;
+    let script = r#"mount -t tmpfs -o size=1m tmpfs "$0" && ln -s "$1" "$0/sim" && shift && exec "$@" --state-dir "$0""#;
     let mut command = Command::new("unshare");
     command
         .args(["--map-root-user", "--mount", "sh", "-c", script])
@@ -181,7 +206,8 @@ fn a_full_disk_stops_fetches_and_nothing_else() {
 
 #[test]
 fn a_server_that_stays_too_busy_is_backed_off_from_and_quoted() {
-    let (lab, repository, asked) = (Lab::standalone(), Repository::quickstart(), Arc::new(AtomicU32::new(0)));
+    let (lab, repository, asked) =
+        (Lab::standalone(), Repository::quickstart(), Arc::new(AtomicU32::new(0)));
     let count = asked.clone();
     let proxy = Proxy::start(&lab, move |call| {
         if !call.path.ends_with("/remuda-remuda") {
@@ -190,6 +216,11 @@ fn a_server_that_stays_too_busy_is_backed_off_from_and_quoted() {
         count.fetch_add(1, SeqCst);
         Fault::Answer(429)
     });
-    let outcome = lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(2);
-    assert!(outcome.err.contains("injected") && asked.load(SeqCst) == 6, "{asked:?} {}", outcome.err);
+    let outcome =
+        lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(2);
+    assert!(
+        outcome.err.contains("injected") && asked.load(SeqCst) == 6,
+        "{asked:?} {}",
+        outcome.err
+    );
 }

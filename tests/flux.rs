@@ -11,7 +11,10 @@ fn kustomization(name: &str, spec: &str) -> String {
 }
 
 fn template() -> Repository {
-    Repository::of(&[("template/fleet.yaml", &format!("{CLUSTER}---\n{WORKERS}").replace("quickstart", "${NAME}"))])
+    Repository::of(&[(
+        "template/fleet.yaml",
+        &format!("{CLUSTER}---\n{WORKERS}").replace("quickstart", "${NAME}"),
+    )])
 }
 
 #[test]
@@ -24,7 +27,10 @@ fn kustomizations_are_carried_out_and_not_applied() {
                    - target: {kind: MachineDeployment}\n    patch: '[{\"op\": \"replace\", \"path\": \"/spec/replicas\", \"value\": 5}]'";
     let from = "path: template\n  postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}";
     let own = kustomization("flux-system", "path: ./management");
-    repository.write("management/flux.yaml", [kustomization("a", patched), kustomization("b", from), own].concat());
+    repository.write(
+        "management/flux.yaml",
+        [kustomization("a", patched), kustomization("b", from), own].concat(),
+    );
     repository.write(
         "management/vars.yaml",
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars, namespace: flux-system}, data: {NAME: b}}",
@@ -40,12 +46,18 @@ fn kustomizations_are_carried_out_and_not_applied() {
 fn what_cannot_be_carried_out_is_refused_by_name() {
     for (spec, expected) in [
         ("path: template\n  postBuild: {substitute: {NAME: a}}\n  novelty: 1", "`spec.novelty`"),
-        ("path: template\n  postBuild: {substituteFrom: [{kind: Secret, name: live-only}]}", "live-only"),
+        (
+            "path: template\n  postBuild: {substituteFrom: [{kind: Secret, name: live-only}]}",
+            "live-only",
+        ),
         ("path: moved", "no such folder"),
     ] {
         let repository = template();
         repository.write("flux.yaml", kustomization("a", spec));
-        assert_has(&repository.render(&[]).exits(2).err, &["flux.yaml:", "Kustomization flux-system/a", expected]);
+        assert_has(
+            &repository.render(&[]).exits(2).err,
+            &["flux.yaml:", "Kustomization flux-system/a", expected],
+        );
     }
     let repository = template();
     repository.write(
@@ -58,13 +70,19 @@ fn what_cannot_be_carried_out_is_refused_by_name() {
 #[test]
 fn one_for_another_cluster_or_repository_is_left_to_flux() {
     let repository = template();
-    let foreign = kustomization("b", "path: deploy").replace("name: flux-system}\n  path", "name: other}\n  path");
-    repository
-        .write("flux.yaml", kustomization("a", "path: template\n  kubeConfig: {secretRef: {name: k}}") + &foreign);
+    let foreign = kustomization("b", "path: deploy")
+        .replace("name: flux-system}\n  path", "name: other}\n  path");
+    repository.write(
+        "flux.yaml",
+        kustomization("a", "path: template\n  kubeConfig: {secretRef: {name: k}}") + &foreign,
+    );
     let outcome = repository.render(&[]);
     assert_has(&outcome.err, &["flux-system/b", "points outside this repository"]);
     let list = outcome.json();
-    assert_eq!((items(&list, "Kustomization").len(), list["items"].as_array().unwrap().len()), (2, 2));
+    assert_eq!(
+        (items(&list, "Kustomization").len(), list["items"].as_array().unwrap().len()),
+        (2, 2)
+    );
 }
 
 #[test]

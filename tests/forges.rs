@@ -1,4 +1,5 @@
-//! Comments, statuses and webhooks, against local servers that answer as GitHub's and GitLab's docs say.
+//! Comments, statuses and webhooks, against local servers that answer as GitHub's and GitLab's docs
+//! say.
 
 use std::sync::{Arc, Mutex};
 
@@ -29,7 +30,13 @@ fn reply(status: u16, body: Value) -> Reply {
 impl Board {
     fn answer(&mut self, is_github: bool, call: &Call) -> Reply {
         let (root, list, one, edit, limit) = match is_github {
-            true => ("/api/v3/repos/team/fleet", "/issues/7/comments", "/issues/comments/", "PATCH", 65_536),
+            true => (
+                "/api/v3/repos/team/fleet",
+                "/issues/7/comments",
+                "/issues/comments/",
+                "PATCH",
+                65_536,
+            ),
             false => (
                 "/api/v4/projects/team%2Ffleet",
                 "/merge_requests/7/notes",
@@ -41,15 +48,23 @@ impl Board {
         let body: Value = serde_json::from_slice(&call.body).unwrap_or_default();
         let length = |field: &str| body[field].as_str().map_or(0, |text| text.chars().count());
         match (&call.method[..], call.path.strip_prefix(root).unwrap_or(&call.path)) {
-            _ if call.header("authorization") != "Bearer s3cret-token" || call.header("user-agent").is_empty() => {
+            _ if call.header("authorization") != "Bearer s3cret-token"
+                || call.header("user-agent").is_empty() =>
+            {
                 reply(401, json!({"message": "Bad credentials"}))
             }
             _ if !self.refusals.is_empty() => self.refusals.remove(0),
-            (method, _) if method != "GET" && !self.refusals_of_writes.is_empty() => self.refusals_of_writes.remove(0),
-            _ if length("body") > limit || length("description") > if is_github { 140 } else { 255 } => {
+            (method, _) if method != "GET" && !self.refusals_of_writes.is_empty() => {
+                self.refusals_of_writes.remove(0)
+            }
+            _ if length("body") > limit
+                || length("description") > if is_github { 140 } else { 255 } =>
+            {
                 reply(422, json!({"message": "too long"}))
             }
-            ("GET", "/api/v3/user") => reply(403, json!({"message": "Resource not accessible by integration"})),
+            ("GET", "/api/v3/user") => {
+                reply(403, json!({"message": "Resource not accessible by integration"}))
+            }
             ("GET", "/api/v4/user") => reply(200, json!({"id": 1})),
             ("GET", path) if path == list => {
                 let page: usize = call
@@ -63,22 +78,30 @@ impl Board {
                     call.path,
                     page + 1
                 );
-                let items: Value = self.comments.iter().skip((page - 1) * 100).take(100).cloned().collect();
+                let items: Value =
+                    self.comments.iter().skip((page - 1) * 100).take(100).cloned().collect();
                 (
                     200,
-                    Vec::from_iter((page * 100 < self.comments.len()).then(|| ("link".to_owned(), next))),
+                    Vec::from_iter(
+                        (page * 100 < self.comments.len()).then(|| ("link".to_owned(), next)),
+                    ),
                     items.to_string().into(),
                 )
             }
-            ("POST", path) if path == list => reply(201, self.add(is_github, 1, body["body"].as_str().unwrap())),
+            ("POST", path) if path == list => {
+                reply(201, self.add(is_github, 1, body["body"].as_str().unwrap()))
+            }
             (method, path) if method == edit && path.starts_with(one) => {
                 let comment = &mut self.comments[path[one.len()..].parse::<usize>().unwrap()];
                 comment["body"] = body["body"].clone();
                 reply(200, comment.clone())
             }
             ("POST", path) if path.starts_with("/statuses/") => {
-                let states =
-                    if is_github { ["pending", "success", "failure"] } else { ["running", "success", "failed"] };
+                let states = if is_github {
+                    ["pending", "success", "failure"]
+                } else {
+                    ["running", "success", "failed"]
+                };
                 assert!(states.iter().any(|state| body["state"] == *state), "{body}");
                 self.statuses.push((path["/statuses/".len()..].to_owned(), body));
                 reply(201, json!({}))
@@ -100,16 +123,29 @@ impl Forge {
     fn new(is_github: bool) -> Self {
         let board = Arc::new(Mutex::new(Board::default()));
         let shared = board.clone();
-        Self { is_github, board, web: Web::serve(move |call| shared.lock().unwrap().answer(is_github, &call)) }
+        Self {
+            is_github,
+            board,
+            web: Web::serve(move |call| shared.lock().unwrap().answer(is_github, &call)),
+        }
     }
 
     fn api(&self) -> String {
         format!("{}/api/{}", self.web.url(), if self.is_github { "v3" } else { "v4" })
     }
 
-    fn in_job(&self, repository: &Repository, mut job: std::process::Command, token: &str) -> Outcome {
+    fn in_job(
+        &self,
+        repository: &Repository,
+        mut job: std::process::Command,
+        token: &str,
+    ) -> Outcome {
         let event = format!("{}/.git/event.json", repository.path());
-        std::fs::write(&event, json!({"pull_request": {"number": 7, "head": {"sha": "abc"}}}).to_string()).unwrap();
+        std::fs::write(
+            &event,
+            json!({"pull_request": {"number": 7, "head": {"sha": "abc"}}}).to_string(),
+        )
+        .unwrap();
         let variables: &[(&str, &str)] = match self.is_github {
             true => &[
                 ("GITHUB_API_URL", &self.api()),
@@ -129,14 +165,25 @@ impl Forge {
     }
 
     fn plan(&self, repository: &Repository) -> Outcome {
-        self.in_job(repository, command(&["plan", ".", "--offline", "--base", "main", "--comment"]), "s3cret-token")
+        self.in_job(
+            repository,
+            command(&["plan", ".", "--offline", "--base", "main", "--comment"]),
+            "s3cret-token",
+        )
     }
 
     /// The number of comments, the last one, and the last status.
     fn latest(&self) -> (usize, String, String) {
         let board = self.board.lock().unwrap();
-        let status = board.statuses.last().map_or(String::new(), |(commit, status)| format!("{commit} {status}"));
-        (board.comments.len(), board.comments.last().map_or("", |it| it["body"].as_str().unwrap()).to_owned(), status)
+        let status = board
+            .statuses
+            .last()
+            .map_or(String::new(), |(commit, status)| format!("{commit} {status}"));
+        (
+            board.comments.len(),
+            board.comments.last().map_or("", |it| it["body"].as_str().unwrap()).to_owned(),
+            status,
+        )
     }
 }
 
@@ -145,7 +192,11 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
     for forge in [true, false].map(Forge::new) {
         let repository = Repository::quickstart();
         for _ in 0..150 {
-            forge.board.lock().unwrap().add(forge.is_github, 2, "<!-- remuda/plan -->\nsomeone else's copy");
+            forge.board.lock().unwrap().add(
+                forge.is_github,
+                2,
+                "<!-- remuda/plan -->\nsomeone else's copy",
+            );
         }
         forge.plan(repository.edit("workers.yaml", "replicas: 3", "replicas: 2")).exits(0);
         assert_has(&forge.latest().1, &["1 removed"]);
@@ -153,8 +204,11 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
 
         let header = |name: &str, value: &str| (name.to_owned(), value.to_owned());
         let spent = vec![header("x-ratelimit-remaining", "0"), header("x-ratelimit-reset", "0")];
-        let refusals =
-            vec![(429, vec![header("retry-after", "1")], vec![]), (403, spent, vec![]), reply(502, json!({}))];
+        let refusals = vec![
+            (429, vec![header("retry-after", "1")], vec![]),
+            (403, spent, vec![]),
+            reply(502, json!({})),
+        ];
         forge.board.lock().unwrap().refusals.clone_from(&refusals);
         forge.board.lock().unwrap().refusals_of_writes = refusals;
         forge.plan(repository.edit("workers.yaml", "replicas: 2", "replicas: 1")).exits(0);
@@ -163,32 +217,52 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
         forge.plan(repository.edit("workers.yaml", "replicas: 1", "replicas: [1")).exits(2);
         let (count, comment, status) = forge.latest();
         assert_eq!(count, 151);
-        assert_has(&format!("{comment}{status}"), &["The plan failed", "workers.yaml:", "\"state\":\"fail"]);
+        assert_has(
+            &format!("{comment}{status}"),
+            &["The plan failed", "workers.yaml:", "\"state\":\"fail"],
+        );
 
-        let refused =
-            forge.in_job(&repository, command(&["plan", ".", "--offline", "--comment"]), "wrong-token").exits(2).err;
+        let refused = forge
+            .in_job(&repository, command(&["plan", ".", "--offline", "--comment"]), "wrong-token")
+            .exits(2)
+            .err;
         assert!(
-            refused.contains("401") && refused.contains("workers.yaml:") && !refused.contains("wrong-token"),
+            refused.contains("401")
+                && refused.contains("workers.yaml:")
+                && !refused.contains("wrong-token"),
             "{refused}"
         );
     }
-    assert_has(&remuda(&["plan", ".", "--comment"]).exits(2).err, &["GitHub Actions and GitLab CI"]);
+    assert_has(
+        &remuda(&["plan", ".", "--comment"]).exits(2).err,
+        &["GitHub Actions and GitLab CI"],
+    );
 }
 
 #[test]
 fn a_huge_change_fits_and_keeps_its_totals_and_its_destruction() {
-    let names: Vec<String> = (0..500).map(|index| format!("a-cluster-with-a-rather-long-name-{index:03}")).collect();
-    let (repository, forge) =
-        (Repository::fleet(&names.iter().map(String::as_str).collect::<Vec<_>>(), 1), Forge::new(true));
+    let names: Vec<String> =
+        (0..500).map(|index| format!("a-cluster-with-a-rather-long-name-{index:03}")).collect();
+    let (repository, forge) = (
+        Repository::fleet(&names.iter().map(String::as_str).collect::<Vec<_>>(), 1),
+        Forge::new(true),
+    );
     for (index, name) in names[..499].iter().enumerate() {
         repository.edit(&format!("{name}.yaml"), "ubuntu-24.04", &format!("image-{index}"));
     }
-    repository.remove(&format!("{}.yaml", names[499])).configure(&format!("allowDelete: [default/{}]", names[499]));
+    repository
+        .remove(&format!("{}.yaml", names[499]))
+        .configure(&format!("allowDelete: [default/{}]", names[499]));
     forge.plan(&repository).exits(0);
     let comment = forge.latest().1;
     assert_has(
         &comment,
-        &["Destroys 1 cluster", "500 removed", "Shortened", &format!("delete Cluster default/{}", names[499])],
+        &[
+            "Destroys 1 cluster",
+            "500 removed",
+            "Shortened",
+            &format!("delete Cluster default/{}", names[499]),
+        ],
     );
     assert!(names.iter().all(|name| comment.contains(&format!("default/{name}-a"))));
 }
@@ -211,7 +285,8 @@ fn the_actions_script_comments_and_fails_past_the_limit() {
 #[test]
 fn a_webhook_starts_a_sync_and_the_result_goes_back() {
     let (lab, repository, forge) = (Lab::standalone(), Repository::quickstart(), Forge::new(false));
-    let [secret, token] = ["secret", "token"].map(|name| format!("{}/{name}", lab.state.path().display()));
+    let [secret, token] =
+        ["secret", "token"].map(|name| format!("{}/{name}", lab.state.path().display()));
     std::fs::write(&secret, "It's a Secret to Everybody\n")
         .and_then(|()| std::fs::write(&token, "s3cret-token\n"))
         .unwrap();
@@ -228,10 +303,13 @@ fn a_webhook_starts_a_sync_and_the_result_goes_back() {
         "--forge-token-file",
         &token,
     ]);
-    let deliver =
-        |header: &str, value: &str, body: &str| fetch(&agent.url("/webhook"), &[(header, value)], Some(body.into())).0;
+    let deliver = |header: &str, value: &str, body: &str| {
+        fetch(&agent.url("/webhook"), &[(header, value)], Some(body.into())).0
+    };
     let until_status = |commit: git2::Oid, state: &str| {
-        until(state, || forge.latest().2.starts_with(&commit.to_string()) && forge.latest().2.contains(state))
+        until(state, || {
+            forge.latest().2.starts_with(&commit.to_string()) && forge.latest().2.contains(state)
+        })
     };
     lab.until_machines(3);
 
@@ -246,15 +324,25 @@ fn a_webhook_starts_a_sync_and_the_result_goes_back() {
         ],
         [401; 3]
     );
-    assert!([413, 0].contains(&deliver("X-Gitlab-Token", "It's a Secret to Everybody", &"x".repeat(5 << 20))));
+    assert!([413, 0].contains(&deliver(
+        "X-Gitlab-Token",
+        "It's a Secret to Everybody",
+        &"x".repeat(5 << 20)
+    )));
     assert_eq!(deliver("X-Hub-Signature-256", signature, "Hello, World!"), 202);
     until_status(commit, "success");
     assert_eq!(lab.list("Machine").len(), 4);
 
     let commit = repository.edit("workers.yaml", "replicas: 4", "replicas: [4").commit();
-    let standby = lab.agent(&[&repository.url(), "--listen=127.0.0.1:0", "--webhook-secret-file", &secret]);
+    let standby =
+        lab.agent(&[&repository.url(), "--listen=127.0.0.1:0", "--webhook-secret-file", &secret]);
     assert_eq!(
-        fetch(&standby.url("/webhook"), &[("X-Gitlab-Token", "It's a Secret to Everybody")], Some(vec![])).0,
+        fetch(
+            &standby.url("/webhook"),
+            &[("X-Gitlab-Token", "It's a Secret to Everybody")],
+            Some(vec![])
+        )
+        .0,
         202
     );
     until_status(commit, "failed");

@@ -10,10 +10,16 @@ fn a_large_shrink_waits_for_consent() {
     let replicas = || lab.get("MachineDeployment", POOL)["spec"]["replicas"].clone();
     lab.sync(repository.edit("workers.yaml", "replicas: 3", "replicas: 30"));
     let text = repository.edit("workers.yaml", "replicas: 30", "replicas: 3").read("workers.yaml");
-    assert_has(&lab.remuda(&["sync", repository.remove("workers.yaml").path()]).exits(3).err, &["to: 0}"]);
+    assert_has(
+        &lab.remuda(&["sync", repository.remove("workers.yaml").path()]).exits(3).err,
+        &["to: 0}"],
+    );
     repository.write("workers.yaml", text);
-    lab.remuda(&["sync", repository.configure(&format!("allowShrink: [{{pool: default/{POOL}, to: 4}}]")).path()])
-        .exits(3);
+    lab.remuda(&[
+        "sync",
+        repository.configure(&format!("allowShrink: [{{pool: default/{POOL}, to: 4}}]")).path(),
+    ])
+    .exits(3);
     assert_eq!(replicas(), 30);
     lab.sync(repository.edit("remuda.yaml", "to: 4", "to: 3"));
     assert_eq!(replicas(), 3);
@@ -21,7 +27,10 @@ fn a_large_shrink_waits_for_consent() {
 
 #[test]
 fn consent_to_delete_what_is_still_in_git_draws_a_warning() {
-    let plan = Repository::quickstart().configure("allowDelete: [default/quickstart]").plan_offline(&[]).json();
+    let plan = Repository::quickstart()
+        .configure("allowDelete: [default/quickstart]")
+        .plan_offline(&[])
+        .json();
     assert_has(&plan["warnings"].to_string(), &["remuda.yaml", "still in Git"]);
 }
 
@@ -37,7 +46,8 @@ fn a_copied_mark_and_a_crd_are_never_pruned() {
     lab.create(&copy.to_string());
     assert_has(&lab.sync(repository.remove("crd.yaml")).err, &["never deletes"]);
     assert!(
-        !lab.get("Secret", "copy").is_null() && !lab.get("CustomResourceDefinition", "things.example.com").is_null()
+        !lab.get("Secret", "copy").is_null()
+            && !lab.get("CustomResourceDefinition", "things.example.com").is_null()
     );
 }
 
@@ -45,32 +55,50 @@ fn a_copied_mark_and_a_crd_are_never_pruned() {
 fn a_renamed_pool_keeps_its_machines_until_the_new_ones_are_available() {
     let (lab, repository, _agent) = Lab::running();
     let history = lab.record("Machine");
-    repository.edit("workers.yaml", POOL, "renamed").edit("workers.yaml", "bootSeconds: 0", "bootSeconds: 2").commit();
+    repository
+        .edit("workers.yaml", POOL, "renamed")
+        .edit("workers.yaml", "bootSeconds: 0", "bootSeconds: 2")
+        .commit();
     until("the old pool is gone", || lab.names("MachineDeployment") == ["renamed"]);
     assert_eq!(history.extremes(), (3, 6));
 }
 
 #[test]
 fn agents_keep_to_their_own_objects_namespaces_and_kinds() {
-    let (lab, first, second) = (Lab::standalone(), Repository::fleet(&["one"], 1), Repository::fleet(&["two"], 1));
-    let sync = |repository: &Repository, flags: &[&str]| lab.remuda(&[&["sync", repository.path()], flags].concat());
+    let (lab, first, second) =
+        (Lab::standalone(), Repository::fleet(&["one"], 1), Repository::fleet(&["two"], 1));
+    let sync = |repository: &Repository, flags: &[&str]| {
+        lab.remuda(&[&["sync", repository.path()], flags].concat())
+    };
     lab.sync(&first);
     assert_has(&sync(&first, &["--name=other"]).exits(2).err, &["belongs to the agent `remuda`"]);
     assert_has(
         &sync(&second, &["--name=other", "--namespaces=team"]).exits(2).err,
         &["two.yaml:", "namespace default"],
     );
-    assert_has(&sync(&second, &["--name=other", "--kinds=*.cluster.x-k8s.io"]).exits(2).err, &["kind Secret"]);
+    assert_has(
+        &sync(&second, &["--name=other", "--kinds=*.cluster.x-k8s.io"]).exits(2).err,
+        &["kind Secret"],
+    );
     assert_eq!(lab.names("Cluster"), ["one"]);
-    sync(&second, &["--name=other", "--namespaces=default", "--kinds=*.cluster.x-k8s.io,Secret"]).exits(0);
+    sync(&second, &["--name=other", "--namespaces=default", "--kinds=*.cluster.x-k8s.io,Secret"])
+        .exits(0);
     assert_eq!((lab.sync(&first).out, lab.names("Cluster").len()), ("No changes.\n".to_owned(), 2));
-    second.write("role.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}");
-    assert_has(&sync(&second, &["--name=other", "--namespaces=default"]).exits(2).err, &["has no namespace"]);
+    second.write(
+        "role.yaml",
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}",
+    );
+    assert_has(
+        &sync(&second, &["--name=other", "--namespaces=default"]).exits(2).err,
+        &["has no namespace"],
+    );
 }
 
 #[test]
 fn a_cluster_that_is_exempt_from_pruning_keeps_its_pools() {
-    for exemption in ["kustomize.toolkit.fluxcd.io/prune: disabled", "helm.sh/resource-policy: keep"] {
+    for exemption in
+        ["kustomize.toolkit.fluxcd.io/prune: disabled", "helm.sh/resource-policy: keep"]
+    {
         let repository = Repository::fleet(&["one", "two"], 1);
         repository
             .edit(
@@ -87,7 +115,10 @@ fn a_cluster_that_is_exempt_from_pruning_keeps_its_pools() {
 fn a_pool_stays_while_the_one_that_takes_its_place_grows() {
     let (lab, repository, _agent) = Lab::running_with(Repository::fleet(&["one"], 2), 2);
     let (history, text) = (lab.record("Machine"), repository.read("one.yaml"));
-    repository.write("one.yaml", text[..text.rfind("---\n# Edit").unwrap()].replace("replicas: 1", "replicas: 2"));
+    repository.write(
+        "one.yaml",
+        text[..text.rfind("---\n# Edit").unwrap()].replace("replicas: 1", "replicas: 2"),
+    );
     repository.commit();
     until("the old pool is gone", || lab.names("MachineDeployment") == ["one-a"]);
     assert_eq!(history.extremes(), (2, 3));
@@ -115,7 +146,9 @@ fn a_rename_that_is_reverted_while_the_old_pool_drains_keeps_the_new_one() {
     let _agent = lab.agent(&[]);
     lab.settle(&repository);
     let hook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/slow";
-    lab.names("Machine").iter().for_each(|machine| lab.annotate("Machine", machine, hook, Some("")));
+    lab.names("Machine")
+        .iter()
+        .for_each(|machine| lab.annotate("Machine", machine, hook, Some("")));
     repository.edit("workers.yaml", POOL, "renamed");
     until("the old pool drains", || {
         lab.sync(&repository);
@@ -123,7 +156,10 @@ fn a_rename_that_is_reverted_while_the_old_pool_drains_keeps_the_new_one() {
     });
     let plan = lab.plan(repository.edit("workers.yaml", "renamed", POOL));
     assert!(!actions(&plan).contains(&"delete MachineDeployment".to_owned()), "{plan}");
-    assert_has(&plan["waiting"].to_string(), &[&format!("deleted once MachineDeployment default/{POOL} is available")]);
+    assert_has(
+        &plan["waiting"].to_string(),
+        &[&format!("deleted once MachineDeployment default/{POOL} is available")],
+    );
 }
 
 #[test]

@@ -14,7 +14,9 @@ fn checked() -> (Lab, Repository, Running) {
     );
     repository.commit();
     let running = Lab::running_with(repository, 3);
-    until("all are healthy", || running.0.get("MachineHealthCheck", "check")["status"]["currentHealthy"] == 3);
+    until("all are healthy", || {
+        running.0.get("MachineHealthCheck", "check")["status"]["currentHealthy"] == 3
+    });
     running
 }
 
@@ -23,9 +25,9 @@ fn one_failure_is_remediated_and_two_trip_the_short_circuit() {
     let (lab, _repository, _agent) = checked();
     let (machines, history) = (lab.names("Machine"), lab.record("Machine"));
     machines[..2].iter().for_each(|machine| lab.set_node_ready(machine, "False"));
-    machines[..2]
-        .iter()
-        .for_each(|machine| lab.until_condition("Machine", machine, "HealthCheckSucceeded", "UnhealthyNode"));
+    machines[..2].iter().for_each(|machine| {
+        lab.until_condition("Machine", machine, "HealthCheckSucceeded", "UnhealthyNode")
+    });
     lab.until_condition("MachineHealthCheck", "check", "RemediationAllowed", "TooManyUnhealthy");
     assert!(!lab.list("Machine").iter().any(is_deleting));
     lab.set_node_ready(&machines[1], "True");
@@ -38,11 +40,14 @@ fn one_failure_is_remediated_and_two_trip_the_short_circuit() {
 #[test]
 fn an_unreachable_cluster_makes_no_machine_unhealthy() {
     let (lab, _repository, agent) = checked();
-    let (machines, secret) = (lab.names("Machine"), lab.get("Secret", "quickstart-kubeconfig")["data"].clone());
+    let (machines, secret) =
+        (lab.names("Machine"), lab.get("Secret", "quickstart-kubeconfig")["data"].clone());
     lab.patch("Secret", "quickstart-kubeconfig", json!({"data": {"value": "eA=="}}));
     agent.until_says("is unreachable");
     lab.delete("Node", &machines[0]);
-    until("the check has looked", || lab.get("MachineHealthCheck", "check")["status"]["currentHealthy"] == 0);
+    until("the check has looked", || {
+        lab.get("MachineHealthCheck", "check")["status"]["currentHealthy"] == 0
+    });
     assert!(
         lab.list("Machine")
             .iter()

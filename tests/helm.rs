@@ -18,14 +18,25 @@ pub fn chart() -> Repository {
             "charts/cluster/templates/test.yaml",
             "{apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {helm.sh/hook: test}}}",
         ),
-        ("charts/shared/Chart.yaml", "{apiVersion: v2, name: shared, version: 1.0.0, type: library}"),
-        ("charts/shared/templates/_image.tpl", "{{ define \"image\" }}{{ .Values.image }}{{ end }}"),
+        (
+            "charts/shared/Chart.yaml",
+            "{apiVersion: v2, name: shared, version: 1.0.0, type: library}",
+        ),
+        (
+            "charts/shared/templates/_image.tpl",
+            "{{ define \"image\" }}{{ .Values.image }}{{ end }}",
+        ),
     ])
 }
 
 pub fn pools(list: &serde_json::Value) -> Vec<String> {
     let describe = |pool: &serde_json::Value| {
-        format!("{}/{} {}", pool["metadata"]["namespace"].as_str().unwrap(), name(pool), pool["spec"]["replicas"])
+        format!(
+            "{}/{} {}",
+            pool["metadata"]["namespace"].as_str().unwrap(),
+            name(pool),
+            pool["spec"]["replicas"]
+        )
     };
     items(list, "MachineDeployment").into_iter().map(describe).collect()
 }
@@ -37,7 +48,10 @@ fn a_chart_renders_with_its_defaults_or_once_for_each_include() {
     }
     let repository = chart();
     let list = repository.render(&[]).json();
-    assert_eq!((pools(&list), items(&list, "Pod").len()), (vec!["default/cluster-workers 2".to_owned()], 0));
+    assert_eq!(
+        (pools(&list), items(&list, "Pod").len()),
+        (vec!["default/cluster-workers 2".to_owned()], 0)
+    );
     repository.write("big.yaml", "size: ${SIZE}\r\n");
     repository.write("remuda.yaml", config(
         "include:\n- {path: charts/cluster, variables: {SIZE: 9}, helm: {release: a, namespace: prod, values: [big.yaml]}}\n\
@@ -52,7 +66,12 @@ fn what_a_chart_may_not_do_is_refused() {
         return;
     }
     for (file, old, new, expected) in [
-        ("templates/fleet.yaml", "{{ .Values.size }}", "{{ .Values.no.such }}", "templates/fleet.yaml"),
+        (
+            "templates/fleet.yaml",
+            "{{ .Values.size }}",
+            "{{ .Values.no.such }}",
+            "templates/fleet.yaml",
+        ),
         (
             "templates/fleet.yaml",
             "{{ include \"image\" . }}",

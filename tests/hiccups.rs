@@ -18,18 +18,27 @@ fn a_sync_that_loses_races_for_the_record_plans_again() {
         if is_record && [1, 3].contains(&attempts) { Fault::Answer(409) } else { Fault::None }
     });
     lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]).exits(0);
-    assert_eq!(lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"], "default/quickstart\n");
+    assert_eq!(
+        lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"],
+        "default/quickstart\n"
+    );
 }
 
 #[test]
 fn a_lost_reply_to_an_intent_is_not_waited_out_like_a_call_that_was_made() {
     let (lab, mut intents) = (Lab::standalone(), BTreeSet::new());
     let proxy = Proxy::start(&lab, move |call| {
-        let is_intent = call.is_write() && String::from_utf8_lossy(&call.body).contains("attemptedAt");
-        if is_intent && intents.insert(call.path.clone()) { Fault::LoseReply(Box::new(|| {})) } else { Fault::None }
+        let is_intent =
+            call.is_write() && String::from_utf8_lossy(&call.body).contains("attemptedAt");
+        if is_intent && intents.insert(call.path.clone()) {
+            Fault::LoseReply(Box::new(|| {}))
+        } else {
+            Fault::None
+        }
     });
     let repository = Repository::quickstart();
-    let _agent = lab.agent(&[&repository.url(), "--actuator-timeout=1h", "--kubeconfig", &proxy.kubeconfig]);
+    let _agent =
+        lab.agent(&[&repository.url(), "--actuator-timeout=1h", "--kubeconfig", &proxy.kubeconfig]);
     lab.until_machines(3);
     assert_eq!(lab.instances().len(), 3);
 }
@@ -43,7 +52,8 @@ fn a_release_that_loses_a_race_for_the_record_tries_again() {
         attempts += u32::from(is_record);
         if is_record && attempts < 3 { Fault::Answer(409) } else { Fault::None }
     });
-    let clusters = || lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"].to_string();
+    let clusters =
+        || lab.get("ConfigMap", "remuda-system/remuda-remuda")["data"]["clusters"].to_string();
     assert!(clusters().contains("quickstart"));
     lab.remuda(&["release", "quickstart", "--kubeconfig", &proxy.kubeconfig]).exits(0);
     assert!(!clusters().contains("quickstart"));
@@ -61,7 +71,11 @@ fn a_new_leader_whose_first_reads_fail_stays_up() {
         assert!(!agent.has_ended(), "{}", agent.log());
         lab.list("Machine").iter().filter(|machine| is_available(machine)).count() == 3
     });
-    assert!(failed.lock().unwrap().len() > 10 && !agent.log().contains("remuda install"), "{}", agent.log());
+    assert!(
+        failed.lock().unwrap().len() > 10 && !agent.log().contains("remuda install"),
+        "{}",
+        agent.log()
+    );
 }
 
 #[test]
@@ -73,7 +87,9 @@ fn a_lost_reply_to_a_takeover_does_not_make_it_an_orderly_one() {
           spec: {holderIdentity: frozen, leaseDurationSeconds: 1}}",
     );
     let proxy = Proxy::start(&lab, move |call| {
-        let is_takeover = call.method == "PATCH" && call.path.contains("/leases/") && std::mem::take(&mut is_first);
+        let is_takeover = call.method == "PATCH"
+            && call.path.contains("/leases/")
+            && std::mem::take(&mut is_first);
         if is_takeover { Fault::LoseReply(Box::new(|| {})) } else { Fault::None }
     });
     let agent = lab.agent(&["--kubeconfig", &proxy.kubeconfig]);
@@ -84,7 +100,8 @@ fn a_lost_reply_to_a_takeover_does_not_make_it_an_orderly_one() {
 #[test]
 fn a_failed_look_at_the_crds_is_not_recorded_as_upstreams() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
-    let (proxy, _) = Proxy::failing_once(&lab, 500, |call| call.path.contains("/customresourcedefinitions/"));
+    let (proxy, _) =
+        Proxy::failing_once(&lab, 500, |call| call.path.contains("/customresourcedefinitions/"));
     let sync = || lab.remuda(&["sync", repository.path(), "--kubeconfig", &proxy.kubeconfig]);
     assert_has(&sync().exits(2).err, &["injected"]);
     sync().exits(0);
@@ -97,13 +114,16 @@ fn a_count_of_pods_is_tried_again_before_machines_go_without_it() {
     lab.names("Machine").iter().for_each(|machine| run_pod(&lab, machine, machine, "{}"));
     let (proxy, failed) = Proxy::failing_once(&lab, 500, |call| call.path.ends_with("-kubeconfig"));
     repository.edit("workers.yaml", "replicas: 3", "replicas: 2");
-    let plan = lab.remuda(&["plan", repository.path(), "-o", "json", "--kubeconfig", &proxy.kubeconfig]).json();
+    let plan = lab
+        .remuda(&["plan", repository.path(), "-o", "json", "--kubeconfig", &proxy.kubeconfig])
+        .json();
     assert_eq!((&plan["pools"][0]["drain"]["pods"], failed.lock().unwrap().len()), (&json!(1), 1));
 }
 
 #[test]
 fn a_node_whose_deletion_fails_once_is_not_left_behind() {
-    let (lab, repository, is_back) = (Lab::standalone(), Repository::quickstart(), Arc::new(AtomicBool::new(false)));
+    let (lab, repository, is_back) =
+        (Lab::standalone(), Repository::quickstart(), Arc::new(AtomicBool::new(false)));
     let armed = is_back.clone();
     let (proxy, failed) = Proxy::failing_once(&lab, 500, move |call| {
         armed.load(SeqCst) && call.method == "DELETE" && call.path.contains("/nodes/")
@@ -118,14 +138,17 @@ fn a_node_whose_deletion_fails_once_is_not_left_behind() {
     lab.delete("Machine", &machine);
     let deleted = jiff::Timestamp::now();
     until("its server is gone, and its time is up", || {
-        finalizers() == json!([hold]) && jiff::Timestamp::now().duration_since(deleted).as_secs() >= 1
+        finalizers() == json!([hold])
+            && jiff::Timestamp::now().duration_since(deleted).as_secs() >= 1
     });
     lab.until_condition("Machine", &machine, "NodeHealthy", "NodeDeleted");
 
     // The simulator removes its own Nodes, which a real host does not.
     let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": machine}, "spec": node["spec"]});
     lab.create(&node.to_string());
-    until("the agent sees it", || condition(&lab.get("Machine", &machine), "NodeHealthy")["reason"] != "NodeDeleted");
+    until("the agent sees it", || {
+        condition(&lab.get("Machine", &machine), "NodeHealthy")["reason"] != "NodeDeleted"
+    });
     is_back.store(true, SeqCst);
     lab.patch("SimMachine", &machine, json!({"metadata": {"finalizers": null}}));
     until("the machine goes", || lab.get("Machine", &machine).is_null());
@@ -147,13 +170,16 @@ fn credentials_that_the_server_no_longer_takes_are_renewed() {
         lab.kubectl(&["create", "serviceaccount", account, "-n", "remuda-system"]);
         lab.kubeconfig_of(account)
     });
-    let mut agent = lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &kubeconfigs[0]]);
+    let mut agent =
+        lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &kubeconfigs[0]]);
     lab.until_machines(3);
     std::fs::copy(&kubeconfigs[0], lab.state.path().join("old")).unwrap();
     std::fs::rename(&kubeconfigs[1], &kubeconfigs[0]).unwrap();
     lab.kubectl(&["delete", "serviceaccount", "first", "-n", "remuda-system"]);
     let old = lab.state.path().join("old").display().to_string();
-    until("the old token is refused", || lab.try_kubectl(&["get", "namespaces", "--kubeconfig", &old]).code != 0);
+    until("the old token is refused", || {
+        lab.try_kubectl(&["get", "namespaces", "--kubeconfig", &old]).code != 0
+    });
     repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
     lab.until_machines(4);
     assert!(!agent.has_ended());

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 fn text(lab: &Lab, secret: &str, key: &str) -> String {
-    String::from_utf8(BASE64_STANDARD.decode(lab.get("Secret", secret)["data"][key].as_str().unwrap()).unwrap())
-        .unwrap()
+    String::from_utf8(
+        BASE64_STANDARD.decode(lab.get("Secret", secret)["data"][key].as_str().unwrap()).unwrap(),
+    )
+    .unwrap()
 }
 
 /// The cloud-config, and kubeadm's own documents in it.
@@ -34,14 +36,22 @@ fn bootstrap(lab: &Lab, machine: &str) -> (Value, Vec<Value>) {
 fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
     let (lab, repository) = (
         Lab::standalone(),
-        Repository::of(&[("cluster.yaml", &kubeadm_cluster().replace("image: first", "image: broken"))]),
+        Repository::of(&[(
+            "cluster.yaml",
+            &kubeadm_cluster().replace("image: first", "image: broken"),
+        )]),
     );
     let (proxy, _) = Proxy::failing_once(&lab, 500, |call| call.method == "DELETE");
-    let agent = lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]);
+    let agent =
+        lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]);
     let machine = until_some("a machine", || lab.names("Machine").pop());
     let (config, documents) = bootstrap(&lab, &machine);
     assert_eq!(
-        [&documents[0]["kubernetesVersion"], &documents[0]["controlPlaneEndpoint"], &documents[1]["kind"]],
+        [
+            &documents[0]["kubernetesVersion"],
+            &documents[0]["controlPlaneEndpoint"],
+            &documents[1]["kind"]
+        ],
         ["v1.34.3", "quickstart.default.sim.invalid:6443", "InitConfiguration"]
     );
     assert_eq!(
@@ -51,15 +61,17 @@ fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
 
     let kubeconfig = lab.remuda(&["kubeconfig", "quickstart"]).exits(0).out;
     let client: Value = serde_yaml::from_str(&kubeconfig).unwrap();
-    let client =
-        BASE64_STANDARD.decode(client["users"][0]["user"]["client-certificate-data"].as_str().unwrap()).unwrap();
-    let [client, authority] =
-        [client, text(&lab, "quickstart-ca", "tls.crt").into()].map(|pem| openssl::x509::X509::from_pem(&pem).unwrap());
+    let client = BASE64_STANDARD
+        .decode(client["users"][0]["user"]["client-certificate-data"].as_str().unwrap())
+        .unwrap();
+    let [client, authority] = [client, text(&lab, "quickstart-ca", "tls.crt").into()]
+        .map(|pem| openssl::x509::X509::from_pem(&pem).unwrap());
     assert!(client.verify(&authority.public_key().unwrap()).unwrap());
 
     let mut expiring = rcgen::CertificateParams::default();
     expiring.not_after = rcgen::date_time_ymd(2020, 1, 1);
-    let expiring = BASE64_STANDARD.encode(expiring.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem());
+    let expiring = BASE64_STANDARD
+        .encode(expiring.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem());
     let old = kubeconfig.replace(&BASE64_STANDARD.encode(client.to_pem().unwrap()), &expiring);
     assert_ne!(old, kubeconfig);
     lab.patch("Secret", "quickstart-kubeconfig", json!({"stringData": {"value": old}}));
@@ -68,7 +80,9 @@ fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
     lab.until_condition("Machine", &machine, "BootstrapConfigReady", "\"True\"");
     until("its server runs", || lab.get("Machine", &machine)["spec"]["providerID"].is_string());
     lab.delete("Machine", &machine);
-    until("its data, with the authorities' keys, goes too", || lab.get("Secret", &machine).is_null());
+    until("its data, with the authorities' keys, goes too", || {
+        lab.get("Secret", &machine).is_null()
+    });
     let machine = until_some("a failed first machine is succeeded", || {
         lab.names("Machine").pop().filter(|name| *name != machine)
     });
@@ -81,7 +95,9 @@ fn one_machine_initializes_with_fresh_authorities_and_all_goes_at_the_end() {
 
     repository.remove("cluster.yaml").configure("allowDelete: [default/quickstart]").commit();
     until("all is gone", || {
-        ["Cluster", "Machine", "KubeadmConfig", "Secret"].iter().all(|kind| lab.list(kind).is_empty())
+        ["Cluster", "Machine", "KubeadmConfig", "Secret"]
+            .iter()
+            .all(|kind| lab.list(kind).is_empty())
     });
 }
 
@@ -132,11 +148,18 @@ fn a_worker_of_any_provider_gets_a_short_lived_token_and_add_ons_reach_the_clust
         ],
         ["hello", "9s", "[fd00::1]:6443"]
     );
-    assert_eq!((files.len(), &join["nodeRegistration"]["taints"][0]["effect"]), (3, &json!("NoSchedule")));
-    let token =
-        format!("kube-system/bootstrap-token-{}", &join["discovery"]["bootstrapToken"]["token"].as_str().unwrap()[..6]);
-    let lifetime =
-        text(&lab, &token, "expiration").parse::<jiff::Timestamp>().unwrap().duration_since(jiff::Timestamp::now());
+    assert_eq!(
+        (files.len(), &join["nodeRegistration"]["taints"][0]["effect"]),
+        (3, &json!("NoSchedule"))
+    );
+    let token = format!(
+        "kube-system/bootstrap-token-{}",
+        &join["discovery"]["bootstrapToken"]["token"].as_str().unwrap()[..6]
+    );
+    let lifetime = text(&lab, &token, "expiration")
+        .parse::<jiff::Timestamp>()
+        .unwrap()
+        .duration_since(jiff::Timestamp::now());
     assert!((10..=15).contains(&lifetime.as_mins()));
     lab.delete("Secret", &token);
     lab.annotate("KubeadmConfig", "w", "look", Some("again"));
@@ -150,10 +173,14 @@ fn a_worker_of_any_provider_gets_a_short_lived_token_and_add_ons_reach_the_clust
 
 #[test]
 fn too_few_hosts_draw_a_warning_and_a_claimed_one_is_not_pruned() {
-    let read = |file: &str| std::fs::read_to_string(shipped(&format!("examples/hosts/{file}"))).unwrap();
+    let read =
+        |file: &str| std::fs::read_to_string(shipped(&format!("examples/hosts/{file}"))).unwrap();
     let (lab, repository) = (
         Lab::standalone(),
-        Repository::of(&[("cluster.yaml", &read("cluster.yaml")), ("hosts.yaml", &read("hosts.yaml"))]),
+        Repository::of(&[
+            ("cluster.yaml", &read("cluster.yaml")),
+            ("hosts.yaml", &read("hosts.yaml")),
+        ]),
     );
     assert!(!lab.sync(&repository).err.contains("too few"));
     lab.patch(
@@ -174,16 +201,22 @@ fn too_few_hosts_draw_a_warning_and_a_claimed_one_is_not_pruned() {
         "kubeadmConfigSpec: {}",
         "kubeadmConfigSpec: {diskSetup: {}}",
     );
-    assert_has(&lab.remuda(&["plan", repository.path()]).exits(2).err, &["diskSetup", "implement no such field"]);
+    assert_has(
+        &lab.remuda(&["plan", repository.path()]).exits(2).err,
+        &["diskSetup", "implement no such field"],
+    );
 }
 
 #[test]
 fn a_change_to_coredns_is_announced_and_carried_out() {
     let with_dns = |dns: &str| {
-        kubeadm_cluster()
-            .replace("preKubeadmCommands: [echo one]", &format!("clusterConfiguration: {{dns: {{{dns}}}}}"))
+        kubeadm_cluster().replace(
+            "preKubeadmCommands: [echo one]",
+            &format!("clusterConfiguration: {{dns: {{{dns}}}}}"),
+        )
     };
-    let (lab, repository) = (Lab::standalone(), Repository::of(&[("a.yaml", &with_dns("imageTag: v1.11.3"))]));
+    let (lab, repository) =
+        (Lab::standalone(), Repository::of(&[("a.yaml", &with_dns("imageTag: v1.11.3"))]));
     // This API server stands in for the cluster's own.
     lab.kubectl(&[
         "create",
@@ -202,12 +235,19 @@ fn a_change_to_coredns_is_announced_and_carried_out() {
     ]);
     let _agent = lab.agent(&[]);
     lab.sync(&repository);
-    until("its first machine has a Node", || lab.list("Machine").iter().any(|it| it["status"]["nodeRef"].is_object()));
+    until("its first machine has a Node", || {
+        lab.list("Machine").iter().any(|it| it["status"]["nodeRef"].is_object())
+    });
     lab.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: kubeadm-config, namespace: kube-system}}");
 
-    let plan =
-        repository.write("a.yaml", with_dns("imageTag: v1.12.1, imageRepository: a.example")).plan_offline(&[]).json();
-    assert!(plan["pools"] == json!([]) && plan["warnings"].to_string().contains("CoreDNS"), "{plan}");
+    let plan = repository
+        .write("a.yaml", with_dns("imageTag: v1.12.1, imageRepository: a.example"))
+        .plan_offline(&[])
+        .json();
+    assert!(
+        plan["pools"] == json!([]) && plan["warnings"].to_string().contains("CoreDNS"),
+        "{plan}"
+    );
     lab.sync(&repository);
     let image = ["get", "deployment", "coredns", "-n", "kube-system", "-o", "jsonpath={..image}"];
     until("CoreDNS has the image", || lab.kubectl(&image) == "a.example/coredns:v1.12.1");
@@ -230,10 +270,13 @@ fn a_host_that_dies_while_it_is_deployed_is_given_up_on() {
     let _agent = lab.agent(&["--actuators=ssh"]);
     lab.sync(&Repository::of(&[("a.yaml", &cluster), ("b.yaml", &workers), ("c.yaml", &template)]));
     let intent = until_some("a create is on record", || {
-        lab.list("SshMachine").pop()?["metadata"]["annotations"]["remuda.dev/intent"].as_str().map(str::to_owned)
+        lab.list("SshMachine").pop()?["metadata"]["annotations"]["remuda.dev/intent"]
+            .as_str()
+            .map(str::to_owned)
     });
     let intent: Value = serde_json::from_str(&intent).unwrap();
-    // As it is left when the agent has claimed the host and started the job. Nothing here speaks SSH.
+    // As it is left when the agent has claimed the host and started the job.
+    // Nothing here speaks SSH.
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = silent.local_addr().unwrap().port();
     std::thread::spawn(move || silent.incoming().for_each(drop));

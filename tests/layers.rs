@@ -1,4 +1,5 @@
-//! The folders of `src` are layers. The deciding ones use no client, no clock and no async, so a preview can step them.
+//! The folders of `src` are layers.
+//! The deciding ones use no client, no clock and no async, so a preview can step them.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,7 +7,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A folder may use only those before it, so there is no cycle.
-const PURE: [&str; 9] = ["object", "text", "api", "live", "fleet", "desired", "plan", "export", "report"];
+const PURE: [&str; 9] =
+    ["object", "text", "api", "live", "fleet", "desired", "plan", "export", "report"];
 const WITH_EFFECTS: [&str; 13] = [
     "process",
     "client",
@@ -44,8 +46,16 @@ const PURE_CRATES: [&str; 18] = [
     "strsim",
     "thiserror",
 ];
-const EFFECTS: [&str; 8] =
-    ["async ", ".await", "::now()", "std::fs", "std::env", "std::net", "std::process", "std::thread"];
+const EFFECTS: [&str; 8] = [
+    "async ",
+    ".await",
+    "::now()",
+    "std::fs",
+    "std::env",
+    "std::net",
+    "std::process",
+    "std::thread",
+];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -62,7 +72,8 @@ fn sources(folder: &str) -> Vec<(PathBuf, String)> {
         }
         let text = std::fs::read_to_string(&path).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let lines: Vec<&str> = code.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let lines: Vec<&str> =
+            code.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
         sources.push((path, lines.join("\n")));
     }
     assert!(!sources.is_empty(), "{folder} has moved");
@@ -80,8 +91,10 @@ fn folders_in(code: &str) -> BTreeSet<&str> {
 fn a_folder_uses_only_the_layers_before_it() {
     let layers = [&PURE[..], &WITH_EFFECTS].concat();
     let entries = root().join("src").read_dir().unwrap();
-    let present: BTreeSet<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    let expected = layers.iter().chain(&["lib.rs", "main.rs"]).map(|name| name.to_string()).collect();
+    let present: BTreeSet<String> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let expected =
+        layers.iter().chain(&["lib.rs", "main.rs"]).map(|name| name.to_string()).collect();
     assert_eq!(present, expected, "give each folder its place among the layers");
 
     for (index, folder) in layers.iter().enumerate() {
@@ -97,14 +110,18 @@ fn a_folder_uses_only_the_layers_before_it() {
 fn the_deciding_folders_are_pure() {
     let manifest = std::fs::read_to_string(root().join("Cargo.toml")).unwrap();
     let table = manifest.split("[dependencies]\n").nth(1).unwrap().split("\n[").next().unwrap();
-    let names = table.lines().filter_map(|line| line.split_once(" = ")).map(|(name, _)| name.replace('-', "_"));
+    let names = table
+        .lines()
+        .filter_map(|line| line.split_once(" = "))
+        .map(|(name, _)| name.replace('-', "_"));
     let others: Vec<String> = names.filter(|name| !PURE_CRATES.contains(&name.as_str())).collect();
     assert!(others.iter().any(|name| name == "tokio"), "the dependencies were not found");
     let other_crate = Regex::new(&format!(r"(?m)(?:^|[^\w:])({})::", others.join("|"))).unwrap();
 
     for (file, code) in PURE.into_iter().flat_map(sources) {
         let crates = other_crate.captures_iter(&code).map(|found| found.get(1).unwrap().as_str());
-        let found: Vec<&str> = EFFECTS.into_iter().filter(|word| code.contains(word)).chain(crates).collect();
+        let found: Vec<&str> =
+            EFFECTS.into_iter().filter(|word| code.contains(word)).chain(crates).collect();
         assert!(found.is_empty(), "{} uses {found:?}", file.display());
     }
 }

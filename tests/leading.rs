@@ -31,7 +31,9 @@ fn a_leader_that_is_frozen_cut_off_or_killed_is_succeeded_and_no_machine_is_made
     let mut relay = None;
     let kubeconfig = lab.kubeconfig_with(|config| {
         let server = &mut config["clusters"][0]["cluster"]["server"];
-        let made = relay.insert(Relay::plain(server.as_str().unwrap().rsplit(':').next().unwrap().parse().unwrap()));
+        let made = relay.insert(Relay::plain(
+            server.as_str().unwrap().rsplit(':').next().unwrap().parse().unwrap(),
+        ));
         *server = json!(format!("https://127.0.0.1:{}", made.port));
     });
     let (relay, history) = (relay.unwrap(), lab.record("Machine"));
@@ -46,7 +48,10 @@ fn a_leader_that_is_frozen_cut_off_or_killed_is_succeeded_and_no_machine_is_made
         mishap();
     };
     let until_all_run = |image: &str| {
-        until(image, || lab.instances().iter().map(|it| &it["image"]).eq([image; 3]) && lab.list("Machine").len() == 3)
+        until(image, || {
+            lab.instances().iter().map(|it| &it["image"]).eq([image; 3])
+                && lab.list("Machine").len() == 3
+        })
     };
 
     in_mid_rollout("ubuntu-24.04", "frozen", &|| first.signal("STOP"));
@@ -83,8 +88,16 @@ fn the_reconcilers_refuse_to_run_beside_others() {
     let lab = Lab::standalone();
     let mut first = lab.agent(&["--namespaces=default,other"]);
     first.until_says("leading");
-    assert_has(&lab.remuda(&["run", "--name=second"]).exits(2).err, &["remuda-system/remuda-remuda", "`core`"]);
-    let apart = Running::start(&mut lab.command(&["run", "--name=third", "--namespaces=team", "--listen=127.0.0.1:0"]));
+    assert_has(
+        &lab.remuda(&["run", "--name=second"]).exits(2).err,
+        &["remuda-system/remuda-remuda", "`core`"],
+    );
+    let apart = Running::start(&mut lab.command(&[
+        "run",
+        "--name=third",
+        "--namespaces=team",
+        "--listen=127.0.0.1:0",
+    ]));
     until("it is ready", || fetch(&apart.url("/readyz"), &[], None).0 == 200);
     first.terminate();
 
@@ -94,5 +107,8 @@ fn the_reconcilers_refuse_to_run_beside_others() {
           spec: {{holderIdentity: manager, leaseDurationSeconds: 600, renewTime: '{:.6}'}}}}",
         jiff::Timestamp::now()
     ));
-    assert_has(&lab.remuda(&["run", "--namespaces=default"]).exits(2).err, &["controller-leader-election-capi"]);
+    assert_has(
+        &lab.remuda(&["run", "--namespaces=default"]).exits(2).err,
+        &["controller-leader-election-capi"],
+    );
 }

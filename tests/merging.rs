@@ -1,4 +1,5 @@
-//! What is sent where Git's text and the live object spell a thing differently. `predictions` has the generated edits.
+//! What is sent where Git's text and the live object spell a thing differently.
+//! `predictions` has the generated edits.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -6,7 +7,11 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 fn paths(plan: &Value) -> Vec<String> {
-    let fields = plan["objects"].as_array().unwrap().iter().flat_map(|object| object["fields"].as_array().unwrap());
+    let fields = plan["objects"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|object| object["fields"].as_array().unwrap());
     fields.map(|field| field["path"].as_str().unwrap().to_owned()).collect()
 }
 
@@ -17,7 +22,8 @@ fn free_form() -> Value {
 /// Returns the repository, with one KubeadmConfig in `a.json`.
 fn reorder_flags(lab: &Lab) -> Repository {
     let config = |flags: &[(&str, &str)]| {
-        let flags: Value = flags.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+        let flags: Value =
+            flags.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
         json!({"apiVersion": "bootstrap.cluster.x-k8s.io/v1beta2", "kind": "KubeadmConfig", "metadata": {"name": "a"},
             "spec": {"joinConfiguration": {"nodeRegistration": {"kubeletExtraArgs": flags}}}})
     };
@@ -25,7 +31,10 @@ fn reorder_flags(lab: &Lab) -> Repository {
     let repository = Repository::of(&[("a.json", &first.to_string())]);
     lab.sync(&repository);
     repository.write("a.json", turned.to_string());
-    assert_eq!([paths(&lab.plan(&repository)), paths(&repository.plan_offline(&[]).json())], [[""; 0]; 2]);
+    assert_eq!(
+        [paths(&lab.plan(&repository)), paths(&repository.plan_offline(&[]).json())],
+        [[""; 0]; 2]
+    );
     lab.sync(&repository);
     assert_eq!(
         (&lab.get("KubeadmConfig", "a")["spec"], lab.sync(&repository).out),
@@ -52,11 +61,11 @@ fn flags_keep_their_live_order_unless_it_has_meaning() {
     let repository = reorder_flags(&lab);
     let cluster = |pools: [&str; 2]| {
         let pools = pools.map(|name| json!({"class": "a", "name": name}));
-        let topology =
-            json!({"classRef": {"name": "a"}, "version": "v1.34.3", "workers": {"machineDeployments": pools}});
+        let topology = json!({"classRef": {"name": "a"}, "version": "v1.34.3", "workers": {"machineDeployments": pools}});
         json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": {"name": "a"}, "spec": {"topology": topology}})
     };
-    let class = json!({"templateRef": {"apiVersion": "a.example/v1", "kind": "ATemplate", "name": "a"}});
+    let class =
+        json!({"templateRef": {"apiVersion": "a.example/v1", "kind": "ATemplate", "name": "a"}});
     let class = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "ClusterClass", "metadata": {"name": "a"},
         "spec": {"infrastructure": class, "controlPlane": class}});
     lab.apply(&class, "fieldManager=kubectl").unwrap();
@@ -74,7 +83,11 @@ fn an_empty_list_of_taints_is_sent_and_put_back() {
         lab.get("KubeadmControlPlane", "quickstart")["spec"]["kubeadmConfigSpec"]["joinConfiguration"]["nodeRegistration"]["taints"].take()
     };
     lab.sync(&repository);
-    repository.edit("a.yaml", "      nodeRegistration:\n", "      nodeRegistration:\n        taints: []\n");
+    repository.edit(
+        "a.yaml",
+        "      nodeRegistration:\n",
+        "      nodeRegistration:\n        taints: []\n",
+    );
     assert_eq!(repository.plan_offline(&[]).json()["pools"][0]["remove"], 3);
     lab.sync(&repository);
     assert_eq!(taints(), json!([]));
@@ -108,13 +121,15 @@ fn a_control_planes_template_is_revised_for_no_taints_and_a_workers_is_not() {
     }
 }
 
-/// Fills in each `key` that is empty, with another value each time, and refuses any change to one that is filled.
+/// Fills in each `key` that is empty, with another value each time, and refuses any change to one
+/// that is filled.
 fn fill_keys(lab: &Lab) -> (Web, Relay) {
     let web = Web::serve(|call| {
         let review: Value = serde_json::from_slice(&call.body).unwrap();
         let (request, mut patch, mut is_allowed) = (&review["request"], Vec::new(), true);
         for pointer in ["/spec/key", "/spec/disks/0/key", "/spec/template/spec/key"] {
-            let [new, old] = ["object", "oldObject"].map(|side| request[side].pointer(pointer).and_then(Value::as_str));
+            let [new, old] = ["object", "oldObject"]
+                .map(|side| request[side].pointer(pointer).and_then(Value::as_str));
             is_allowed &= old.is_none_or(|old| !old.starts_with("filled") || new == Some(old));
             if new == Some("") && old.is_none() {
                 patch.push(json!({"op": "add", "path": pointer, "value": format!("filled-{}", fastrand::u32(..))}));
@@ -136,8 +151,7 @@ fn fill_keys(lab: &Lab) -> (Web, Relay) {
         &configuration,
     )
     .unwrap();
-    let probe =
-        json!({"apiVersion": "a.example/v1", "kind": "Thing", "metadata": {"name": "probe"}, "spec": {"key": ""}});
+    let probe = json!({"apiVersion": "a.example/v1", "kind": "Thing", "metadata": {"name": "probe"}, "spec": {"key": ""}});
     until("the webhook is in force", || {
         lab.apply(&probe, "fieldManager=a&dryRun=All").is_ok_and(|it| it["spec"]["key"] != "")
     });
@@ -156,10 +170,17 @@ fn what_a_webhook_fills_in_for_an_empty_string_stays_and_what_git_empties_goes()
         .replace("v1alpha1", "v1")
         .replace("SimMachineTemplate", "ThingTemplate")
         .replace("bootSeconds: 1", "key: ''");
-    let repository = Repository::of(&[("thing.yaml", thing), ("cluster.yaml", CLUSTER), ("workers.yaml", &workers)]);
+    let repository = Repository::of(&[
+        ("thing.yaml", thing),
+        ("cluster.yaml", CLUSTER),
+        ("workers.yaml", &workers),
+    ]);
     lab.kubectl(&["apply", "--server-side", "-f", repository.path()]);
-    let spec =
-        || lab.call("GET", "/apis/a.example/v1/namespaces/default/things/a", "", &Value::Null).unwrap()["spec"].take();
+    let spec = || {
+        lab.call("GET", "/apis/a.example/v1/namespaces/default/things/a", "", &Value::Null).unwrap()
+            ["spec"]
+            .take()
+    };
     let mut expected = spec();
     lab.sync(&repository);
     assert_eq!((spec(), lab.template()), (expected.clone(), POOL.to_owned()));
@@ -187,15 +208,19 @@ fn a_null_stays_in_a_free_form_value_and_nowhere_else() {
         "a.example/v1",
         json!({"type": "object", "properties": {"size": {"type": "integer"}, "values": free_form()}}),
     );
-    let thing =
-        "{apiVersion: a.example/v1, kind: Thing, metadata: {name: a}, spec: {size: null, values: {pools: {big: 1}}}}";
+    let thing = "{apiVersion: a.example/v1, kind: Thing, metadata: {name: a}, spec: {size: null, values: {pools: {big: 1}}}}";
     let repository = Repository::of(&[("a.yaml", thing)]);
     lab.sync(&repository);
     repository.edit("a.yaml", "big: 1}", "big: 1, default: null}, labels: {a: null}");
     assert_eq!(lab.plan(&repository)["objects"][0]["cause"], "git");
     lab.sync(&repository);
-    let stored = lab.call("GET", "/apis/a.example/v1/namespaces/default/things/a", "", &Value::Null).unwrap();
-    assert_eq!(stored["spec"], json!({"values": {"pools": {"big": 1, "default": null}, "labels": {"a": null}}}));
+    let stored = lab
+        .call("GET", "/apis/a.example/v1/namespaces/default/things/a", "", &Value::Null)
+        .unwrap();
+    assert_eq!(
+        stored["spec"],
+        json!({"values": {"pools": {"big": 1, "default": null}, "labels": {"a": null}}})
+    );
     assert_eq!(lab.sync(&repository).out, "No changes.\n");
 }
 
@@ -203,10 +228,16 @@ fn a_null_stays_in_a_free_form_value_and_nowhere_else() {
 fn a_kind_is_no_pool_for_its_name_alone() {
     let mesh = "{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, metadata: {name: a}, spec: {version: v2.5}}";
     let repository = Repository::of(&[("a.yaml", mesh)]);
-    assert_eq!(repository.edit("a.yaml", "v2.5", "v2.6").plan_offline(&["--max-removed=0"]).json()["pools"], json!([]));
+    assert_eq!(
+        repository.edit("a.yaml", "v2.5", "v2.6").plan_offline(&["--max-removed=0"]).json()["pools"],
+        json!([])
+    );
     let cluster = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: a},
         spec: {controlPlaneRef: {apiGroup: maistra.io, kind: ServiceMeshControlPlane, name: a}}}";
-    assert_eq!(repository.write("b.yaml", cluster).plan_offline(&[]).json()["pools"][0]["certainty"], "unknown");
+    assert_eq!(
+        repository.write("b.yaml", cluster).plan_offline(&[]).json()["pools"][0]["certainty"],
+        "unknown"
+    );
 }
 
 /// `released/stored.json` is what format 1 left on a server for `released/fleet.yaml`.
@@ -222,7 +253,8 @@ fn what_the_first_format_stored_replaces_no_machine() {
             .map(|it| lab.call("GET", &Lab::path_of(it), "", &Value::Null).unwrap()["spec"].take())
             .collect::<Vec<_>>()
     };
-    let (before, repository) = (specs(), Repository::of(&[("fleet.yaml", include_str!("released/fleet.yaml"))]));
+    let (before, repository) =
+        (specs(), Repository::of(&[("fleet.yaml", include_str!("released/fleet.yaml"))]));
     assert_eq!(paths(&lab.plan(&repository)), [""; 0]);
     lab.sync(&repository);
     assert_eq!((specs(), lab.sync(&repository).out), (before, "No changes.\n".to_owned()));
@@ -237,7 +269,10 @@ fn a_maps_defaults_go_with_its_last_field() {
     let Some(lab) = Lab::with_crds(&["cluster-api", "aws"]) else { return };
     let mut pool = json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1beta2", "kind": "AWSMachinePool", "metadata": {"name": "a"},
         "spec": {"minSize": 1, "maxSize": 2, "awsLaunchTemplate": {"name": "a"}, "ignition": {"version": "3.4"}}});
-    assert!(lab.apply(&pool, "fieldManager=kubectl").unwrap()["spec"]["ignition"]["storageType"].is_string());
+    assert!(
+        lab.apply(&pool, "fieldManager=kubectl").unwrap()["spec"]["ignition"]["storageType"]
+            .is_string()
+    );
     let repository = Repository::of(&[("a.json", &pool.to_string())]);
     lab.sync(&repository);
     pool["spec"].as_object_mut().unwrap().remove("ignition");

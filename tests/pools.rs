@@ -15,7 +15,13 @@ fn by_kubectl() -> (Lab, Running) {
 #[test]
 fn a_cluster_made_with_kubectl_comes_up_with_upstreams_shape() {
     let (lab, _agent) = by_kubectl();
-    lab.kubectl(&["wait", "--for=condition=Available", "cluster/quickstart", "md/quickstart-workers", "--timeout=60s"]);
+    lab.kubectl(&[
+        "wait",
+        "--for=condition=Available",
+        "cluster/quickstart",
+        "md/quickstart-workers",
+        "--timeout=60s",
+    ]);
     let cluster = lab.get("Cluster", "quickstart");
     assert_eq!(
         cluster["spec"]["controlPlaneEndpoint"],
@@ -25,10 +31,20 @@ fn a_cluster_made_with_kubectl_comes_up_with_upstreams_shape() {
         (&cluster["status"]["phase"], &cluster["status"]["failureDomains"][1]["name"]),
         (&json!("Provisioned"), &json!("south"))
     );
-    let scale = lab.kubectl(&["get", "md", POOL, "--subresource=scale", "-o", "jsonpath={.status.selector}"]);
+    let scale = lab.kubectl(&[
+        "get",
+        "md",
+        POOL,
+        "--subresource=scale",
+        "-o",
+        "jsonpath={.status.selector}",
+    ]);
     assert_eq!(lab.kubectl(&["get", "machines", "-l", &scale, "-o", "name"]).lines().count(), 3);
     let machine = lab.list("Machine").remove(0);
-    assert_eq!(lab.get("Node", &name(&machine))["metadata"]["annotations"]["cluster.x-k8s.io/machine"], name(&machine));
+    assert_eq!(
+        lab.get("Node", &name(&machine))["metadata"]["annotations"]["cluster.x-k8s.io/machine"],
+        name(&machine)
+    );
     assert_eq!(
         lab.get("SimMachine", &name(&machine))["metadata"]["ownerReferences"][0]["uid"],
         machine["metadata"]["uid"]
@@ -36,13 +52,25 @@ fn a_cluster_made_with_kubectl_comes_up_with_upstreams_shape() {
 
     for (patch, expected) in [
         (json!({"clusterName": "other"}), "clusterName"),
-        (json!({"rollout": {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 0}}}}), "cannot both be 0"),
+        (
+            json!({"rollout": {"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 0}}}}),
+            "cannot both be 0",
+        ),
         (json!({"rollout": {"strategy": {"rollingUpdate": {"maxSurge": "5"}}}}), "maxSurge"),
         (json!({"template": {"spec": {"version": "1.34"}}}), "version"),
-        (json!({"template": {"spec": {"bootstrap": {"dataSecretName": null}}}}), "configRef or dataSecretName"),
+        (
+            json!({"template": {"spec": {"bootstrap": {"dataSecretName": null}}}}),
+            "configRef or dataSecretName",
+        ),
     ] {
-        let outcome =
-            lab.try_kubectl(&["patch", "md", POOL, "--type=merge", "-p", &json!({"spec": patch}).to_string()]);
+        let outcome = lab.try_kubectl(&[
+            "patch",
+            "md",
+            POOL,
+            "--type=merge",
+            "-p",
+            &json!({"spec": patch}).to_string(),
+        ]);
         assert_has(&outcome.exits(1).err, &[expected]);
     }
 }
@@ -62,16 +90,23 @@ fn labels_and_timeouts_reach_running_machines_and_go_again() {
             }}}),
         )
     };
-    let labelled =
-        |kind: &str, key: &str| lab.list(kind).iter().filter(|it| !it["metadata"]["labels"][key].is_null()).count();
-    let noted = |key: &str| lab.list("Node").iter().filter(|it| it["metadata"]["annotations"][key] == "a").count();
+    let labelled = |kind: &str, key: &str| {
+        lab.list(kind).iter().filter(|it| !it["metadata"]["labels"][key].is_null()).count()
+    };
+    let noted = |key: &str| {
+        lab.list("Node").iter().filter(|it| it["metadata"]["annotations"][key] == "a").count()
+    };
     label(Some("a"));
     until("the labels arrive", || {
-        labelled("Node", "node-role.kubernetes.io/worker") == 3 && labelled("SimMachine", "private") == 3
+        labelled("Node", "node-role.kubernetes.io/worker") == 3
+            && labelled("SimMachine", "private") == 3
     });
     assert_eq!(["node.cluster.x-k8s.io/note", "private"].map(noted), [3, 0]);
     assert_eq!(
-        (labelled("Node", "private"), &lab.list("Machine")[0]["spec"]["deletion"]["nodeDrainTimeoutSeconds"]),
+        (
+            labelled("Node", "private"),
+            &lab.list("Machine")[0]["spec"]["deletion"]["nodeDrainTimeoutSeconds"]
+        ),
         (0, &json!(9))
     );
     label(None);
@@ -95,7 +130,8 @@ fn a_pause_and_min_ready_seconds_hold_a_rollout_and_rollout_after_starts_one() {
     lab.patch("MachineDeployment", POOL, json!({"spec": {"paused": true, "rollout": {"after": jiff::Timestamp::now() + jiff::SignedDuration::from_secs(1)}}}));
     lab.until_condition("MachineDeployment", POOL, "RollingOut", "paused");
     until("old Nodes are tainted", || {
-        lab.get("Node", &machines[0])["spec"]["taints"][0]["key"] == "node.cluster.x-k8s.io/outdated-revision"
+        lab.get("Node", &machines[0])["spec"]["taints"][0]["key"]
+            == "node.cluster.x-k8s.io/outdated-revision"
     });
     assert_eq!(history.created().len(), 0);
     lab.patch(
@@ -106,7 +142,11 @@ fn a_pause_and_min_ready_seconds_hold_a_rollout_and_rollout_after_starts_one() {
     let new = until_some("a new machine", || history.created().pop());
     lab.until_condition("Machine", &new, "Available", "minReadySeconds");
     assert_eq!(history.removed().len(), 0);
-    lab.patch("MachineDeployment", POOL, json!({"spec": {"template": {"spec": {"minReadySeconds": 1}}}}));
+    lab.patch(
+        "MachineDeployment",
+        POOL,
+        json!({"spec": {"template": {"spec": {"minReadySeconds": 1}}}}),
+    );
     until("all are replaced", || history.removed().len() == 3);
     lab.until_machines(3);
     assert_eq!(history.created().len(), 3);
@@ -115,7 +155,8 @@ fn a_pause_and_min_ready_seconds_hold_a_rollout_and_rollout_after_starts_one() {
 #[test]
 fn orphans_are_adopted_and_stripped_labels_make_no_extra_machine() {
     let (lab, agent) = by_kubectl();
-    let (machines, set, history) = (lab.names("Machine"), lab.names("MachineSet").remove(0), lab.record("Machine"));
+    let (machines, set, history) =
+        (lab.names("Machine"), lab.names("MachineSet").remove(0), lab.record("Machine"));
     drop(agent);
     lab.patch("MachineSet", &set, json!({"metadata": {"ownerReferences": null}}));
     lab.patch("Machine", &machines[0], json!({"metadata": {"ownerReferences": null}}));
@@ -127,9 +168,14 @@ fn orphans_are_adopted_and_stripped_labels_make_no_extra_machine() {
                 && it["metadata"]["labels"]["cluster.x-k8s.io/set-name"] == set
         };
         lab.list("Machine").iter().all(is_whole)
-            && lab.get("MachineSet", &set)["metadata"]["ownerReferences"].to_string().contains("MachineDeployment")
+            && lab.get("MachineSet", &set)["metadata"]["ownerReferences"]
+                .to_string()
+                .contains("MachineDeployment")
     });
-    assert_eq!((history.created().len(), history.removed().len(), lab.list("MachineSet").len()), (0, 0, 1));
+    assert_eq!(
+        (history.created().len(), history.removed().len(), lab.list("MachineSet").len()),
+        (0, 0, 1)
+    );
 }
 
 #[test]
@@ -142,7 +188,12 @@ fn no_worker_is_given_up_while_its_replacement_is_forbidden() {
         POOL,
         json!({"spec": {"rollout": strategy, "template": {"spec": {"version": "v1.35.0"}}}}),
     );
-    lab.until_condition("MachineDeployment", POOL, "RollingOut", "cannot join a control plane at v1.34.3");
+    lab.until_condition(
+        "MachineDeployment",
+        POOL,
+        "RollingOut",
+        "cannot join a control plane at v1.34.3",
+    );
     assert_eq!(lab.until_machines(3), machines);
 }
 
@@ -168,7 +219,8 @@ fn creating_and_replacing_a_machine_stays_within_the_write_budget() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     // Apart, since the budget is the core reconcilers' and not a provider's or a kubelet's.
     let _provider = lab.agent(&["--controllers=none"]);
-    let core = Running::start(&mut lab.command(&["run", "--leader-elect=false", "--listen=127.0.0.1:0"]));
+    let core =
+        Running::start(&mut lab.command(&["run", "--leader-elect=false", "--listen=127.0.0.1:0"]));
     let writes = || client_writes(&fetch(&core.url("/metrics"), &[], None).1).0 as u64;
     lab.settle(repository.edit("workers.yaml", "replicas: 3", "replicas: 0"));
     let before = writes();

@@ -12,7 +12,13 @@ fn offline(repository: &Repository, format: &str) -> String {
 fn dozens_of_seeded_edits_do_what_their_previews_said() {
     let lab = Lab::standalone();
     let _agent = lab.agent(&[]);
-    assert!(crate::checker::run_seeded_edits(&lab, 30).iter().map(|(_, removed)| removed).sum::<usize>() > 40);
+    assert!(
+        crate::checker::run_seeded_edits(&lab, 30)
+            .iter()
+            .map(|(_, removed)| removed)
+            .sum::<usize>()
+            > 40
+    );
 }
 
 #[test]
@@ -43,13 +49,19 @@ fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
             lab.create(&object.to_string());
         }
         let available = json!({"type": "Available", "status": "True", "reason": "Available", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-        lab.set_status("Machine", name, json!({"nodeRef": {"name": name}, "conditions": [available]}));
+        lab.set_status(
+            "Machine",
+            name,
+            json!({"nodeRef": {"name": name}, "conditions": [available]}),
+        );
     }
     let after = |old: &str, new: &str| {
         repository.write("cluster.yaml", kubeadm_cluster().replace(old, new));
         lab.plan(&repository)["pools"][0].clone()
     };
-    for (old, new) in [("echo one", "echo two"), ("image: first", "image: next"), ("v1.34.3", "v1.35.0")] {
+    for (old, new) in
+        [("echo one", "echo two"), ("image: first", "image: next"), ("v1.34.3", "v1.35.0")]
+    {
         let pool = after(old, new);
         assert_eq!(
             [&pool["certainty"], &pool["create"], &pool["minAvailable"], &pool["maxTotal"]],
@@ -58,7 +70,10 @@ fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
         assert_eq!((removals(&pool).len(), &removals(&pool)[0][..]), (3, "second"), "{new}");
     }
     assert_eq!(
-        after("    preKubeadm", "    clusterConfiguration: {dns: {imageTag: v1.12.0}}\n    preKubeadm"),
+        after(
+            "    preKubeadm",
+            "    clusterConfiguration: {dns: {imageTag: v1.12.0}}\n    preKubeadm"
+        ),
         Value::Null
     );
     assert_eq!(after("replicas: 3", "replicas: 1")["certainty"], "at-most");
@@ -70,8 +85,9 @@ fn it_needs_only_to_get_and_list_and_does_without_secrets() {
     drop(agent);
     lab.kubectl(&["apply", "-k", &shipped("deploy/preview")]);
     let kubeconfig = lab.kubeconfig_of("remuda-preview");
-    let plan =
-        |flags: &[&str]| lab.remuda(&[&["plan", repository.path(), "--kubeconfig", &kubeconfig], flags].concat());
+    let plan = |flags: &[&str]| {
+        lab.remuda(&[&["plan", repository.path(), "--kubeconfig", &kubeconfig], flags].concat())
+    };
     until("the role is in force", || plan(&[]).code == 0);
     assert_has(
         &plan(&["--exit-code"]).exits(0).out,
@@ -112,12 +128,18 @@ fn a_branch_is_planned_as_merged_and_apart_from_what_was_due() {
     repository.edit("two.yaml", "replicas: 1", "replicas: 2").commit();
     lab.settle(&repository);
     lab.patch("MachineDeployment", "two-a", json!({"spec": {"replicas": 3}}));
-    lab.patch("MachineDeployment", "one-a", json!({"spec": {"template": {"spec": {"minReadySeconds": 1}}}}));
+    lab.patch(
+        "MachineDeployment",
+        "one-a",
+        json!({"spec": {"template": {"spec": {"minReadySeconds": 1}}}}),
+    );
     lab.until_machines(4);
     repository.run(&["checkout", "-q", "feature"]);
     repository.edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04");
 
-    let plan = |flags: &[&str]| lab.remuda(&[&["plan", repository.path(), "--base", "main"], flags].concat());
+    let plan = |flags: &[&str]| {
+        lab.remuda(&[&["plan", repository.path(), "--base", "main"], flags].concat())
+    };
     let text = plan(&["--max-removed", "1"]).exits(0).out;
     let (own, prior) = text.split_once("Due even without this change:").unwrap();
     assert_has(own, &["Machines: 1 removed, 1 created.", "ubuntu-26.04"]);
@@ -136,10 +158,23 @@ fn a_conflict_and_a_shallow_clone_get_their_mends() {
     repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
     repository.run(&["checkout", "-q", "feature"]);
     repository.edit("workers.yaml", "replicas: 3", "replicas: 5").commit();
-    assert_has(&repository.plan_offline(&[]).exits(2).err, &["workers.yaml", "merge main into the branch"]);
-    repository.run(&["clone", "-q", "--depth=1", "--no-single-branch", &repository.url(), "shallow"]);
+    assert_has(
+        &repository.plan_offline(&[]).exits(2).err,
+        &["workers.yaml", "merge main into the branch"],
+    );
+    repository.run(&[
+        "clone",
+        "-q",
+        "--depth=1",
+        "--no-single-branch",
+        &repository.url(),
+        "shallow",
+    ]);
     let shallow = format!("{}/shallow", repository.path());
-    assert_has(&remuda(&["plan", &shallow, "--offline", "--base", "main"]).exits(2).err, &["git fetch --unshallow"]);
+    assert_has(
+        &remuda(&["plan", &shallow, "--offline", "--base", "main"]).exits(2).err,
+        &["git fetch --unshallow"],
+    );
 }
 
 #[test]
@@ -153,9 +188,18 @@ fn forty_clusters_with_one_change_read_as_one_group() {
         let shown = offline(&repository, format);
         assert_has(
             &shown,
-            &["Machines: 40 removed", "40 MachineDeployments in 40 clusters", "default/edge39-a", "maxClusters"],
+            &[
+                "Machines: 40 removed",
+                "40 MachineDeployments in 40 clusters",
+                "default/edge39-a",
+                "maxClusters",
+            ],
         );
-        assert_eq!((shown.matches("ubuntu-26.04").count(), shown.matches("maxClusters").count()), (1, 1), "{shown}");
+        assert_eq!(
+            (shown.matches("ubuntu-26.04").count(), shown.matches("maxClusters").count()),
+            (1, 1),
+            "{shown}"
+        );
         assert!(!shown.contains('\x1b'));
     }
     assert_has(&offline(&repository, "markdown"), &["```mermaid", "bar [1, 2, 2, 2, 1]"]);
@@ -167,16 +211,25 @@ fn a_pull_requests_text_stays_text() {
         "a.yaml",
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {script: \"one\\ntwo\"}}",
     )]);
-    repository.edit("a.yaml", "two", r"```\n````\n/approve\n@everyone </details><img src=x>\e[2J\r\u202e");
-    repository.write("b\n/merge\n```.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}");
+    repository.edit(
+        "a.yaml",
+        "two",
+        r"```\n````\n/approve\n@everyone </details><img src=x>\e[2J\r\u202e",
+    );
+    repository
+        .write("b\n/merge\n```.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}");
     let (text, markdown) = (offline(&repository, "text"), offline(&repository, "markdown"));
     assert_has(&text, &["-   two", "+   /approve"]);
     assert!(
-        !format!("{text}{markdown}").contains(['\x1b', '\r', '\u{202e}']) && !markdown.contains("\n/"),
+        !format!("{text}{markdown}").contains(['\x1b', '\r', '\u{202e}'])
+            && !markdown.contains("\n/"),
         "{markdown}"
     );
     let parts: Vec<&str> = markdown.split("`````").collect();
-    assert!(parts.len() == 3 && parts[1].contains("@everyone") && !parts[2].contains('@'), "{markdown}");
+    assert!(
+        parts.len() == 3 && parts[1].contains("@everyone") && !parts[2].contains('@'),
+        "{markdown}"
+    );
 }
 
 #[test]
@@ -191,7 +244,10 @@ fn no_secret_shows_and_each_changed_key_is_named() {
             .replace("# A simulated machine runs nothing.", secret)
             + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {plain: x}}"
     };
-    let repository = Repository::of(&[("a.yaml", &manifests("marker-old").replace(", 'cat --token-file /open'", ""))]);
+    let repository = Repository::of(&[(
+        "a.yaml",
+        &manifests("marker-old").replace(", 'cat --token-file /open'", ""),
+    )]);
     repository.write(
         "a.yaml",
         manifests("marker-new")
@@ -228,7 +284,9 @@ fn no_secret_shows_and_each_changed_key_is_named() {
     for part in ["${DB_PASSWORD:0:5}", "${DB_PASSWORD^^}", "${OTHER/x/${DB_PASSWORD}}"] {
         repository.write(
             "a.yaml",
-            format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: '{part}'}}}}"),
+            format!(
+                "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: '{part}'}}}}"
+            ),
         );
         assert_has(&plan("text").exits(2).err, &["use the variable whole"]);
     }
@@ -237,13 +295,20 @@ fn no_secret_shows_and_each_changed_key_is_named() {
 #[test]
 fn the_json_has_its_published_schema() {
     let published = shipped("docs/schemas/plan.json");
-    assert_eq!(remuda(&["plan", "--schema"]).exits(0).out, std::fs::read_to_string(&published).unwrap());
+    assert_eq!(
+        remuda(&["plan", "--schema"]).exits(0).out,
+        std::fs::read_to_string(&published).unwrap()
+    );
     if !has_program("jsonschema") {
         return;
     }
     let repository = Repository::fleet(&["one", "two"], 2);
-    let plan =
-        repository.edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04").remove("two.yaml").plan_offline(&[]).exits(0).out;
+    let plan = repository
+        .edit("one.yaml", "ubuntu-24.04", "ubuntu-26.04")
+        .remove("two.yaml")
+        .plan_offline(&[])
+        .exits(0)
+        .out;
     for (text, code) in [(plan.clone(), 0), (plan.replace("\"exact\"", "\"sure\""), 1)] {
         repository.write("plan.json", text);
         Outcome::of(std::process::Command::new("jsonschema").args([

@@ -10,9 +10,16 @@ fn the_aws_template_is_applied_rotated_and_then_left_alone() {
     let repository = Repository::of(&[("cluster.yaml", &read("cluster-template.yaml"))]);
     let variables = folder.join("cluster-template.env");
     let sync = |flags: &[&str]| {
-        lab.remuda(&[&["sync", repository.path(), "--var-file", variables.to_str().unwrap()], flags].concat()).exits(0)
+        lab.remuda(
+            &[&["sync", repository.path(), "--var-file", variables.to_str().unwrap()], flags]
+                .concat(),
+        )
+        .exits(0)
     };
-    let used = || lab.list("MachineDeployment")[0]["spec"]["template"]["spec"]["infrastructureRef"]["name"].clone();
+    let used = || {
+        lab.list("MachineDeployment")[0]["spec"]["template"]["spec"]["infrastructureRef"]["name"]
+            .clone()
+    };
     sync(&[]);
     let (old, control_plane) = (used(), lab.list("KubeadmControlPlane"));
     assert_has(&lab.kubectl(&["get", "clusterresourcesets"]), &["crs-ccm"]);
@@ -34,7 +41,8 @@ fn the_aws_template_is_applied_rotated_and_then_left_alone() {
 #[test]
 fn install_leaves_upstreams_crds_alone() {
     let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    let machines = || lab.get("CustomResourceDefinition", "machines.cluster.x-k8s.io")["spec"].clone();
+    let machines =
+        || lab.get("CustomResourceDefinition", "machines.cluster.x-k8s.io")["spec"].clone();
     let before = machines();
     assert_has(
         &lab.remuda(&["install"]).exits(0).out,

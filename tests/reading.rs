@@ -12,7 +12,9 @@ fn fleet() -> String {
 fn how_a_file_was_saved_changes_nothing() {
     let repository = Repository::of(&[("fleet.yaml", &fleet())]);
     let clean = repository.render(&[]).json();
-    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let utf16 = |text: &str| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()
+    };
     let windows = fleet().replace('\n', "\r\n");
     for bytes in [
         windows.clone().into_bytes(),
@@ -20,7 +22,8 @@ fn how_a_file_was_saved_changes_nothing() {
         utf16(&windows),
         fleet().trim_end().into(),
         fleet().replace('\n', "  \n").into_bytes(),
-        format!("---\n\n---\n# nothing\n---\n{}\n---\n", fleet().replace("---", "--- # next")).into_bytes(),
+        format!("---\n\n---\n# nothing\n---\n{}\n---\n", fleet().replace("---", "--- # next"))
+            .into_bytes(),
         fleet().replace("metadata:\n", "metadata:\n  labels:\n").into_bytes(),
     ] {
         repository.write("fleet.yaml", &bytes);
@@ -32,7 +35,11 @@ fn how_a_file_was_saved_changes_nothing() {
 fn slips_are_named_with_their_line() {
     for (old, new, expected) in [
         ("  replicas: 3", "\treplicas: 3", "workers.yaml:19"),
-        ("  replicas: 3", "  replicas: 3\n  replicas: 4", "workers.yaml:20: the key `replicas` is given twice"),
+        (
+            "  replicas: 3",
+            "  replicas: 3\n  replicas: 4",
+            "workers.yaml:20: the key `replicas` is given twice",
+        ),
         ("replicas: 3", "replicas: '3'", "take the quotes off"),
         ("version: v1.34.3", "version: 1.30", "put it in quotes"),
         ("version: v1.34.3", "version: v1.35.0", "version skew"),
@@ -43,7 +50,10 @@ fn slips_are_named_with_their_line() {
         ("image:", "imgae:", "did you mean `image`"),
     ] {
         let repository = Repository::quickstart();
-        assert_has(&repository.edit("workers.yaml", old, new).render(&[]).exits(2).err, &["workers.yaml:", expected]);
+        assert_has(
+            &repository.edit("workers.yaml", old, new).render(&[]).exits(2).err,
+            &["workers.yaml:", expected],
+        );
     }
 }
 
@@ -52,7 +62,10 @@ fn other_files_are_skipped_and_ignore_files_are_honoured() {
     let repository = Repository::quickstart();
     let clean = repository.render(&[]).json();
     repository.write("values.yaml", "replicas: 3\n");
-    repository.write(".github/workflows/ci.yml", "on: push\njobs: {a: {steps: [{run: 'echo ${{ x }}'}]}}\n");
+    repository.write(
+        ".github/workflows/ci.yml",
+        "on: push\njobs: {a: {steps: [{run: 'echo ${{ x }}'}]}}\n",
+    );
     repository.write("drafts/a.yaml", "apiVersion: [");
     repository.write("old.yaml", WORKERS);
     repository.write(".remudaignore", "drafts/\r\n");
@@ -74,13 +87,18 @@ fn variables_are_off_until_supplied_and_never_come_from_the_environment() {
 
 #[test]
 fn include_makes_many_clusters_from_one_template() {
-    let include =
-        config("include:\n- {path: t.yaml, variables: {NAME: a, V: 1.30}}\n- {path: t.yaml, variables: {NAME: b}}");
-    let template = fleet().replace("quickstart", "${NAME}").replace("ubuntu-24.04", "\"${V:=none}\"");
-    let list = Repository::of(&[("t.yaml", &template), ("remuda.yaml", &include)]).render(&[]).json();
+    let include = config(
+        "include:\n- {path: t.yaml, variables: {NAME: a, V: 1.30}}\n- {path: t.yaml, variables: {NAME: b}}",
+    );
+    let template =
+        fleet().replace("quickstart", "${NAME}").replace("ubuntu-24.04", "\"${V:=none}\"");
+    let list =
+        Repository::of(&[("t.yaml", &template), ("remuda.yaml", &include)]).render(&[]).json();
     assert_eq!(items(&list, "Cluster").into_iter().map(name).collect::<Vec<_>>(), ["a", "b"]);
-    let images: Vec<_> =
-        items(&list, "SimMachineTemplate").iter().map(|it| &it["spec"]["template"]["spec"]["image"]).collect();
+    let images: Vec<_> = items(&list, "SimMachineTemplate")
+        .iter()
+        .map(|it| &it["spec"]["template"]["spec"]["image"])
+        .collect();
     assert_eq!(images, ["1.30", "none"]);
 }
 
@@ -97,7 +115,12 @@ fn what_is_not_really_in_the_repository_is_reported() {
     let cases: [(Spoil, &str); 4] = [
         (&link(format!("{}/workers.yaml", outside.path())), "leads out of the repository"),
         (&link(format!("../{name}/workers.yaml")), "leads out of the repository"),
-        (&|it| _ = it.write("x.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n"), "LFS pointer"),
+        (
+            &|it| {
+                _ = it.write("x.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
+            },
+            "LFS pointer",
+        ),
         (&|it| _ = it.write("x.yaml", " ".repeat(33 << 20)), "limit of 32 MiB"),
     ];
     for (spoil, expected) in cases {
@@ -134,8 +157,11 @@ fn kubectl_agrees_on_every_scalar_and_reads_back_what_is_rendered() {
             .map(|_| random.choice("0189+-._eExXoObf".as_bytes()).copied().unwrap() as char)
             .collect()
     });
-    let scalars: Vec<String> =
-        table.split('|').map(str::to_owned).chain(made_up.filter(|text: &String| text != "-")).collect();
+    let scalars: Vec<String> = table
+        .split('|')
+        .map(str::to_owned)
+        .chain(made_up.filter(|text: &String| text != "-"))
+        .collect();
     let list: String = scalars.iter().map(|scalar| format!("  - {scalar}\n")).collect();
     let repository = Repository::of(&[(
         "a.yaml",
@@ -143,11 +169,14 @@ fn kubectl_agrees_on_every_scalar_and_reads_back_what_is_rendered() {
     )]);
     let through_kubectl = || -> Value {
         let file = format!("{}/a.yaml", repository.path());
-        let text = lab.kubectl(&["apply", "--server-side", "--dry-run=server", "-o", "json", "-f", &file]);
+        let text =
+            lab.kubectl(&["apply", "--server-side", "--dry-run=server", "-o", "json", "-f", &file]);
         serde_json::from_str::<Value>(&text).unwrap()["spec"].take()
     };
-    let (theirs, ours) = (through_kubectl(), repository.render(&[]).json()["items"][0]["spec"].take());
-    let comparable = |value: &Value| value.as_f64().map_or_else(|| value.clone(), |number| json!(number));
+    let (theirs, ours) =
+        (through_kubectl(), repository.render(&[]).json()["items"][0]["spec"].take());
+    let comparable =
+        |value: &Value| value.as_f64().map_or_else(|| value.clone(), |number| json!(number));
     for (index, scalar) in scalars.iter().enumerate() {
         assert_eq!(comparable(&ours[index]), comparable(&theirs[index]), "{scalar}");
     }
@@ -159,7 +188,11 @@ fn kubectl_agrees_on_every_scalar_and_reads_back_what_is_rendered() {
 fn one_clusters_error_holds_back_no_other() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     repository.write("other.yaml", fleet().replace("quickstart", "other"));
-    repository.edit("workers.yaml", "        name: quickstart-workers", "        name: quickstart-wrokers");
+    repository.edit(
+        "workers.yaml",
+        "        name: quickstart-workers",
+        "        name: quickstart-wrokers",
+    );
     assert_has(
         &lab.remuda(&["sync", repository.path()]).exits(2).err,
         &["workers.yaml:29", "did you mean `quickstart-workers`"],
@@ -191,5 +224,8 @@ fn slips_that_would_silently_change_which_machines_go_are_named() {
     repository.configure(
         "inPlace: [{kind: SimMachineTemplate, paths: [spec.bootSeconds]}, {kind: SimTemplate, paths: []}]\n---",
     );
-    assert_has(&repository.render(&[]).exits(0).err, &["spec.bootSeconds is no field", "no SimTemplate"]);
+    assert_has(
+        &repository.render(&[]).exits(0).err,
+        &["spec.bootSeconds is no field", "no SimTemplate"],
+    );
 }

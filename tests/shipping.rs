@@ -8,12 +8,29 @@ use crate::harness::*;
 fn run_as_shipped(lab: &Lab, base: &str, repository: &Repository) -> Running {
     let applied = lab.try_kubectl(&["apply", "--server-side", "-k", &shipped(base)]).exits(0);
     assert_eq!(applied.err, "", "Pod Security objects");
-    let deployment: Value =
-        serde_json::from_str(&lab.kubectl(&["get", "deployment/remuda", "-n", "remuda-system", "-o", "json"])).unwrap();
+    let deployment: Value = serde_json::from_str(&lab.kubectl(&[
+        "get",
+        "deployment/remuda",
+        "-n",
+        "remuda-system",
+        "-o",
+        "json",
+    ]))
+    .unwrap();
     let pod = &deployment["spec"]["template"]["spec"];
     let kubeconfig = lab.kubeconfig_of(pod["serviceAccountName"].as_str().unwrap());
     until("the roles are in force", || {
-        lab.try_kubectl(&["--kubeconfig", &kubeconfig, "auth", "can-i", "create", "leases", "-n", "remuda-system"]).code
+        lab.try_kubectl(&[
+            "--kubeconfig",
+            &kubeconfig,
+            "auth",
+            "can-i",
+            "create",
+            "leases",
+            "-n",
+            "remuda-system",
+        ])
+        .code
             == 0
     });
     let local = |argument: &Value| {
@@ -24,11 +41,20 @@ fn run_as_shipped(lab: &Lab, base: &str, repository: &Repository) -> Running {
             .replace("/var/lib/remuda", lab.state.path().to_str().unwrap())
     };
     let mut command = lab.command(&[]);
-    command.args(pod["containers"][0]["args"].as_array().unwrap().iter().map(local)).env("KUBECONFIG", kubeconfig);
-    let agent = Running::start(command.env("REMUDA_SOURCE", repository.url()).env("REMUDA_INTERVAL", "100ms"));
+    command
+        .args(pod["containers"][0]["args"].as_array().unwrap().iter().map(local))
+        .env("KUBECONFIG", kubeconfig);
+    let agent = Running::start(
+        command.env("REMUDA_SOURCE", repository.url()).env("REMUDA_INTERVAL", "100ms"),
+    );
     for probe in ["livenessProbe", "readinessProbe"] {
         until(probe, || {
-            fetch(&agent.url(pod["containers"][0][probe]["httpGet"]["path"].as_str().unwrap()), &[], None).0 == 200
+            fetch(
+                &agent.url(pod["containers"][0][probe]["httpGet"]["path"].as_str().unwrap()),
+                &[],
+                None,
+            )
+            .0 == 200
         });
     }
     agent
@@ -41,15 +67,24 @@ fn live_a_whole_life(lab: &Lab, repository: &Repository, agent: &Running) {
         .edit("workers.yaml", "replicas: 3", "replicas: 2")
         .commit();
     until("it has rolled", || {
-        lab.names("Machine").iter().all(|name| !before.contains(name)) && lab.list("SimMachineTemplate").len() == 1
+        lab.names("Machine").iter().all(|name| !before.contains(name))
+            && lab.list("SimMachineTemplate").len() == 1
     });
     lab.kubectl(&["scale", "machinedeployment", POOL, "--replicas", "1"]);
     lab.until_events(&["DriftCorrected"]);
-    repository.remove("workers.yaml").remove("cluster.yaml").configure("allowDelete: [default/quickstart]").commit();
+    repository
+        .remove("workers.yaml")
+        .remove("cluster.yaml")
+        .configure("allowDelete: [default/quickstart]")
+        .commit();
     until("all is gone", || lab.list("Cluster").is_empty() && lab.list("Secret").is_empty());
     assert!(!agent.log().contains("forbidden"), "{}", agent.log());
     assert!(
-        agent.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok_and(|it| it["message"].is_string()))
+        agent
+            .log()
+            .lines()
+            .all(|line| serde_json::from_str::<Value>(line)
+                .is_ok_and(|it| it["message"].is_string()))
     );
 }
 
@@ -64,7 +99,11 @@ fn the_standalone_agent_needs_no_more_than_its_roles() {
 fn the_agent_beside_other_reconcilers_needs_no_more_than_its_roles() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     let _others = lab.agent(&["--name=others"]);
-    live_a_whole_life(&lab, &repository, &run_as_shipped(&lab, "deploy/beside-upstream", &repository));
+    live_a_whole_life(
+        &lab,
+        &repository,
+        &run_as_shipped(&lab, "deploy/beside-upstream", &repository),
+    );
 }
 
 #[test]
@@ -78,16 +117,24 @@ fn a_stalled_rollout_shows_in_the_metrics_the_object_and_the_tree() {
     lab.until_condition("GitSync", "remuda-system/remuda", "Ready", "Progressing");
 
     let alerts = std::fs::read_to_string(shipped("deploy/alerts.yaml")).unwrap();
-    let used: Vec<&str> = alerts.split([' ', '(', ')']).filter(|word| word.starts_with("remuda_")).collect();
+    let used: Vec<&str> =
+        alerts.split([' ', '(', ')']).filter(|word| word.starts_with("remuda_")).collect();
     assert_eq!(used.len(), 4);
     // The page shows the agent's cache, which follows the server.
     let page = until_some("the metrics of every alert", || {
         let page = fetch(&agent.url("/metrics"), &[], None).1;
-        used.iter().all(|name| page.lines().any(|line| line.split([' ', '{']).next() == Some(name))).then_some(page)
+        used.iter()
+            .all(|name| page.lines().any(|line| line.split([' ', '{']).next() == Some(name)))
+            .then_some(page)
     });
     assert_has(
         &page,
-        &["remuda_machines{phase=\"Running\"} 3", &commit, "remuda_leader 1", "operation=\"create\",result=\"ok\"} 4"],
+        &[
+            "remuda_machines{phase=\"Running\"} 3",
+            &commit,
+            "remuda_leader 1",
+            "operation=\"create\",result=\"ok\"} 4",
+        ],
     );
 
     assert_has(

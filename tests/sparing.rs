@@ -20,7 +20,8 @@ fn each_tools_mark_against_deletion_is_heeded_in_git_and_live() {
         ("argocd.argoproj.io/sync-options", "Prune=confirm"),
         ("argocd.argoproj.io/sync-options", "Delete=confirm"),
     ];
-    let (lab, repository) = (Lab::bare(), Repository::of(&[("stays.yaml", &map("stays", "{}", "a"))]));
+    let (lab, repository) =
+        (Lab::bare(), Repository::of(&[("stays.yaml", &map("stays", "{}", "a"))]));
     let marked = marks.iter().enumerate().map(|(index, (name, value))| {
         map(&format!("git-{index}"), &json!({*name: value}).to_string(), "a")
             + &map(&format!("live-{index}"), "{}", "a")
@@ -44,9 +45,12 @@ fn each_tools_mark_against_overwriting_is_heeded() {
         ("drifting", "{helm.toolkit.fluxcd.io/driftDetection: disabled}".into()),
         ("plain", "{}".into()),
     ];
-    let text = |value: &str| marks.iter().map(|(name, mark)| map(name, mark, value)).collect::<String>();
+    let text =
+        |value: &str| marks.iter().map(|(name, mark)| map(name, mark, value)).collect::<String>();
     let (lab, repository) = (Lab::bare(), Repository::of(&[("maps.yaml", &text("one"))]));
-    let data = || Value::from_iter(marks.iter().map(|(name, _)| lab.get("ConfigMap", name)["data"].take()));
+    let data = || {
+        Value::from_iter(marks.iter().map(|(name, _)| lab.get("ConfigMap", name)["data"].take()))
+    };
     lab.sync(&repository);
     for name in ["once", "merged", "drifting", "plain"] {
         lab.patch("ConfigMap", name, json!({"data": {"a": "real", "b": "added"}}));
@@ -55,7 +59,10 @@ fn each_tools_mark_against_overwriting_is_heeded() {
     let real = json!({"a": "real", "b": "added"});
     assert_eq!(data(), json!([real, null, {"a": "one", "b": "added"}, null, real, {"a": "one"}]));
     lab.sync(repository.write("maps.yaml", text("two")));
-    assert_eq!(data(), json!([real, null, {"a": "two", "b": "added"}, null, {"a": "two"}, {"a": "two"}]));
+    assert_eq!(
+        data(),
+        json!([real, null, {"a": "two", "b": "added"}, null, {"a": "two"}, {"a": "two"}])
+    );
 }
 
 #[test]
@@ -64,7 +71,10 @@ fn a_template_that_is_never_overwritten_rolls_nothing() {
     let marked = "SimMachineTemplate\nmetadata:\n  annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}\n";
     repository.edit("workers.yaml", "SimMachineTemplate\nmetadata:\n", marked).commit();
     let plan = repository.edit("workers.yaml", "24.04", "26.04").plan_offline(&[]).json();
-    assert!(plan["pools"] == json!([]) && !plan["objects"].to_string().contains("SimMachineTemplate"), "{plan}");
+    assert!(
+        plan["pools"] == json!([]) && !plan["objects"].to_string().contains("SimMachineTemplate"),
+        "{plan}"
+    );
 }
 
 #[test]
@@ -84,10 +94,14 @@ fn what_a_flux_object_says_to_leave_alone_outlasts_it() {
     let orphaning = format!(
         "{{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {{name: a}}, spec: {{path: maps, prune: true, deletionPolicy: Orphan, {source}}}}}"
     );
-    let sync = |_: &Repository| lab.remuda(&["sync", repository.path(), "--path=flux"]).exits(0).out;
+    let sync =
+        |_: &Repository| lab.remuda(&["sync", repository.path(), "--path=flux"]).exits(0).out;
     sync(repository.write("flux/maps.yaml", orphaning));
     lab.patch("MachineDeployment", "a-workers", json!({"spec": {"replicas": 9}}));
-    assert_eq!(sync(repository.write("maps/a.yaml", map("a", "{}", "a"))), "deleted ConfigMap default/b\n");
+    assert_eq!(
+        sync(repository.write("maps/a.yaml", map("a", "{}", "a"))),
+        "deleted ConfigMap default/b\n"
+    );
     assert_eq!(sync(repository.remove("flux/maps.yaml")), "No changes.\n");
 }
 
@@ -104,14 +118,17 @@ fn a_count_that_a_controller_has_marked_as_its_own_stays() {
         );
     }
     lab.sync(&repository);
-    for (pool, name, value) in [("a-c", most, "9"), ("a-d", managed, "cloud"), ("a-e", managed, "false")] {
+    for (pool, name, value) in
+        [("a-c", most, "9"), ("a-d", managed, "cloud"), ("a-e", managed, "false")]
+    {
         lab.annotate("MachineDeployment", pool, name, Some(value));
     }
     lab.names("MachineDeployment")
         .iter()
         .for_each(|pool| lab.patch("MachineDeployment", pool, json!({"spec": {"replicas": 8}})));
     lab.sync(&repository);
-    let counts: Value = lab.list("MachineDeployment").iter().map(|pool| pool["spec"]["replicas"].clone()).collect();
+    let counts: Value =
+        lab.list("MachineDeployment").iter().map(|pool| pool["spec"]["replicas"].clone()).collect();
     assert_eq!(counts, json!([8, 8, 8, 8, 1]));
 }
 
@@ -131,12 +148,17 @@ fn a_claimed_bare_metal_host_is_neither_powered_off_nor_pruned() {
     ]);
     lab.sync(&repository);
     let mut claimed = host("a");
-    claimed["spec"] =
-        json!({"online": true, "consumerRef": {"apiVersion": "a.example/v1", "kind": "Metal3Machine", "name": "m"}});
+    claimed["spec"] = json!({"online": true, "consumerRef": {"apiVersion": "a.example/v1", "kind": "Metal3Machine", "name": "m"}});
     lab.apply(&claimed, "fieldManager=provider").unwrap();
     lab.sync(&repository);
-    assert_eq!(lab.sync(repository.remove("a.json").remove("b.json")).out, "deleted BareMetalHost default/b\n");
-    assert_eq!(lab.call("GET", &Lab::path_of(&claimed), "", &Value::Null).unwrap()["spec"], claimed["spec"]);
+    assert_eq!(
+        lab.sync(repository.remove("a.json").remove("b.json")).out,
+        "deleted BareMetalHost default/b\n"
+    );
+    assert_eq!(
+        lab.call("GET", &Lab::path_of(&claimed), "", &Value::Null).unwrap()["spec"],
+        claimed["spec"]
+    );
 }
 
 #[test]
@@ -155,9 +177,14 @@ fn a_namespace_goes_only_when_lists_of_every_kind_show_it_vacant() {
     ] {
         lab.kubectl(&[&["create", "-n", "team"], what].concat());
     }
-    assert_has(&lab.sync(repository.remove("team.yaml")).err, &["Namespace team", "Role team/theirs"]);
+    assert_has(
+        &lab.sync(repository.remove("team.yaml")).err,
+        &["Namespace team", "Role team/theirs"],
+    );
     lab.kubectl(&["delete", "role", "theirs", "-n", "team"]);
-    let blind = lab.remuda(&["sync", repository.path(), "--kubeconfig", &lab.kubeconfig_of("remuda")]).exits(0);
+    let blind = lab
+        .remuda(&["sync", repository.path(), "--kubeconfig", &lab.kubeconfig_of("remuda")])
+        .exits(0);
     assert_has(&blind.err, &["Namespace team", "no right to list", "delete it by hand"]);
     assert!(!is_deleting(&lab.get("Namespace", "team")));
     assert_eq!(lab.sync(&repository).out, "deleted Namespace team\n");
@@ -174,7 +201,9 @@ fn a_second_cluster_on_the_same_parts_is_refused_and_its_teardown_leaves_them() 
     for outcome in [repository.plan_offline(&[]), lab.remuda(&["sync", repository.path()])] {
         assert_has(&outcome.exits(2).err, &["Cluster default/copy", "cannot share"]);
     }
-    let parts = || ["SimCluster", "SimControlPlane"].map(|kind| lab.get(kind, "quickstart")["metadata"].take());
+    let parts = || {
+        ["SimCluster", "SimControlPlane"].map(|kind| lab.get(kind, "quickstart")["metadata"].take())
+    };
     let before = parts();
     lab.create(COPY);
     until("it is reconciled", || !lab.get("Cluster", "copy")["status"].is_null());

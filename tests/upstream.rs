@@ -1,4 +1,5 @@
-//! Beside, under and in place of Cluster API's real managers, and Flux. `docs/compatibility.md` has the command.
+//! Beside, under and in place of Cluster API's real managers, and Flux.
+//! `docs/compatibility.md` has the command.
 
 use std::collections::BTreeSet;
 
@@ -38,14 +39,21 @@ fn beside_its_managers_each_preview_comes_true() {
     let repository = Repository::of(&[("a.yaml", &in_memory_cluster("a", 3))]);
     lab.kubectl(&["apply", "-f", repository.path()]);
     let machines = until_up(&lab, 4);
-    assert_has(&lab.remuda(&["run", "--controllers=core"]).exits(2).err, &["upstream's core manager"]);
+    assert_has(
+        &lab.remuda(&["run", "--controllers=core"]).exits(2).err,
+        &["upstream's core manager"],
+    );
     apply_as_previewed(&lab, &repository, 0);
 
     let named = format!(
         "  annotations: {{remuda.dev/delete-machines: {}}}\nspec:\n  clusterName: a\n  replicas: 2",
         machines.iter().rfind(|it| it.contains("workers")).unwrap()
     );
-    apply_as_previewed(&lab, repository.edit("a.yaml", "spec:\n  clusterName: a\n  replicas: 3", &named), 1);
+    apply_as_previewed(
+        &lab,
+        repository.edit("a.yaml", "spec:\n  clusterName: a\n  replicas: 3", &named),
+        1,
+    );
     apply_as_previewed(&lab, repository.edit("a.yaml", "echo worker", "echo again"), 2);
 
     let spec = "{backend: {inMemory: {vm: {provisioning: {startupDuration: 1ms}}}}}";
@@ -57,7 +65,8 @@ fn beside_its_managers_each_preview_comes_true() {
         ),
     );
     let text = repository.read("a.yaml");
-    let text: Vec<&str> = text.split("---\n").filter(|part| !part.contains("kind: DevMachineTemplate\n")).collect();
+    let text: Vec<&str> =
+        text.split("---\n").filter(|part| !part.contains("kind: DevMachineTemplate\n")).collect();
     repository.write("a.yaml", text.join("---\n"));
     for role in ["plane", "workers"] {
         repository.edit(
@@ -68,31 +77,41 @@ fn beside_its_managers_each_preview_comes_true() {
     }
     apply_as_previewed(&lab, &repository, 0);
 
-    assert_eq!(holds(&lab.plan(repository.edit("class.yaml", "1ms", "2ms"))), ["controlPlaneFirst a"]);
+    assert_eq!(
+        holds(&lab.plan(repository.edit("class.yaml", "1ms", "2ms"))),
+        ["controlPlaneFirst a"]
+    );
     let history = lab.record("Machine");
     apply_as_previewed(&lab, &repository, 3);
     assert!(!history.removed()[0].contains("workers") && history.extremes().1 == 4);
     apply_as_previewed(&lab, repository.edit("a.yaml", "echo plane", "echo again"), 1);
 
     apply_as_previewed(&lab, repository.remove("a.yaml").configure("allowDelete: [default/a]"), 3);
-    assert!(["Cluster", "DevMachineTemplate", "KubeadmConfigTemplate"].iter().all(|kind| lab.list(kind).is_empty()));
+    assert!(
+        ["Cluster", "DevMachineTemplate", "KubeadmConfigTemplate"]
+            .iter()
+            .all(|kind| lab.list(kind).is_empty())
+    );
 }
 
 #[test]
 #[ignore = "SKIPPED: it needs upstream's programs"]
 fn an_edit_to_a_cluster_classes_template_reaches_its_machines() {
     let Some(peers) = Peers::with(&ALL) else { return };
-    let (lab, lines) = (Lab::bare(), ALL.map(|name| format!("{name} --feature-gates=ClusterTopology=true")));
+    let (lab, lines) =
+        (Lab::bare(), ALL.map(|name| format!("{name} --feature-gates=ClusterTopology=true")));
     let _managers = peers.cluster_api(&lab, &lines.each_ref().map(String::as_str));
     let template = |group: &str, kind: &str, name: &str, content: Value| {
         let api_version = format!("{group}.cluster.x-k8s.io/v1beta2");
-        let reference = json!({"templateRef": {"apiVersion": api_version, "kind": kind, "name": name}});
+        let reference =
+            json!({"templateRef": {"apiVersion": api_version, "kind": kind, "name": name}});
         (
             json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": {"template": content}}),
             reference,
         )
     };
-    let backend = json!({"metadata": {"annotations": {"a": "b"}}, "spec": {"backend": {"inMemory": {}}}});
+    let backend =
+        json!({"metadata": {"annotations": {"a": "b"}}, "spec": {"backend": {"inMemory": {}}}});
     let (objects, mut used): (Vec<Value>, Vec<Value>) = [
         template("infrastructure", "DevClusterTemplate", "a", backend.clone()),
         template(
@@ -102,7 +121,12 @@ fn an_edit_to_a_cluster_classes_template_reaches_its_machines() {
             json!({"spec": {"kubeadmConfigSpec": {"preKubeadmCommands": ["echo plane"]}}}),
         ),
         template("infrastructure", "DevMachineTemplate", "a", backend),
-        template("bootstrap", "KubeadmConfigTemplate", "a", json!({"spec": {"preKubeadmCommands": ["echo worker"]}})),
+        template(
+            "bootstrap",
+            "KubeadmConfigTemplate",
+            "a",
+            json!({"spec": {"preKubeadmCommands": ["echo worker"]}}),
+        ),
     ]
     .into_iter()
     .unzip();
@@ -112,16 +136,21 @@ fn an_edit_to_a_cluster_classes_template_reaches_its_machines() {
     let core = [("ClusterClass", class), ("Cluster", topology)].map(|(kind, spec)| json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": "a"}, "spec": spec}));
     let repository = Repository::of(&[(
         "a.json",
-        &json!({"apiVersion": "v1", "kind": "List", "items": ([objects, core.into()].concat())}).to_string(),
+        &json!({"apiVersion": "v1", "kind": "List", "items": ([objects, core.into()].concat())})
+            .to_string(),
     )]);
     lab.sync(&repository);
     let before = until_up(&lab, 2);
     assert_eq!(lab.plan(&repository)["objects"], json!([]));
-    assert_eq!(lab.plan(repository.edit("a.json", "echo worker", "echo again"))["pools"][0]["certainty"], "unknown");
+    assert_eq!(
+        lab.plan(repository.edit("a.json", "echo worker", "echo again"))["pools"][0]["certainty"],
+        "unknown"
+    );
     lab.sync(&repository);
     until_at_length("only the worker is replaced", || {
         let names = lab.names("Machine");
-        names.len() == 2 && names.iter().all(|name| before.contains(name) != name.contains("workers"))
+        names.len() == 2
+            && names.iter().all(|name| before.contains(name) != name.contains("workers"))
     });
 }
 
@@ -129,55 +158,65 @@ fn an_edit_to_a_cluster_classes_template_reaches_its_machines() {
 #[ignore = "SKIPPED: it needs upstream's programs"]
 fn the_same_seeded_edits_end_alike_under_either_core() {
     let Some(peers) = Peers::with(&["core"]) else { return };
-    let [theirs, ours] =
-        [true, false].map(|is_upstream| {
-            let lab = Lab::bare();
-            let _manager = is_upstream.then(|| peers.cluster_api(&lab, &["core"]));
-            lab.remuda(&["install"]).exits(0);
-            let _agent = lab.agent(&[]);
-            let counts = run_seeded_edits(&lab, 10);
-            let mut facts = BTreeSet::new();
-            until("the pool has caught up", || {
-                ["RollingOut", "ScalingDown"]
-                    .iter()
-                    .all(|name| condition(&lab.list("Cluster")[0], name)["status"] == "False")
-            });
-            for kind in ["Cluster", "MachineDeployment", "MachineSet", "Machine"] {
-                let object = lab.list(kind).remove(0);
-                let keys = |at: &str| {
-                    object
-                        .pointer(at)
-                        .and_then(Value::as_object)
-                        .into_iter()
-                        .flatten()
-                        .map(|(name, _)| format!("{kind} {at}/{name}"))
-                        .collect::<Vec<_>>()
-                };
-                let values = [
-                    "/metadata/finalizers",
-                    "/status/phase",
-                    "/status/replicas",
-                    "/status/availableReplicas",
-                    "/status/upToDateReplicas",
-                    "/status/initialization",
-                ];
-                facts.extend(values.iter().filter_map(|at| Some(format!("{kind} {at}={}", object.pointer(at)?))));
-                facts.extend(keys("/metadata/labels").into_iter().chain(keys("/status")).chain(keys("/spec")));
-                facts.extend(
-                    object["status"]["conditions"].as_array().unwrap().iter().map(|it| {
-                        format!("{kind} {}={}", it["type"].as_str().unwrap(), it["status"].as_str().unwrap())
-                    }),
-                );
-            }
-            (counts, facts)
+    let [theirs, ours] = [true, false].map(|is_upstream| {
+        let lab = Lab::bare();
+        let _manager = is_upstream.then(|| peers.cluster_api(&lab, &["core"]));
+        lab.remuda(&["install"]).exits(0);
+        let _agent = lab.agent(&[]);
+        let counts = run_seeded_edits(&lab, 10);
+        let mut facts = BTreeSet::new();
+        until("the pool has caught up", || {
+            ["RollingOut", "ScalingDown"]
+                .iter()
+                .all(|name| condition(&lab.list("Cluster")[0], name)["status"] == "False")
         });
+        for kind in ["Cluster", "MachineDeployment", "MachineSet", "Machine"] {
+            let object = lab.list(kind).remove(0);
+            let keys = |at: &str| {
+                object
+                    .pointer(at)
+                    .and_then(Value::as_object)
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, _)| format!("{kind} {at}/{name}"))
+                    .collect::<Vec<_>>()
+            };
+            let values = [
+                "/metadata/finalizers",
+                "/status/phase",
+                "/status/replicas",
+                "/status/availableReplicas",
+                "/status/upToDateReplicas",
+                "/status/initialization",
+            ];
+            facts.extend(
+                values.iter().filter_map(|at| Some(format!("{kind} {at}={}", object.pointer(at)?))),
+            );
+            facts.extend(
+                keys("/metadata/labels").into_iter().chain(keys("/status")).chain(keys("/spec")),
+            );
+            facts.extend(object["status"]["conditions"].as_array().unwrap().iter().map(|it| {
+                format!(
+                    "{kind} {}={}",
+                    it["type"].as_str().unwrap(),
+                    it["status"].as_str().unwrap()
+                )
+            }));
+        }
+        (counts, facts)
+    });
     assert_eq!(ours.0, theirs.0);
     let documented = std::fs::read_to_string(shipped("docs/compatibility.md")).unwrap();
     let is_documented = |fact: &&String| {
-        documented.contains(&format!("`{}`", fact.split('=').next().unwrap().rsplit([' ', '/']).next().unwrap()))
+        documented.contains(&format!(
+            "`{}`",
+            fact.split('=').next().unwrap().rsplit([' ', '/']).next().unwrap()
+        ))
     };
-    let (only_theirs, only_ours) =
-        (Vec::from_iter(theirs.1.difference(&ours.1)), Vec::from_iter(ours.1.difference(&theirs.1)));
+    let (only_theirs, only_ours) = (
+        Vec::from_iter(theirs.1.difference(&ours.1)),
+        Vec::from_iter(ours.1.difference(&theirs.1)),
+    );
     assert!(
         only_theirs.iter().chain(&only_ours).all(is_documented),
         "upstream: {only_theirs:#?}\nRemuda: {only_ours:#?}"
@@ -224,10 +263,14 @@ fn clusterctl_describes_a_standalone_cluster_and_moves_it_with_its_hosts() {
     let mut agent = old.agent(&[&repository.url(), "--actuators=ssh", "--interval=100ms"]);
     old.settle(&repository);
     let machines = old.until_machines(3);
-    assert_has(&peers.clusterctl(&old, &["describe", "cluster", "quickstart"]).out, &[POOL, "SimControlPlane"]);
+    assert_has(
+        &peers.clusterctl(&old, &["describe", "cluster", "quickstart"]).out,
+        &[POOL, "SimControlPlane"],
+    );
 
     let _heir = new.heir_of(&old, &repository);
-    // A simulated cluster's Nodes are in the management API server, and a real one's would stay where they are.
+    // A simulated cluster's Nodes are in the management API server, and a real one's would stay
+    // where they are.
     for mut node in old.list("Node") {
         (node["apiVersion"], node["kind"], node["metadata"]) =
             (json!("v1"), json!("Node"), json!({"name": name(&node)}));
@@ -250,21 +293,38 @@ fn a_fleet_is_taken_over_from_flux_and_ejected_back() {
     let flux = peers.flux(&lab);
     peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
     let machines = until_up(&lab, 3);
-    assert_has(&lab.remuda(&["sync", repository.path()]).exits(3).err, &["flux suspend kustomization fleet"]);
-    lab.kubectl(&["patch", "kustomization", "fleet", "--type=merge", "-p", r#"{"spec":{"suspend":true}}"#]);
+    assert_has(
+        &lab.remuda(&["sync", repository.path()]).exits(3).err,
+        &["flux suspend kustomization fleet"],
+    );
+    lab.kubectl(&[
+        "patch",
+        "kustomization",
+        "fleet",
+        "--type=merge",
+        "-p",
+        r#"{"spec":{"suspend":true}}"#,
+    ]);
     apply_as_previewed(&lab, &repository, 0);
     lab.kubectl(&["delete", "kustomization/fleet", "gitrepository/fleet"]);
     drop(flux);
-    assert_eq!((lab.settle(&repository).out, lab.names("Machine")), ("No changes.\n".to_owned(), machines));
+    assert_eq!(
+        (lab.settle(&repository).out, lab.names("Machine")),
+        ("No changes.\n".to_owned(), machines)
+    );
     apply_as_previewed(&lab, repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04"), 3);
 
     let (ejected, machines) = (Repository::of(&[]), lab.names("Machine"));
     lab.remuda(&["export", "--eject", ejected.path()]).exits(0);
     lab.remuda(&["release", "quickstart"]).exits(0);
-    let (commit, web, pool) = (ejected.commit(), backend(&ejected), lab.get("MachineDeployment", POOL)["spec"].take());
+    let (commit, web, pool) =
+        (ejected.commit(), backend(&ejected), lab.get("MachineDeployment", POOL)["spec"].take());
     let _flux = peers.flux(&lab);
     peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
     until("Flux has applied it", || peers.flux_has_applied(&lab, commit));
-    assert_eq!((lab.get("MachineDeployment", POOL)["spec"].take(), lab.until_machines(3)), (pool, machines));
+    assert_eq!(
+        (lab.get("MachineDeployment", POOL)["spec"].take(), lab.until_machines(3)),
+        (pool, machines)
+    );
     assert!(lab.get("Secret", "quickstart-bootstrap")["data"]["value"].is_string());
 }

@@ -1,4 +1,5 @@
-//! Whether upstream replaces a machine after an edit: asked of its real managers, and replayed from the tables in `verdicts/`.
+//! Whether upstream replaces a machine after an edit: asked of its real managers, and replayed from
+//! the tables in `verdicts/`.
 //!
 //! `docs/compatibility.md` has the command that makes the tables anew.
 
@@ -7,12 +8,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::harness::edits::{fields, merge_patch, report, sample, schema_at, schema_of, some_of, with, without, zero};
+use crate::harness::edits::{
+    fields, merge_patch, report, sample, schema_at, schema_of, some_of, with, without, zero,
+};
 use crate::harness::*;
 
 const MANAGERS: [&str; 4] = ["core", "bootstrap", "control-plane", "in-memory"];
 
-/// With these set, a machine of the in-memory provider would not come up. They are only tried as additions.
+/// With these set, a machine of the in-memory provider would not come up.
+/// They are only tried as additions.
 const UNBOOTABLE: [&str; 10] = [
     "/encryptionAlgorithm",
     "From",
@@ -45,7 +49,8 @@ enum Row {
 fn patched(base: &Value, patch: &Value) -> Value {
     let Value::Object(changes) = patch else { return patch.clone() };
     let mut fields = base.as_object().cloned().unwrap_or_default();
-    fields.extend(changes.iter().map(|(name, change)| (name.clone(), patched(&base[name], change))));
+    fields
+        .extend(changes.iter().map(|(name, change)| (name.clone(), patched(&base[name], change))));
     fields.retain(|_, value| !value.is_null());
     fields.into()
 }
@@ -54,23 +59,37 @@ fn patched(base: &Value, patch: &Value) -> Value {
 fn variants(schema: &Value, base: &Value) -> Vec<Value> {
     let mut found = BTreeMap::new();
     for pointer in fields(schema) {
-        let (field, name) = (schema_at(schema, &pointer), pointer.rsplit('/').find(|step| *step != "0").unwrap());
-        let mut values = vec![sample(field, name, usize::from(base.pointer(&pointer).is_some())), zero(field)];
+        let (field, name) =
+            (schema_at(schema, &pointer), pointer.rsplit('/').find(|step| *step != "0").unwrap());
+        let mut values =
+            vec![sample(field, name, usize::from(base.pointer(&pointer).is_some())), zero(field)];
         if let Some(items) = base.pointer(&pointer).and_then(Value::as_array) {
             let more = sample(field, name, 2).as_array().unwrap().clone();
-            values.extend([[&items[..], &more].concat().into(), items.iter().rev().cloned().collect()]);
+            values.extend([
+                [&items[..], &more].concat().into(),
+                items.iter().rev().cloned().collect(),
+            ]);
         }
-        let objects =
-            values.into_iter().map(|value| with(schema, base, &pointer, value)).chain([without(base, &pointer)]);
-        found.extend(objects.filter(|object| object != base).map(|object| (object.to_string(), object)));
+        let objects = values
+            .into_iter()
+            .map(|value| with(schema, base, &pointer, value))
+            .chain([without(base, &pointer)]);
+        found.extend(
+            objects.filter(|object| object != base).map(|object| (object.to_string(), object)),
+        );
     }
     found.into_values().collect()
 }
 
-/// `object` with every field that upstream takes beside the others, and two flags in each list of them.
+/// `object` with every field that upstream takes beside the others, and two flags in each list of
+/// them.
 fn furnished(lab: &Lab, schema: &Value, mut object: Value) -> Value {
-    for pointer in fields(schema).into_iter().filter(|pointer| !UNBOOTABLE.iter().any(|part| pointer.contains(part))) {
-        let (field, name) = (schema_at(schema, &pointer), pointer.rsplit('/').find(|step| *step != "0").unwrap());
+    for pointer in fields(schema)
+        .into_iter()
+        .filter(|pointer| !UNBOOTABLE.iter().any(|part| pointer.contains(part)))
+    {
+        let (field, name) =
+            (schema_at(schema, &pointer), pointer.rsplit('/').find(|step| *step != "0").unwrap());
         let value = match field["type"].as_str() {
             _ if object.pointer(&pointer).is_some() => continue,
             Some("array") if name.ends_with("xtraArgs") => {
@@ -88,7 +107,9 @@ fn furnished(lab: &Lab, schema: &Value, mut object: Value) -> Value {
 }
 
 fn objects(text: &str) -> Vec<Value> {
-    serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap()).collect()
+    serde_yaml::Deserializer::from_str(text)
+        .map(|document| Value::deserialize(document).unwrap())
+        .collect()
 }
 
 fn schema(lab: &Lab, name: &str) -> Value {
@@ -110,7 +131,8 @@ struct Plane<'a> {
 }
 
 impl<'a> Plane<'a> {
-    /// The name says whether it is `bare` or `furnished`, and whether its machine is the `first` or has `joined`.
+    /// The name says whether it is `bare` or `furnished`, and whether its machine is the `first` or
+    /// has `joined`.
     fn build(lab: &'a Lab, name: &'a str, schema: &Value) -> Self {
         let mut all = objects(&in_memory_cluster(name, 0));
         let mut base = all.remove(2);
@@ -125,11 +147,14 @@ impl<'a> Plane<'a> {
         let plane = Self { lab, name, repository: Repository::of(&[]), base };
         let mut earlier = plane.base.clone();
         earlier["spec"]["kubeadmConfigSpec"]["preKubeadmCommands"] = json!(["echo earlier"]);
-        for object in name.ends_with("joined").then_some(&earlier).into_iter().chain([&plane.base]) {
+        for object in name.ends_with("joined").then_some(&earlier).into_iter().chain([&plane.base])
+        {
             plane.remuda("sync", object).exits(0);
             until_at_length("its machine is up to date", || {
                 let status = plane.settled().unwrap_or_default()["status"].take();
-                ["replicas", "upToDateReplicas", "availableReplicas"].iter().all(|count| status[count] == 1)
+                ["replicas", "upToDateReplicas", "availableReplicas"]
+                    .iter()
+                    .all(|count| status[count] == 1)
             });
         }
         plane
@@ -144,19 +169,26 @@ impl<'a> Plane<'a> {
     /// The object, once its controller has judged its latest spec.
     fn settled(&self) -> Option<Value> {
         let plane = self.lab.get("KubeadmControlPlane", self.name);
-        (condition(&plane, "RollingOut")["observedGeneration"] == plane["metadata"]["generation"]).then_some(plane)
+        (condition(&plane, "RollingOut")["observedGeneration"] == plane["metadata"]["generation"])
+            .then_some(plane)
     }
 
     /// The rows, and the differences.
     fn try_edits(&self, schema: &Value) -> (Vec<Row>, Vec<String>) {
         let kind = "KubeadmControlPlane".to_owned();
-        let (mut rows, mut differences) =
-            (vec![Row::Base { base: self.name.to_owned(), kind, spec: self.base["spec"].clone() }], Vec::new());
+        let (mut rows, mut differences) = (
+            vec![Row::Base { base: self.name.to_owned(), kind, spec: self.base["spec"].clone() }],
+            Vec::new(),
+        );
         let mut variants = some_of(variants(schema, &self.base), usize::MAX);
-        // The count has its own tests, and a control plane that is scaled up judges nothing meanwhile.
+        // The count has its own tests, and a control plane that is scaled up judges nothing
+        // meanwhile.
         variants.retain(|it| it["spec"]["replicas"] == 1);
-        // A reference to a kind that is not installed stops upstream's conversion, and with it the controller.
-        for field in ["apiGroup", "kind"].map(|name| format!("/spec/machineTemplate/spec/infrastructureRef/{name}")) {
+        // A reference to a kind that is not installed stops upstream's conversion, and with it the
+        // controller.
+        for field in ["apiGroup", "kind"]
+            .map(|name| format!("/spec/machineTemplate/spec/infrastructureRef/{name}"))
+        {
             variants.retain(|it| it.pointer(&field) == self.base.pointer(&field));
         }
         variants.retain(|it| self.lab.apply(it, "fieldManager=probe&dryRun=All").is_ok());
@@ -187,16 +219,22 @@ impl<'a> Plane<'a> {
 
 /// A pool of its own for each edit. It rolls if upstream makes a second set.
 fn try_pools(lab: &Lab, cluster: &str) -> (Vec<Row>, Vec<String>) {
-    let (all, schema) = (objects(&in_memory_cluster(cluster, 1)), schema(lab, "machinedeployments.cluster.x-k8s.io"));
-    for (mut template, name) in
-        [&all[4], &all[5]].into_iter().flat_map(|it| [name(it), "a".into(), "b".into()].map(|name| (it.clone(), name)))
+    let (all, schema) = (
+        objects(&in_memory_cluster(cluster, 1)),
+        schema(lab, "machinedeployments.cluster.x-k8s.io"),
+    );
+    for (mut template, name) in [&all[4], &all[5]]
+        .into_iter()
+        .flat_map(|it| [name(it), "a".into(), "b".into()].map(|name| (it.clone(), name)))
     {
         template["metadata"]["name"] = json!(name);
         lab.apply(&template, "fieldManager=kubectl").ok();
     }
     let base = &all[6];
     let own = |object: &Value, index: usize| {
-        let text = object.to_string().replace(&format!(r#""pool":"{cluster}""#), &format!(r#""pool":"p{index}""#));
+        let text = object
+            .to_string()
+            .replace(&format!(r#""pool":"{cluster}""#), &format!(r#""pool":"p{index}""#));
         let mut object: Value = serde_json::from_str(&text).unwrap();
         object["metadata"]["name"] = json!(format!("p{index}"));
         object
@@ -204,7 +242,9 @@ fn try_pools(lab: &Lab, cluster: &str) -> (Vec<Row>, Vec<String>) {
     let variants = some_of(variants(&schema, base), usize::MAX);
     let repository = Repository::of(&[]);
     repository.configure("maxShrink: {machines: 9999}\nrollouts: {maxPoolsPerCluster: 9999}");
-    (0..variants.len()).for_each(|index| _ = repository.write(&format!("p{index}.json"), own(base, index).to_string()));
+    (0..variants.len()).for_each(|index| {
+        _ = repository.write(&format!("p{index}.json"), own(base, index).to_string())
+    });
     lab.sync(&repository);
     until_at_length("each pool has its machine", || {
         lab.names("Machine").iter().filter(|it| it.starts_with('p')).count() == variants.len()
@@ -227,7 +267,8 @@ fn try_pools(lab: &Lab, cluster: &str) -> (Vec<Row>, Vec<String>) {
     lab.sync(&repository);
     until_at_length("upstream has seen each edit", || {
         lab.list("MachineDeployment").iter().all(|it| {
-            it["status"]["observedGeneration"] == it["metadata"]["generation"] || it["spec"]["paused"] == true
+            it["status"]["observedGeneration"] == it["metadata"]["generation"]
+                || it["spec"]["paused"] == true
         })
     });
     let (sets, kind) = (lab.list("MachineSet"), "MachineDeployment".to_owned());
@@ -235,9 +276,12 @@ fn try_pools(lab: &Lab, cluster: &str) -> (Vec<Row>, Vec<String>) {
         (vec![Row::Base { base: "pool".to_owned(), kind, spec: base["spec"].clone() }], Vec::new());
     for index in tried {
         let pool = format!("p{index}");
-        let is_later =
-            |set: &Value| set["metadata"]["annotations"]["machinedeployment.clusters.x-k8s.io/revision"] != "1";
-        let rolls = sets.iter().any(|set| set["metadata"]["ownerReferences"][0]["name"] == *pool && is_later(set));
+        let is_later = |set: &Value| {
+            set["metadata"]["annotations"]["machinedeployment.clusters.x-k8s.io/revision"] != "1"
+        };
+        let rolls = sets
+            .iter()
+            .any(|set| set["metadata"]["ownerReferences"][0]["name"] == *pool && is_later(set));
         let patch = merge_patch(&base["spec"], &variants[index]["spec"]);
         if foretells_a_roll(&plan, &pool) != rolls {
             differences.push(format!("pool: upstream rolls: {rolls}, after {patch}"));
@@ -254,14 +298,18 @@ fn refuse_new_servers(lab: &Lab) {
     let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": only_planes}]});
     for (kind, spec) in [
         ("ValidatingAdmissionPolicy", policy),
-        ("ValidatingAdmissionPolicyBinding", json!({"policyName": "full", "validationActions": ["Deny"]})),
+        (
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": "full", "validationActions": ["Deny"]}),
+        ),
     ] {
         lab.create(&json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "full"}, "spec": spec}).to_string());
     }
     let probe = json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1beta2", "kind": "DevMachine",
         "metadata": {"name": "probe", "labels": {"cluster.x-k8s.io/control-plane": ""}}, "spec": {"backend": {"inMemory": {}}}});
     until("the policy is in force", || {
-        lab.apply(&probe, "fieldManager=a&dryRun=All").is_err_and(|it| it.to_string().contains("'full'"))
+        lab.apply(&probe, "fieldManager=a&dryRun=All")
+            .is_err_and(|it| it.to_string().contains("'full'"))
     });
 }
 
@@ -274,7 +322,8 @@ fn conclude(table: &str, results: Vec<(Vec<Row>, Vec<String>)>) {
     ));
     if std::env::var_os("REMUDA_TEST_RECORD").is_some() {
         let lines = rows.iter().flat_map(|rows| {
-            let mut lines: Vec<String> = rows.iter().map(|row| format!("{}\n", json!(row))).collect();
+            let mut lines: Vec<String> =
+                rows.iter().map(|row| format!("{}\n", json!(row))).collect();
             lines[1..].sort();
             lines
         });
@@ -292,7 +341,10 @@ fn upstream(peers: &Peers, lab: &Lab) -> impl Sized {
     const GATES: &str = "ReconcilerRateLimiting=false,KubeadmBootstrapFormatIgnition=true,MachineTaintPropagation=true";
     peers.cluster_api(
         lab,
-        &MANAGERS.map(|name| format!("{name} --feature-gates={GATES}")).each_ref().map(String::as_str),
+        &MANAGERS
+            .map(|name| format!("{name} --feature-gates={GATES}"))
+            .each_ref()
+            .map(String::as_str),
     )
 }
 
@@ -307,7 +359,9 @@ fn each_edit_of_a_control_plane_is_previewed_as_upstream_judges_it() {
         .map(|name| Plane::build(lab, name, schema));
     refuse_new_servers(lab);
     let results = std::thread::scope(|scope| {
-        planes.map(|plane| scope.spawn(move || plane.try_edits(schema))).map(|thread| thread.join().unwrap())
+        planes
+            .map(|plane| scope.spawn(move || plane.try_edits(schema)))
+            .map(|thread| thread.join().unwrap())
     });
     conclude("control-planes", results.into());
 }
@@ -326,7 +380,9 @@ fn each_edit_of_a_pool_is_previewed_as_upstream_judges_it() {
 
 #[test]
 fn the_offline_preview_gives_upstreams_recorded_verdicts() {
-    let table = ["control-planes", "pools"].map(|table| std::fs::read_to_string(table_path(table)).unwrap()).concat();
+    let table = ["control-planes", "pools"]
+        .map(|table| std::fs::read_to_string(table_path(table)).unwrap())
+        .concat();
     let (mut bases, mut cases) = (BTreeMap::new(), Vec::new());
     for row in table.lines().map(|line| serde_json::from_str::<Row>(line).unwrap()) {
         match row {
@@ -347,16 +403,26 @@ fn the_offline_preview_gives_upstreams_recorded_verdicts() {
     repository.configure("maxShrink: {machines: 9999}").write("fleet.yaml", fleet(true));
     let plan = repository.plan_offline(&["--dialect=upstream"]).json();
     let is_open = |pool: &str| {
-        plan["pools"].as_array().unwrap().iter().any(|it| it["name"] == pool && it["certainty"] != "exact")
+        plan["pools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["name"] == pool && it["certainty"] != "exact")
     };
     let wrong = cases.iter().enumerate().filter(|(index, (of, _, rolls))| {
         let (pool, said) = (format!("p{index}"), foretells_a_roll(&plan, &format!("p{index}")));
-        // Offline nothing tells whether the first machine is still there, so the preview has to cover both.
+        // Offline nothing tells whether the first machine is still there, so the preview has to
+        // cover both.
         said != *rolls && !(said && (of.ends_with("first") || is_open(&pool)))
     });
     assert_eq!(
-        wrong.map(|(_, (of, patch, rolls))| format!("{of}: {rolls} after {patch}")).collect::<Vec<_>>(),
+        wrong
+            .map(|(_, (of, patch, rolls))| format!("{of}: {rolls} after {patch}"))
+            .collect::<Vec<_>>(),
         [""; 0]
     );
-    assert!(cases.iter().filter(|case| case.2).count() > 100 && cases.iter().filter(|case| !case.2).count() > 100);
+    assert!(
+        cases.iter().filter(|case| case.2).count() > 100
+            && cases.iter().filter(|case| !case.2).count() > 100
+    );
 }

@@ -28,7 +28,10 @@ fn named_and_marked_machines_go_first_and_protected_ones_last() {
     repository.commit();
     assert_eq!(lab.until_machines(3), [0, 1, 3].map(|index| machines[index].clone()));
     assert_eq!(history.removed().len(), 3);
-    lab.until_events(&[&format!("{}: scale-down, marked for deletion", machines[5]), "scale-down, first by name"]);
+    lab.until_events(&[
+        &format!("{}: scale-down, marked for deletion", machines[5]),
+        "scale-down, first by name",
+    ]);
 }
 
 #[test]
@@ -38,14 +41,18 @@ fn least_loaded_spares_busy_and_blocked_nodes() {
     run_pod(&lab, "db-0", &machines[0], "{app: db}");
     allow_disruptions(&lab, 0);
     for (index, pods) in [(1, 3), (2, 2)] {
-        (0..pods).for_each(|pod| run_pod(&lab, &format!("web-{index}-{pod}"), &machines[index], "{}"));
+        (0..pods)
+            .for_each(|pod| run_pod(&lab, &format!("web-{index}-{pod}"), &machines[index], "{}"));
     }
     repository.annotate_pool("{remuda.dev/deletion-order: LeastLoaded}").edit(
         "workers.yaml",
         "replicas: 4",
         "replicas: 2",
     );
-    assert_eq!(removals(&lab.plan(&repository)["pools"][0]), [3, 2].map(|index| machines[index].clone()));
+    assert_eq!(
+        removals(&lab.plan(&repository)["pools"][0]),
+        [3, 2].map(|index| machines[index].clone())
+    );
     repository.commit();
     assert_eq!(lab.until_machines(2), machines[..2]);
 }
@@ -53,7 +60,8 @@ fn least_loaded_spares_busy_and_blocked_nodes() {
 #[test]
 fn balanced_leaves_the_failure_domains_even() {
     let (lab, repository, _agent) = of_size(10);
-    let domains = || lab.list("Machine").iter().filter(|it| it["status"]["failureDomain"] == "north").count();
+    let domains =
+        || lab.list("Machine").iter().filter(|it| it["status"]["failureDomain"] == "north").count();
     let fewer = domains().min(10 - domains()).min(2);
     repository.annotate_pool("{remuda.dev/deletion-order: Balanced}").edit(
         "workers.yaml",
@@ -76,7 +84,14 @@ fn beside_upstream_victims_are_marked_first_and_no_mark_is_left_stale() {
     lab.settle(&repository);
     drop(agent);
     let machines = lab.names("Machine");
-    let marks = || json!(lab.list("Machine").iter().map(|it| &it["metadata"]["annotations"][MARK]).collect::<Vec<_>>());
+    let marks = || {
+        json!(
+            lab.list("Machine")
+                .iter()
+                .map(|it| &it["metadata"]["annotations"][MARK])
+                .collect::<Vec<_>>()
+        )
+    };
     lab.annotate("Machine", &machines[1], MARK, Some("someone"));
     repository.annotate_pool(&format!("{{remuda.dev/delete-machines: {}}}", machines[2]));
     lab.sync(&repository);
@@ -85,7 +100,10 @@ fn beside_upstream_victims_are_marked_first_and_no_mark_is_left_stale() {
     repository.edit("workers.yaml", "replicas: 3", "replicas: 1");
     assert_eq!(removals(&lab.plan(&repository)["pools"][0]), machines[1..]);
     let done = lab.sync(&repository).out;
-    assert!(done.find("updated Machine ").unwrap() < done.find("updated MachineDeployment").unwrap(), "{done}");
+    assert!(
+        done.find("updated Machine ").unwrap() < done.find("updated MachineDeployment").unwrap(),
+        "{done}"
+    );
     assert_eq!(marks(), json!([null, "someone", "remuda.dev/remuda"]));
     assert_has(&events(&lab), &[&format!("Marked machine {}", machines[2])]);
     assert_eq!(lab.sync(&repository).out, "No changes.\n");

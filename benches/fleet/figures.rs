@@ -6,7 +6,11 @@ use std::collections::BTreeMap;
 const RATIOS: &[(&[&str], &str, &str)] = &[
     (&["kubectl preview s", "Flux preview s"], "Remuda preview s", "at least 15"),
     (&["Remuda preview s"], "floor listing s", "no target"),
-    (&["kubectl first sync s", "Flux first sync s"], "Remuda first sync s", "at least 2, or else the next"),
+    (
+        &["kubectl first sync s", "Flux first sync s"],
+        "Remuda first sync s",
+        "at least 2, or else the next",
+    ),
     (&["Remuda first sync s"], "floor dry runs and applies s", "at most 1.2"),
     (&["Remuda first sync s"], "floor applies s", "no target"),
     (&["kubectl one edit s", "Flux one edit s"], "Remuda one edit s", "at least 30"),
@@ -57,7 +61,9 @@ impl Figures {
         for (rivals, below, target) in RATIOS {
             let measured = rivals.iter().filter_map(|name| Some((name, self.median(name)?)));
             match measured.min_by(|one, other| one.1.total_cmp(&other.1)).zip(self.median(below)) {
-                Some(((above, one), other)) => println!("{above} / {below}: {:.3} ({target})", one / other),
+                Some(((above, one), other)) => {
+                    println!("{above} / {below}: {:.3} ({target})", one / other)
+                }
                 None => println!("{} / {below}: not measured", rivals.join(" or ")),
             }
         }

@@ -1,4 +1,5 @@
-//! Remuda and its peers in turn, each on a fresh API server. `docs/performance.md` has the command and the method.
+//! Remuda and its peers in turn, each on a fresh API server.
+//! `docs/performance.md` has the command and the method.
 #![expect(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod figures;
@@ -34,7 +35,8 @@ const ONCE: [(&str, Part); 6] = [
 ];
 
 fn main() {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let names: Vec<&str> = REPEATED.iter().chain(&ONCE).map(|(name, _)| *name).collect();
     assert!(chosen.iter().all(|name| names.contains(&&**name)), "the parts are {names:?}");
     let runs: usize = std::env::var("REMUDA_BENCH_RUNS").map_or(3, |runs| runs.parse().unwrap());

@@ -31,8 +31,12 @@ pub fn cpu(process: &Running) -> f64 {
 /// The seconds for which the machine's cores have been busy, and idle.
 fn cores() -> (f64, f64) {
     let stat = std::fs::read_to_string("/proc/stat").unwrap();
-    let times: Vec<f64> =
-        stat.split_whitespace().skip(1).take(7).map(|it| it.parse::<f64>().unwrap() / TICKS).collect();
+    let times: Vec<f64> = stat
+        .split_whitespace()
+        .skip(1)
+        .take(7)
+        .map(|it| it.parse::<f64>().unwrap() / TICKS)
+        .collect();
     let idle = times[3] + times[4];
     (times.iter().sum::<f64>() - idle, idle)
 }
@@ -48,7 +52,8 @@ pub fn until_quiet() {
 }
 
 impl Figures {
-    /// Records how long `work` takes, the API server's share of the CPU time, and how much of the machine only waits.
+    /// Records how long `work` takes, the API server's share of the CPU time, and how much of the
+    /// machine only waits.
     pub fn time<T>(&mut self, name: &str, lab: &Lab, work: impl FnOnce() -> T) {
         until_quiet();
         let server = || total(&lab.metrics(), |line| line.starts_with("process_cpu_seconds_total"));
@@ -58,13 +63,22 @@ impl Figures {
         self.add(&format!("{name} s"), taken);
         // The kernel's ticks, and the reading of the metrics, would drown anything shorter.
         if taken > 1.0 {
-            self.add(&format!("{name} API server's share %"), (server() - server_before) / busy * 100.0);
+            self.add(
+                &format!("{name} API server's share %"),
+                (server() - server_before) / busy * 100.0,
+            );
             self.add(&format!("{name} idle %"), idle / (busy + idle) * 100.0);
         }
     }
 
     /// As [`Self::time`], with what it costs the manager whose page of metrics is at `page`.
-    pub fn charge(&mut self, name: &str, lab: &Lab, (manager, page): (&Running, &str), work: impl FnOnce()) {
+    pub fn charge(
+        &mut self,
+        name: &str,
+        lab: &Lab,
+        (manager, page): (&Running, &str),
+        work: impl FnOnce(),
+    ) {
         let read = || (cpu(manager), client_writes(&fetch(page, &[], None).1));
         let before = read();
         self.time(name, lab, work);

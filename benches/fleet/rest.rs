@@ -32,13 +32,20 @@ pub fn five_minutes(figures: &mut Figures) -> Option<()> {
             && line.contains("\"LIST\"")
             && ["cluster.x-k8s.io", "\"secrets\"", "\"nodes\""].iter().any(|it| line.contains(it))
     };
-    let read = || fleets.map(|(_, lab, agent)| [lab.writes() as f64, total(&lab.metrics(), is_list), cpu(agent)]);
+    let read = || {
+        fleets.map(|(_, lab, agent)| {
+            [lab.writes() as f64, total(&lab.metrics(), is_list), cpu(agent)]
+        })
+    };
     let before = read();
     std::thread::sleep(SPAN);
     for (((name, ..), before), after) in fleets.iter().zip(before).zip(read()) {
         figures.add(&format!("{name} writes"), after[0] - before[0]);
         figures.add(&format!("{name} lists"), after[1] - before[1]);
-        figures.add(&format!("{name} % of a core"), (after[2] - before[2]) / SPAN.as_secs_f64() * 100.0);
+        figures.add(
+            &format!("{name} % of a core"),
+            (after[2] - before[2]) / SPAN.as_secs_f64() * 100.0,
+        );
     }
     Some(())
 }

@@ -32,10 +32,19 @@ pub fn fleet(clusters: usize) -> Repository {
 /// With upstream's CRDs, and no webhooks.
 pub fn server() -> Option<(Lab, Peers)> {
     let (peers, lab) = (Peers::with(&["core.yaml"])?, Lab::bare());
-    ["core", "bootstrap", "control-plane", "in-memory"].iter().for_each(|program| peers.install(&lab, program, None));
+    ["core", "bootstrap", "control-plane", "in-memory"]
+        .iter()
+        .for_each(|program| peers.install(&lab, program, None));
     lab.remuda(&["install"]).exits(0);
-    // A kind's first request builds its handler, its cache and its schema, which is nobody's work in particular.
-    for kind in KINDS.into_iter().chain(["Machine", "MachineSet", "MachinePool", "DevMachine", "KubeadmConfig"]) {
+    // A kind's first request builds its handler, its cache and its schema, which is nobody's work
+    // in particular.
+    for kind in KINDS.into_iter().chain([
+        "Machine",
+        "MachineSet",
+        "MachinePool",
+        "DevMachine",
+        "KubeadmConfig",
+    ]) {
         lab.list(kind);
         let schema = format!("/openapi/v3{}", lab.path(kind, "").rsplit_once('/')?.0);
         wait(100, || lab.call("GET", &schema, "", &Value::Null).is_ok());
@@ -59,7 +68,11 @@ pub fn floor(figures: &mut Figures) -> Option<()> {
             lab.call("PATCH", &path, "application/apply-patch+yaml", object).unwrap();
         };
         let share = |first: usize| objects.iter().skip(first).step_by(IN_FLIGHT).for_each(apply);
-        seconds(|| std::thread::scope(|scope| (0..IN_FLIGHT).for_each(|it| drop(scope.spawn(move || share(it))))))
+        seconds(|| {
+            std::thread::scope(|scope| {
+                (0..IN_FLIGHT).for_each(|it| drop(scope.spawn(move || share(it))))
+            })
+        })
     };
     let (dry, real) = (apply_all("&dryRun=All"), apply_all(""));
     figures.add("floor applies s", real);
@@ -67,7 +80,9 @@ pub fn floor(figures: &mut Figures) -> Option<()> {
     for _ in 0..3 {
         until_quiet();
         let list = |kind: &str| lab.text(&lab.path(kind, ""));
-        let listing = seconds(|| std::thread::scope(|scope| KINDS.map(|kind| drop(scope.spawn(move || list(kind))))));
+        let listing = seconds(|| {
+            std::thread::scope(|scope| KINDS.map(|kind| drop(scope.spawn(move || list(kind)))))
+        });
         figures.add("floor listing s", listing);
     }
     Some(())
@@ -100,7 +115,10 @@ pub fn flux(figures: &mut Figures) -> Option<()> {
         lab.kubectl(&["annotate", "gitrepository/fleet", "reconcile.fluxcd.io/requestedAt=now"]);
         wait(50, || peers.flux_has_applied(&lab, commit))
     });
-    figures.add("Flux peak MiB", controllers.iter().map(|controller| controller.memory("VmHWM")).sum());
+    figures.add(
+        "Flux peak MiB",
+        controllers.iter().map(|controller| controller.memory("VmHWM")).sum(),
+    );
     Some(())
 }
 
@@ -108,8 +126,9 @@ pub fn flux(figures: &mut Figures) -> Option<()> {
 pub fn start(lab: &Lab, web: &Web) -> Running {
     let (secret, url) = (lab.state.path().join("secret"), format!("{}/.git", web.url()));
     std::fs::write(&secret, "secret").unwrap();
-    let agent =
-        Running::start(lab.command(&["run", &url, "--listen=127.0.0.1:0", "--webhook-secret-file"]).arg(secret));
+    let agent = Running::start(
+        lab.command(&["run", &url, "--listen=127.0.0.1:0", "--webhook-secret-file"]).arg(secret),
+    );
     let ready = agent.url("/readyz");
     wait(100, || fetch(&ready, &[], None).0 == 200);
     agent
@@ -125,14 +144,17 @@ pub fn remuda(figures: &mut Figures) -> Option<()> {
     for cluster in 0..3 {
         repository.edit(&format!("c{cluster}.yaml"), "echo worker", "echo edited");
         until_quiet();
-        let preview = seconds(|| assert_eq!(lab.plan(&repository)["objects"].as_array().unwrap().len(), 2));
+        let preview =
+            seconds(|| assert_eq!(lab.plan(&repository)["objects"].as_array().unwrap().len(), 2));
         figures.add("Remuda preview s", preview);
         let before = lab.writes();
         until_quiet();
         repository.commit();
         let taken = seconds(|| {
             fetch(&webhook, &[("X-Gitlab-Token", "secret")], Some(Vec::new()));
-            wait(10, || lab.get("MachineDeployment", &pool(cluster))["metadata"]["generation"] == 2);
+            wait(10, || {
+                lab.get("MachineDeployment", &pool(cluster))["metadata"]["generation"] == 2
+            });
         });
         figures.add("Remuda one edit s", taken);
         until_quiet();
@@ -140,8 +162,12 @@ pub fn remuda(figures: &mut Figures) -> Option<()> {
     }
     let (mut bare, mut repair) = (Vec::new(), Vec::new());
     for pool in (100..200).map(pool) {
-        bare.push(seconds(|| lab.patch("MachineDeployment", &pool, json!({"spec": {"replicas": 9}}))));
-        repair.push(seconds(|| wait(2, || lab.get("MachineDeployment", &pool)["spec"]["replicas"] == 3)));
+        bare.push(seconds(|| {
+            lab.patch("MachineDeployment", &pool, json!({"spec": {"replicas": 9}}))
+        }));
+        repair.push(seconds(|| {
+            wait(2, || lab.get("MachineDeployment", &pool)["spec"]["replicas"] == 3)
+        }));
         std::thread::sleep(Duration::from_millis(100));
     }
     figures.add("floor one write ms", quantile(&bare, 0.5) * 1e3);

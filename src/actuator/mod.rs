@@ -1,4 +1,5 @@
-//! Built-in infrastructure providers. An actuator is stateless and simple; the driver makes it safe.
+//! Built-in infrastructure providers.
+//! An actuator is stateless and simple; the driver makes it safe.
 //!
 //! `docs/actuators.md` gives each call's preconditions and guarantees.
 
@@ -43,9 +44,11 @@ pub trait ClusterActuator: Send + Sync + 'static {
     fn delete(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;
 }
 
-/// A machine is made and removed as a cluster's infrastructure is, and can also be changed, kept and listed.
+/// A machine is made and removed as a cluster's infrastructure is, and can also be changed, kept
+/// and listed.
 pub trait MachineActuator: ClusterActuator {
-    /// Called only for a running instance, after a change to a parameter that was declared in place.
+    /// Called only for a running instance, after a change to a parameter that was declared in
+    /// place.
     fn update(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;
     /// Stops the instance, adds the suffix to its name, and marks it released.
     fn stop(&self, request: &Request) -> impl Future<Output = Answer<()>> + Send;

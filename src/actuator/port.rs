@@ -1,4 +1,5 @@
-//! Every call to an actuator goes through here: a deadline, a bound on how many, and no secret in what comes back.
+//! Every call to an actuator goes through here: a deadline, a bound on how many, and no secret in
+//! what comes back.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -8,7 +9,9 @@ use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
-use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
+use super::protocol::{
+    Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State,
+};
 use super::{Answer, ClusterActuator, MachineActuator};
 use crate::object::Object;
 use crate::text::secrecy::scrub;
@@ -35,7 +38,11 @@ pub struct Turn<'a> {
     ends: Instant,
 }
 
-async fn common(actuator: &impl ClusterActuator, operation: Operation, request: &Request) -> Answer<Reply> {
+async fn common(
+    actuator: &impl ClusterActuator,
+    operation: Operation,
+    request: &Request,
+) -> Answer<Reply> {
     let mut reply = Reply::default();
     match operation {
         Operation::Describe => reply.abilities = Some(actuator.describe(request).await?),
@@ -75,9 +82,13 @@ impl Port {
     fn new(
         role: Role,
         deadline: Duration,
-        dispatch: impl Fn(Operation, Request) -> BoxFuture<'static, Answer<Reply>> + Send + Sync + 'static,
+        dispatch: impl Fn(Operation, Request) -> BoxFuture<'static, Answer<Reply>>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        let (calls, throttled_until) = (Semaphore::new(MAX_CALLS).into(), Mutex::new(Instant::now()).into());
+        let (calls, throttled_until) =
+            (Semaphore::new(MAX_CALLS).into(), Mutex::new(Instant::now()).into());
         Self { role, deadline, dispatch: Arc::new(dispatch), calls, throttled_until }
     }
 
@@ -85,7 +96,8 @@ impl Port {
         self.call_in(self.turn().await, operation, request).await
     }
 
-    /// Waits for a free slot, and for the end of any throttling. The deadline of the call counts from here.
+    /// Waits for a free slot, and for the end of any throttling.
+    /// The deadline of the call counts from here.
     pub async fn turn(&self) -> Turn<'_> {
         let slot = self.calls.acquire().await.ok();
         loop {
@@ -102,26 +114,38 @@ impl Port {
         self.throttled_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn call_in(&self, turn: Turn<'_>, operation: Operation, request: &Request) -> Answer<Reply> {
+    pub async fn call_in(
+        &self,
+        turn: Turn<'_>,
+        operation: Operation,
+        request: &Request,
+    ) -> Answer<Reply> {
         if !crate::process::leadership::is_leader() {
             return Err(Failure::retry(crate::process::leadership::NOT_LEADER));
         }
-        let late = || Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)));
+        let late = || {
+            Failure::retry(format!("no answer in {}", humantime::format_duration(self.deadline)))
+        };
         if turn.ends <= Instant::now() {
             return Err(late());
         }
         let call = (self.dispatch)(operation, Request { role: self.role, ..request.clone() });
         let answer = tokio::time::timeout_at(turn.ends, call).await.map_err(|_| late()).flatten();
         let name = format!("{operation:?}").to_lowercase();
-        let result =
-            answer.as_ref().map_or_else(|failure| format!("{:?}", failure.kind).to_lowercase(), |_| "ok".into());
+        let result = answer
+            .as_ref()
+            .map_or_else(|failure| format!("{:?}", failure.kind).to_lowercase(), |_| "ok".into());
         crate::process::metrics::ACTUATOR_CALLS
             .get_or_create(&vec![("operation", name.clone()), ("result", result)])
             .inc();
         let hide = |message: &str| -> String {
-            let values =
-                json!([request.credentials, request.boot.as_ref().map(|boot| &boot.user_data), request.booted_with]);
-            let secret = Object::from(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
+            let values = json!([
+                request.credentials,
+                request.boot.as_ref().map(|boot| &boot.user_data),
+                request.booted_with
+            ]);
+            let secret =
+                Object::from(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
             scrub(message, &secret).chars().take(MAX_MESSAGE_CHARS).collect()
         };
         let mut reply = answer.map_err(|failure| {
@@ -136,7 +160,9 @@ impl Port {
             instance.message = instance.message.as_deref().map(hide);
             let has_id = instance.provider_id.as_ref().is_some_and(|id| !id.is_empty());
             if self.role == Role::Machine && instance.state != State::Absent && !has_id {
-                return Err(Failure::retry("the actuator gave an instance without a providerID; mend the actuator"));
+                return Err(Failure::retry(
+                    "the actuator gave an instance without a providerID; mend the actuator",
+                ));
             }
         }
         Ok(reply)
@@ -165,7 +191,11 @@ mod tests {
         let port = Port::new(Role::Machine, Duration::from_secs(60), |operation, _| {
             let retry_after_seconds = Some(if operation == Operation::List { 500 } else { 1 });
             Box::pin(async move {
-                Err(Failure { kind: FailureKind::Throttled, retry_after_seconds, ..Failure::retry("a") })
+                Err(Failure {
+                    kind: FailureKind::Throttled,
+                    retry_after_seconds,
+                    ..Failure::retry("a")
+                })
             })
         });
         let (started, turns) = (Instant::now(), [port.turn().await, port.turn().await]);

@@ -1,4 +1,5 @@
-//! What goes to an actuator and comes back. For `exec` it is JSON, and the doc comments are its schema's descriptions.
+//! What goes to an actuator and comes back.
+//! For `exec` it is JSON, and the doc comments are its schema's descriptions.
 
 use std::collections::BTreeMap;
 
@@ -189,7 +190,12 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn retry(message: impl Into<String>) -> Self {
-        Self { kind: FailureKind::Retry, message: message.into(), retry_after_seconds: None, is_the_instances: false }
+        Self {
+            kind: FailureKind::Retry,
+            message: message.into(),
+            retry_after_seconds: None,
+            is_the_instances: false,
+        }
     }
 
     pub fn permanent(message: impl Into<String>) -> Self {

@@ -13,15 +13,23 @@ use crate::plan::Agent;
 
 const RETRY: Duration = Duration::from_secs(15);
 
-pub async fn in_cluster(syncer: Arc<Syncer>, source: String, mut sync_statuses: watch::Receiver<SyncStatus>) {
+pub async fn in_cluster(
+    syncer: Arc<Syncer>,
+    source: String,
+    mut sync_statuses: watch::Receiver<SyncStatus>,
+) {
     let mut outcome = Ok(());
     while let Some(sync_status) = next(&mut sync_statuses, &outcome).await {
-        outcome = syncer.publish(&source, &sync_status).await.context("cannot write the GitSync object");
+        outcome =
+            syncer.publish(&source, &sync_status).await.context("cannot write the GitSync object");
     }
 }
 
 /// After a failure the same standing comes again, unless a newer one does first.
-async fn next(sync_statuses: &mut watch::Receiver<SyncStatus>, last: &Result<()>) -> Option<SyncStatus> {
+async fn next(
+    sync_statuses: &mut watch::Receiver<SyncStatus>,
+    last: &Result<()>,
+) -> Option<SyncStatus> {
     match last {
         Ok(()) => sync_statuses.changed().await.ok()?,
         Err(error) => {
@@ -51,22 +59,33 @@ pub struct Statuses {
 }
 
 impl Statuses {
-    pub(super) async fn announce(self, agent: Agent, mut sync_statuses: watch::Receiver<SyncStatus>) {
+    pub(super) async fn announce(
+        self,
+        agent: Agent,
+        mut sync_statuses: watch::Receiver<SyncStatus>,
+    ) {
         let (mut told, mut outcome): (Option<(String, Verdict)>, _) = (None, Ok(()));
         while let Some(sync_status) = next(&mut sync_statuses, &outcome).await {
             outcome = Ok(());
             let verdict = match sync_status.state {
                 SyncPhase::Settled => Verdict::Success,
                 SyncPhase::Failed => Verdict::Failure,
-                SyncPhase::Held if sync_status.held.iter().any(|hold| !hold.guard.is_pacing()) => Verdict::Failure,
+                SyncPhase::Held if sync_status.held.iter().any(|hold| !hold.guard.is_pacing()) => {
+                    Verdict::Failure
+                }
                 _ => Verdict::Pending,
             };
-            // What befalls the fleet after a commit has been rolled out is not that commit's result.
+            // What befalls the fleet after a commit has been rolled out is not that commit's
+            // result.
             let is_news = |id: &String| {
-                told.as_ref().is_none_or(|(last, said)| last != id || ![verdict, Verdict::Success].contains(said))
+                told.as_ref().is_none_or(|(last, said)| {
+                    last != id || ![verdict, Verdict::Success].contains(said)
+                })
             };
-            if let Some(commit) =
-                sync_status.commit.as_ref().filter(|commit| !sync_status.is_unreachable && is_news(&commit.id))
+            if let Some(commit) = sync_status
+                .commit
+                .as_ref()
+                .filter(|commit| !sync_status.is_unreachable && is_news(&commit.id))
             {
                 outcome = self
                     .post(&agent, &commit.id, verdict, &sync_status.message())
@@ -77,11 +96,29 @@ impl Statuses {
         }
     }
 
-    async fn post(&self, agent: &Agent, commit: &str, verdict: Verdict, message: &str) -> Result<()> {
-        let public = if self.forge == Brand::Github { "https://api.github.com" } else { "https://gitlab.com/api/v4" };
-        let token =
-            tokio::fs::read_to_string(&self.forge_token_file).await.context("cannot read --forge-token-file")?;
-        let forge = Forge::new(self.forge, self.forge_api.as_deref().unwrap_or(public), &self.forge_project, &token)?;
-        forge.set_status(commit, &format!("{}/sync", agent.field_manager()), verdict, message, None).await
+    async fn post(
+        &self,
+        agent: &Agent,
+        commit: &str,
+        verdict: Verdict,
+        message: &str,
+    ) -> Result<()> {
+        let public = if self.forge == Brand::Github {
+            "https://api.github.com"
+        } else {
+            "https://gitlab.com/api/v4"
+        };
+        let token = tokio::fs::read_to_string(&self.forge_token_file)
+            .await
+            .context("cannot read --forge-token-file")?;
+        let forge = Forge::new(
+            self.forge,
+            self.forge_api.as_deref().unwrap_or(public),
+            &self.forge_project,
+            &token,
+        )?;
+        forge
+            .set_status(commit, &format!("{}/sync", agent.field_manager()), verdict, message, None)
+            .await
     }
 }

@@ -1,4 +1,5 @@
-//! Reads the source whenever it may have changed, apart from the sync loop, so that a slow fetch delays no repair.
+//! Reads the source whenever it may have changed, apart from the sync loop, so that a slow fetch
+//! delays no repair.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,8 +58,12 @@ impl Feed {
     ) {
         let fallback = fallback.filter(|_| directory.is_none());
         loop {
-            let (feed, before, fallback) = (self.clone(), sender.borrow().clone(), fallback.clone());
-            let Ok(reading) = spawn_blocking(move || feed.read(before, fallback.as_deref())).await else { return };
+            let (feed, before, fallback) =
+                (self.clone(), sender.borrow().clone(), fallback.clone());
+            let Ok(reading) = spawn_blocking(move || feed.read(before, fallback.as_deref())).await
+            else {
+                return;
+            };
             if reading.failure.is_none() {
                 shared.read_at.send_replace(Some(Timestamp::now()));
             }
@@ -67,7 +72,9 @@ impl Feed {
                 sender.send_replace(reading);
             }
             match &mut directory {
-                Some(directory) => drop(timeout(self.interval.max(Duration::from_secs(10)), directory.changed()).await),
+                Some(directory) => drop(
+                    timeout(self.interval.max(Duration::from_secs(10)), directory.changed()).await,
+                ),
                 None => drop(
                     timeout(self.interval, async {
                         tokio::join!(shared.pushed.notified(), tokio::time::sleep(LEAST_PAUSE))
@@ -79,33 +86,50 @@ impl Feed {
     }
 
     fn read(&self, before: Reading, fallback: Option<&str>) -> Reading {
-        let last = before.desired.as_ref().and_then(|desired| desired.commit.as_ref()).map(|commit| commit.id.as_str());
+        let last = before
+            .desired
+            .as_ref()
+            .and_then(|desired| desired.commit.as_ref())
+            .map(|commit| commit.id.as_str());
         let mut faulty = None;
-        let latest = self.source.fetch_after(last.filter(|_| before.failure.is_none())).and_then(|snapshot| {
-            if let Some(desired) =
-                before.desired.as_ref().filter(|it| snapshot.commit.is_some() && snapshot.commit == it.commit)
-            {
-                return Ok(desired.clone());
-            }
-            faulty.clone_from(&snapshot.commit);
-            let desired = render(&snapshot, &self.options)?;
-            let has_held_more =
-                before.desired.as_ref().map_or(fallback.is_some(), |before| !before.manifests.is_empty());
-            anyhow::ensure!(
-                !desired.is_hollow() || !has_held_more,
-                "it holds no objects; to destroy Clusters, name them under allowDelete"
-            );
-            if let Some((commit, last)) =
-                snapshot.commit.zip(last.or(fallback)).filter(|(it, last)| !self.source.follows(&it.id, last))
-            {
-                tracing::warn!("history was rewritten: commit {:.8} does not follow {last:.8}", commit.id);
-            }
-            Ok(Arc::new(desired))
-        });
+        let latest = self.source.fetch_after(last.filter(|_| before.failure.is_none())).and_then(
+            |snapshot| {
+                if let Some(desired) = before
+                    .desired
+                    .as_ref()
+                    .filter(|it| snapshot.commit.is_some() && snapshot.commit == it.commit)
+                {
+                    return Ok(desired.clone());
+                }
+                faulty.clone_from(&snapshot.commit);
+                let desired = render(&snapshot, &self.options)?;
+                let has_held_more = before
+                    .desired
+                    .as_ref()
+                    .map_or(fallback.is_some(), |before| !before.manifests.is_empty());
+                anyhow::ensure!(
+                    !desired.is_hollow() || !has_held_more,
+                    "it holds no objects; to destroy Clusters, name them under allowDelete"
+                );
+                if let Some((commit, last)) = snapshot
+                    .commit
+                    .zip(last.or(fallback))
+                    .filter(|(it, last)| !self.source.follows(&it.id, last))
+                {
+                    tracing::warn!(
+                        "history was rewritten: commit {:.8} does not follow {last:.8}",
+                        commit.id
+                    );
+                }
+                Ok(Arc::new(desired))
+            },
+        );
         match latest {
             Ok(desired) => Reading { desired: Some(desired), ..Reading::default() },
             Err(error) => {
-                let recalled = || render(&self.source.recall(fallback?).ok()?, &self.options).ok().map(Arc::new);
+                let recalled = || {
+                    render(&self.source.recall(fallback?).ok()?, &self.options).ok().map(Arc::new)
+                };
                 Reading {
                     desired: before.desired.clone().or_else(recalled),
                     failure: Some(format!("{error:#}")),

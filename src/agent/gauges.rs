@@ -13,10 +13,13 @@ type Samples = Vec<(Labels, i64)>;
 
 pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
     let (sync_status, cache) = (shared.sync_status.borrow().clone(), shared.cache.borrow().clone());
-    let (machines, rollouts) =
-        cache.as_ref().map(|cache| cache.read(|live| (machines(live), rollouts(live)))).unwrap_or_default();
+    let (machines, rollouts) = cache
+        .as_ref()
+        .map(|cache| cache.read(|live| (machines(live), rollouts(live))))
+        .unwrap_or_default();
     let plain = |value: Option<i64>| Vec::from_iter(value.map(|value| (Labels::new(), value)));
-    let revision = sync_status.commit.iter().map(|commit| (vec![("commit", commit.id.clone())], 1)).collect();
+    let revision =
+        sync_status.commit.iter().map(|commit| (vec![("commit", commit.id.clone())], 1)).collect();
     let read_at = shared.read_at.borrow().filter(|_| cache.is_some());
     let gauges: [(&str, &str, Samples); 8] = [
         ("leader", "Whether this process leads", plain(Some(cache.is_some().into()))),
@@ -31,7 +34,11 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
             "When the source was last fetched and read",
             plain(read_at.map(|it| it.as_second())),
         ),
-        ("sync_errors", "Errors in the source or the latest pass", plain(Some(sync_status.errors.len() as i64))),
+        (
+            "sync_errors",
+            "Errors in the source or the latest pass",
+            plain(Some(sync_status.errors.len() as i64)),
+        ),
         (
             "held_changes",
             "Changes that a guard holds back",
@@ -59,7 +66,10 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
 fn machines(live: &Live) -> Samples {
     // The encoder does not escape a label's value.
     let phase = |machine: &Object| {
-        machine.text("/status/phase").unwrap_or("Pending").replace(|it: char| !it.is_alphanumeric(), "")
+        machine
+            .text("/status/phase")
+            .unwrap_or("Pending")
+            .replace(|it: char| !it.is_alphanumeric(), "")
     };
     live.of_kind(&kinds::MACHINE)
         .filter(|it| live.scope.has_namespace(it.namespace()))
@@ -68,14 +78,18 @@ fn machines(live: &Live) -> Samples {
 }
 
 fn rollouts(live: &Live) -> Samples {
-    let pools = live.all().filter(|(key, _)| key.kind.is_pool() && live.scope.has_namespace(&key.namespace));
-    let rolling = pools.filter(|(_, pool)| pool["spec"]["rollout"]["strategy"]["type"] != "OnDelete");
+    let pools = live
+        .all()
+        .filter(|(key, _)| key.kind.is_pool() && live.scope.has_namespace(&key.namespace));
+    let rolling =
+        pools.filter(|(_, pool)| pool["spec"]["rollout"]["strategy"]["type"] != "OnDelete");
     let rolling = rolling.filter_map(|(key, pool)| {
         Some((key, pool.condition("RollingOut").filter(|it| it.status == ConditionStatus::True)?))
     });
     let sample = |(key, condition): (&crate::object::Key, crate::object::condition::Condition)| {
         let times = |machine: &Object| {
-            ["/metadata/creationTimestamp", "/metadata/deletionTimestamp"].map(|at| machine.time(at))
+            ["/metadata/creationTimestamp", "/metadata/deletionTimestamp"]
+                .map(|at| machine.time(at))
         };
         let latest = live
             .machines(key)
@@ -84,7 +98,11 @@ fn rollouts(live: &Live) -> Samples {
             .flatten()
             .fold(condition.last_transition_time, Ord::max);
         (
-            vec![("namespace", key.namespace.clone()), ("kind", key.kind.name.to_string()), ("pool", key.name.clone())],
+            vec![
+                ("namespace", key.namespace.clone()),
+                ("kind", key.kind.name.to_string()),
+                ("pool", key.name.clone()),
+            ],
             latest.as_second(),
         )
     };

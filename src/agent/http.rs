@@ -34,19 +34,22 @@ pub async fn serve(
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics));
     if let Some(file) = secret {
-        std::fs::File::open(&file)
-            .with_context(|| format!("cannot read {}; check --webhook-secret-file", file.display()))?;
+        std::fs::File::open(&file).with_context(|| {
+            format!("cannot read {}; check --webhook-secret-file", file.display())
+        })?;
         let deliver = async move |shared: Known, headers: HeaderMap, body: Bytes| {
             let secret = tokio::fs::read_to_string(&file).await.unwrap_or_default();
             pushed(&shared, webhook::is_authentic(secret.trim(), &headers, &body))
         };
-        routes = routes.route("/webhook", post(deliver).layer(DefaultBodyLimit::max(webhook::MAX_BYTES)));
+        routes = routes
+            .route("/webhook", post(deliver).layer(DefaultBodyLimit::max(webhook::MAX_BYTES)));
     }
     tasks.spawn(async move { drop(axum::serve(listener, routes.with_state(shared)).await) });
     Ok(())
 }
 
-/// A standby is ready, and so is an agent with a broken commit: it still runs the reconcilers and repairs drift.
+/// A standby is ready, and so is an agent with a broken commit: it still runs the reconcilers and
+/// repairs drift.
 async fn ready(shared: Known) -> (StatusCode, &'static str) {
     match shared.sync_status.borrow().state {
         SyncPhase::Starting => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),

@@ -31,22 +31,38 @@ impl Journal {
 
     pub fn pass(&mut self, failure: Option<&str>, outcome: Option<&Result<Pass>>) {
         let mut lines = BTreeSet::new();
-        let consequence = if outcome.is_some() { "the last good state stays in force" } else { "nothing is applied" };
-        lines.extend(failure.map(|failure| (true, format!("cannot read the source, so {consequence}: {failure}"))));
+        let consequence = if outcome.is_some() {
+            "the last good state stays in force"
+        } else {
+            "nothing is applied"
+        };
+        lines.extend(
+            failure.map(|failure| {
+                (true, format!("cannot read the source, so {consequence}: {failure}"))
+            }),
+        );
         match outcome {
             Some(Ok(Pass { plan, applied })) => {
                 self.applied(applied);
                 lines.extend(plan.errors.iter().map(|error| (true, error.to_string())));
                 lines.extend(plan.warnings.iter().map(|warning| (false, warning.summary())));
-                lines.extend(plan.held.iter().map(|hold| (false, format!("held: {}", hold.message))));
+                lines.extend(
+                    plan.held.iter().map(|hold| (false, format!("held: {}", hold.message))),
+                );
             }
             Some(Err(error)) => drop(lines.insert((true, format!("{error:#}")))),
             None => {}
         }
         for (is_error, line) in lines.difference(&self.said) {
-            if *is_error { tracing::error!("{}", printable(line)) } else { tracing::warn!("{}", printable(line)) }
+            if *is_error {
+                tracing::error!("{}", printable(line))
+            } else {
+                tracing::warn!("{}", printable(line))
+            }
         }
-        if self.said.iter().any(|(is_error, _)| *is_error) && !lines.iter().any(|(is_error, _)| *is_error) {
+        if self.said.iter().any(|(is_error, _)| *is_error)
+            && !lines.iter().any(|(is_error, _)| *is_error)
+        {
             tracing::info!("the errors are mended");
         }
         self.said = lines;

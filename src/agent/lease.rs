@@ -1,4 +1,5 @@
-//! Leader election. Only this process's own clock is trusted, and only for how much time has passed.
+//! Leader election.
+//! Only this process's own clock is trusted, and only for how much time has passed.
 
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
@@ -33,12 +34,14 @@ pub struct Election {
     seat: Option<Seat>,
     /// What this process last wrote, and when it began to.
     held: Option<(Object, Instant)>,
-    /// This campaign has tried to take over from a silent leader. If only the reply was lost, the Lease no longer shows that.
+    /// This campaign has tried to take over from a silent leader.
+    /// If only the reply was lost, the Lease no longer shows that.
     has_met_silence: bool,
     random: u32,
 }
 
-/// A lock in the state folder. Whoever gets it knows that the process which had it is dead, and need not wait.
+/// A lock in the state folder.
+/// Whoever gets it knows that the process which had it is dead, and need not wait.
 struct Seat {
     file: File,
     name: String,
@@ -54,7 +57,8 @@ impl Seat {
     fn open(folder: &Path, agent: &Agent) -> std::io::Result<Self> {
         std::fs::create_dir_all(folder)?;
         let file = File::create(folder.join(format!("{}.seat", agent.name())))?;
-        let (boot, stat) = (std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?, file.metadata()?);
+        let (boot, stat) =
+            (std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?, file.metadata()?);
         Ok(Self { file, name: digest(&json!([boot, stat.dev(), stat.ino()]), 12) })
     }
 }
@@ -63,11 +67,23 @@ impl Election {
     pub fn new(server: Server, agent: &Agent, claim: Claim, state_dir: Option<&Path>) -> Self {
         let key = kinds::LEASE.key(Record::NAMESPACE, &format!("remuda-{}", agent.name()));
         let seat = state_dir.and_then(|folder| Seat::open(folder, agent).ok());
-        Self { server, key, claim, seat, held: None, has_met_silence: false, random: fastrand::u32(..) }
+        Self {
+            server,
+            key,
+            claim,
+            seat,
+            held: None,
+            has_met_silence: false,
+            random: fastrand::u32(..),
+        }
     }
 
     /// Returns once this process leads.
-    pub async fn campaign(&mut self, pushed: &Notify, on_standby: impl Fn(&str)) -> Result<Succession> {
+    pub async fn campaign(
+        &mut self,
+        pushed: &Notify,
+        on_standby: impl Fn(&str),
+    ) -> Result<Succession> {
         leadership::lead_until(Instant::now());
         self.has_met_silence = false;
         let (mut seen, mut told): (Option<(Value, Instant)>, _) = (None, String::new());
@@ -77,7 +93,10 @@ impl Election {
                 Ok(Err(holder)) => format!("{holder} is the leader"),
                 Err(error) if error.code() == Some(403) => {
                     return Err(error).with_context(|| {
-                        format!("cannot take {}; grant that right, or pass --leader-elect=false", self.key)
+                        format!(
+                            "cannot take {}; grant that right, or pass --leader-elect=false",
+                            self.key
+                        )
                     });
                 }
                 Err(error) if error.is_conflict() => told.clone(),
@@ -89,31 +108,45 @@ impl Election {
             }
             if tokio::time::timeout(LOOK_EVERY, pushed.notified()).await.is_ok() {
                 let patch = json!({"metadata": {"annotations": {PUSHED: micro_time()}}});
-                self.server.write(&Write::Patch(self.key.clone(), patch), MANAGER, false).await.ok();
+                self.server
+                    .write(&Write::Patch(self.key.clone(), patch), MANAGER, false)
+                    .await
+                    .ok();
                 tokio::time::sleep(LOOK_EVERY).await;
             }
         }
     }
 
     /// The inner error names the holder.
-    async fn attempt(&mut self, seen: &mut Option<(Value, Instant)>) -> Result<Result<Succession, String>, ApiError> {
+    async fn attempt(
+        &mut self,
+        seen: &mut Option<(Value, Instant)>,
+    ) -> Result<Result<Succession, String>, ApiError> {
         let stored = self.server.get(&self.key).await?;
         let spec = stored.as_ref().map_or(Value::Null, |lease| lease["spec"].clone());
         // Unchanged since the answer that first showed it came in.
-        let since = seen.take().filter(|(before, _)| *before == spec).map_or_else(Instant::now, |(_, since)| since);
+        let since = seen
+            .take()
+            .filter(|(before, _)| *before == spec)
+            .map_or_else(Instant::now, |(_, since)| since);
         *seen = Some((spec.clone(), since));
-        let seat =
-            self.seat.as_ref().filter(|seat| seat.file.try_lock().is_ok()).map(|seat| format!("_{}_", seat.name));
+        let seat = self
+            .seat
+            .as_ref()
+            .filter(|seat| seat.file.try_lock().is_ok())
+            .map(|seat| format!("_{}_", seat.name));
         let holder = spec.text("/holderIdentity").unwrap_or_default();
-        let length =
-            spec.count("/leaseDurationSeconds").map_or(DURATION, |seconds| Duration::from_secs(seconds.into()));
+        let length = spec
+            .count("/leaseDurationSeconds")
+            .map_or(DURATION, |seconds| Duration::from_secs(seconds.into()));
         match holder {
             "" => {}
             _ if seat.as_ref().is_some_and(|seat| holder.contains(seat)) => {}
             _ if since.elapsed() >= length => self.has_met_silence = true,
             _ => return Ok(Err(holder.to_owned())),
         }
-        let succession = if self.has_met_silence { Succession::AfterSilence } else { Succession::Orderly };
+        let succession =
+            if self.has_met_silence { Succession::AfterSilence } else { Succession::Orderly };
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let mut lease = Object::new(&self.key, "v1");
         self.claim.record(&mut lease);
@@ -149,10 +182,13 @@ impl Election {
             let renew = async {
                 tokio::time::sleep(pause).await;
                 // After a failure the last write may have taken effect, and changed the version.
-                let current =
-                    if pause == RENEW_EVERY { Some(lease.clone()) } else { self.server.get(&self.key).await? };
-                let Some(current) =
-                    current.filter(|it| it["spec"]["holderIdentity"] == lease["spec"]["holderIdentity"])
+                let current = if pause == RENEW_EVERY {
+                    Some(lease.clone())
+                } else {
+                    self.server.get(&self.key).await?
+                };
+                let Some(current) = current
+                    .filter(|it| it["spec"]["holderIdentity"] == lease["spec"]["holderIdentity"])
                 else {
                     return Ok(false);
                 };
@@ -161,7 +197,8 @@ impl Election {
                 }
                 let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"renewTime": micro_time()}});
                 Ok::<bool, ApiError>(
-                    leadership::is_leader() && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
+                    leadership::is_leader()
+                        && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
                 )
             };
             match tokio::time::timeout_at((renewed + TENURE).into(), renew).await {
@@ -184,8 +221,7 @@ impl Election {
                 .await
                 .ok()?
                 .filter(|it| it["spec"]["holderIdentity"] == lease["spec"]["holderIdentity"])?;
-            let patch =
-                json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"holderIdentity": ""}});
+            let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"holderIdentity": ""}});
             self.server.write(&Write::Patch(self.key.clone(), patch), MANAGER, false).await.ok()
         };
         tokio::time::timeout(RENEW_EVERY, release).await.ok();

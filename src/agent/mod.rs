@@ -1,4 +1,5 @@
-//! The long-running agent: the sync loop, the reconcilers and the actuators, on one cache, while it leads.
+//! The long-running agent: the sync loop, the reconcilers and the actuators, on one cache, while it
+//! leads.
 
 mod announce;
 mod feed;
@@ -65,15 +66,26 @@ pub struct Shared {
 }
 
 /// Returns an error if the agent cannot start, or a part of it has died.
-pub async fn run(server: Server, settings: Settings, shared: Arc<Shared>, stop: impl Future) -> Result<()> {
+pub async fn run(
+    server: Server,
+    settings: Settings,
+    shared: Arc<Shared>,
+    stop: impl Future,
+) -> Result<()> {
     let mut endpoints = JoinSet::new();
     if let Some(address) = settings.listen {
-        http::serve(address, shared.clone(), settings.webhook_secret.clone(), &mut endpoints).await?;
+        http::serve(address, shared.clone(), settings.webhook_secret.clone(), &mut endpoints)
+            .await?;
     }
     if settings.feed.is_some() || !settings.skips_election {
         install::ensure_namespace(&server).await?;
     }
-    let mut election = Election::new(server.clone(), &settings.agent, settings.claim(), settings.state_dir.as_deref());
+    let mut election = Election::new(
+        server.clone(),
+        &settings.agent,
+        settings.claim(),
+        settings.state_dir.as_deref(),
+    );
     let outcome = tokio::select! {
         Err(error) = terms(&server, &settings, &shared, &mut election) => Err(error),
         _ = stop => Ok(()),
@@ -91,7 +103,8 @@ impl Settings {
             ("sim", self.simulator.is_some()),
             ("exec", self.programs.is_some()),
         ];
-        let parts = parts.into_iter().filter(|(_, runs)| *runs).map(|(name, _)| name.to_owned()).collect();
+        let parts =
+            parts.into_iter().filter(|(_, runs)| *runs).map(|(name, _)| name.to_owned()).collect();
         Claim { parts, namespaces: self.scope.namespaces.clone() }
     }
 }
@@ -108,7 +121,9 @@ async fn terms(
     }
     let stand_by = |reason: &str| {
         tracing::info!("standing by: {}", crate::text::printable(reason));
-        shared.sync_status.send_replace(SyncStatus { state: SyncPhase::Standby, ..SyncStatus::default() });
+        shared
+            .sync_status
+            .send_replace(SyncStatus { state: SyncPhase::Standby, ..SyncStatus::default() });
         shared.cache.send_replace(None);
     };
     loop {
@@ -150,9 +165,12 @@ async fn work(
     succession: Succession,
 ) -> Result<Infallible> {
     settings.claim().refuse_rivals(server, lease).await?;
-    let (cache, mut tasks) = (Cache::watching(server.clone()).within(settings.scope.clone()), JoinSet::new());
-    let actuators =
-        actuator::Settings { follows_silence: succession == Succession::AfterSilence, ..settings.actuators };
+    let (cache, mut tasks) =
+        (Cache::watching(server.clone()).within(settings.scope.clone()), JoinSet::new());
+    let actuators = actuator::Settings {
+        follows_silence: succession == Succession::AfterSilence,
+        ..settings.actuators
+    };
     shared.cache.send_replace(Some(cache.clone()));
     controllers::start(&cache, settings.controllers, &mut tasks).await?;
     if settings.runs_ssh {
@@ -174,16 +192,25 @@ async fn work(
             });
             syncer.only_reports_drift = settings.only_reports_drift;
             let syncer = Arc::new(syncer);
-            // A damaged record fails each pass, which says so. The reconcilers need none, and go on.
+            // A damaged record fails each pass, which says so.
+            // The reconcilers need none, and go on.
             let fallback = syncer.recall().await?.ok().and_then(|record| record.begun);
             let readings = feed.clone().start(fallback, shared.clone(), &mut tasks)?;
-            tasks.spawn(announce::in_cluster(syncer.clone(), feed.source.describe(), shared.sync_status.subscribe()));
+            tasks.spawn(announce::in_cluster(
+                syncer.clone(),
+                feed.source.describe(),
+                shared.sync_status.subscribe(),
+            ));
             if let Some(statuses) = settings.statuses.clone() {
-                tasks.spawn(statuses.announce(settings.agent.clone(), shared.sync_status.subscribe()));
+                tasks.spawn(
+                    statuses.announce(settings.agent.clone(), shared.sync_status.subscribe()),
+                );
             }
             tasks.spawn(sync_loop::run(syncer, readings, shared.clone()));
         }
-        None => shared.sync_status.send_modify(|sync_status| sync_status.state = SyncPhase::Settled),
+        None => {
+            shared.sync_status.send_modify(|sync_status| sync_status.state = SyncPhase::Settled)
+        }
     }
     // Half an agent must not go on: it might delete machines and make none.
     match tasks.join_next().await {

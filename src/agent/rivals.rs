@@ -11,7 +11,8 @@ use crate::client::Server;
 use crate::object::{Json, Key, Kind, Object, kinds};
 
 const ANNOTATION: &str = "remuda.dev/reconciles";
-const WEBHOOKS: Kind = Kind::fixed("admissionregistration.k8s.io", "ValidatingWebhookConfiguration");
+const WEBHOOKS: Kind =
+    Kind::fixed("admissionregistration.k8s.io", "ValidatingWebhookConfiguration");
 
 /// Upstream's managers: which of Remuda's parts each stands for, its Lease, and its webhooks.
 const UPSTREAM: [(&str, &str, &str); 3] = [
@@ -43,31 +44,49 @@ impl Claim {
 
     fn of(lease: &Object) -> Option<Self> {
         let upstream = UPSTREAM.iter().find(|(_, name, _)| *name == lease.name());
-        let upstream = upstream.map(|(part, ..)| Self { parts: vec![(*part).to_owned()], namespaces: Vec::new() });
+        let upstream = upstream
+            .map(|(part, ..)| Self { parts: vec![(*part).to_owned()], namespaces: Vec::new() });
         upstream.or_else(|| serde_json::from_str(lease.annotation(ANNOTATION)?).ok())
     }
 
     fn overlap(&self, other: &Self) -> Option<&String> {
         let is_everywhere = self.namespaces.is_empty() || other.namespaces.is_empty();
-        let meets = is_everywhere || self.namespaces.iter().any(|namespace| other.namespaces.contains(namespace));
+        let meets = is_everywhere
+            || self.namespaces.iter().any(|namespace| other.namespaces.contains(namespace));
         self.parts.iter().find(|part| meets && other.parts.contains(part))
     }
 
-    /// Called with the agent's own Lease held, so that of two that start together at least one sees the other.
+    /// Called with the agent's own Lease held, so that of two that start together at least one sees
+    /// the other.
     pub async fn refuse_rivals(&self, server: &Server, own: &Key) -> Result<()> {
         if self.parts.is_empty() {
             return Ok(());
         }
-        let mend = "stop it first, or keep apart from it with --controllers, --actuators or --namespaces";
-        for (part, _, name) in UPSTREAM.iter().filter(|(part, ..)| self.parts.iter().any(|ours| ours == part)) {
-            if server.get(&WEBHOOKS.key("", name)).await.context("cannot look for upstream's managers")?.is_some() {
-                bail!("upstream's {part} manager is installed here (see the {} {name}); {mend}", WEBHOOKS.name);
+        let mend =
+            "stop it first, or keep apart from it with --controllers, --actuators or --namespaces";
+        for (part, _, name) in
+            UPSTREAM.iter().filter(|(part, ..)| self.parts.iter().any(|ours| ours == part))
+        {
+            if server
+                .get(&WEBHOOKS.key("", name))
+                .await
+                .context("cannot look for upstream's managers")?
+                .is_some()
+            {
+                bail!(
+                    "upstream's {part} manager is installed here (see the {} {name}); {mend}",
+                    WEBHOOKS.name
+                );
             }
         }
-        for lease in
-            server.find(&kinds::LEASE, "", ListParams::default()).await.context("cannot look for other reconcilers")?
+        for lease in server
+            .find(&kinds::LEASE, "", ListParams::default())
+            .await
+            .context("cannot look for other reconcilers")?
         {
-            if let Some(part) = Self::of(&lease).filter(|_| lease.key() != *own).and_then(|other| self.overlap(&other))
+            if let Some(part) = Self::of(&lease)
+                .filter(|_| lease.key() != *own)
+                .and_then(|other| self.overlap(&other))
                 && is_alive(server, &lease).await?
             {
                 bail!("the holder of {} runs `{part}` on the same objects; {mend}", lease.key());
@@ -77,12 +96,18 @@ impl Claim {
     }
 }
 
-/// Its holder may have just died, and its clock may differ from ours, so a Lease that looks recent is watched.
+/// Its holder may have just died, and its clock may differ from ours, so a Lease that looks recent
+/// is watched.
 async fn is_alive(server: &Server, lease: &Object) -> Result<bool> {
-    let length = Duration::from_secs(lease.count("/spec/leaseDurationSeconds").unwrap_or_default().into());
+    let length =
+        Duration::from_secs(lease.count("/spec/leaseDurationSeconds").unwrap_or_default().into());
     let margin = SignedDuration::try_from(length)? + SignedDuration::from_mins(5);
-    let is_held = |lease: &Object| lease.text("/spec/holderIdentity").is_some_and(|holder| !holder.is_empty());
-    let is_recent = lease.time("/spec/renewTime").is_none_or(|time| Timestamp::now().duration_since(time) < margin);
+    let is_held = |lease: &Object| {
+        lease.text("/spec/holderIdentity").is_some_and(|holder| !holder.is_empty())
+    };
+    let is_recent = lease
+        .time("/spec/renewTime")
+        .is_none_or(|time| Timestamp::now().duration_since(time) < margin);
     let start = Instant::now();
     if !is_held(lease) || !is_recent || length > 6 * super::lease::DURATION {
         return Ok(is_held(lease) && is_recent);

@@ -1,4 +1,5 @@
-//! Makes a pass whenever Git changes or a rollout moves, and a repair whenever a managed object is edited.
+//! Makes a pass whenever Git changes or a rollout moves, and a repair whenever a managed object is
+//! edited.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -32,7 +33,8 @@ struct Loop {
     retry: Option<Duration>,
     /// When a pass is due even if nothing changes.
     alarm: Option<Instant>,
-    /// A rollout changes something all the time, and must leave the reconcilers their share of the processor.
+    /// A rollout changes something all the time, and must leave the reconcilers their share of the
+    /// processor.
     rested: Instant,
     /// Likewise, for a pass that only follows the progress of a rollout.
     well_rested: Instant,
@@ -76,14 +78,17 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
 }
 
 impl Loop {
-    /// While something is held or under way, the record or the clock may change the plan, and neither is watched.
+    /// While something is held or under way, the record or the clock may change the plan, and
+    /// neither is watched.
     fn is_old_news(&self, reading: &Reading) -> bool {
         let is_same = self
             .current
             .as_ref()
             .zip(reading.desired.as_ref())
             .is_some_and(|((read, _), latest)| Arc::ptr_eq(read, latest));
-        is_same && reading.failure.is_none() && self.shared.sync_status.borrow().state == SyncPhase::Settled
+        is_same
+            && reading.failure.is_none()
+            && self.shared.sync_status.borrow().state == SyncPhase::Settled
     }
 
     async fn attend(&mut self, changes: Vec<CacheEvent>) {
@@ -92,9 +97,13 @@ impl Loop {
             changes.iter().partition(|change| is_edit(change, &self.syncer.agent));
         let edited: BTreeSet<Key> =
             edits.into_iter().flat_map(CacheEvent::objects).map(|object| object.key()).collect();
-        // After errors the next pass is left to the timer, unless other clusters are waiting their turn.
-        let is_waiting = |plan: &Plan| !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty();
-        let has_moved = self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api);
+        // After errors the next pass is left to the timer, unless other clusters are waiting their
+        // turn.
+        let is_waiting = |plan: &Plan| {
+            !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty()
+        };
+        let has_moved =
+            self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api);
         let mut needs_pass = false;
         match &self.last {
             _ if edited.is_empty() => {}
@@ -105,15 +114,17 @@ impl Loop {
             }
             None => needs_pass = true,
         }
-        self.alarm = [self.alarm, needs_pass.then_some(self.rested), has_moved.then_some(self.well_rested)]
-            .into_iter()
-            .flatten()
-            .min();
+        self.alarm =
+            [self.alarm, needs_pass.then_some(self.rested), has_moved.then_some(self.well_rested)]
+                .into_iter()
+                .flatten()
+                .min();
     }
 
     async fn pass(&mut self, Reading { desired, failure, faulty }: Reading) {
         let started = Instant::now();
-        if let Some(desired) = desired.filter(|it| self.current.as_ref().is_none_or(|(read, _)| !Arc::ptr_eq(read, it)))
+        if let Some(desired) = desired
+            .filter(|it| self.current.as_ref().is_none_or(|(read, _)| !Arc::ptr_eq(read, it)))
         {
             self.journal.reading(&desired);
             self.current = Some((desired.clone(), Desired::clone(&desired)));
@@ -149,13 +160,19 @@ impl Loop {
         let result = if sync_status.state == SyncPhase::Failed { "error" } else { "ok" };
         metrics::SYNCS.get_or_create(&vec![("result", result.to_owned())]).inc();
         metrics::SYNC_SECONDS.observe(started.elapsed().as_secs_f64());
-        self.shared.sync_status.send_if_modified(|shown| std::mem::replace(shown, sync_status) != *shown);
+        self.shared
+            .sync_status
+            .send_if_modified(|shown| std::mem::replace(shown, sync_status) != *shown);
 
         self.last = outcome.and_then(Result::ok).map(|pass| pass.plan);
         self.rested = Instant::now() + started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY);
-        self.well_rested = Instant::now() + (started.elapsed() * 4).clamp(LEAST_PAUSE, LONGEST_REST);
+        self.well_rested =
+            Instant::now() + (started.elapsed() * 4).clamp(LEAST_PAUSE, LONGEST_REST);
         let wake_in = self.last.as_ref().and_then(|plan| {
-            Duration::try_from(plan.wake_at?.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO)).ok()
+            Duration::try_from(
+                plan.wake_at?.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO),
+            )
+            .ok()
         });
         self.alarm = self.retry.into_iter().chain(wake_in).min().map(|delay| self.rested + delay);
     }
@@ -176,10 +193,18 @@ fn is_edit(change: &CacheEvent, agent: &Agent) -> bool {
             || crate::plan::guards::hand_over::APPLIERS.contains(&kind)
     };
     change.objects().any(is_followed)
-        && change.old.as_ref().zip(change.new.as_ref()).is_none_or(|(old, new)| !substance(old).eq(substance(new)))
+        && change
+            .old
+            .as_ref()
+            .zip(change.new.as_ref())
+            .is_none_or(|(old, new)| !substance(old).eq(substance(new)))
 }
 
 fn substance(object: &Object) -> impl Iterator<Item = (&String, &serde_json::Value)> {
     let fields = object.entries("").filter(|(name, _)| *name != "status" && *name != "metadata");
-    fields.chain(object.entries("/metadata").filter(|(name, _)| *name != "resourceVersion" && *name != "managedFields"))
+    fields.chain(
+        object
+            .entries("/metadata")
+            .filter(|(name, _)| *name != "resourceVersion" && *name != "managedFields"),
+    )
 }

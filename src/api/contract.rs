@@ -21,7 +21,9 @@ pub fn is_initialized(control_plane: &Object) -> bool {
 }
 
 pub fn data_secret(bootstrap: &Object) -> Option<&str> {
-    bootstrap.text("/status/dataSecretName").filter(|_| reports(bootstrap, "dataSecretCreated", "ready"))
+    bootstrap
+        .text("/status/dataSecretName")
+        .filter(|_| reports(bootstrap, "dataSecretCreated", "ready"))
 }
 
 pub fn provider_id(machine: &Object) -> Option<&str> {
@@ -31,19 +33,23 @@ pub fn provider_id(machine: &Object) -> Option<&str> {
 /// The endpoint, if it has both a host and a port.
 pub fn endpoint(object: &Object) -> Option<Endpoint> {
     let endpoint: Endpoint = object.typed("/spec/controlPlaneEndpoint").ok()?;
-    (endpoint.host.as_ref().is_some_and(|host| !host.is_empty()) && endpoint.port > Some(0)).then_some(endpoint)
+    (endpoint.host.as_ref().is_some_and(|host| !host.is_empty()) && endpoint.port > Some(0))
+        .then_some(endpoint)
 }
 
 /// The older contract has them in a map by name.
 pub fn failure_domains(infrastructure: &Object) -> Vec<FailureDomain> {
     const AT: &str = "/status/failureDomains";
-    let by_name = infrastructure
-        .entries(AT)
-        .filter_map(|(name, domain)| Some(FailureDomain { name: name.clone(), ..domain.typed("").ok()? }));
-    by_name.chain(infrastructure.items(AT).iter().filter_map(|domain| domain.typed("").ok())).collect()
+    let by_name = infrastructure.entries(AT).filter_map(|(name, domain)| {
+        Some(FailureDomain { name: name.clone(), ..domain.typed("").ok()? })
+    });
+    by_name
+        .chain(infrastructure.items(AT).iter().filter_map(|domain| domain.typed("").ok()))
+        .collect()
 }
 
-/// Why a provider's object is not ready, if it is not. Without a Ready condition, being initialized will do.
+/// Why a provider's object is not ready, if it is not.
+/// Without a Ready condition, being initialized will do.
 pub fn unreadiness(object: &Object, is_initialized: bool) -> Option<String> {
     match object.condition("Ready") {
         Some(ready) if ready.status != ConditionStatus::True => {
@@ -54,16 +60,24 @@ pub fn unreadiness(object: &Object, is_initialized: bool) -> Option<String> {
     }
 }
 
-/// Whether a control plane has yet to reach the version in its spec. Hosted ones may leave the patch level out,
-/// or be ahead.
+/// Whether a control plane has yet to reach the version in its spec.
+/// Hosted ones may leave the patch level out, or be ahead.
 pub fn is_upgrading(control_plane: &Object) -> bool {
     let numbers = |text: &str| -> Vec<u64> {
-        text.trim_start_matches('v').split(['.', '-', '+']).take(3).map_while(|part| part.parse().ok()).collect()
+        text.trim_start_matches('v')
+            .split(['.', '-', '+'])
+            .take(3)
+            .map_while(|part| part.parse().ok())
+            .collect()
     };
     let Some(wanted) = control_plane.text("/spec/version") else { return false };
     let is_behind = |running: &str| {
         let builds = wanted.split_once('+').zip(running.split_once('+'));
-        match numbers(wanted).into_iter().zip(numbers(running)).find(|(wanted, running)| wanted != running) {
+        match numbers(wanted)
+            .into_iter()
+            .zip(numbers(running))
+            .find(|(wanted, running)| wanted != running)
+        {
             Some((wanted, running)) => wanted > running,
             None => builds.is_some_and(|((_, wanted), (_, running))| wanted != running),
         }
@@ -75,7 +89,10 @@ pub fn is_upgrading(control_plane: &Object) -> bool {
 }
 
 /// A control plane says this on the Machine or on its bootstrap object.
-pub fn certificates_expiry(machine: &Object, bootstrap: Option<&Object>) -> Option<jiff::Timestamp> {
+pub fn certificates_expiry(
+    machine: &Object,
+    bootstrap: Option<&Object>,
+) -> Option<jiff::Timestamp> {
     [machine]
         .into_iter()
         .chain(bootstrap)
@@ -87,16 +104,21 @@ pub fn kubeconfig_secret(cluster: &Key) -> Key {
 }
 
 pub fn is_paused(object: &Object, cluster: Option<&Object>) -> bool {
-    object.annotation(names::PAUSED).is_some() || cluster.is_some_and(|cluster| cluster.flag("/spec/paused"))
+    object.annotation(names::PAUSED).is_some()
+        || cluster.is_some_and(|cluster| cluster.flag("/spec/paused"))
 }
 
 /// The object that `template` describes.
 pub fn clone_for(template: &Object, key: &Key) -> Object {
     let mut clone = Object::new(key, template.version());
-    clone.put("/spec", template.at("/spec/template/spec").cloned().unwrap_or_else(|| serde_json::json!({})));
+    clone.put(
+        "/spec",
+        template.at("/spec/template/spec").cloned().unwrap_or_else(|| serde_json::json!({})),
+    );
     for map in ["labels", "annotations"] {
         for (name, value) in template.entries(&format!("/spec/template/metadata/{map}")) {
-            clone.put(&crate::object::json::child(&format!("/metadata/{map}"), name), value.clone());
+            clone
+                .put(&crate::object::json::child(&format!("/metadata/{map}"), name), value.clone());
         }
     }
     clone.annotate(names::CLONED_FROM_NAME, template.name());
@@ -119,7 +141,11 @@ mod tests {
             ("v1.33", json!({"version": "v1.33.5-eks-1"}), false),
             ("v1.33.1+rke2r2", json!({"version": "v1.33.1+rke2r1"}), true),
             ("v1.33.1", json!({"version": "v1.33.1+k0s.0"}), false),
-            ("v1.34.3", json!({"versions": [{"version": "v1.34.2"}, {"version": "v1.34.3"}]}), true),
+            (
+                "v1.34.3",
+                json!({"versions": [{"version": "v1.34.2"}, {"version": "v1.34.3"}]}),
+                true,
+            ),
             ("v1.34.3", json!({"version": "v1.34.2", "versions": [{"version": "v1.34.3"}]}), false),
         ] {
             let plane = Object::from(json!({"spec": {"version": wanted}, "status": status}));

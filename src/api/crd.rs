@@ -13,15 +13,16 @@ use super::types::machine::{MachineSpec, MachineStatus};
 use super::types::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
 use super::types::provider::InfrastructureStatus;
 use super::types::resource_set::ResourceSetSpec;
-use super::types::sim::{SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec};
+use super::types::sim::{
+    SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec,
+};
 use super::types::ssh::{HostSpec, SshClusterSpec, SshMachineSpec};
 use crate::object::{Json, Kind, Object, kinds, names};
 
 const MANAGER: &str = "remuda";
 pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
-pub const NO_TOPOLOGIES: &str =
-    "Remuda's reconcilers do not build ClusterClass topologies or MachinePools; run it beside upstream's";
+pub const NO_TOPOLOGIES: &str = "Remuda's reconcilers do not build ClusterClass topologies or MachinePools; run it beside upstream's";
 
 /// A printer column: its title, type and JSONPath.
 type Column = (&'static str, &'static str, &'static str);
@@ -29,8 +30,10 @@ type Column = (&'static str, &'static str, &'static str);
 const CLUSTER: Column = ("Cluster", "string", ".spec.clusterName");
 const PHASE: Column = ("Phase", "string", ".status.phase");
 const READY: Column = ("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#);
-const AVAILABLE: Column = ("Available", "string", r#".status.conditions[?(@.type=="Available")].status"#);
-const UP_TO_DATE: Column = ("Up-to-date", "string", r#".status.conditions[?(@.type=="UpToDate")].status"#);
+const AVAILABLE: Column =
+    ("Available", "string", r#".status.conditions[?(@.type=="Available")].status"#);
+const UP_TO_DATE: Column =
+    ("Up-to-date", "string", r#".status.conditions[?(@.type=="UpToDate")].status"#);
 const POOL: &[Column] = &[
     CLUSTER,
     ("Desired", "integer", ".spec.replicas"),
@@ -57,14 +60,19 @@ pub fn all() -> Vec<Object> {
             .with_scale()
             .of_workers()
             .status::<DeploymentStatus>(&[POOL, &[PHASE]].concat()),
-        define::<SetSpec>(&kinds::MACHINE_SET, &["ms"]).with_scale().of_workers().status::<SetStatus>(POOL),
-        define::<MachineSpec>(&kinds::MACHINE, &["ma"])
-            .status::<MachineStatus>(&[CLUSTER, node, READY, AVAILABLE, UP_TO_DATE, PHASE, version]),
-        define::<HealthCheckSpec>(&kinds::HEALTH_CHECK, &["mhc", "mhcs"]).status::<HealthCheckStatus>(&[
-            CLUSTER,
-            ("Replicas", "integer", ".status.expectedMachines"),
-            ("Healthy", "integer", ".status.currentHealthy"),
+        define::<SetSpec>(&kinds::MACHINE_SET, &["ms"])
+            .with_scale()
+            .of_workers()
+            .status::<SetStatus>(POOL),
+        define::<MachineSpec>(&kinds::MACHINE, &["ma"]).status::<MachineStatus>(&[
+            CLUSTER, node, READY, AVAILABLE, UP_TO_DATE, PHASE, version,
         ]),
+        define::<HealthCheckSpec>(&kinds::HEALTH_CHECK, &["mhc", "mhcs"])
+            .status::<HealthCheckStatus>(&[
+                CLUSTER,
+                ("Replicas", "integer", ".status.expectedMachines"),
+                ("Healthy", "integer", ".status.currentHealthy"),
+            ]),
         define::<PlaneSpec>(&kinds::KUBEADM_CONTROL_PLANE, &["kcp"])
             .with_scale()
             .status::<PlaneStatus>(&[&[AVAILABLE], &POOL[1..4], &[POOL[5], version]].concat()),
@@ -76,9 +84,12 @@ pub fn all() -> Vec<Object> {
             ("Machine", "string", r".metadata.annotations.remuda\.dev/claimed-by"),
             ("Quarantined", "string", r".metadata.annotations.remuda\.dev/quarantined"),
         ]),
-        define::<SshClusterSpec>(&kinds::SSH_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
-        define::<SshMachineSpec>(&kinds::SSH_MACHINE, &[])
-            .status::<InfrastructureStatus>(&[READY, ("Provider ID", "string", ".spec.providerID")]),
+        define::<SshClusterSpec>(&kinds::SSH_CLUSTER, &[])
+            .status::<InfrastructureStatus>(&[READY, endpoint]),
+        define::<SshMachineSpec>(&kinds::SSH_MACHINE, &[]).status::<InfrastructureStatus>(&[
+            READY,
+            ("Provider ID", "string", ".spec.providerID"),
+        ]),
         define::<TemplateSpec<SshMachineSpec>>(&kinds::SSH_MACHINE_TEMPLATE, &[]).0,
         refusing(&kinds::MACHINE_POOL),
         define::<GitSyncSpec>(&kinds::GIT_SYNC, &[]).status::<GitSyncStatus>(&[
@@ -87,15 +98,23 @@ pub fn all() -> Vec<Object> {
             ("Commit", "string", ".status.commit"),
             ("Subject", "string", ".status.subject"),
         ]),
-        define::<SimClusterSpec>(&kinds::SIM_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
-        define::<SimMachineSpec>(&kinds::SIM_MACHINE, &[]).status::<InfrastructureStatus>(&[READY, image]),
+        define::<SimClusterSpec>(&kinds::SIM_CLUSTER, &[])
+            .status::<InfrastructureStatus>(&[READY, endpoint]),
+        define::<SimMachineSpec>(&kinds::SIM_MACHINE, &[])
+            .status::<InfrastructureStatus>(&[READY, image]),
         define::<TemplateSpec<SimMachineSpec>>(&kinds::SIM_MACHINE_TEMPLATE, &[]).0,
-        define::<ExecClusterSpec>(&kinds::EXEC_CLUSTER, &[]).status::<InfrastructureStatus>(&[READY, endpoint]),
-        define::<ExecMachineSpec>(&kinds::EXEC_MACHINE, &[])
-            .status::<InfrastructureStatus>(&[READY, ("Provider ID", "string", ".spec.providerID")]),
+        define::<ExecClusterSpec>(&kinds::EXEC_CLUSTER, &[])
+            .status::<InfrastructureStatus>(&[READY, endpoint]),
+        define::<ExecMachineSpec>(&kinds::EXEC_MACHINE, &[]).status::<InfrastructureStatus>(&[
+            READY,
+            ("Provider ID", "string", ".spec.providerID"),
+        ]),
         define::<TemplateSpec<ExecMachineSpec>>(&kinds::EXEC_MACHINE_TEMPLATE, &[]).0,
         define::<SimControlPlaneSpec>(&kinds::SIM_CONTROL_PLANE, &[])
-            .status::<SimControlPlaneStatus>(&[AVAILABLE, ("Version", "string", ".status.version")]),
+            .status::<SimControlPlaneStatus>(&[
+                AVAILABLE,
+                ("Version", "string", ".status.version"),
+            ]),
     ]
 }
 
@@ -110,7 +129,9 @@ pub fn defined_kind(crd: &Object) -> Option<Kind> {
 /// The CRD's kind, at each version that it serves.
 pub fn served(crd: &Object) -> Vec<(Kind, String)> {
     let versions = crd.items("/spec/versions").iter().filter(|version| version.flag("/served"));
-    versions.filter_map(|version| Some((defined_kind(crd)?, version.text("/name")?.to_owned()))).collect()
+    versions
+        .filter_map(|version| Some((defined_kind(crd)?, version.text("/name")?.to_owned())))
+        .collect()
 }
 
 /// The name of the CRD of one of the kinds in [`all`].
@@ -203,7 +224,8 @@ impl Definition {
 
     fn of_workers(mut self) -> Self {
         let spec = format!("{SCHEMA}/properties/spec");
-        // Many published templates say `matchLabels: null`, and rely on upstream's webhook to fill it.
+        // Many published templates say `matchLabels: null`, and rely on upstream's webhook to fill
+        // it.
         self.0.put(&format!("{spec}/properties/selector/properties/matchLabels/nullable"), true);
         let rule = json!([{
             "rule": "self.template.spec.clusterName == self.clusterName",
@@ -217,7 +239,9 @@ impl Definition {
         let mut status = schema::<Status>();
         // Other controllers may write one part of a status before Remuda has written any.
         status.cut("/required");
-        for part in status["properties"].as_object_mut().into_iter().flat_map(|parts| parts.values_mut()) {
+        for part in
+            status["properties"].as_object_mut().into_iter().flat_map(|parts| parts.values_mut())
+        {
             part.cut("/required");
         }
         status.put("/properties/conditions/x-kubernetes-list-type", "map");
@@ -254,7 +278,8 @@ fn make_structural(schema: &mut Value) {
     }
     // A default of an empty map would only add a field that Git does not have.
     fields.retain(|keyword, value| keyword != "default" || !value.is_object());
-    if fields.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint")) {
+    if fields.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint"))
+    {
         fields.insert("format".into(), json!("int32"));
     }
     if let Some(Value::Array(choices)) = fields.get_mut("enum") {
@@ -268,7 +293,9 @@ fn make_structural(schema: &mut Value) {
     }
     for (keyword, inner) in fields {
         match (keyword.as_str(), inner) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(make_structural),
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(make_structural)
+            }
             ("items" | "additionalProperties", inner) => make_structural(inner),
             _ => {}
         }

@@ -1,4 +1,5 @@
-//! What a CRD's schema says of how the server stores a field: how it merges, and what it defaults to.
+//! What a CRD's schema says of how the server stores a field: how it merges, and what it defaults
+//! to.
 
 use serde_json::Value;
 
@@ -7,8 +8,8 @@ use crate::object::{Json, Kind, Object};
 
 const FREE_FORM: &str = "/x-kubernetes-preserve-unknown-fields";
 
-/// One node of a structural schema. Links are not followed: only Kubernetes' own types have them, and the defaults
-/// that are published for those are not the ones that the server fills in.
+/// One node of a structural schema. Links are not followed: only Kubernetes' own types have them,
+/// and the defaults that are published for those are not the ones that the server fills in.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Layout<'a>(&'a Value);
 
@@ -37,7 +38,8 @@ impl<'a> Layout<'a> {
         Self(&self.0["items"])
     }
 
-    /// The fields that tell a list's items apart: none for a set, and `None` for a list that is replaced whole.
+    /// The fields that tell a list's items apart: none for a set, and `None` for a list that is
+    /// replaced whole.
     pub fn list_keys(self) -> Option<Vec<String>> {
         match self.0["x-kubernetes-list-type"].as_str()? {
             "map" => self.0.typed("/x-kubernetes-list-map-keys").ok(),
@@ -66,16 +68,24 @@ impl<'a> Layout<'a> {
     pub fn fill_defaults(self, value: &mut Value) {
         match value {
             Value::Object(fields) => {
-                for (name, field) in self.0.entries("/properties").filter(|(_, field)| Self(field).is_inline()) {
-                    if let Some(default) = field.get("default").filter(|_| !fields.contains_key(name)) {
+                for (name, field) in
+                    self.0.entries("/properties").filter(|(_, field)| Self(field).is_inline())
+                {
+                    if let Some(default) =
+                        field.get("default").filter(|_| !fields.contains_key(name))
+                    {
                         fields.insert(name.clone(), default.clone());
                     }
                 }
-                for (name, inner) in fields.iter_mut().filter(|(name, _)| self.field(name).is_known()) {
+                for (name, inner) in
+                    fields.iter_mut().filter(|(name, _)| self.field(name).is_known())
+                {
                     self.field(name).fill_defaults(inner);
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.item().fill_defaults(item)),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.item().fill_defaults(item))
+            }
             _ => {}
         }
     }

@@ -1,4 +1,5 @@
-//! What Cluster API's and Remuda's kinds mean: their types and schemas, the provider contract, and conversion from v1beta1.
+//! What Cluster API's and Remuda's kinds mean: their types and schemas, the provider contract, and
+//! conversion from v1beta1.
 //!
 //! It knows kinds and no particular server or repository.
 

@@ -41,7 +41,8 @@ impl<'a> Schema<'a> {
         Self { refuses: Unknown::None, ..Self::complete(root) }
     }
 
-    /// As [`Self::partial`], but a field that is spelt nearly like one of those, or stands at the top, is a fault.
+    /// As [`Self::partial`], but a field that is spelt nearly like one of those, or stands at the
+    /// top, is a fault.
     pub fn wary(root: &'a Value) -> Self {
         Self { refuses: Unknown::Misspelt, ..Self::complete(root) }
     }
@@ -69,7 +70,10 @@ impl<'a> Schema<'a> {
     fn visit(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
         let schema = self.resolve(schema);
         if let Some(message) = wrong_type(schema, value).or_else(|| out_of_range(schema, value)) {
-            faults.push(Fault { pointer: pointer.to_owned(), message: format!("`{}` {message}", dotted(pointer)) });
+            faults.push(Fault {
+                pointer: pointer.to_owned(),
+                message: format!("`{}` {message}", dotted(pointer)),
+            });
             return;
         }
         match value {
@@ -83,7 +87,13 @@ impl<'a> Schema<'a> {
         }
     }
 
-    fn visit_fields(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
+    fn visit_fields(
+        self,
+        schema: &'a Value,
+        value: &Value,
+        pointer: &str,
+        faults: &mut Vec<Fault>,
+    ) {
         let is_resource = pointer.is_empty() || schema.flag("/x-kubernetes-embedded-resource");
         let closed = self.refuses != Unknown::None
             && schema.get("properties").is_some()
@@ -91,20 +101,31 @@ impl<'a> Schema<'a> {
         let before = faults.len();
         for (name, inner) in value.entries("") {
             let at = child(pointer, name);
-            if let Some(field) = schema["properties"].get(name).or(schema.get("additionalProperties")) {
+            if let Some(field) =
+                schema["properties"].get(name).or(schema.get("additionalProperties"))
+            {
                 self.visit(field, inner, &at, faults);
-            } else if closed && !(is_resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata")) {
-                let hint = suggestion(name, schema.entries("/properties").map(|(known, _)| known.as_str()));
+            } else if closed
+                && !(is_resource && matches!(name.as_str(), "apiVersion" | "kind" | "metadata"))
+            {
+                let hint = suggestion(
+                    name,
+                    schema.entries("/properties").map(|(known, _)| known.as_str()),
+                );
                 let hint = match self.refuses {
                     _ if !hint.is_empty() => hint,
                     Unknown::All => format!("; {}", self.advice),
                     Unknown::Misspelt if pointer.is_empty() => "; check its indentation".to_owned(),
                     Unknown::Misspelt | Unknown::None => continue,
                 };
-                faults.push(Fault { message: format!("unknown field `{}`{hint}", dotted(&at)), pointer: at });
+                faults.push(Fault {
+                    message: format!("unknown field `{}`{hint}", dotted(&at)),
+                    pointer: at,
+                });
             }
         }
-        // A misspelt field would be reported twice. On a server, a webhook may fill a required field in.
+        // A misspelt field would be reported twice.
+        // On a server, a webhook may fill a required field in.
         if faults.len() > before || !self.document.is_null() {
             return;
         }
@@ -147,7 +168,9 @@ fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
         Value::Bool(_) => ("a boolean", ""),
         Value::Number(_) if is_whole => ("a number", ""),
         Value::Number(_) => ("a fraction", ""),
-        Value::String(text) if text.contains("${") => ("a string", "; supply its variable with --var or --var-file"),
+        Value::String(text) if text.contains("${") => {
+            ("a string", "; supply its variable with --var or --var-file")
+        }
         Value::String(text) if text.parse::<f64>().is_ok() => ("a string", "; take the quotes off"),
         Value::String(_) => ("a string", ""),
         Value::Array(_) => ("a list", ""),
@@ -167,24 +190,34 @@ fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
     }
     let (size, least, most, unit) = match value {
         Value::Number(number) => (number.as_f64()?, "minimum", "maximum", ""),
-        Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters long"),
+        Value::String(text) => {
+            (text.chars().count() as f64, "minLength", "maxLength", " characters long")
+        }
         Value::Array(items) => (items.len() as f64, "minItems", "maxItems", " items long"),
-        Value::Object(fields) => (fields.len() as f64, "minProperties", "maxProperties", " fields long"),
+        Value::Object(fields) => {
+            (fields.len() as f64, "minProperties", "maxProperties", " fields long")
+        }
         _ => return None,
     };
     if let Some(least) = schema[least].as_f64().filter(|least| size < *least) {
         return Some(format!("must be at least {least}{unit}"));
     }
-    schema[most].as_f64().filter(|most| size > *most).map(|most| format!("must be at most {most}{unit}"))
+    schema[most]
+        .as_f64()
+        .filter(|most| size > *most)
+        .map(|most| format!("must be at most {most}{unit}"))
 }
 
 /// Jiff reads more forms than Go does.
 fn is_rfc_3339(text: &str) -> bool {
     let pattern = |zone: &str| format!("%Y-%m-%dT%H:%M:%S%.f{zone}");
-    let is_padded = text.as_bytes().get(10) == Some(&b'T') && text.as_bytes().get(16) == Some(&b':');
+    let is_padded =
+        text.as_bytes().get(10) == Some(&b'T') && text.as_bytes().get(16) == Some(&b':');
     is_padded
         && text.parse::<jiff::Timestamp>().is_ok()
-        && ["Z", "%:z"].into_iter().any(|zone| jiff::fmt::strtime::parse(pattern(zone), text).is_ok())
+        && ["Z", "%:z"]
+            .into_iter()
+            .any(|zone| jiff::fmt::strtime::parse(pattern(zone), text).is_ok())
 }
 
 #[cfg(test)]
@@ -203,14 +236,27 @@ mod tests {
         }}}});
         for (spec, expected) in [
             (json!({"version": "v1", "free": {"any": 1}}), None),
-            (json!({"version": 1.3}), Some("`spec.version` must be a string, but is a number; put it in quotes")),
-            (json!({"version": "v1", "replcas": 1}), Some("unknown field `spec.replcas`; did you mean `replicas`?")),
+            (
+                json!({"version": 1.3}),
+                Some("`spec.version` must be a string, but is a number; put it in quotes"),
+            ),
+            (
+                json!({"version": "v1", "replcas": 1}),
+                Some("unknown field `spec.replcas`; did you mean `replicas`?"),
+            ),
             (json!({"version": "v1", "replicas": -1}), Some("`spec.replicas` must be at least 0")),
-            (json!({"version": "v1", "order": "x"}), Some(r#"`spec.order` must be one of "Newest", "Oldest""#)),
+            (
+                json!({"version": "v1", "order": "x"}),
+                Some(r#"`spec.order` must be one of "Newest", "Oldest""#),
+            ),
             (json!({}), Some("`spec.version` is required; add it")),
         ] {
-            let faults = Schema::complete(&schema).check(&Object::from(json!({"kind": "X", "spec": spec})));
-            assert_eq!(faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>(), Vec::from_iter(expected));
+            let faults =
+                Schema::complete(&schema).check(&Object::from(json!({"kind": "X", "spec": spec})));
+            assert_eq!(
+                faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>(),
+                Vec::from_iter(expected)
+            );
         }
     }
 }

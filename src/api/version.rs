@@ -20,16 +20,23 @@ pub fn minor(object: &serde_json::Value, pointer: &str) -> Option<u64> {
 /// Why a pool's machines could not join their control plane.
 pub fn skew<'a>(pool: &Object, find: impl Fn(&Key) -> Option<&'a Object>) -> Option<Fault> {
     const POINTER: &str = "/spec/template/spec/version";
-    let workers = minor(pool, POINTER).filter(|_| pool.kind().is_worker_pool() || pool.is(&kinds::MACHINE_POOL))?;
+    let workers = minor(pool, POINTER)
+        .filter(|_| pool.kind().is_worker_pool() || pool.is(&kinds::MACHINE_POOL))?;
     let key = reference::target(find(&pool.cluster()?)?, "/spec/controlPlaneRef")?;
     let plane = minor(find(&key)?, "/spec/version")?;
     let rule = match plane.checked_sub(workers) {
-        None => "workers may not be newer, so upgrade the control plane first or in the same commit".to_owned(),
+        None => {
+            "workers may not be newer, so upgrade the control plane first or in the same commit"
+                .to_owned()
+        }
         Some(lag) if lag > MAX_KUBELET_LAG => {
-            format!("workers may be {MAX_KUBELET_LAG} minor versions behind at most, so upgrade them first")
+            format!(
+                "workers may be {MAX_KUBELET_LAG} minor versions behind at most, so upgrade them first"
+            )
         }
         Some(_) => return None,
     };
-    let message = format!("version skew: its machines would run 1.{workers} and {key} 1.{plane}; {rule}");
+    let message =
+        format!("version skew: its machines would run 1.{workers} and {key} 1.{plane}; {rule}");
     Some(Fault { pointer: POINTER.to_owned(), message })
 }

@@ -26,20 +26,23 @@ impl DriftConflicts {
     pub fn note(&mut self, key: &Key, fields: Vec<String>, now: Timestamp) {
         self.0.retain(|_, conflict| {
             conflict.corrections.retain(|time| now.duration_since(*time) < SPAN);
-            !conflict.corrections.is_empty() || conflict.cooldown.is_some_and(|(end, _)| now < end + SPAN)
+            !conflict.corrections.is_empty()
+                || conflict.cooldown.is_some_and(|(end, _)| now < end + SPAN)
         });
         let conflict = self.0.entry((key.clone(), fields)).or_default();
         conflict.corrections.push(now);
         if conflict.corrections.len() >= ROUNDS {
-            let length = conflict.cooldown.map_or(FIRST_COOLDOWN, |(_, last)| (last * 2).min(LAST_COOLDOWN));
-            *conflict = Conflict { corrections: Vec::new(), cooldown: Some((now + length, length)) };
+            let length =
+                conflict.cooldown.map_or(FIRST_COOLDOWN, |(_, last)| (last * 2).min(LAST_COOLDOWN));
+            *conflict =
+                Conflict { corrections: Vec::new(), cooldown: Some((now + length, length)) };
         }
     }
 
     fn cooldowns(&self, now: Timestamp) -> impl Iterator<Item = (&Key, Timestamp)> {
-        self.0
-            .iter()
-            .filter_map(move |((key, _), conflict)| Some((key, conflict.cooldown.filter(|(end, _)| now < *end)?.0)))
+        self.0.iter().filter_map(move |((key, _), conflict)| {
+            Some((key, conflict.cooldown.filter(|(end, _)| now < *end)?.0))
+        })
     }
 
     pub fn contested(&self, now: Timestamp) -> BTreeSet<Key> {
@@ -57,7 +60,8 @@ mod tests {
 
     #[test]
     fn only_quick_repeats_are_a_conflict_and_each_cooldown_is_longer() {
-        let (mut drift_conflicts, key) = (DriftConflicts::default(), crate::object::kinds::SECRET.key("a", "b"));
+        let (mut drift_conflicts, key) =
+            (DriftConflicts::default(), crate::object::kinds::SECRET.key("a", "b"));
         let at = |second: i64| Timestamp::from_second(second).unwrap();
         let mut cooldown_after = |seconds: [i64; 5]| {
             seconds.into_iter().for_each(|second| drift_conflicts.note(&key, vec![], at(second)));

@@ -20,7 +20,8 @@ use crate::text::secrecy::{replace_secrets, scrub};
 const MAX_MESSAGE_CHARS: usize = 800;
 
 impl Syncer {
-    /// Failures go into the plan's errors. Returns the races that were lost, after which the plan is out of date.
+    /// Failures go into the plan's errors.
+    /// Returns the races that were lost, after which the plan is out of date.
     pub(super) async fn execute(
         &self,
         desired: &Desired,
@@ -37,10 +38,13 @@ impl Syncer {
         if plan.changes.is_empty() && !plan.errors.is_empty() {
             return Ok(Vec::new());
         }
-        for (change, result) in
-            plan.unrecorded.iter().zip(join_all(plan.unrecorded.iter().map(|it| self.make(it))).await)
+        for (change, result) in plan
+            .unrecorded
+            .iter()
+            .zip(join_all(plan.unrecorded.iter().map(|it| self.make(it))).await)
         {
-            let failure = result.err().filter(|error| !error.is_conflict() && !error.is_not_found());
+            let failure =
+                result.err().filter(|error| !error.is_conflict() && !error.is_not_found());
             plan.warnings.extend(failure.map(|error| explain(desired, change, &error)));
         }
         let commit = desired.commit.as_ref().map(|commit| commit.id.clone());
@@ -48,8 +52,10 @@ impl Syncer {
             plan.record.begun.clone_from(&commit);
         }
         if !plan.changes.is_empty() {
-            // Before the first object, so that after a crash no kind is overlooked and no earlier commit is gone back to.
-            let before = stored.as_ref().and_then(|stored| Record::read(stored).ok()).unwrap_or_default();
+            // Before the first object, so that after a crash no kind is overlooked and no earlier
+            // commit is gone back to.
+            let before =
+                stored.as_ref().and_then(|stored| Record::read(stored).ok()).unwrap_or_default();
             if (!plan.record.kinds.is_subset(&before.kinds) || plan.record.begun != before.begun)
                 && let Some(race) = self.remember(&plan.record, stored).await?
             {
@@ -57,14 +63,19 @@ impl Syncer {
             }
         }
         let (mut raced, mut done) = (Vec::new(), None);
-        while let Some(stage) = plan.changes.iter().map(|change| change.stage).find(|stage| Some(*stage) > done) {
-            let changes: Vec<Change> = plan.changes.iter().filter(|change| change.stage == stage).cloned().collect();
+        while let Some(stage) =
+            plan.changes.iter().map(|change| change.stage).find(|stage| Some(*stage) > done)
+        {
+            let changes: Vec<Change> =
+                plan.changes.iter().filter(|change| change.stage == stage).cloned().collect();
             let results = join_all(changes.iter().map(|change| self.make(change))).await;
             let (mut errors, mut defined) = (Vec::new(), Vec::new());
             for (change, result) in changes.into_iter().zip(results) {
                 match result {
                     Ok(()) => {
-                        plan.record.clusters.extend((change.key.kind == kinds::CLUSTER).then(|| change.key.clone()));
+                        plan.record.clusters.extend(
+                            (change.key.kind == kinds::CLUSTER).then(|| change.key.clone()),
+                        );
                         defined.extend(
                             desired
                                 .get(&change.key)
@@ -74,7 +85,9 @@ impl Syncer {
                         );
                         applied.push(change);
                     }
-                    Err(error) if error.is_conflict() => raced.push(explain(desired, &change, &error)),
+                    Err(error) if error.is_conflict() => {
+                        raced.push(explain(desired, &change, &error))
+                    }
                     Err(error) => errors.push(explain(desired, &change, &error)),
                 }
             }
@@ -85,17 +98,17 @@ impl Syncer {
             }
             if stage == 0 {
                 install::await_kinds(&self.cache, &defined).await?;
-                let rest = plan.changes.iter().filter(|change| change.stage > 0 && !ground.bears(change));
+                let rest =
+                    plan.changes.iter().filter(|change| change.stage > 0 && !ground.bears(change));
                 plan.add_errors_and_withhold(self.dry_run(desired, rest).await);
             }
         }
         if plan.errors.is_empty() && raced.is_empty() && !desired.is_hollow() {
             plan.record.commit = commit;
             plan.record.content.clone_from(&desired.digest);
-            let holds = plan
-                .held
-                .iter()
-                .filter(|hold| !matches!(hold.guard, Guard::Drift | Guard::Contested) && !hold.guard.is_pacing());
+            let holds = plan.held.iter().filter(|hold| {
+                !matches!(hold.guard, Guard::Drift | Guard::Contested) && !hold.guard.is_pacing()
+            });
             plan.record.unfinished = holds.filter_map(|hold| hold.cluster.clone()).collect();
         }
         raced.extend(self.remember(&plan.record, stored).await?);
@@ -103,25 +116,42 @@ impl Syncer {
     }
 
     /// Asks admission first, so that a cluster which it would refuse in part is not touched at all.
-    pub(super) async fn dry_run(&self, desired: &Desired, changes: impl Iterator<Item = &Change>) -> Vec<Problem> {
+    pub(super) async fn dry_run(
+        &self,
+        desired: &Desired,
+        changes: impl Iterator<Item = &Change>,
+    ) -> Vec<Problem> {
         let manager = self.agent.field_manager();
         // Of two writes to one object, the second depends on the first.
-        let due: Vec<&Change> =
-            changes.filter(|change| change.action != Action::Delete && change.writes.len() == 1).collect();
-        let attempt =
-            async |change: &Change| match self.cache.server.write(change.writes.first()?, &manager, true).await {
-                Err(error) if !error.is_conflict() && !error.is_not_found() => Some(explain(desired, change, &error)),
-                _ => None,
-            };
+        let due: Vec<&Change> = changes
+            .filter(|change| change.action != Action::Delete && change.writes.len() == 1)
+            .collect();
+        let attempt = async |change: &Change| match self
+            .cache
+            .server
+            .write(change.writes.first()?, &manager, true)
+            .await
+        {
+            Err(error) if !error.is_conflict() && !error.is_not_found() => {
+                Some(explain(desired, change, &error))
+            }
+            _ => None,
+        };
         join_all(due.into_iter().map(attempt)).await.into_iter().flatten().collect()
     }
 
     /// What stays true from pass to pass is sent once.
     async fn tell(&self, events: &[Object]) {
-        let told =
-            std::mem::replace(&mut self.memory().told, events.iter().map(|event| event.name().to_owned()).collect());
+        let told = std::mem::replace(
+            &mut self.memory().told,
+            events.iter().map(|event| event.name().to_owned()).collect(),
+        );
         for event in events.iter().filter(|event| !told.contains(event.name())) {
-            self.cache.server.write(&Write::Create(event.clone()), &self.agent.field_manager(), false).await.ok();
+            self.cache
+                .server
+                .write(&Write::Create(event.clone()), &self.agent.field_manager(), false)
+                .await
+                .ok();
         }
     }
 
@@ -135,13 +165,21 @@ impl Syncer {
         }
         if let Some(event) = change.event.clone() {
             // The change stands, whether or not its news gets through.
-            self.cache.server.write(&Write::Create(event), &self.agent.field_manager(), false).await.ok();
+            self.cache
+                .server
+                .write(&Write::Create(event), &self.agent.field_manager(), false)
+                .await
+                .ok();
         }
         Ok(())
     }
 
     /// Returns the race, if it lost one to `remuda sync`, `remuda resume` or the agent.
-    async fn remember(&self, record: &Record, stored: &mut Option<Object>) -> Result<Option<Problem>> {
+    async fn remember(
+        &self,
+        record: &Record,
+        stored: &mut Option<Object>,
+    ) -> Result<Option<Problem>> {
         let mut wanted = record.stored(&self.agent);
         if stored.as_ref().is_some_and(|stored| stored["data"] == wanted["data"]) {
             return Ok(None);
@@ -154,7 +192,9 @@ impl Syncer {
             None => install::ensure_namespace(server).await.with_context(failure)?,
         }
         match server.write(&Write::Apply(wanted), &manager, false).await {
-            Err(error) if error.is_conflict() => return Ok(Some(Problem::general(format!("{}: {error}", failure())))),
+            Err(error) if error.is_conflict() => {
+                return Ok(Some(Problem::general(format!("{}: {error}", failure()))));
+            }
             answer => *stored = Some(answer.with_context(failure)?),
         }
         Ok(None)
@@ -170,7 +210,12 @@ pub(super) struct Ground<'a> {
 impl<'a> Ground<'a> {
     pub(super) fn of(plan: &Plan, desired: &Desired, live: &'a Live) -> Self {
         let crds = plan.changes.iter().filter(|change| change.key.kind == kinds::CRD);
-        Self { live, redefined: crds.filter_map(|change| crd::defined_kind(desired.get(&change.key)?)).collect() }
+        Self {
+            live,
+            redefined: crds
+                .filter_map(|change| crd::defined_kind(desired.get(&change.key)?))
+                .collect(),
+        }
     }
 
     /// Whether the object's namespace exists already, and its kind as Git defines it.
@@ -185,7 +230,11 @@ impl<'a> Ground<'a> {
 fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
     let mut message = desired.conceal(&error.to_string());
     // A server quotes the command or the file that it refuses.
-    let outside = desired.manifests.get(&change.declared).into_iter().flat_map(|it| it.outside_variables(desired));
+    let outside = desired
+        .manifests
+        .get(&change.declared)
+        .into_iter()
+        .flat_map(|it| it.outside_variables(desired));
     for (name, value) in outside.filter(|(_, value)| !change.key.path().contains(*value)) {
         message = replace_secrets(&message, [value], &format!("${{{name}}}"));
     }
@@ -198,13 +247,16 @@ fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
     if error.code().is_some() {
         message = format!("the server refused it: {message}");
     }
-    let is_edit = change.action == Action::Update && change.key.kind.is_template() || change.cause == Cause::InPlace;
+    let is_edit = change.action == Action::Update && change.key.kind.is_template()
+        || change.cause == Cause::InPlace;
     if is_edit
         && matches!(error.code(), Some(400 | 403 | 422))
         && change.fields.iter().any(|field| field.pointer.starts_with("/spec"))
     {
         message += match change.cause {
-            Cause::Drift => "; delete the template, and Remuda will make it again under the same name",
+            Cause::Drift => {
+                "; delete the template, and Remuda will make it again under the same name"
+            }
             _ => {
                 "; this edit was meant to replace no machine, so undo it, or change a field that does replace them \
                   (see `inPlace` and remuda.dev/rotate)"
@@ -213,7 +265,9 @@ fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
     }
     let field = error.causes().first().map(|cause| from_dotted(&cause.field)).unwrap_or_default();
     match desired.manifests.get(&change.declared).filter(|_| change.action != Action::Delete) {
-        Some(manifest) if field.is_empty() => Problem { place: change.place.clone(), ..manifest.problem("", message) },
+        Some(manifest) if field.is_empty() => {
+            Problem { place: change.place.clone(), ..manifest.problem("", message) }
+        }
         Some(manifest) => manifest.problem(&field, message),
         None => Problem::about(&change.key, message),
     }

@@ -25,8 +25,10 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
         found.push((crd, live));
     }
     let is_core = |crd: &Object| crd["spec"]["group"] == kinds::CORE_GROUP;
-    let is_upstreams = |crd: &Object| crd::defined_kind(crd).is_some_and(|kind| kind.is_upstreams());
-    let is_foreign = |live: &Option<Object>| live.as_ref().is_some_and(|live| !crd::is_remudas(live));
+    let is_upstreams =
+        |crd: &Object| crd::defined_kind(crd).is_some_and(|kind| kind.is_upstreams());
+    let is_foreign =
+        |live: &Option<Object>| live.as_ref().is_some_and(|live| !crd::is_remudas(live));
     let has_upstream = found.iter().any(|(crd, live)| is_core(crd) && is_foreign(live));
     let (mut outcomes, mut defined) = (Vec::new(), Vec::new());
     for (mut crd, live) in found {
@@ -39,7 +41,10 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
         if let Some(live) = live {
             crd.put("/metadata/uid", live.uid());
         }
-        cache.write(&Write::Apply(crd), "remuda-install").await.with_context(|| format!("cannot install {key}"))?;
+        cache
+            .write(&Write::Apply(crd), "remuda-install")
+            .await
+            .with_context(|| format!("cannot install {key}"))?;
         outcomes.push((key, Outcome::Installed));
     }
     await_kinds(cache, &defined).await?;
@@ -49,7 +54,10 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
 /// Discovery cannot be watched, and follows a CRD by a moment.
 pub async fn await_kinds(cache: &Cache, served: &[(Kind, String)]) -> Result<()> {
     let wait = async {
-        while served.iter().any(|(kind, version)| cache.server.resource(kind, Some(version)).is_err()) {
+        while served
+            .iter()
+            .any(|(kind, version)| cache.server.resource(kind, Some(version)).is_err())
+        {
             tokio::time::sleep(Duration::from_millis(50)).await;
             cache.discover().await?;
         }
@@ -72,7 +80,9 @@ pub async fn is_remudas(server: &Server, kind: &Kind) -> Result<bool> {
 pub async fn dialect_of_crds(server: &Server) -> Result<Dialect> {
     match server.get(&kinds::CRD.key("", &crd::name_of(&kinds::MACHINE_DEPLOYMENT))).await {
         Ok(Some(crd)) if crd::is_remudas(&crd) => Ok(Dialect::Remuda),
-        Err(error) if error.is_passing() => Err(error).context("cannot tell who installed the CRDs"),
+        Err(error) if error.is_passing() => {
+            Err(error).context("cannot tell who installed the CRDs")
+        }
         _ => Ok(Dialect::Upstream),
     }
 }

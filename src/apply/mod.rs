@@ -59,7 +59,8 @@ impl Syncer {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// An empty one where there is none, or no right to read it. The inner error says that it is damaged.
+    /// An empty one where there is none, or no right to read it.
+    /// The inner error says that it is damaged.
     pub async fn recall(&self) -> Result<Result<Record, String>> {
         match self.cache.server.get(&Record::key(&self.agent)).await {
             Err(error) if error.is_passing() => Err(error.into()),
@@ -83,12 +84,14 @@ impl Syncer {
 
     async fn attempt_until_unraced(&self, desired: &mut Desired) -> Result<Pass> {
         desired.refuse_sealed();
-        let (mut applied, mut warnings, mut refusals, mut attempt) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut applied, mut warnings, mut refusals, mut attempt) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
         loop {
             attempt += 1;
             let mut observed = self.observe(&self.cache, desired, &refusals).await?;
             if observed.plan.deletions().next().is_some() {
-                // Watches lag each by its own amount, so only lists that start now can show that nothing uses an object.
+                // Watches lag each by its own amount, so only lists that start now can show that
+                // nothing uses an object.
                 self.cache.discover().await?;
                 observed = self.observe(&self.cache.afresh(), desired, &refusals).await?;
             }
@@ -102,10 +105,11 @@ impl Syncer {
                 plan.add_errors_and_withhold(raced);
                 let now = Timestamp::now();
                 let next_look = (!plan.vacating.is_empty()).then(|| now + LOOK_AGAIN_AFTER);
-                plan.wake_at = [plan.wake_at, self.memory().drift_conflicts.next_cooldown_end(now), next_look]
-                    .into_iter()
-                    .flatten()
-                    .min();
+                plan.wake_at =
+                    [plan.wake_at, self.memory().drift_conflicts.next_cooldown_end(now), next_look]
+                        .into_iter()
+                        .flatten()
+                        .min();
                 return Ok(Pass { plan, applied });
             }
             refusals = plan.errors;

@@ -1,4 +1,5 @@
-//! A plan that is only shown. It needs the rights to get and list, and does without Secrets if it must.
+//! A plan that is only shown.
+//! It needs the rights to get and list, and does without Secrets if it must.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,15 +18,18 @@ use crate::text::Problem;
 const MAX_NAMED: usize = 5;
 
 impl Syncer {
-    /// Lists what any preview will need, which can be done while the source is being read. Failures show later.
+    /// Lists what any preview will need, which can be done while the source is being read.
+    /// Failures show later.
     pub async fn list_ahead(&self) -> BTreeSet<Resource> {
         let Ok((record, _)) = self.read_record().await else { return BTreeSet::new() };
-        let mut resources = self.resources(&self.cache, &mut Desired::default(), &record).await.unwrap_or_default();
+        let mut resources =
+            self.resources(&self.cache, &mut Desired::default(), &record).await.unwrap_or_default();
         resources.retain(|resource| resource.kind != kinds::SECRET);
         self.cache.follow(&resources).await.map_or_else(|_| BTreeSet::new(), |()| resources)
     }
 
-    /// With `asks_admission`, every write is also sent as a dry run, which needs the right to make it.
+    /// With `asks_admission`, every write is also sent as a dry run, which needs the right to make
+    /// it.
     pub async fn preview(
         &self,
         desired: &mut Desired,
@@ -39,8 +43,10 @@ impl Syncer {
             resources.append(&mut self.resources(&self.cache, desired, &record).await?);
         }
         resources.retain(|resource| !listed_ahead.contains(resource));
-        let (secrets, others): (BTreeSet<Resource>, _) = resources.into_iter().partition(|it| it.kind == kinds::SECRET);
-        let (secrets, others) = tokio::join!(self.cache.follow(&secrets), self.cache.follow(&others));
+        let (secrets, others): (BTreeSet<Resource>, _) =
+            resources.into_iter().partition(|it| it.kind == kinds::SECRET);
+        let (secrets, others) =
+            tokio::join!(self.cache.follow(&secrets), self.cache.follow(&others));
         others?;
         let is_blind = secrets.as_ref().is_err_and(|error| error.code() == Some(403));
         secrets.or_else(|error| if is_blind { Ok(()) } else { Err(error) })?;
@@ -48,7 +54,8 @@ impl Syncer {
 
         let mut live = self.cache.read(Live::clone);
         if is_blind {
-            let imagined = plan::imagine(base.as_ref().unwrap_or(desired), &self.agent, Timestamp::now());
+            let imagined =
+                plan::imagine(base.as_ref().unwrap_or(desired), &self.agent, Timestamp::now());
             imagined
                 .into_iter()
                 .filter(|object| object.is(&kinds::SECRET))
@@ -56,7 +63,11 @@ impl Syncer {
         }
         let mut plan = self.decide_fully(&self.cache, desired, &mut live, &record, &[]).await?;
         // A cluster that cannot be asked is planned without the answer.
-        if join_all(plan.draining.keys().map(|cluster| self.cache.survey(cluster))).await.iter().any(Result::is_ok) {
+        if join_all(plan.draining.keys().map(|cluster| self.cache.survey(cluster)))
+            .await
+            .iter()
+            .any(Result::is_ok)
+        {
             live.surveys = self.cache.read(|live| live.surveys.clone());
             plan = self.decide(desired, &live, &record, &[]);
         }
@@ -81,13 +92,17 @@ impl Syncer {
         if asks_admission {
             let ground = super::execute::Ground::of(&plan, desired, &live);
             let can_ask = |change: &Change| ground.bears(change) && change.writes.len() == 1;
-            let unasked = listed(plan.changes.iter().filter(|change| !can_ask(change)).map(|change| &change.key));
+            let unasked = listed(
+                plan.changes.iter().filter(|change| !can_ask(change)).map(|change| &change.key),
+            );
             plan.warnings.extend(unasked.map(|them| {
                 Problem::general(format!(
                     "admission was not asked about these, which depend on an earlier write: {them}"
                 ))
             }));
-            let refusals = self.dry_run(desired, plan.eventual_changes().filter(|change| can_ask(change))).await;
+            let refusals = self
+                .dry_run(desired, plan.eventual_changes().filter(|change| can_ask(change)))
+                .await;
             plan.add_errors_and_withhold(refusals);
         }
         Ok(plan)

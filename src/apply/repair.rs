@@ -18,10 +18,14 @@ impl Syncer {
     pub async fn repair(&self, desired: &Desired, last: &Plan, edited: &BTreeSet<Key>) -> Repair {
         let mut repair = Repair { applied: Vec::new(), needs_pass: true };
         // Errors may hold a cluster back for reasons that its own objects do not show.
-        let part = self.cache.read(|live| last.neighbourhood(edited, desired, live)).filter(|_| last.errors.is_empty());
+        let part = self
+            .cache
+            .read(|live| last.neighbourhood(edited, desired, live))
+            .filter(|_| last.errors.is_empty());
         let Some((desired, live)) = part else { return repair };
         let plan = self.decide(&desired, &live, &last.record, &[]);
-        if !plan.errors.is_empty() || plan.changes.iter().any(|change| change.cause != Cause::Drift) {
+        if !plan.errors.is_empty() || plan.changes.iter().any(|change| change.cause != Cause::Drift)
+        {
             return repair;
         }
         for mut change in plan.changes {
@@ -31,7 +35,10 @@ impl Syncer {
             change.conceal(&desired.confidential);
             repair.applied.push(change);
         }
-        let was_waiting = last.waiting.iter().filter(|it| live.get(&it.key).is_some() || edited.contains(&it.key));
+        let was_waiting = last
+            .waiting
+            .iter()
+            .filter(|it| live.get(&it.key).is_some() || edited.contains(&it.key));
         repair.needs_pass = !(plan.held.is_empty()
             && last.held.is_empty()
             && last.deferred.is_empty()

@@ -59,18 +59,29 @@ impl SyncStatus {
 
     pub fn message(&self) -> String {
         let first = self.errors.first().or(self.held.first().map(|hold| &hold.message));
-        let otherwise =
-            if self.state == SyncPhase::Settled { "Applied and rolled out" } else { "Applied, and rolling out" };
+        let otherwise = if self.state == SyncPhase::Settled {
+            "Applied and rolled out"
+        } else {
+            "Applied, and rolling out"
+        };
         line(first.map_or(otherwise, String::as_str))
     }
 
     fn status(&self, stored: &Object, now: Timestamp) -> GitSyncStatus {
         let (mut conditions, reason, message) =
             (Conditions::of(stored, now), format!("{:?}", self.state), self.message());
-        conditions.require("Synced", "Synced", (self.state == SyncPhase::Failed).then_some(&message));
+        conditions.require(
+            "Synced",
+            "Synced",
+            (self.state == SyncPhase::Failed).then_some(&message),
+        );
         conditions.set(
             "Ready",
-            if self.state == SyncPhase::Settled { ConditionStatus::True } else { ConditionStatus::False },
+            if self.state == SyncPhase::Settled {
+                ConditionStatus::True
+            } else {
+                ConditionStatus::False
+            },
             &reason,
             &message,
         );
@@ -80,7 +91,12 @@ impl SyncStatus {
                 let first_seen = format!("{now:.0}");
                 history.insert(
                     0,
-                    Entry { commit: commit.id.clone(), subject: line(&commit.subject), first_seen, ..Entry::default() },
+                    Entry {
+                        commit: commit.id.clone(),
+                        subject: line(&commit.subject),
+                        first_seen,
+                        ..Entry::default()
+                    },
                 );
             }
             history.truncate(MAX_HISTORY);
@@ -118,7 +134,8 @@ impl Syncer {
 
     /// Does nothing where `remuda install` has not been run.
     pub async fn publish(&self, source: &str, sync_status: &SyncStatus) -> Result<()> {
-        let (server, key, manager) = (&self.cache.server, self.git_sync(), self.agent.field_manager());
+        let (server, key, manager) =
+            (&self.cache.server, self.git_sync(), self.agent.field_manager());
         if server.resource(&key.kind, None).is_err() {
             return Ok(());
         }

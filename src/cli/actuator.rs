@@ -40,26 +40,48 @@ pub struct Test {
 }
 
 pub async fn run(command: Command) -> Result<Exit> {
-    let Command::Test(test) = command else { return print(&format!("{:#}\n", schema())).map(|()| Exit::Done) };
+    let Command::Test(test) = command else {
+        return print(&format!("{:#}\n", schema())).map(|()| Exit::Done);
+    };
     let mut request = Request {
-        credentials: test.credentials.as_deref().map(read_assignments).transpose()?.unwrap_or_default(),
+        credentials: test
+            .credentials
+            .as_deref()
+            .map(read_assignments)
+            .transpose()?
+            .unwrap_or_default(),
         ..Request::default()
     };
     if let Some(file) = &test.parameters {
-        let tree = yaml::parse(&read_text(file)?)
-            .map_err(|error| anyhow::anyhow!("{}:{}: {}", file.display(), error.line, error.fault))?;
+        let tree = yaml::parse(&read_text(file)?).map_err(|error| {
+            anyhow::anyhow!("{}:{}: {}", file.display(), error.line, error.fault)
+        })?;
         let map = tree.and_then(|tree| tree.into_value().as_object().cloned());
-        request.parameters = map.with_context(|| format!("{} has to be a map of parameters", file.display()))?;
+        request.parameters =
+            map.with_context(|| format!("{} has to be a map of parameters", file.display()))?;
     }
     let scratch = crate::process::folders::private_folder("remuda-conformance-")?;
     let port = if test.program.as_os_str() == "sim" {
-        Port::of_machines(Arc::new(Cloud::new(&scratch.path().join("instances"), None)?), test.timeout)
+        Port::of_machines(
+            Arc::new(Cloud::new(&scratch.path().join("instances"), None)?),
+            test.timeout,
+        )
     } else {
-        let path = test.program.canonicalize().with_context(|| format!("cannot read {}", test.program.display()))?;
+        let path = test
+            .program
+            .canonicalize()
+            .with_context(|| format!("cannot read {}", test.program.display()))?;
         request.program = path.file_name().map(|name| name.to_string_lossy().into_owned());
         let programs = Arc::new(Programs::new(path.parent().unwrap_or(&path), test.timeout)?);
-        if test.cluster { Port::of_clusters(programs, test.timeout) } else { Port::of_machines(programs, test.timeout) }
+        if test.cluster {
+            Port::of_clusters(programs, test.timeout)
+        } else {
+            Port::of_machines(programs, test.timeout)
+        }
     };
-    let passes = conformance::run(&port, request, test.timeout, &|line| drop(print(&(printable(&line) + "\n")))).await;
+    let passes = conformance::run(&port, request, test.timeout, &|line| {
+        drop(print(&(printable(&line) + "\n")))
+    })
+    .await;
     Ok(if passes { Exit::Done } else { Exit::Failed })
 }

@@ -59,7 +59,9 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     let greet = async {
         let outcome = async {
             states
-                .wait_for(|it| matches!(it.state, SyncPhase::Settled | SyncPhase::Held | SyncPhase::Failed))
+                .wait_for(|it| {
+                    matches!(it.state, SyncPhase::Settled | SyncPhase::Held | SyncPhase::Failed)
+                })
                 .await
                 .ok();
             // The counters and conditions follow the machines by a moment.
@@ -82,8 +84,12 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
 
 fn advice(plane: &ControlPlane, repository: Option<&Path>, location: &str) -> Result<String> {
     let program = std::env::current_exe()?;
-    let mut folders: Vec<String> =
-        [Some(&*program), plane.kubectl()].into_iter().flatten().filter_map(Path::parent).map(quoted).collect();
+    let mut folders: Vec<String> = [Some(&*program), plane.kubectl()]
+        .into_iter()
+        .flatten()
+        .filter_map(Path::parent)
+        .map(quoted)
+        .collect();
     folders.dedup();
     let steps = match repository {
         Some(path) => format!(
@@ -115,6 +121,7 @@ fn advice(plane: &ControlPlane, repository: Option<&Path>, location: &str) -> Re
 /// As one word for a shell.
 fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
-    let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter));
+    let is_plain =
+        text.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter));
     if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

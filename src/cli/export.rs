@@ -54,32 +54,54 @@ pub struct Release {
 async fn list_everything(connection: &Connection) -> Result<Cache> {
     let cache = Cache::listing(connection.connect().await?);
     let stored = cache.server.get(&Record::key(&connection.agent)).await?;
-    let record = stored.as_ref().map(Record::read).transpose().map_err(|message| anyhow!(message))?;
+    let record =
+        stored.as_ref().map(Record::read).transpose().map_err(|message| anyhow!(message))?;
     let is_wanted = |kind: &&Kind| {
         let is_plain = [kinds::SECRET, kinds::CONFIG_MAP, kinds::NAMESPACE].contains(kind);
-        is_plain || kind.is_cluster_api() || record.as_ref().is_some_and(|record| record.kinds.contains(kind))
+        is_plain
+            || kind.is_cluster_api()
+            || record.as_ref().is_some_and(|record| record.kinds.contains(kind))
     };
     let catalog = cache.server.catalog();
-    let resources = catalog.kinds().filter(is_wanted).filter_map(|kind| catalog.preferred(kind)).cloned().collect();
+    let resources = catalog
+        .kinds()
+        .filter(is_wanted)
+        .filter_map(|kind| catalog.preferred(kind))
+        .cloned()
+        .collect();
     cache.follow(&resources).await.context("cannot list the fleet")?;
     Ok(cache)
 }
 
 pub async fn export(Export { folder, eject }: Export, connection: Connection) -> Result<Exit> {
     let is_taken = folder.as_ref().is_some_and(|folder| {
-        folder.read_dir().is_ok_and(|mut entries| entries.any(|it| it.is_ok_and(|it| it.file_name() != ".git")))
+        folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.any(|it| it.is_ok_and(|it| it.file_name() != ".git")))
     });
     ensure!(!is_taken, "that folder is not empty; give a new one");
-    let files = files::files(&list_everything(&connection).await?.read(Live::clone), &connection.agent, eject);
-    ensure!(!files.is_empty(), "there is no Cluster here that is this agent's or nobody's; check --context and --name");
-    let has_credentials = files.values().flatten().any(|object| !private::credentials(object).is_empty());
+    let files = files::files(
+        &list_everything(&connection).await?.read(Live::clone),
+        &connection.agent,
+        eject,
+    );
+    ensure!(
+        !files.is_empty(),
+        "there is no Cluster here that is this agent's or nobody's; check --context and --name"
+    );
+    let has_credentials =
+        files.values().flatten().any(|object| !private::credentials(object).is_empty());
     match &folder {
         None if has_credentials => {
-            bail!("the fleet holds credentials, which go into a private file; give a folder to write to")
+            bail!(
+                "the fleet holds credentials, which go into a private file; give a folder to write to"
+            )
         }
         None => print(&stream(files.values().flatten()))?,
         Some(folder) if !has_credentials => {
-            files.iter().try_for_each(|(name, objects)| save(folder, name, &stream(objects), PUBLIC))?;
+            files
+                .iter()
+                .try_for_each(|(name, objects)| save(folder, name, &stream(objects), PUBLIC))?;
         }
         Some(folder) if eject => save_private_objects_apart(folder, &files)?,
         Some(folder) => save_private_values_apart(folder, &files)?,
@@ -88,7 +110,10 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
     if eject {
         note("Secrets are left out, and stay in the cluster as they are.");
     } else if secrets > 0 {
-        note(&format!("Wrote {} without values, marked to be left alone.", counted(secrets, "Secret")));
+        note(&format!(
+            "Wrote {} without values, marked to be left alone.",
+            counted(secrets, "Secret")
+        ));
     }
     note("Inline commands are written as they are: read them for credentials before you commit.");
     Ok(Exit::Done)
@@ -101,12 +126,15 @@ fn stream<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
 fn save_private_values_apart(folder: &Path, files: &Files) -> Result<()> {
     save(folder, ".gitignore", &format!("/{PRIVATE_VALUES}\n"), PUBLIC)?;
     // With substitution always on, a forgotten --var-file is an error.
-    let settings = "apiVersion: remuda.dev/v1alpha1\nkind: Config\ninclude:\n  - {path: ., variables: {}}\n";
+    let settings =
+        "apiVersion: remuda.dev/v1alpha1\nkind: Config\ninclude:\n  - {path: ., variables: {}}\n";
     save(folder, config::FILE, settings, PUBLIC)?;
     let mut values = private::Private::new();
     for (name, objects) in files {
-        let text: String =
-            objects.iter().map(|it| format!("---\n{}", private::with_variables(it, &mut values))).collect();
+        let text: String = objects
+            .iter()
+            .map(|it| format!("---\n{}", private::with_variables(it, &mut values)))
+            .collect();
         save(folder, name, &text, PUBLIC)?;
     }
     let lines: String = values.iter().map(|(name, value)| format!("{name}='{value}'\n")).collect();
@@ -124,7 +152,8 @@ fn save_private_values_apart(folder: &Path, files: &Files) -> Result<()> {
 fn save_private_objects_apart(folder: &Path, files: &Files) -> Result<()> {
     save(folder, ".gitignore", &format!("*{PRIVATE_OBJECTS}\n"), PUBLIC)?;
     for (name, objects) in files {
-        let (public, secret): (Vec<&Object>, _) = objects.iter().partition(|it| private::credentials(it).is_empty());
+        let (public, secret): (Vec<&Object>, _) =
+            objects.iter().partition(|it| private::credentials(it).is_empty());
         let twin = format!("{}{PRIVATE_OBJECTS}", name.trim_end_matches(".yaml"));
         for (name, objects, mode) in [(name, public, PUBLIC), (&twin, secret, PRIVATE)] {
             if !objects.is_empty() {
@@ -143,13 +172,21 @@ fn save(folder: &Path, name: &str, text: &str, mode: u32) -> Result<()> {
     let path = folder.join(name);
     let write = || {
         path.parent().map(std::fs::create_dir_all).transpose()?;
-        OpenOptions::new().write(true).create_new(true).mode(mode).open(&path)?.write_all(text.as_bytes())
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(&path)?
+            .write_all(text.as_bytes())
     };
     write().with_context(|| format!("cannot write {}", path.display()))?;
     print(&format!("wrote {}\n", path.display()))
 }
 
-pub async fn release(Release { cluster, namespace_flag }: Release, connection: Connection) -> Result<Exit> {
+pub async fn release(
+    Release { cluster, namespace_flag }: Release,
+    connection: Connection,
+) -> Result<Exit> {
     let (cache, agent) = (list_everything(&connection).await?, &connection.agent);
     let cluster = namespace_flag.resolve(&cluster, &cache.server)?;
     ensure!(
@@ -161,8 +198,12 @@ pub async fn release(Release { cluster, namespace_flag }: Release, connection: C
         let mut attempts = 0..8;
         while let Some(write) = cache.read(|live| release::write(live.get(&key)?, agent)) {
             match cache.write(&write, "remuda-command").await {
-                Err(error) if (error.is_conflict() || error.is_not_found()) && attempts.next().is_some() => {}
-                answer => answer.with_context(|| format!("cannot release {key}; run this again"))?,
+                Err(error)
+                    if (error.is_conflict() || error.is_not_found())
+                        && attempts.next().is_some() => {}
+                answer => {
+                    answer.with_context(|| format!("cannot release {key}; run this again"))?
+                }
             }
         }
         print(&format!("released {key}\n"))?;

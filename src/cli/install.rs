@@ -17,13 +17,17 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     if arguments.print {
-        print(&crd::all().iter().map(|crd| format!("---\n{}", yaml::emit(crd))).collect::<String>())?;
+        print(
+            &crd::all().iter().map(|crd| format!("---\n{}", yaml::emit(crd))).collect::<String>(),
+        )?;
         return Ok(Exit::Done);
     }
     for (key, outcome) in install(&Cache::listing(connection.connect().await?)).await? {
         print(&match outcome {
             Outcome::Installed => format!("installed {}\n", key.name),
-            Outcome::LeftAlone => format!("left {} alone: someone else installed Cluster API here\n", key.name),
+            Outcome::LeftAlone => {
+                format!("left {} alone: someone else installed Cluster API here\n", key.name)
+            }
         })?;
     }
     Ok(Exit::Done)

@@ -15,13 +15,16 @@ pub struct Arguments {
     namespace_flag: NamespaceFlag,
 }
 
-pub async fn run(Arguments { cluster, namespace_flag }: Arguments, connection: Connection) -> Result<Exit> {
+pub async fn run(
+    Arguments { cluster, namespace_flag }: Arguments,
+    connection: Connection,
+) -> Result<Exit> {
     let server = connection.connect().await?;
     let cluster = namespace_flag.resolve(&cluster, &server)?;
     let key = contract::kubeconfig_secret(&cluster);
     let text = server.get(&key).await?.and_then(|secret| secret.secret_text("value"));
-    print(
-        &text.with_context(|| format!("{cluster} has no kubeconfig in {key}; `remuda status` shows how far it is"))?,
-    )?;
+    print(&text.with_context(|| {
+        format!("{cluster} has no kubeconfig in {key}; `remuda status` shows how far it is")
+    })?)?;
     Ok(Exit::Done)
 }

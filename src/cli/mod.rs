@@ -104,10 +104,15 @@ pub fn main() -> ExitCode {
             .inspect_err(|error| note(&format!("{error:#}")))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let cli = Cli::from_arg_matches(&with_variables(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
-    let filter = EnvFilter::try_from_env("REMUDA_LOG").unwrap_or_else(|_| EnvFilter::new("remuda=info"));
+    let cli = Cli::from_arg_matches(&with_variables(Cli::command()).get_matches())
+        .unwrap_or_else(|error| error.exit());
+    let filter =
+        EnvFilter::try_from_env("REMUDA_LOG").unwrap_or_else(|_| EnvFilter::new("remuda=info"));
     let has_colour = wants_colour(std::io::stderr().is_terminal());
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_target(false);
     match cli.log_format {
         LogFormat::Text => log.with_ansi(has_colour).init(),
         LogFormat::Json => log.json().flatten_event(true).init(),
@@ -156,7 +161,8 @@ fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
 
 /// Stopping between any two writes is safe, so there is nothing to finish first.
 fn stop_signal() -> Result<impl Future> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         futures::future::select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await;
     })
@@ -165,8 +171,11 @@ fn stop_signal() -> Result<impl Future> {
 /// `--git-timeout` is also `REMUDA_GIT_TIMEOUT`, and so on. What picks a Cluster, or all of them, has to be typed.
 fn with_variables(command: clap::Command) -> clap::Command {
     let bind = |argument: clap::Arg| {
-        let name = argument.get_long().or(Some(argument.get_id().as_str()).filter(|id| *id == "source"));
-        match name.filter(|name| argument.get_env().is_none() && !["all", "namespace"].contains(name)) {
+        let name =
+            argument.get_long().or(Some(argument.get_id().as_str()).filter(|id| *id == "source"));
+        match name
+            .filter(|name| argument.get_env().is_none() && !["all", "namespace"].contains(name))
+        {
             Some(name) => {
                 let variable = format!("REMUDA_{}", name.to_uppercase().replace('-', "_"));
                 argument.env(variable).hide_env(true)

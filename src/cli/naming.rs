@@ -18,7 +18,8 @@ impl FromStr for ClusterName {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (namespace, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
+        let (namespace, name) =
+            text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
         let is_valid = namespace.is_none_or(names::is_dns_label) && names::is_dns_subdomain(name);
         let named = Self { namespace: namespace.map(str::to_owned), name: name.to_owned() };
         is_valid.then_some(named).ok_or("name a Cluster as NAMESPACE/NAME")
@@ -37,11 +38,18 @@ fn namespace(text: &str) -> Result<String, &'static str> {
 }
 
 impl NamespaceFlag {
-    pub fn resolve(&self, ClusterName { namespace, name }: &ClusterName, server: &Server) -> Result<Key> {
+    pub fn resolve(
+        &self,
+        ClusterName { namespace, name }: &ClusterName,
+        server: &Server,
+    ) -> Result<Key> {
         if let Some((named, flag)) = namespace.as_ref().zip(self.namespace.as_ref()) {
             ensure!(named == flag, "{named}/{name} is not in the namespace {flag}; leave out -n");
         }
-        let namespace = namespace.as_deref().or(self.namespace.as_deref()).unwrap_or(server.context_namespace());
+        let namespace = namespace
+            .as_deref()
+            .or(self.namespace.as_deref())
+            .unwrap_or(server.context_namespace());
         Ok(kinds::CLUSTER.key(namespace, name))
     }
 }

@@ -60,7 +60,8 @@ pub struct Reading {
 
 impl Reading {
     pub fn source(&self, location: &str, cache: Option<PathBuf>) -> Result<Source> {
-        let cache = || Ok(cache.map_or_else(crate::process::folders::cache_folder, Ok)?.join("git"));
+        let cache =
+            || Ok(cache.map_or_else(crate::process::folders::cache_folder, Ok)?.join("git"));
         Source::new(
             location,
             self.reference.clone(),
@@ -71,12 +72,15 @@ impl Reading {
     }
 
     pub fn options(&self) -> Result<Options> {
-        let mut options = Options { has_variable_file: !self.files.is_empty(), ..Options::default() };
+        let mut options =
+            Options { has_variable_file: !self.files.is_empty(), ..Options::default() };
         for file in &self.files {
             options.variables.extend(read_assignments(file)?);
         }
         for assignment in &self.assignments {
-            options.variables.extend([variables::parse_assignment(assignment).context("--var takes NAME=value")?]);
+            options.variables.extend([
+                variables::parse_assignment(assignment).context("--var takes NAME=value")?
+            ]);
         }
         let mend = "is no age key; give what age-keygen writes";
         if let Some(file) = &self.age_key_file {
@@ -116,7 +120,11 @@ enum Drift {
 
 impl Bounds {
     pub fn scope(&self) -> Scope {
-        Scope { adopts_only: self.adopt_only, namespaces: self.namespaces.clone(), kinds: self.kinds.clone() }
+        Scope {
+            adopts_only: self.adopt_only,
+            namespaces: self.namespaces.clone(),
+            kinds: self.kinds.clone(),
+        }
     }
 
     pub fn only_reports_drift(&self) -> bool {
@@ -132,7 +140,8 @@ impl Bounds {
 
 pub fn read_text(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    decode(&bytes).with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))
+    decode(&bytes)
+        .with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", file.display()))
 }
 
 pub fn read_assignments(file: &Path) -> Result<variables::Variables> {

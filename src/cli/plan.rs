@@ -95,7 +95,8 @@ impl Arguments {
         let mut list_meanwhile = || {
             let (connection, bounds) = (connection.clone(), self.bounds.clone());
             let list = async move {
-                let syncer = bounds.syncer(Cache::listing(connection.connect().await?), connection.agent);
+                let syncer =
+                    bounds.syncer(Cache::listing(connection.connect().await?), connection.agent);
                 anyhow::Ok((syncer.list_ahead().await, syncer))
             };
             (!self.offline).then(|| ahead.spawn(list));
@@ -109,8 +110,10 @@ impl Arguments {
             Some(name) => {
                 let comparison = source.compare(name)?;
                 list_meanwhile();
-                let commits =
-                    Commits { head: Some(comparison.head), base: comparison.base.commit.clone().map(|it| it.id) };
+                let commits = Commits {
+                    head: Some(comparison.head),
+                    base: comparison.base.commit.clone().map(|it| it.id),
+                };
                 let merged = render(&comparison.merged, &options)?;
                 // A pull request may be the mend for a broken base.
                 let base = match render(&comparison.base, &options) {
@@ -134,9 +137,12 @@ impl Arguments {
                 self.dialect.map(Dialect::from).unwrap_or_default(),
                 Timestamp::now(),
             ),
-            Some((listed, syncer)) => syncer.preview(&mut desired, base, &listed, self.server_dry_run).await?,
+            Some((listed, syncer)) => {
+                syncer.preview(&mut desired, base, &listed, self.server_dry_run).await?
+            }
         };
-        let unread = "the base cannot be read, so what is due without this change is not shown apart";
+        let unread =
+            "the base cannot be read, so what is due without this change is not shown apart";
         plan.warnings.extend(is_base_broken.then(|| crate::text::Problem::general(unread)));
         let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
         plan.conceal(&desired.confidential);
@@ -145,11 +151,21 @@ impl Arguments {
 
     /// Jobs that plan different folders, or for different agents, each keep their own comment.
     fn job_name(&self, agent: &Agent) -> String {
-        let folder = [self.source.as_deref().filter(|source| !source.contains(':')), self.reading.path.as_deref()];
-        let folder =
-            folder.into_iter().flatten().flat_map(|path| path.split('/')).filter(|name| !["", "."].contains(name));
+        let folder = [
+            self.source.as_deref().filter(|source| !source.contains(':')),
+            self.reading.path.as_deref(),
+        ];
+        let folder = folder
+            .into_iter()
+            .flatten()
+            .flat_map(|path| path.split('/'))
+            .filter(|name| !["", "."].contains(name));
         let folder: Vec<&str> = folder.collect();
-        let suffix = if folder.is_empty() { String::new() } else { format!("-{}", digest(&folder.into(), 6)) };
+        let suffix = if folder.is_empty() {
+            String::new()
+        } else {
+            format!("-{}", digest(&folder.into(), 6))
+        };
         format!("{}/plan{suffix}", agent.field_manager())
     }
 }
@@ -170,7 +186,8 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         note_all("error", &plan.errors);
     }
     if let Some(request) = request {
-        let published = publish(&request, &arguments.job_name(&connection.agent), outcome.as_ref()).await;
+        let published =
+            publish(&request, &arguments.job_name(&connection.agent), outcome.as_ref()).await;
         match published.context("cannot comment") {
             Err(error) if outcome.is_err() => note(&format!("error: {error:#}")),
             published => published?,
@@ -181,25 +198,43 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         _ if !plan.errors.is_empty() => Exit::Failed,
         _ if !is_within_limit => Exit::Held,
         true if !plan.held.is_empty() => Exit::Held,
-        true if !plan.changes.is_empty() || arguments.offline && !plan.pools.is_empty() => Exit::Changes,
+        true if !plan.changes.is_empty() || arguments.offline && !plan.pools.is_empty() => {
+            Exit::Changes
+        }
         _ => Exit::Done,
     })
 }
 
-async fn publish(request: &PullRequest, name: &str, outcome: Result<&Preview, &anyhow::Error>) -> Result<()> {
+async fn publish(
+    request: &PullRequest,
+    name: &str,
+    outcome: Result<&Preview, &anyhow::Error>,
+) -> Result<()> {
     let PullRequest { forge, number, commit } = request;
     let (text, verdict, summary) = match outcome {
         Ok(Preview { plan, commits, is_within_limit }) => {
-            let verdict = if plan.errors.is_empty() && *is_within_limit { Verdict::Success } else { Verdict::Failure };
-            (report::markdown::plan(plan, commits, forge.comment_limit()), verdict, report::summary(plan))
+            let verdict = if plan.errors.is_empty() && *is_within_limit {
+                Verdict::Success
+            } else {
+                Verdict::Failure
+            };
+            (
+                report::markdown::plan(plan, commits, forge.comment_limit()),
+                verdict,
+                report::summary(plan),
+            )
         }
-        Err(error) => {
-            (report::markdown::failure(&format!("{error:#}")), Verdict::Failure, "The plan failed.".to_owned())
-        }
+        Err(error) => (
+            report::markdown::failure(&format!("{error:#}")),
+            Verdict::Failure,
+            "The plan failed.".to_owned(),
+        ),
     };
     let link = forge.comment(*number, name, &text).await;
     // A reviewer who did not get the comment must not see a green check.
     let verdict = if link.is_ok() { verdict } else { Verdict::Failure };
-    let status = forge.set_status(commit, name, verdict, &summary, link.as_ref().ok().and_then(Option::as_deref)).await;
+    let status = forge
+        .set_status(commit, name, verdict, &summary, link.as_ref().ok().and_then(Option::as_deref))
+        .await;
     link.and(status)
 }

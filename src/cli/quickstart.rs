@@ -11,7 +11,8 @@ const FILES: [(&str, &str); 2] = [
 ];
 
 pub fn create(folder: &Path) -> Result<()> {
-    let repository = Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main"))?;
+    let repository =
+        Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main"))?;
     let mut index = repository.index()?;
     for (name, text) in FILES {
         std::fs::write(folder.join(name), text)?;

@@ -27,8 +27,15 @@ enum Format {
 
 pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
     let mut desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
-    desired.skipped.iter().for_each(|file| note(&format!("skipped {file}: it holds no Kubernetes object")));
-    desired.errors.iter_mut().chain(&mut desired.warnings).for_each(|problem| problem.conceal(&desired.confidential));
+    desired
+        .skipped
+        .iter()
+        .for_each(|file| note(&format!("skipped {file}: it holds no Kubernetes object")));
+    desired
+        .errors
+        .iter_mut()
+        .chain(&mut desired.warnings)
+        .for_each(|problem| problem.conceal(&desired.confidential));
     note_all("warning", &desired.warnings);
     note_all("error", &desired.errors);
     if !desired.errors.is_empty() {
@@ -36,8 +43,12 @@ pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
     }
     let objects = fresh_install(&desired);
     print(&match output {
-        Format::Yaml => objects.iter().map(|object| format!("---\n{}", yaml::emit(object))).collect(),
-        Format::Json => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+        Format::Yaml => {
+            objects.iter().map(|object| format!("---\n{}", yaml::emit(object))).collect()
+        }
+        Format::Json => {
+            format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects}))
+        }
     })?;
     Ok(Exit::Done)
 }

@@ -81,13 +81,18 @@ enum Actuator {
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let full = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
+    let full = if text.starts_with(':') {
+        format!("0.0.0.0{text}")
+    } else {
+        text.replace("localhost:", "127.0.0.1:")
+    };
     full.parse().map_err(|_| "give an IP address and a port, such as 127.0.0.1:8080".to_owned())
 }
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let stop = super::stop_signal()?;
-    let Arguments { source, interval, controllers, actuators, state_dir, listen, reading, .. } = arguments;
+    let Arguments { source, interval, controllers, actuators, state_dir, listen, reading, .. } =
+        arguments;
     let programs = actuators
         .contains(&Actuator::Exec)
         .then(|| arguments.actuator_dir.context("the actuator `exec` needs --actuator-dir"))
@@ -114,7 +119,9 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
                 && is_remudas(&server, &kinds::KUBEADM_CONTROL_PLANE).await?,
         },
         [Controllers::None] => Parts::default(),
-        _ if controllers.contains(&Controllers::Auto) || controllers.contains(&Controllers::None) => {
+        _ if controllers.contains(&Controllers::Auto)
+            || controllers.contains(&Controllers::None) =>
+        {
             bail!("--controllers takes auto, none, or some of core and kubeadm")
         }
         _ => Parts {
@@ -130,7 +137,11 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         feed.is_some() || parts.core || parts.kubeadm || !actuators.is_empty(),
         "there is nothing to run; give a SOURCE, or run `remuda install` first"
     );
-    tracing::info!("managing {}, {} the core reconcilers", server.url(), if parts.core { "with" } else { "without" });
+    tracing::info!(
+        "managing {}, {} the core reconcilers",
+        server.url(),
+        if parts.core { "with" } else { "without" }
+    );
     let settings = Settings {
         agent: connection.agent,
         feed,

@@ -40,14 +40,19 @@ pub async fn observe(syncer: &Syncer) -> Result<Fleet> {
 
 pub async fn run(Arguments { watch, output }: Arguments, connection: Connection) -> Result<Exit> {
     let server = connection.connect().await?;
-    let syncer = Syncer::new(if watch { Cache::watching(server) } else { Cache::listing(server) }, connection.agent);
+    let syncer = Syncer::new(
+        if watch { Cache::watching(server) } else { Cache::listing(server) },
+        connection.agent,
+    );
     let (mut changes, mut shown) = (syncer.cache.subscribe(), String::new());
     loop {
         let fleet = observe(&syncer).await?;
         let text = match (output, watch) {
             (Format::Json, true) => serde_json::to_string(&fleet)? + "\n",
             (Format::Json, false) => serde_json::to_string_pretty(&fleet)? + "\n",
-            (Format::Text, true) if std::io::stdout().is_terminal() => format!("\x1b[H\x1b[2J{}", fleet.tree()),
+            (Format::Text, true) if std::io::stdout().is_terminal() => {
+                format!("\x1b[H\x1b[2J{}", fleet.tree())
+            }
             (Format::Text, true) => fleet.tree() + "\n",
             (Format::Text, false) => fleet.tree(),
         };

@@ -43,7 +43,11 @@ pub struct Expedite {
 impl Clusters {
     async fn keys(self, server: &Server) -> Result<Vec<Key>> {
         if !self.all {
-            return self.clusters.iter().map(|cluster| self.namespace_flag.resolve(cluster, server)).collect();
+            return self
+                .clusters
+                .iter()
+                .map(|cluster| self.namespace_flag.resolve(cluster, server))
+                .collect();
         }
         let namespace = self.namespace_flag.namespace.unwrap_or_default();
         Ok(server
@@ -57,10 +61,16 @@ impl Clusters {
 
 async fn annotate(server: &Server, key: &Key, annotations: Value) -> Result<()> {
     match server
-        .write(&Write::Patch(key.clone(), json!({"metadata": {"annotations": annotations}})), MANAGER, false)
+        .write(
+            &Write::Patch(key.clone(), json!({"metadata": {"annotations": annotations}})),
+            MANAGER,
+            false,
+        )
         .await
     {
-        Err(error) if error.is_not_found() => bail!("there is no {key}; `remuda status` lists them"),
+        Err(error) if error.is_not_found() => {
+            bail!("there is no {key}; `remuda status` lists them")
+        }
         answer => answer.map(drop).with_context(|| format!("cannot annotate {key}")),
     }
 }
@@ -96,13 +106,23 @@ pub async fn resume(clusters: Clusters, connection: Connection) -> Result<Exit> 
     Ok(Exit::Done)
 }
 
-pub async fn expedite(Expedite { clusters, namespace_flag, reason }: Expedite, connection: Connection) -> Result<Exit> {
-    let (server, until) = (connection.connect().await?, format!("{:.0}", Timestamp::now() + EXPEDITE_FOR));
+pub async fn expedite(
+    Expedite { clusters, namespace_flag, reason }: Expedite,
+    connection: Connection,
+) -> Result<Exit> {
+    let (server, until) =
+        (connection.connect().await?, format!("{:.0}", Timestamp::now() + EXPEDITE_FOR));
     for cluster in clusters {
         let key = namespace_flag.resolve(&cluster, &server)?;
-        annotate(&server, &key, json!({names::EXPEDITE: json!({"until": until, "reason": reason}).to_string()}))
-            .await?;
-        print(&format!("{key} skips windows and pacing for its next change, if that comes before {until}\n"))?;
+        annotate(
+            &server,
+            &key,
+            json!({names::EXPEDITE: json!({"until": until, "reason": reason}).to_string()}),
+        )
+        .await?;
+        print(&format!(
+            "{key} skips windows and pacing for its next change, if that comes before {until}\n"
+        ))?;
     }
     Ok(Exit::Done)
 }
@@ -120,7 +140,9 @@ pub async fn forget(server: &Server, agent: &Agent, key: &Key) -> Result<bool> {
         wanted.put("/metadata/resourceVersion", stored.resource_version());
         match server.write(&Write::Apply(wanted), &agent.field_manager(), false).await {
             Err(error) if error.is_conflict() && attempts.next().is_some() => {}
-            written => return written.map(|_| true).context("cannot write the agent's record; try again"),
+            written => {
+                return written.map(|_| true).context("cannot write the agent's record; try again");
+            }
         }
     }
 }

@@ -19,7 +19,9 @@ use crate::text::printable;
 const ROUNDS: usize = 8;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  remuda sync https://git.example.com/fleet.git --ref v12 --wait --timeout 1h")]
+#[command(
+    after_help = "Example:\n  remuda sync https://git.example.com/fleet.git --ref v12 --wait --timeout 1h"
+)]
 pub struct Arguments {
     /// A directory, or a Git URL
     source: String,
@@ -42,9 +44,14 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
     let syncer = arguments.bounds.syncer(cache, connection.agent);
     let mut pending = BTreeSet::new();
-    let Ok(plan) = tokio::time::timeout(arguments.timeout, converge(&syncer, &mut desired, &mut pending)).await else {
-        let reasons: String =
-            pending.iter().map(|(key, wait)| format!("\n  {}", explain(&syncer.cache, key, wait))).collect();
+    let Ok(plan) =
+        tokio::time::timeout(arguments.timeout, converge(&syncer, &mut desired, &mut pending))
+            .await
+    else {
+        let reasons: String = pending
+            .iter()
+            .map(|(key, wait)| format!("\n  {}", explain(&syncer.cache, key, wait)))
+            .collect();
         bail!(
             "not done after {}; what was applied stays{}",
             humantime::format_duration(arguments.timeout),
@@ -53,7 +60,8 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     };
     let plan = plan?;
     if plan.errors.is_empty()
-        && let Err(error) = syncer.publish(&source.describe(), &SyncStatus::of(&plan, desired.commit)).await
+        && let Err(error) =
+            syncer.publish(&source.describe(), &SyncStatus::of(&plan, desired.commit)).await
     {
         note(&format!("warning: cannot write the GitSync object: {error:#}"));
     }
@@ -68,7 +76,11 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
 }
 
 /// `pending` always holds what the last pass was waiting for.
-async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet<(Key, String)>) -> Result<Plan> {
+async fn converge(
+    syncer: &Syncer,
+    desired: &mut Desired,
+    pending: &mut BTreeSet<(Key, String)>,
+) -> Result<Plan> {
     let (mut changes, mut count, mut round) = (syncer.cache.subscribe(), 0, 0);
     let (mut warned, mut told) = (BTreeSet::new(), BTreeSet::new());
     loop {
@@ -78,9 +90,16 @@ async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet
         // Some are given only by the pass that makes a change.
         note_all(
             "warning",
-            &Vec::from_iter(plan.warnings.iter().filter(|warning| warned.insert((*warning).clone())).cloned()),
+            &Vec::from_iter(
+                plan.warnings.iter().filter(|warning| warned.insert((*warning).clone())).cloned(),
+            ),
         );
-        print(&applied.iter().map(|change| printable(&report::done(change)) + "\n").collect::<String>())?;
+        print(
+            &applied
+                .iter()
+                .map(|change| printable(&report::done(change)) + "\n")
+                .collect::<String>(),
+        )?;
         let is_done = match syncer.cache.is_watching() {
             true => plan.is_settled(),
             false => applied.is_empty() || round == ROUNDS || !plan.may_free_more(),
@@ -95,9 +114,14 @@ async fn converge(syncer: &Syncer, desired: &mut Desired, pending: &mut BTreeSet
             let waits = plan.waiting.iter().filter(|waiting| waiting.reason.is_progress());
             let waits: BTreeSet<(Key, String)> =
                 waits.map(|waiting| (waiting.key.clone(), waiting.reason.to_string())).collect();
-            let turns = plan.held.iter().filter(|hold| hold.guard.is_pacing() && told.insert(hold.message.clone()));
+            let turns = plan
+                .held
+                .iter()
+                .filter(|hold| hold.guard.is_pacing() && told.insert(hold.message.clone()));
             turns.for_each(|hold| note(&hold.message));
-            waits.difference(pending).for_each(|(key, wait)| note(&desired.conceal(&format!("{key}: {wait}"))));
+            waits
+                .difference(pending)
+                .for_each(|(key, wait)| note(&desired.conceal(&format!("{key}: {wait}"))));
             *pending = waits;
             tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();
             // Changes come in bursts.

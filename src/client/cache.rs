@@ -86,26 +86,38 @@ impl Cache {
         Ok(catalog)
     }
 
-    /// Returns once every object of these resources is known. A cache that only lists, lists them anew.
+    /// Returns once every object of these resources is known.
+    /// A cache that only lists, lists them anew.
     pub async fn follow(&self, resources: &BTreeSet<Resource>) -> Result<(), ApiError> {
         let Some(watches) = &self.watches else {
-            return try_join_all(resources.iter().map(|resource| self.list(resource))).await.map(drop);
+            return try_join_all(resources.iter().map(|resource| self.list(resource)))
+                .await
+                .map(drop);
         };
         let mut watches = watches.lock().await;
         let catalog = self.server.catalog();
         self.store().live.catalog = catalog.clone();
-        // The watch of a version that has gone moves on to the preferred one, until that has a watch of its own.
+        // The watch of a version that has gone moves on to the preferred one, until that has a
+        // watch of its own.
         watches.retain(|Resource { kind, version, .. }, _| match catalog.preferred(kind) {
-            Some(preferred) => catalog.at(kind, version).is_some() || !resources.contains(preferred),
+            Some(preferred) => {
+                catalog.at(kind, version).is_some() || !resources.contains(preferred)
+            }
             None => {
                 self.store().live.listed.remove(kind);
                 false
             }
         });
-        let missing: Vec<&Resource> = resources.iter().filter(|resource| !watches.contains_key(resource)).collect();
+        let missing: Vec<&Resource> =
+            resources.iter().filter(|resource| !watches.contains_key(resource)).collect();
         let versions = try_join_all(missing.iter().map(|resource| self.list(resource))).await?;
         for (resource, version) in missing.into_iter().zip(versions) {
-            let task = watch::keep_current(self.server.clone(), self.store.clone(), resource.clone(), version);
+            let task = watch::keep_current(
+                self.server.clone(),
+                self.store.clone(),
+                resource.clone(),
+                version,
+            );
             watches.insert(resource.clone(), Watch(tokio::spawn(task)));
         }
         Ok(())
@@ -115,7 +127,10 @@ impl Cache {
         if kinds.iter().any(|kind| self.server.resource(kind, None).is_err()) {
             self.discover().await?;
         }
-        self.follow(&kinds.iter().map(|kind| self.server.resource(kind, None)).collect::<Result<_, _>>()?).await
+        self.follow(
+            &kinds.iter().map(|kind| self.server.resource(kind, None)).collect::<Result<_, _>>()?,
+        )
+        .await
     }
 
     async fn list(&self, resource: &Resource) -> Result<String, ApiError> {
@@ -123,7 +138,9 @@ impl Cache {
         if let Some(lender) = &self.lender {
             let lender = lender.lock().unwrap_or_else(PoisonError::into_inner);
             for object in &mut listing.objects {
-                if let Some(same) = lender.live.get(object.identity()).filter(|known| ***known == *object) {
+                if let Some(same) =
+                    lender.live.get(object.identity()).filter(|known| ***known == *object)
+                {
                     *object = Object::clone(same);
                 }
             }
@@ -146,14 +163,24 @@ impl Cache {
     }
 
     /// Reads past the cache every object of `kind` in a namespace that has a label, or every one.
-    pub async fn refresh_all(&self, kind: &Kind, namespace: &str, label: Option<(&str, &str)>) -> Result<(), ApiError> {
+    pub async fn refresh_all(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        label: Option<(&str, &str)>,
+    ) -> Result<(), ApiError> {
         let is_meant = |object: &&Arc<Object>| {
-            object.namespace() == namespace && label.is_none_or(|(name, value)| object.label(name) == Some(value))
+            object.namespace() == namespace
+                && label.is_none_or(|(name, value)| object.label(name) == Some(value))
         };
-        let mut missing: BTreeSet<Key> =
-            self.read(|live| live.of_kind(kind).filter(is_meant).map(|object| object.key()).collect());
+        let mut missing: BTreeSet<Key> = self
+            .read(|live| live.of_kind(kind).filter(is_meant).map(|object| object.key()).collect());
         let label_selector = label.map(|(name, value)| format!("{name}={value}"));
-        for object in self.server.find(kind, namespace, ListParams { label_selector, ..ListParams::default() }).await? {
+        for object in self
+            .server
+            .find(kind, namespace, ListParams { label_selector, ..ListParams::default() })
+            .await?
+        {
             missing.remove(&object.key());
             self.store().answered(object);
         }
@@ -162,7 +189,10 @@ impl Cache {
 
     /// A failure forgets the survey before it.
     pub async fn survey(&self, cluster: &Key) -> anyhow::Result<()> {
-        anyhow::ensure!(self.read(|live| live.scope.has_namespace(&cluster.namespace)), "it is outside --namespaces");
+        anyhow::ensure!(
+            self.read(|live| live.scope.has_namespace(&cluster.namespace)),
+            "it is outside --namespaces"
+        );
         let survey = super::survey::take(&self.server, cluster).await;
         let surveys = &mut self.store().live.surveys;
         surveys.remove(cluster);
@@ -170,10 +200,13 @@ impl Cache {
         Ok(())
     }
 
-    /// Returns whether a schema is new, or has changed. One that is not published yet is passed over.
+    /// Returns whether a schema is new, or has changed.
+    /// One that is not published yet is passed over.
     pub async fn learn_schemas(&self, resources: BTreeSet<&Resource>) -> Result<bool, ApiError> {
         let mut groups: BTreeMap<String, Vec<&Resource>> = BTreeMap::new();
-        resources.into_iter().for_each(|resource| groups.entry(resource.root()).or_default().push(resource));
+        resources
+            .into_iter()
+            .for_each(|resource| groups.entry(resource.root()).or_default().push(resource));
         let learn = async |(root, resources): (String, Vec<&Resource>)| {
             let kinds: Vec<&Kind> = resources.iter().map(|resource| &resource.kind).collect();
             let document = match self.server.schemas(&root, &kinds).await {
@@ -184,8 +217,9 @@ impl Cache {
             let (live, mut is_news) = (&mut self.store().live, false);
             for Resource { kind, version, .. } in resources {
                 let before = live.schemas.insert((kind.clone(), version.clone()), document.clone());
-                is_news |=
-                    before.is_none_or(|before| Layout::published(&before, kind) != Layout::published(&document, kind));
+                is_news |= before.is_none_or(|before| {
+                    Layout::published(&before, kind) != Layout::published(&document, kind)
+                });
             }
             Ok(is_news)
         };
@@ -194,7 +228,8 @@ impl Cache {
 
     /// What held the namespace last time is looked for first, which spares a list of every kind.
     pub async fn look_through(&self, namespace: &str) -> Tenancy {
-        if let Some(Tenancy::Occupied(key)) = self.read(|live| live.tenancies.get(namespace).cloned())
+        if let Some(Tenancy::Occupied(key)) =
+            self.read(|live| live.tenancies.get(namespace).cloned())
             && self.server.get(&key).await.is_ok_and(|found| found.is_some())
         {
             return Tenancy::Occupied(key);
@@ -203,7 +238,10 @@ impl Cache {
         let known = &mut self.store().live.tenancies;
         known.remove(namespace);
         // That it is vacant holds only for the moment.
-        known.extend(matches!(tenancy, Tenancy::Occupied(_)).then(|| (namespace.to_owned(), tenancy.clone())));
+        known.extend(
+            matches!(tenancy, Tenancy::Occupied(_))
+                .then(|| (namespace.to_owned(), tenancy.clone())),
+        );
         tenancy
     }
 
@@ -213,17 +251,26 @@ impl Cache {
             Ok(answer) => answer,
             Err(error) if error.is_conflict() || error.is_not_found() => {
                 let is_gone = self.refresh(&key).await?.is_none() && error.is_not_found();
-                return if matches!(write, Write::Delete { .. }) && is_gone { Ok(()) } else { Err(error) };
+                return if matches!(write, Write::Delete { .. }) && is_gone {
+                    Ok(())
+                } else {
+                    Err(error)
+                };
             }
             // The answer may have been lost after the write took effect.
-            Err(error @ ApiError::Unreachable { .. }) => return self.refresh(&key).await.and(Err(error)),
+            Err(error @ ApiError::Unreachable { .. }) => {
+                return self.refresh(&key).await.and(Err(error));
+            }
             Err(error) => return Err(error),
         };
-        let is_held = !answer.items("/metadata/finalizers").is_empty() || !answer.items("/spec/finalizers").is_empty();
+        let is_held = !answer.items("/metadata/finalizers").is_empty()
+            || !answer.items("/spec/finalizers").is_empty();
         match write {
             Write::Delete { uid, .. } if !answer.is_terminating() => self.store().bury(&key, uid),
             // The answer to the removal of the last finalizer still lists it.
-            Write::Patch(_, patch) if answer.is_terminating() && patch["metadata"].get("finalizers").is_some() => {
+            Write::Patch(_, patch)
+                if answer.is_terminating() && patch["metadata"].get("finalizers").is_some() =>
+            {
                 self.refresh(&key).await?;
             }
             _ if answer.is_terminating() && !is_held => drop(self.refresh(&key).await?),

@@ -36,24 +36,38 @@ impl Server {
     }
 
     pub(super) async fn api_groups(&self) -> Result<Vec<APIGroupDiscovery>, ApiError> {
-        let core = self.patiently(|| self.bounded(async { self.client().list_core_api_versions_aggregated().await }));
-        let others = self.patiently(|| self.bounded(async { self.client().list_api_groups_aggregated().await }));
+        let core = self.patiently(|| {
+            self.bounded(async { self.client().list_core_api_versions_aggregated().await })
+        });
+        let others = self
+            .patiently(|| self.bounded(async { self.client().list_api_groups_aggregated().await }));
         let (core, others) = tokio::try_join!(core, others)?;
         Ok(core.items.into_iter().chain(others.items).collect())
     }
 
-    /// For workload clusters before Kubernetes 1.30. A group that fails is most often an add-on that is down.
+    /// For workload clusters before Kubernetes 1.30. A group that fails is most often an add-on
+    /// that is down.
     async fn discover_group_by_group(&self) -> Result<Vec<Resource>, ApiError> {
         let client = self.client();
         let core = self.bounded(client.list_core_api_resources("v1")).await?;
-        let versions: Vec<_> =
-            self.bounded(client.list_api_groups()).await?.groups.into_iter().flat_map(|group| group.versions).collect();
-        let others =
-            join_all(versions.iter().map(|it| self.bounded(client.list_api_group_resources(&it.group_version)))).await;
+        let versions: Vec<_> = self
+            .bounded(client.list_api_groups())
+            .await?
+            .groups
+            .into_iter()
+            .flat_map(|group| group.versions)
+            .collect();
+        let others = join_all(
+            versions
+                .iter()
+                .map(|it| self.bounded(client.list_api_group_resources(&it.group_version))),
+        )
+        .await;
         let mut resources = Vec::new();
         for list in [core].into_iter().chain(others.into_iter().flatten()) {
             let (group, version) = split_api_version(&list.group_version);
-            let watched = list.resources.into_iter().filter(|it| it.verbs.iter().any(|verb| verb == "watch"));
+            let watched =
+                list.resources.into_iter().filter(|it| it.verbs.iter().any(|verb| verb == "watch"));
             resources.extend(watched.map(|it| Resource {
                 kind: Kind::new(group, &it.kind),
                 version: version.to_owned(),

@@ -6,7 +6,9 @@ use crate::object::Kind;
 pub enum ApiError {
     #[error("{message}")]
     Refused { code: u16, message: String, causes: Vec<Cause>, names_an_object: bool },
-    #[error("cannot reach the API server at {server}: {cause}; check the kubeconfig and the network")]
+    #[error(
+        "cannot reach the API server at {server}: {cause}; check the kubeconfig and the network"
+    )]
     Unreachable { server: String, cause: String },
     #[error("the server does not serve {0}; install its CRD")]
     UnknownKind(Kind),
@@ -26,9 +28,11 @@ impl ApiError {
             let cause = anyhow::Error::new(error).root_cause().to_string();
             return Self::Unreachable { server: server.to_owned(), cause };
         };
-        let names_an_object = status.details.as_ref().is_some_and(|details| !details.name.is_empty());
+        let names_an_object =
+            status.details.as_ref().is_some_and(|details| !details.name.is_empty());
         let causes = status.details.into_iter().flat_map(|details| details.causes);
-        let causes = causes.map(|cause| Cause { field: cause.field, message: cause.message }).collect();
+        let causes =
+            causes.map(|cause| Cause { field: cause.field, message: cause.message }).collect();
         Self::Refused { code: status.code, message: status.message, causes, names_an_object }
     }
 

@@ -10,8 +10,12 @@ use super::Server;
 use crate::object::{Json, Object};
 
 pub fn with_token(name: &str, url: &str, authorities: &[Vec<u8>], token: &str) -> String {
-    let pem =
-        pem::encode_many(&authorities.iter().map(|der| pem::Pem::new("CERTIFICATE", der.clone())).collect::<Vec<_>>());
+    let pem = pem::encode_many(
+        &authorities
+            .iter()
+            .map(|der| pem::Pem::new("CERTIFICATE", der.clone()))
+            .collect::<Vec<_>>(),
+    );
     let mut cluster = json!({"server": url});
     if !authorities.is_empty() {
         cluster.put("/certificate-authority-data", BASE64_STANDARD.encode(pem));
@@ -36,21 +40,31 @@ pub async fn connect(secret: &Object) -> Result<Server> {
     let text = secret.secret_text("value");
     let file = text.and_then(|text| Kubeconfig::from_yaml(&text).ok());
     let file = file.with_context(|| format!("{key} holds no valid kubeconfig under `value`"))?;
-    // Whoever may write a Secret must not get to run programs as the agent, or to send its files away.
-    let is_inline = file.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()).all(|user| {
-        user.exec.is_none()
-            && user.auth_provider.is_none()
-            && [&user.token_file, &user.client_certificate, &user.client_key].iter().all(|path| path.is_none())
-    }) && file
-        .clusters
-        .iter()
-        .filter_map(|named| named.cluster.as_ref())
-        .all(|cluster| cluster.certificate_authority.is_none());
-    ensure!(is_inline, "the kubeconfig in {key} names a program or a file; put the credentials themselves in it");
+    // Whoever may write a Secret must not get to run programs as the agent, or to send its files
+    // away.
+    let is_inline =
+        file.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()).all(|user| {
+            user.exec.is_none()
+                && user.auth_provider.is_none()
+                && [&user.token_file, &user.client_certificate, &user.client_key]
+                    .iter()
+                    .all(|path| path.is_none())
+        }) && file
+            .clusters
+            .iter()
+            .filter_map(|named| named.cluster.as_ref())
+            .all(|cluster| cluster.certificate_authority.is_none());
+    ensure!(
+        is_inline,
+        "the kubeconfig in {key} names a program or a file; put the credentials themselves in it"
+    );
     let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.ok();
-    let config = config.with_context(|| format!("the kubeconfig in {key} has no usable current context"))?;
+    let config =
+        config.with_context(|| format!("the kubeconfig in {key} has no usable current context"))?;
     let server = Server::new(config).ok().with_context(|| {
-        format!("the credentials in {key}, or the proxy that it or HTTPS_PROXY names, are not usable")
+        format!(
+            "the credentials in {key}, or the proxy that it or HTTPS_PROXY names, are not usable"
+        )
     })?;
     server.discover().await?;
     Ok(server)

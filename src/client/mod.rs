@@ -1,7 +1,8 @@
 //! The API client, and the one cache that planning and the reconcilers share.
 //!
-//! Every request has a deadline, and every write asks first whether this process still leads. The cache is not kube's reflector,
-//! which holds one kind, has no indexes, and cannot show a process its own writes or order them against watch events.
+//! Every request has a deadline, and every write asks first whether this process still leads. The
+//! cache is not kube's reflector, which holds one kind, has no indexes, and cannot show a process
+//! its own writes or order them against watch events.
 
 mod cache;
 mod discovery;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use futures::stream::{BoxStream, StreamExt};
 use kube::api::{
-    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent, WatchParams,
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent,
+    WatchParams,
 };
 use kube::core::Request;
 use kube::{Client, Config};
@@ -92,7 +93,8 @@ impl Server {
 
     pub fn resource(&self, kind: &Kind, version: Option<&str>) -> Result<Resource, ApiError> {
         let catalog = self.catalog();
-        let found = version.map_or_else(|| catalog.preferred(kind), |version| catalog.at(kind, version));
+        let found =
+            version.map_or_else(|| catalog.preferred(kind), |version| catalog.at(kind, version));
         found.cloned().ok_or_else(|| ApiError::UnknownKind(kind.clone()))
     }
 
@@ -103,10 +105,21 @@ impl Server {
     pub async fn get(&self, key: &Key) -> Result<Option<Object>, ApiError> {
         loop {
             let resource = self.resource(&key.kind, None)?;
-            match self.send(Request::new(resource.path(&key.namespace)).get(&key.name, &GetParams::default())).await {
+            match self
+                .send(
+                    Request::new(resource.path(&key.namespace))
+                        .get(&key.name, &GetParams::default()),
+                )
+                .await
+            {
                 // A version that is no longer served says nothing about the object.
                 Err(error) if error.is_unserved() => {
-                    if self.discover().await?.preferred(&key.kind).is_none_or(|now| *now == resource) {
+                    if self
+                        .discover()
+                        .await?
+                        .preferred(&key.kind)
+                        .is_none_or(|now| *now == resource)
+                    {
                         return Ok(None);
                     }
                 }
@@ -117,7 +130,12 @@ impl Server {
     }
 
     /// The objects of a kind that pass `filter`. An empty namespace stands for all.
-    pub async fn find(&self, kind: &Kind, namespace: &str, filter: ListParams) -> Result<Vec<Object>, ApiError> {
+    pub async fn find(
+        &self,
+        kind: &Kind,
+        namespace: &str,
+        filter: ListParams,
+    ) -> Result<Vec<Object>, ApiError> {
         Ok(self.pages(&self.resource(kind, None)?, namespace, filter).await?.objects)
     }
 
@@ -134,7 +152,8 @@ impl Server {
         let mut params = filter.limit(PAGE);
         let mut objects = Vec::new();
         loop {
-            let Page { metadata, items } = self.ask(Request::new(resource.path(namespace)).list(&params)).await?;
+            let Page { metadata, items } =
+                self.ask(Request::new(resource.path(namespace)).list(&params)).await?;
             // The items of Kubernetes' own kinds come without a kind.
             objects.extend(items.into_iter().flatten().map(|Received(mut item)| {
                 item.put("/apiVersion", resource.kind.api_version(&resource.version));
@@ -159,47 +178,74 @@ impl Server {
         version: &str,
         seconds: u32,
     ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
-        let request =
-            self.built(Request::new(resource.path("")).watch(&WatchParams::default().timeout(seconds), version))?;
+        let request = self.built(
+            Request::new(resource.path(""))
+                .watch(&WatchParams::default().timeout(seconds), version),
+        )?;
         let url = self.url.clone();
-        let body =
-            self.patiently(|| self.bounded(async { self.client().request_stream(request.clone()).await })).await?;
-        Ok(response::events(Box::pin(body)).map(move |event| event.map_err(|error| ApiError::of(error, &url))).boxed())
+        let body = self
+            .patiently(|| {
+                self.bounded(async { self.client().request_stream(request.clone()).await })
+            })
+            .await?;
+        Ok(response::events(Box::pin(body))
+            .map(move |event| event.map_err(|error| ApiError::of(error, &url)))
+            .boxed())
     }
 
     /// What the OpenAPI document of the group and version at `root` says of these kinds.
     pub async fn schemas(&self, root: &str, kinds: &[&Kind]) -> Result<Value, ApiError> {
         let request = http::Request::get(format!("/openapi/v3/{root}")).body(Vec::new());
-        Ok(self.ask::<OpenApi>(request.map_err(kube::core::request::Error::BuildRequest)).await?.only(kinds))
+        Ok(self
+            .ask::<OpenApi>(request.map_err(kube::core::request::Error::BuildRequest))
+            .await?
+            .only(kinds))
     }
 
     pub async fn is_ready(&self) -> bool {
         let Ok(request) = http::Request::get("/readyz").body(Vec::new()) else { return false };
         // A server without that page has answered all the same.
-        self.bounded(self.client().request_text(request)).await.err().is_none_or(|error| error.is_not_found())
+        self.bounded(self.client().request_text(request))
+            .await
+            .err()
+            .is_none_or(|error| error.is_not_found())
     }
 
     /// Returns the object as the server then has it, or a `Status` for a deletion that is complete.
-    pub async fn write(&self, write: &Write, manager: &str, dry_run: bool) -> Result<Object, ApiError> {
+    pub async fn write(
+        &self,
+        write: &Write,
+        manager: &str,
+        dry_run: bool,
+    ) -> Result<Object, ApiError> {
         let key = write.key();
         let field_manager = Some(manager.to_owned());
-        let patch = PatchParams { dry_run, field_manager: field_manager.clone(), ..PatchParams::default() };
+        let patch =
+            PatchParams { dry_run, field_manager: field_manager.clone(), ..PatchParams::default() };
         let request = match write {
             Write::Create(object) => self
                 .collection(&key, Some(object.version()))?
                 .create(&PostParams { dry_run, field_manager }, object.to_string().into_bytes()),
-            Write::Apply(object) => {
-                self.collection(&key, Some(object.version()))?.patch(&key.name, &patch.force(), &Patch::Apply(object))
-            }
+            Write::Apply(object) => self.collection(&key, Some(object.version()))?.patch(
+                &key.name,
+                &patch.force(),
+                &Patch::Apply(object),
+            ),
             Write::Patch(_, body) => {
-                let version = body.text("/apiVersion").map(|text| crate::object::key::split_api_version(text).1);
+                let version = body
+                    .text("/apiVersion")
+                    .map(|text| crate::object::key::split_api_version(text).1);
                 self.collection(&key, version)?.patch(&key.name, &patch, &Patch::Merge(body))
             }
-            Write::Status(_, body) => {
-                self.collection(&key, None)?.patch_subresource("status", &key.name, &patch, &Patch::Merge(body))
-            }
+            Write::Status(_, body) => self.collection(&key, None)?.patch_subresource(
+                "status",
+                &key.name,
+                &patch,
+                &Patch::Merge(body),
+            ),
             Write::Delete { uid, .. } => {
-                let preconditions = Some(Preconditions { uid: Some(uid.clone()), resource_version: None });
+                let preconditions =
+                    Some(Preconditions { uid: Some(uid.clone()), resource_version: None });
                 let params = DeleteParams { dry_run, preconditions, ..DeleteParams::background() };
                 self.collection(&key, None)?.delete(&key.name, &params)
             }
@@ -207,16 +253,31 @@ impl Server {
         self.send(request).await
     }
 
-    pub async fn forward(&self, pod: &Key, port: u16) -> Result<kube::api::Portforwarder, ApiError> {
-        let pods = kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(self.client(), &pod.namespace);
+    pub async fn forward(
+        &self,
+        pod: &Key,
+        port: u16,
+    ) -> Result<kube::api::Portforwarder, ApiError> {
+        let pods =
+            kube::Api::<k8s_openapi::api::core::v1::Pod>::namespaced(self.client(), &pod.namespace);
         self.bounded(pods.portforward(&pod.name, &[port])).await
     }
 
-    /// Creates a subresource, such as an eviction or a token. It is tried once, since a disruption budget answers 429.
-    pub async fn post(&self, key: &Key, subresource: &str, body: &Value) -> Result<Object, ApiError> {
+    /// Creates a subresource, such as an eviction or a token.
+    /// It is tried once, since a disruption budget answers 429.
+    pub async fn post(
+        &self,
+        key: &Key,
+        subresource: &str,
+        body: &Value,
+    ) -> Result<Object, ApiError> {
         let (params, body) = (PostParams::default(), body.to_string().into_bytes());
-        let request =
-            self.built(self.collection(key, None)?.create_subresource(subresource, &key.name, &params, body))?;
+        let request = self.built(self.collection(key, None)?.create_subresource(
+            subresource,
+            &key.name,
+            &params,
+            body,
+        ))?;
         let _permit = self.in_flight.acquire().await;
         self.attempt(request).await.map(|Received(object)| object)
     }
@@ -233,8 +294,12 @@ impl Server {
         self.patiently(|| self.attempt(request.clone())).await
     }
 
-    /// Backs off from a server that is too busy, renews credentials that it refuses, and in the end returns its last answer.
-    pub(super) async fn patiently<T, Answer>(&self, request: impl Fn() -> Answer) -> Result<T, ApiError>
+    /// Backs off from a server that is too busy, renews credentials that it refuses, and in the end
+    /// returns its last answer.
+    pub(super) async fn patiently<T, Answer>(
+        &self,
+        request: impl Fn() -> Answer,
+    ) -> Result<T, ApiError>
     where
         Answer: Future<Output = Result<T, ApiError>>,
     {
@@ -242,7 +307,11 @@ impl Server {
         loop {
             let asked_at = Instant::now();
             match request().await {
-                Err(error) if error.code() == Some(401) && may_renew && self.login.renew(asked_at).await => {
+                Err(error)
+                    if error.code() == Some(401)
+                        && may_renew
+                        && self.login.renew(asked_at).await =>
+                {
                     may_renew = false;
                     continue;
                 }
@@ -254,24 +323,35 @@ impl Server {
         }
     }
 
-    async fn attempt<T: DeserializeOwned>(&self, request: http::Request<Vec<u8>>) -> Result<T, ApiError> {
-        let (method, is_lease) = (request.method().clone(), request.uri().path().starts_with(LEASES));
+    async fn attempt<T: DeserializeOwned>(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> Result<T, ApiError> {
+        let (method, is_lease) =
+            (request.method().clone(), request.uri().path().starts_with(LEASES));
         tracing::trace!("{method} {}", request.uri());
         if method != http::Method::GET && !crate::process::leadership::is_leader() && !is_lease {
             return Err(ApiError::Deposed);
         }
-        let answer =
-            self.bounded(async { response::answer(self.client().send(request.map(Into::into)).await?).await }).await;
-        let code = answer
-            .as_ref()
-            .map_or_else(|error| error.code().map_or("none".into(), |code| code.to_string()), |_| "2xx".into());
+        let answer = self
+            .bounded(async {
+                response::answer(self.client().send(request.map(Into::into)).await?).await
+            })
+            .await;
+        let code = answer.as_ref().map_or_else(
+            |error| error.code().map_or("none".into(), |code| code.to_string()),
+            |_| "2xx".into(),
+        );
         crate::process::metrics::API_REQUESTS
             .get_or_create(&vec![("method", method.to_string()), ("code", code)])
             .inc();
         answer
     }
 
-    pub(super) async fn bounded<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
+    pub(super) async fn bounded<T>(
+        &self,
+        request: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, ApiError> {
         match tokio::time::timeout(DEADLINE, request).await {
             Ok(result) => result.map_err(|error| self.error(error)),
             Err(_) => {

@@ -1,4 +1,5 @@
-//! Folds lists, watch events and the answers to our own writes into [`Live`], whatever order they arrive in.
+//! Folds lists, watch events and the answers to our own writes into [`Live`], whatever order they
+//! arrive in.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -54,7 +55,8 @@ impl Store {
             });
             self.live.listed.insert(resource.kind.clone());
         }
-        let shelf = self.shelves.entry((resource.kind.clone(), resource.version.clone())).or_default();
+        let shelf =
+            self.shelves.entry((resource.kind.clone(), resource.version.clone())).or_default();
         // A server that was restored from a backup counts from an earlier revision.
         let is_rewound = at < shelf.seen;
         (shelf.is_preferred, shelf.seen) = (is_preferred, at);
@@ -70,7 +72,9 @@ impl Store {
                 .collect()
         };
         for object in held {
-            if is_rewound || !uids.contains(object.uid()) && revision(object.resource_version()) <= at {
+            if is_rewound
+                || !uids.contains(object.uid()) && revision(object.resource_version()) <= at
+            {
                 self.put(is_preferred, &resource.version, object.key(), None);
             }
         }
@@ -80,13 +84,19 @@ impl Store {
     /// What to watch in place of a resource that an upgrade of its CRD has taken away.
     pub fn successor(&mut self, resource: Resource, catalog: Arc<Catalog>) -> Resource {
         let shelf = self.shelves.get(&(resource.kind.clone(), resource.version.clone()));
-        let next = catalog.preferred(&resource.kind).filter(|_| shelf.is_some_and(|shelf| shelf.is_preferred)).cloned();
+        let next = catalog
+            .preferred(&resource.kind)
+            .filter(|_| shelf.is_some_and(|shelf| shelf.is_preferred))
+            .cloned();
         self.live.catalog = catalog;
         next.unwrap_or(resource)
     }
 
     pub fn watched(&mut self, object: Object, is_deleted: bool) {
-        let Some(shelf) = self.shelves.get_mut(&(object.kind(), object.version().to_owned())) else { return };
+        let Some(shelf) = self.shelves.get_mut(&(object.kind(), object.version().to_owned()))
+        else {
+            return;
+        };
         let at = revision(object.resource_version());
         shelf.seen = shelf.seen.max(at);
         if !is_deleted {
@@ -94,12 +104,16 @@ impl Store {
         }
         shelf.buried.remove(object.uid());
         let is_preferred = shelf.is_preferred;
-        if self.held(is_preferred, &object).is_some_and(|held| revision(held.resource_version()) <= at) {
+        if self
+            .held(is_preferred, &object)
+            .is_some_and(|held| revision(held.resource_version()) <= at)
+        {
             self.put(is_preferred, object.version(), object.key(), None);
         }
     }
 
-    /// Takes the server's answer to a read or a write, so that the next decision need not wait for the watch.
+    /// Takes the server's answer to a read or a write, so that the next decision need not wait for
+    /// the watch.
     pub fn answered(&mut self, object: Object) {
         let shelf = self.shelves.get(&(object.kind(), object.version().to_owned()));
         if shelf.is_some_and(|shelf| revision(object.resource_version()) > shelf.seen) {
@@ -111,16 +125,23 @@ impl Store {
         if self.live.get(key).is_none_or(|held| held.uid() != uid) {
             return;
         }
-        for (_, shelf) in self.shelves.iter_mut().filter(|((kind, _), shelf)| *kind == key.kind && shelf.is_preferred) {
+        for (_, shelf) in self
+            .shelves
+            .iter_mut()
+            .filter(|((kind, _), shelf)| *kind == key.kind && shelf.is_preferred)
+        {
             shelf.buried.insert(uid.to_owned());
         }
         self.put(true, "", key.clone(), None);
     }
 
     fn advance(&mut self, object: Object) {
-        let Some(shelf) = self.shelves.get(&(object.kind(), object.version().to_owned())) else { return };
+        let Some(shelf) = self.shelves.get(&(object.kind(), object.version().to_owned())) else {
+            return;
+        };
         let (is_preferred, is_buried) = (shelf.is_preferred, shelf.buried.contains(object.uid()));
-        let age = |object: &Object| (revision(object.resource_version()), object.version().to_owned());
+        let age =
+            |object: &Object| (revision(object.resource_version()), object.version().to_owned());
         let is_known = self.held(is_preferred, &object).is_some_and(|held| {
             let (held, offered) = (age(&held), age(&object));
             held.0 > offered.0 || held == offered
@@ -143,7 +164,9 @@ impl Store {
         let old = match (is_preferred, new.clone()) {
             (true, Some(object)) => self.live.insert(object),
             (true, None) => self.live.remove(&key),
-            (false, Some(object)) => self.live.alternates().insert((version.to_owned(), key), object),
+            (false, Some(object)) => {
+                self.live.alternates().insert((version.to_owned(), key), object)
+            }
             (false, None) => self.live.alternates().remove(&(version.to_owned(), key)),
         };
         let change = CacheEvent { old, new };
@@ -174,33 +197,54 @@ mod tests {
 
     #[test]
     fn late_news_never_undoes_earlier_news() {
-        let resource =
-            Resource { kind: kinds::SECRET, version: "v1".into(), plural: "secrets".into(), namespaced: true };
+        let resource = Resource {
+            kind: kinds::SECRET,
+            version: "v1".into(),
+            plural: "secrets".into(),
+            namespaced: true,
+        };
         let (a, b) = (|at| secret("a", at), |at| secret("b", at));
         for (case, history, expected) in [
             ("an old event after a write", vec![Answer(a(12)), Event(a(11))], Some(a(12))),
-            ("an answer after the deletion's event", vec![Event(a(11)), Deleted(a(12)), Answer(a(11))], None),
+            (
+                "an answer after the deletion's event",
+                vec![Event(a(11)), Deleted(a(12)), Answer(a(11))],
+                None,
+            ),
             ("an event after our deletion", vec![Answer(a(11)), Bury("a"), Event(a(11))], None),
-            ("a list from before our deletion", vec![Answer(a(11)), Bury("a"), List(11, Some(a(11)))], None),
+            (
+                "a list from before our deletion",
+                vec![Answer(a(11)), Bury("a"), List(11, Some(a(11)))],
+                None,
+            ),
             ("a list from before our write", vec![Answer(a(13)), List(12, None)], Some(a(13))),
             ("a deletion missed between lists", vec![Event(a(11)), List(12, None)], None),
-            ("the deletion of a predecessor", vec![Answer(b(14)), Deleted(a(13)), Bury("a")], Some(b(14))),
+            (
+                "the deletion of a predecessor",
+                vec![Answer(b(14)), Deleted(a(13)), Bury("a")],
+                Some(b(14)),
+            ),
             ("a restored server", vec![Event(a(20)), List(5, Some(a(4)))], Some(a(4))),
         ] {
             let mut store = Store::default();
             store.live.catalog = Arc::new([resource.clone()].into_iter().collect());
             for told in [List(10, None)].into_iter().chain(history) {
                 match told {
-                    List(at, held) => {
-                        store.listed(&resource, Listing { objects: Vec::from_iter(held), version: at.to_string() })
-                    }
+                    List(at, held) => store.listed(
+                        &resource,
+                        Listing { objects: Vec::from_iter(held), version: at.to_string() },
+                    ),
                     Event(object) => store.watched(object, false),
                     Deleted(object) => store.watched(object, true),
                     Answer(object) => store.answered(object),
                     Bury(uid) => store.bury(&a(0).key(), uid),
                 }
             }
-            assert_eq!(store.live.get(&a(0).key()).map(|held| (**held).clone()), expected, "{case}");
+            assert_eq!(
+                store.live.get(&a(0).key()).map(|held| (**held).clone()),
+                expected,
+                "{case}"
+            );
         }
     }
 }

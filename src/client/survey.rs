@@ -15,13 +15,16 @@ use crate::object::{Key, kinds};
 const DEADLINE: Duration = Duration::from_secs(15);
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
-/// Machines are chosen without it if it fails, which cannot be undone, so one bad answer is not enough.
+/// Machines are chosen without it if it fails, which cannot be undone, so one bad answer is not
+/// enough.
 pub async fn take(management: &Server, cluster: &Key) -> Result<Survey> {
     let insist = async {
         let mut pauses = PAUSES.into_iter();
         loop {
             match (ask(management, cluster).await, pauses.next()) {
-                (Err(error), Some(pause)) if ApiError::passing(&error).is_some() => tokio::time::sleep(pause).await,
+                (Err(error), Some(pause)) if ApiError::passing(&error).is_some() => {
+                    tokio::time::sleep(pause).await
+                }
                 (answer, _) => return answer,
             }
         }
@@ -32,8 +35,10 @@ pub async fn take(management: &Server, cluster: &Key) -> Result<Survey> {
 async fn ask(management: &Server, cluster: &Key) -> Result<Survey> {
     let key = contract::kubeconfig_secret(cluster);
     let secret = management.get(&key).await.with_context(|| format!("cannot read {key}"))?;
-    let workload = kubeconfig::connect(&secret.with_context(|| format!("there is no {key}"))?).await?;
+    let workload =
+        kubeconfig::connect(&secret.with_context(|| format!("there is no {key}"))?).await?;
     let all = async |kind| workload.find(&kind, "", ListParams::default()).await;
-    let (nodes, pods, budgets) = tokio::try_join!(all(kinds::NODE), all(kinds::POD), all(kinds::DISRUPTION_BUDGET))?;
+    let (nodes, pods, budgets) =
+        tokio::try_join!(all(kinds::NODE), all(kinds::POD), all(kinds::DISRUPTION_BUDGET))?;
     Ok(survey(&nodes, &pods, &budgets, Timestamp::now()))
 }

@@ -15,19 +15,27 @@ impl Server {
             Ok(resources) => resources,
             Err(error) => return Tenancy::Unknown(format!("{error:#}")),
         };
-        let lists = resources.iter().map(|resource| self.pages(resource, namespace, ListParams::default()));
+        let lists =
+            resources.iter().map(|resource| self.pages(resource, namespace, ListParams::default()));
         let mut tenancy = Tenancy::Vacant;
         for (resource, listing) in resources.iter().zip(join_all(lists).await) {
             match listing {
                 Ok(listing) => {
-                    if let Some(key) = listing.objects.iter().map(|object| object.key()).find(|key| !is_furniture(key))
+                    if let Some(key) = listing
+                        .objects
+                        .iter()
+                        .map(|object| object.key())
+                        .find(|key| !is_furniture(key))
                     {
                         return Tenancy::Occupied(key);
                     }
                 }
                 Err(error) if tenancy == Tenancy::Vacant => {
-                    let cause =
-                        if error.code() == Some(403) { "no right to".to_owned() } else { format!("{error}; cannot") };
+                    let cause = if error.code() == Some(403) {
+                        "no right to".to_owned()
+                    } else {
+                        format!("{error}; cannot")
+                    };
                     tenancy = Tenancy::Unknown(format!("{cause} list {}", resource.kind));
                 }
                 Err(_) => {}
@@ -36,20 +44,31 @@ impl Server {
         tenancy
     }
 
-    /// Not the catalog, which lacks what cannot be watched, and passes over a group that does not answer.
+    /// Not the catalog, which lacks what cannot be watched, and passes over a group that does not
+    /// answer.
     async fn swept_with_a_namespace(&self) -> Result<Vec<Resource>> {
         let groups = self.api_groups().await.context("cannot ask the server for its kinds")?;
         let mut resources: Vec<Resource> = Vec::new();
         for group in groups {
             let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
             for served in group.versions {
-                ensure!(served.freshness.as_deref() != Some("Stale"), "the API group {name} does not answer");
+                ensure!(
+                    served.freshness.as_deref() != Some("Stale"),
+                    "the API group {name} does not answer"
+                );
                 for resource in served.resources {
-                    let kind = resource.response_kind.and_then(|it| it.kind).map(|kind| Kind::new(&name, &kind));
+                    let kind = resource
+                        .response_kind
+                        .and_then(|it| it.kind)
+                        .map(|kind| Kind::new(&name, &kind));
                     let is_swept = resource.scope.as_deref() == Some("Namespaced")
                         && resource.verbs.iter().any(|verb| verb == "delete");
-                    let is_new = |kind: &Kind| !is_event(kind) && resources.iter().all(|known| known.kind != *kind);
-                    if let Some((kind, plural)) = kind.filter(|kind| is_swept && is_new(kind)).zip(resource.resource) {
+                    let is_new = |kind: &Kind| {
+                        !is_event(kind) && resources.iter().all(|known| known.kind != *kind)
+                    };
+                    if let Some((kind, plural)) =
+                        kind.filter(|kind| is_swept && is_new(kind)).zip(resource.resource)
+                    {
                         let version = served.version.clone().unwrap_or_default();
                         resources.push(Resource { kind, version, plural, namespaced: true });
                     }

@@ -12,13 +12,19 @@ use super::{ApiError, Server};
 use crate::live::Resource;
 
 const WATCH_SECONDS: u32 = 280;
-/// A server sends a bookmark every minute. Without one the connection may have died, and the watch is resumed on another.
+/// A server sends a bookmark every minute.
+/// Without one the connection may have died, and the watch is resumed on another.
 const LONGEST_SILENCE: Duration = Duration::from_secs(75);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const MAX_PAUSE: Duration = Duration::from_secs(15);
 const GONE: u16 = 410;
 
-pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, mut resource: Resource, listed_at: String) {
+pub async fn keep_current(
+    server: Server,
+    store: Arc<Mutex<Store>>,
+    mut resource: Resource,
+    listed_at: String,
+) {
     let mut version = Some(listed_at);
     let mut pause = Duration::ZERO;
     loop {
@@ -34,7 +40,10 @@ pub async fn keep_current(server: Server, store: Arc<Mutex<Store>>, mut resource
                 if error.is_unserved()
                     && let Ok(catalog) = server.discover().await
                 {
-                    resource = store.lock().unwrap_or_else(PoisonError::into_inner).successor(resource, catalog);
+                    resource = store
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .successor(resource, catalog);
                 }
                 pause = next_pause(pause, started.elapsed());
             }
@@ -65,15 +74,21 @@ async fn follow(
         }
     };
     let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
-    while let Some(event) = tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))? {
+    while let Some(event) =
+        tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))?
+    {
         let (object, is_deleted) = match event {
-            WatchEvent::Added(Received(object)) | WatchEvent::Modified(Received(object)) => (object, false),
+            WatchEvent::Added(Received(object)) | WatchEvent::Modified(Received(object)) => {
+                (object, false)
+            }
             WatchEvent::Deleted(Received(object)) => (object, true),
             WatchEvent::Bookmark(mark) => {
                 *version = mark.metadata.resource_version;
                 continue;
             }
-            WatchEvent::Error(status) => return Err(ApiError::of(kube::Error::Api(status), server.url())),
+            WatchEvent::Error(status) => {
+                return Err(ApiError::of(kube::Error::Api(status), server.url()));
+            }
         };
         *version = object.resource_version().to_owned();
         store().watched(object, is_deleted);
@@ -87,7 +102,9 @@ mod tests {
 
     #[test]
     fn only_breaks_in_quick_succession_lengthen_the_pause() {
-        for (last, lasted, next) in [(0, 5, 200), (200, 5, 400), (12_800, 5, 15_000), (15_000, 60_000, 200)] {
+        for (last, lasted, next) in
+            [(0, 5, 200), (200, 5, 400), (12_800, 5, 15_000), (15_000, 60_000, 200)]
+        {
             let [last, lasted, next] = [last, lasted, next].map(Duration::from_millis);
             assert_eq!(next_pause(last, lasted), next);
         }

@@ -78,10 +78,13 @@ impl OpenApi {
     pub fn only(self, kinds: &[&Kind]) -> Value {
         const LINK: &str = "#/components/schemas/";
         let (mut unread, mut schemas) = (self.components.schemas, Map::new());
-        let is_meant = |name: &&String| kinds.iter().any(|kind| name.rsplit('.').next() == Some(&kind.name));
+        let is_meant =
+            |name: &&String| kinds.iter().any(|kind| name.rsplit('.').next() == Some(&kind.name));
         let mut pending: Vec<String> = unread.keys().filter(is_meant).cloned().collect();
         while let Some(name) = pending.pop() {
-            let Some(schema) = unread.remove(&name).and_then(|text| serde_json::from_str(text.get()).ok()) else {
+            let Some(schema) =
+                unread.remove(&name).and_then(|text| serde_json::from_str(text.get()).ok())
+            else {
                 continue;
             };
             let links = leaves(&schema, |text| text.starts_with(LINK));

@@ -1,4 +1,5 @@
-//! MachineHealthChecks. All of a cluster's are decided together, so that two which overlap cannot fight.
+//! MachineHealthChecks.
+//! All of a cluster's are decided together, so that two which overlap cannot fight.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,25 +26,37 @@ type Views = BTreeMap<Key, NodeView>;
 
 impl Controller for HealthChecks {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let matters = [kinds::CLUSTER, kinds::MACHINE, kinds::HEALTH_CHECK].iter().any(|kind| changed.is(kind));
-        let is_checked =
-            |cluster: &Key| live.of_kind(&kinds::HEALTH_CHECK).any(|check| check.cluster().as_ref() == Some(cluster));
+        let matters = [kinds::CLUSTER, kinds::MACHINE, kinds::HEALTH_CHECK]
+            .iter()
+            .any(|kind| changed.is(kind));
+        let is_checked = |cluster: &Key| {
+            live.of_kind(&kinds::HEALTH_CHECK)
+                .any(|check| check.cluster().as_ref() == Some(cluster))
+        };
         Vec::from_iter(
-            changed.cluster().filter(|cluster| matters && (changed.is(&kinds::HEALTH_CHECK) || is_checked(cluster))),
+            changed.cluster().filter(|cluster| {
+                matters && (changed.is(&kinds::HEALTH_CHECK) || is_checked(cluster))
+            }),
         )
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Next> {
         let (cache, workload) = (&self.runner.cache, self.workloads.get(key));
         let look = || -> Views {
-            let machines: Vec<Arc<Object>> =
-                cache.read(|live| live.members(key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect());
-            machines.iter().map(|machine| (machine.key(), NodeView::of(machine, None, &workload))).collect()
+            let machines: Vec<Arc<Object>> = cache.read(|live| {
+                live.members(key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
+            });
+            machines
+                .iter()
+                .map(|machine| (machine.key(), NodeView::of(machine, None, &workload)))
+                .collect()
         };
         let mut views = look();
-        let condemns = !cache.read(|live| decide(key, live, &views, Timestamp::now())).events.is_empty();
+        let condemns =
+            !cache.read(|live| decide(key, live, &views, Timestamp::now())).events.is_empty();
         if let (Ok(workload), true) = (&workload, condemns) {
-            // The cluster may have become unreachable, or the Node may have recovered, a moment ago.
+            // The cluster may have become unreachable, or the Node may have recovered, a moment
+            // ago.
             workload.refresh_all(&kinds::NODE, "", None).await?;
             views = look();
         }
@@ -53,16 +66,18 @@ impl Controller for HealthChecks {
 
 fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
-    let Some(cluster) =
-        live.get(key).filter(|cluster| !cluster.is_terminating() && !contract::is_paused(cluster, Some(cluster)))
-    else {
+    let Some(cluster) = live.get(key).filter(|cluster| {
+        !cluster.is_terminating() && !contract::is_paused(cluster, Some(cluster))
+    }) else {
         return decision;
     };
-    let machines: Vec<&Arc<Object>> = live.members(key).filter(|member| member.is(&kinds::MACHINE)).collect();
+    let machines: Vec<&Arc<Object>> =
+        live.members(key).filter(|member| member.is(&kinds::MACHINE)).collect();
     // For each machine, the verdicts of the checks that select it, and whether each check may act.
     let mut verdicts: BTreeMap<Key, Vec<(Verdict, bool)>> = BTreeMap::new();
-    for check in
-        live.members(key).filter(|member| member.is(&kinds::HEALTH_CHECK) && !contract::is_paused(member, None))
+    for check in live
+        .members(key)
+        .filter(|member| member.is(&kinds::HEALTH_CHECK) && !contract::is_paused(member, None))
     {
         let Ok(spec) = check.typed::<HealthCheckSpec>("/spec") else { continue };
         let checks = spec.checks.unwrap_or_default();
@@ -80,8 +95,10 @@ fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
             (machine.key(), health::verdict(&checks, machine, sighting, cluster, now))
         };
         let targets: Vec<(Key, Verdict)> = machines.iter().filter(is_target).map(judge).collect();
-        let (expected, healthy) =
-            (targets.len() as u32, targets.iter().filter(|(_, verdict)| *verdict == Verdict::Healthy).count() as u32);
+        let (expected, healthy) = (
+            targets.len() as u32,
+            targets.iter().filter(|(_, verdict)| *verdict == Verdict::Healthy).count() as u32,
+        );
         let headroom = health::headroom(
             &spec.remediation.and_then(|remediation| remediation.trigger_if).unwrap_or_default(),
             expected,
@@ -89,12 +106,20 @@ fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
         );
         let mut conditions = Conditions::of(check, now);
         match headroom {
-            Some(_) => conditions.set("RemediationAllowed", ConditionStatus::True, "RemediationAllowed", ""),
+            Some(_) => conditions.set(
+                "RemediationAllowed",
+                ConditionStatus::True,
+                "RemediationAllowed",
+                "",
+            ),
             None => conditions.set(
                 "RemediationAllowed",
                 ConditionStatus::False,
                 "TooManyUnhealthy",
-                &format!("{} of {expected} machines are not healthy, which is outside triggerIf", expected - healthy),
+                &format!(
+                    "{} of {expected} machines are not healthy, which is outside triggerIf",
+                    expected - healthy
+                ),
             ),
         };
         let status = HealthCheckStatus {
@@ -105,15 +130,17 @@ fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
             conditions: conditions.finish(),
             observed_generation: check.generation(),
         };
-        decision
-            .summaries
-            .extend(edit::patch(check, |check| check.join(cluster)).or_else(|| edit::status(check, &status)));
-        targets
-            .into_iter()
-            .for_each(|(machine, verdict)| verdicts.entry(machine).or_default().push((verdict, headroom.is_some())));
+        decision.summaries.extend(
+            edit::patch(check, |check| check.join(cluster))
+                .or_else(|| edit::status(check, &status)),
+        );
+        targets.into_iter().for_each(|(machine, verdict)| {
+            verdicts.entry(machine).or_default().push((verdict, headroom.is_some()))
+        });
     }
-    for machine in
-        machines.into_iter().filter(|machine| !machine.is_terminating() && !contract::is_paused(machine, None))
+    for machine in machines
+        .into_iter()
+        .filter(|machine| !machine.is_terminating() && !contract::is_paused(machine, None))
     {
         mark(machine, verdicts.get(&machine.key()).map_or(&[], Vec::as_slice), now, &mut decision);
     }
@@ -125,7 +152,9 @@ fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision
     let mut conditions = Conditions::of(machine, now);
     let faults = verdicts.iter().filter_map(|(verdict, may_act)| match verdict {
         Verdict::Unhealthy { reason, message } => Some((*may_act, *reason, message)),
-        Verdict::Undecided(deadline) => deadline.map(|deadline| decision.wake_at(deadline, now)).and(None),
+        Verdict::Undecided(deadline) => {
+            deadline.map(|deadline| decision.wake_at(deadline, now)).and(None)
+        }
         Verdict::Healthy => None,
     });
     let fault = faults.max();
@@ -135,7 +164,12 @@ fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision
         }
         None if verdicts.is_empty() => conditions.remove("HealthCheckSucceeded"),
         None if verdicts.iter().all(|(verdict, _)| *verdict == Verdict::Healthy) => {
-            conditions.set("HealthCheckSucceeded", ConditionStatus::True, "HealthCheckSucceeded", "");
+            conditions.set(
+                "HealthCheckSucceeded",
+                ConditionStatus::True,
+                "HealthCheckSucceeded",
+                "",
+            );
         }
         None if machine.condition_status("HealthCheckSucceeded") == ConditionStatus::False => {
             conditions.remove("HealthCheckSucceeded")
@@ -143,7 +177,9 @@ fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision
         None => {}
     }
     match fault {
-        Some((true, _, message)) if machine.condition_status("OwnerRemediated") != ConditionStatus::False => {
+        Some((true, _, message))
+            if machine.condition_status("OwnerRemediated") != ConditionStatus::False =>
+        {
             conditions.set(
                 "OwnerRemediated",
                 ConditionStatus::False,

@@ -1,4 +1,5 @@
-//! Labels and annotations that flow from a parent to its children, and go when the parent drops them.
+//! Labels and annotations that flow from a parent to its children, and go when the parent drops
+//! them.
 
 use serde_json::{Map, Value, json};
 
@@ -7,10 +8,14 @@ use crate::object::{Json, Object, names};
 
 const MAPS: [&str; 2] = ["labels", "annotations"];
 /// These never go, so they need no record.
-const PERMANENT: &[&str] = &[names::CLUSTER_NAME, names::DEPLOYMENT_NAME, names::SET_NAME, names::TEMPLATE_HASH];
+const PERMANENT: &[&str] =
+    &[names::CLUSTER_NAME, names::DEPLOYMENT_NAME, names::SET_NAME, names::TEMPLATE_HASH];
 
 fn record(object: &Object) -> Value {
-    object.annotation(names::INHERITED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    object
+        .annotation(names::INHERITED)
+        .and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_default()
 }
 
 /// `metadata` has the `labels` and `annotations` that `object` should have from its parent.
@@ -43,9 +48,12 @@ pub fn inherit(object: &mut Object, metadata: &Value) {
 pub fn heritage(object: &Object) -> Value {
     let (record, mut metadata) = (record(object), json!({}));
     for map in MAPS {
-        let is_inherited =
-            |name: &str| PERMANENT.contains(&name) || record[map].items("").iter().any(|other| other == name);
-        for (name, value) in object["metadata"][map].entries("").filter(|(name, _)| is_inherited(name)) {
+        let is_inherited = |name: &str| {
+            PERMANENT.contains(&name) || record[map].items("").iter().any(|other| other == name)
+        };
+        for (name, value) in
+            object["metadata"][map].entries("").filter(|(name, _)| is_inherited(name))
+        {
             metadata[map][name] = value.clone();
         }
     }

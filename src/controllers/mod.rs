@@ -1,4 +1,5 @@
-//! The reconcilers. Each observes the cache, asks a pure function for a [`Decision`], and acts on it.
+//! The reconcilers.
+//! Each observes the cache, asks a pure function for a [`Decision`], and acts on it.
 
 mod bootstrap;
 mod cluster;
@@ -37,29 +38,62 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
     }
     let mut followed = vec![kinds::CLUSTER, kinds::MACHINE, kinds::SECRET];
     followed.extend(
-        [kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::HEALTH_CHECK].into_iter().filter(|_| parts.core),
+        [kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::HEALTH_CHECK]
+            .into_iter()
+            .filter(|_| parts.core),
     );
-    followed.extend([kinds::KUBEADM_CONFIG, kinds::KUBEADM_CONTROL_PLANE].into_iter().filter(|_| parts.kubeadm));
-    followed.extend(Some(kinds::RESOURCE_SET).filter(|kind| parts.core && cache.server.resource(kind, None).is_ok()));
-    cache.follow_kinds(&followed).await.context("cannot start the reconcilers; run `remuda install` first")?;
+    followed.extend(
+        [kinds::KUBEADM_CONFIG, kinds::KUBEADM_CONTROL_PLANE].into_iter().filter(|_| parts.kubeadm),
+    );
+    followed.extend(
+        Some(kinds::RESOURCE_SET)
+            .filter(|kind| parts.core && cache.server.resource(kind, None).is_ok()),
+    );
+    cache
+        .follow_kinds(&followed)
+        .await
+        .context("cannot start the reconcilers; run `remuda install` first")?;
     let workloads = Arc::new(Workloads::new(cache.clone()));
     let runner = |manager: &'static str| Runner::new(cache.clone(), manager);
     let nudges = || Some(workloads.subscribe());
     if parts.core {
         spawn(tasks, cache, None, cluster::Clusters { runner: runner("remuda-cluster") });
         spawn(tasks, cache, None, pool::Pools { runner: runner("remuda-pool") });
-        spawn(tasks, cache, nudges(), machine::Machines::new(runner("remuda-machine"), workloads.clone()));
         spawn(
             tasks,
             cache,
             nudges(),
-            health_check::HealthChecks { runner: runner("remuda-health-check"), workloads: workloads.clone() },
+            machine::Machines::new(runner("remuda-machine"), workloads.clone()),
         );
-        spawn(tasks, cache, None, resource_sets::ResourceSets { cache: cache.clone(), workloads: workloads.clone() });
+        spawn(
+            tasks,
+            cache,
+            nudges(),
+            health_check::HealthChecks {
+                runner: runner("remuda-health-check"),
+                workloads: workloads.clone(),
+            },
+        );
+        spawn(
+            tasks,
+            cache,
+            None,
+            resource_sets::ResourceSets { cache: cache.clone(), workloads: workloads.clone() },
+        );
     }
     if parts.kubeadm {
-        spawn(tasks, cache, nudges(), bootstrap::Configs::new(runner("remuda-kubeadm"), workloads.clone()));
-        spawn(tasks, cache, nudges(), control_plane::Planes::new(runner("remuda-control-plane"), workloads.clone()));
+        spawn(
+            tasks,
+            cache,
+            nudges(),
+            bootstrap::Configs::new(runner("remuda-kubeadm"), workloads.clone()),
+        );
+        spawn(
+            tasks,
+            cache,
+            nudges(),
+            control_plane::Planes::new(runner("remuda-control-plane"), workloads.clone()),
+        );
     }
     tasks.spawn(workloads.run());
     Ok(())

@@ -1,4 +1,5 @@
-//! ClusterResourceSets: manifests in ConfigMaps and Secrets, applied to the clusters that they select.
+//! ClusterResourceSets: manifests in ConfigMaps and Secrets, applied to the clusters that they
+//! select.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,10 +30,12 @@ pub struct ResourceSets {
 
 /// The sources that a Cluster is to get, in order.
 fn sources(cluster: &Object, live: &Live) -> Vec<(Key, Strategy)> {
-    let sets = live.of_kind(&kinds::RESOURCE_SET).filter(|set| set.namespace() == cluster.namespace());
+    let sets =
+        live.of_kind(&kinds::RESOURCE_SET).filter(|set| set.namespace() == cluster.namespace());
     let specs = sets.filter_map(|set| set.typed::<ResourceSetSpec>("/spec").ok());
-    let selecting =
-        specs.filter(|spec| !spec.cluster_selector.to_string().is_empty() && spec.cluster_selector.matches(cluster));
+    let selecting = specs.filter(|spec| {
+        !spec.cluster_selector.to_string().is_empty() && spec.cluster_selector.matches(cluster)
+    });
     let of_set = |spec: ResourceSetSpec| {
         let strategy = spec.strategy.unwrap_or(Strategy::ApplyOnce);
         spec.resources
@@ -47,18 +50,24 @@ impl Controller for ResourceSets {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
         let key = changed.key();
         let is_near = |object: &&Arc<Object>| object.namespace() == key.namespace;
-        if ![kinds::CLUSTER, kinds::RESOURCE_SET, kinds::CONFIG_MAP, kinds::SECRET].contains(&key.kind)
+        if ![kinds::CLUSTER, kinds::RESOURCE_SET, kinds::CONFIG_MAP, kinds::SECRET]
+            .contains(&key.kind)
             || !live.of_kind(&kinds::RESOURCE_SET).any(|it| is_near(&it))
         {
             return Vec::new();
         }
         let is_meant = |cluster: &&Arc<Object>| {
-            key.kind == kinds::RESOURCE_SET || sources(cluster, live).iter().any(|(source, _)| *source == key)
+            key.kind == kinds::RESOURCE_SET
+                || sources(cluster, live).iter().any(|(source, _)| *source == key)
         };
         if key.kind == kinds::CLUSTER {
             vec![key]
         } else {
-            live.of_kind(&kinds::CLUSTER).filter(is_near).filter(is_meant).map(|it| it.key()).collect()
+            live.of_kind(&kinds::CLUSTER)
+                .filter(is_near)
+                .filter(is_meant)
+                .map(|it| it.key())
+                .collect()
         }
     }
 
@@ -68,28 +77,40 @@ impl Controller for ResourceSets {
                 && !cluster.is_terminating()
                 && !contract::is_paused(cluster, Some(cluster))
         };
-        let Some(cluster) = self.cache.read(|live| live.get(key).cloned()).filter(is_up) else { return Ok(None) };
-        let mut applied: BTreeMap<String, String> =
-            serde_json::from_str(cluster.annotation(names::RESOURCE_SETS).unwrap_or("{}")).ok().with_context(|| {
-                format!(
-                    "its annotation {} is damaged; restore it, or remove it to have all applied again",
-                    names::RESOURCE_SETS
-                )
-            })?;
+        let Some(cluster) = self.cache.read(|live| live.get(key).cloned()).filter(is_up) else {
+            return Ok(None);
+        };
+        let mut applied: BTreeMap<String, String> = serde_json::from_str(
+            cluster.annotation(names::RESOURCE_SETS).unwrap_or("{}"),
+        )
+        .ok()
+        .with_context(|| {
+            format!(
+                "its annotation {} is damaged; restore it, or remove it to have all applied again",
+                names::RESOURCE_SETS
+            )
+        })?;
         let mut outcome = Ok(None);
         for (source, strategy) in self.cache.read(|live| sources(&cluster, live)) {
             self.cache.follow_kinds(std::slice::from_ref(&source.kind)).await?;
-            let (entry, object) =
-                (format!("{}/{}", source.kind, source.name), self.cache.read(|live| live.get(&source).cloned()));
+            let (entry, object) = (
+                format!("{}/{}", source.kind, source.name),
+                self.cache.read(|live| live.get(&source).cloned()),
+            );
             let content = object.as_ref().map(|object| digest(&object["data"], 12));
-            if applied.get(&entry).is_some_and(|then| strategy == Strategy::ApplyOnce || Some(then) == content.as_ref())
-            {
+            if applied.get(&entry).is_some_and(|then| {
+                strategy == Strategy::ApplyOnce || Some(then) == content.as_ref()
+            }) {
                 continue;
             }
-            let Ok(workload) = self.workloads.get(key) else { return Ok(Some(Duration::from_secs(2))) };
-            let result =
-                async { deliver(object.as_deref().context("it does not exist")?, strategy, &workload.server).await }
-                    .await;
+            let Ok(workload) = self.workloads.get(key) else {
+                return Ok(Some(Duration::from_secs(2)));
+            };
+            let result = async {
+                deliver(object.as_deref().context("it does not exist")?, strategy, &workload.server)
+                    .await
+            }
+            .await;
             let (reason, message) = match &result {
                 Ok(()) => ("ResourcesApplied", format!("Applied {source}")),
                 Err(error) => ("ResourcesNotApplied", format!("cannot apply {source}: {error:#}")),
@@ -97,7 +118,13 @@ impl Controller for ResourceSets {
             self.cache
                 .server
                 .write(
-                    &Write::Create(event(&cluster, result.is_err(), reason, &message, Timestamp::now())),
+                    &Write::Create(event(
+                        &cluster,
+                        result.is_err(),
+                        reason,
+                        &message,
+                        Timestamp::now(),
+                    )),
                     MANAGER,
                     false,
                 )
@@ -122,10 +149,12 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
     let mut objects = Vec::new();
     for (name, value) in source.entries("/data") {
         let text =
-            if is_secret { source.secret_text(name) } else { value.as_str().map(str::to_owned) }.unwrap_or_default();
+            if is_secret { source.secret_text(name) } else { value.as_str().map(str::to_owned) }
+                .unwrap_or_default();
         for chunk in yaml::split(&text) {
-            let tree = yaml::parse(chunk.text)
-                .map_err(|error| anyhow!("line {} of `{name}` is not YAML", chunk.offset + error.line))?;
+            let tree = yaml::parse(chunk.text).map_err(|error| {
+                anyhow!("line {} of `{name}` is not YAML", chunk.offset + error.line)
+            })?;
             objects.extend(tree.map(yaml::Node::into_value).into_iter().flat_map(|value| {
                 match value.get("items").unwrap_or(&value) {
                     Value::Array(items) => items.clone(),
@@ -141,8 +170,11 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
         if object.namespace().is_empty() && workload.resource(&object.kind(), None)?.namespaced {
             object.put("/metadata/namespace", "default");
         }
-        let write =
-            if strategy == Strategy::Reconcile { Write::Apply(object.clone()) } else { Write::Create(object.clone()) };
+        let write = if strategy == Strategy::Reconcile {
+            Write::Apply(object.clone())
+        } else {
+            Write::Create(object.clone())
+        };
         match workload.write(&write, MANAGER, false).await {
             Ok(_) => {}
             // A quota's race is a conflict too.
@@ -151,10 +183,18 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
                     && strategy == Strategy::ApplyOnce
                     && workload.get(&object.key()).await?.is_some() => {}
             Err(error) if is_secret => {
-                anyhow::bail!("{} was refused with code {}", object.key(), error.code().unwrap_or_default())
+                anyhow::bail!(
+                    "{} was refused with code {}",
+                    object.key(),
+                    error.code().unwrap_or_default()
+                )
             }
             Err(error) => {
-                anyhow::bail!("{}: {}", object.key(), crate::text::secrecy::scrub(&error.to_string(), &object))
+                anyhow::bail!(
+                    "{}: {}",
+                    object.key(),
+                    crate::text::secrecy::scrub(&error.to_string(), &object)
+                )
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Nodes that register while their server is being taken away, too late for their Machine's teardown to see them.
+//! Nodes that register while their server is being taken away, too late for their Machine's
+//! teardown to see them.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -8,10 +9,12 @@ use crate::client::Cache;
 use crate::object::{Key, Write, kinds};
 
 const MANAGER: &str = "remuda-machine";
-/// About a minute in which the cluster answers. A host that is used again under the same ID takes longer to join.
+/// About a minute in which the cluster answers.
+/// A host that is used again under the same ID takes longer to join.
 const LOOKS: u32 = 12;
 
-/// By Cluster, the provider IDs of the Machines that have just been torn down, each with the looks that are left.
+/// By Cluster, the provider IDs of the Machines that have just been torn down, each with the looks
+/// that are left.
 #[derive(Default)]
 pub struct Stragglers(Mutex<BTreeMap<Key, BTreeMap<String, u32>>>);
 
@@ -30,13 +33,24 @@ impl Stragglers {
 
     pub async fn sweep(&self, cluster: &Key, management: &Cache, workload: &Cache) {
         for id in self.next_look(cluster) {
-            let is_taken =
-                management.read(|live| live.members(cluster).any(|member| contract::provider_id(member) == Some(&id)));
-            for node in workload.read(|live| live.with_provider_id(&id, &kinds::NODE)).iter().filter(|_| !is_taken) {
+            let is_taken = management.read(|live| {
+                live.members(cluster).any(|member| contract::provider_id(member) == Some(&id))
+            });
+            for node in workload
+                .read(|live| live.with_provider_id(&id, &kinds::NODE))
+                .iter()
+                .filter(|_| !is_taken)
+            {
                 match workload.write(&Write::delete(node), MANAGER).await {
-                    Ok(()) => tracing::info!("{cluster}: deleted {}, whose Machine had just gone", node.key()),
+                    Ok(()) => tracing::info!(
+                        "{cluster}: deleted {}, whose Machine had just gone",
+                        node.key()
+                    ),
                     Err(error) => {
-                        tracing::warn!("{cluster}: cannot delete {}, whose Machine has gone: {error}", node.key())
+                        tracing::warn!(
+                            "{cluster}: cannot delete {}, whose Machine has gone: {error}",
+                            node.key()
+                        )
                     }
                 }
             }

@@ -44,7 +44,8 @@ impl NodeView {
             None | Some([]) => Self::Absent,
             Some([node]) => Self::Present(node.clone()),
             Some(twins) => {
-                let known = twins.iter().find(|node| machine["status"]["nodeRef"]["name"] == node.name());
+                let known =
+                    twins.iter().find(|node| machine["status"]["nodeRef"]["name"] == node.name());
                 known.cloned().map_or(Self::Ambiguous, Self::Present)
             }
         }
@@ -53,8 +54,12 @@ impl NodeView {
     /// Why it is not known whether there is a Node, or which.
     pub fn lack(&self) -> Option<String> {
         match self {
-            Self::Unreachable(outage) => Some(format!("the cluster is unreachable: {}", outage.cause)),
-            Self::Ambiguous => Some("several Nodes have its provider ID; delete the stale ones".to_owned()),
+            Self::Unreachable(outage) => {
+                Some(format!("the cluster is unreachable: {}", outage.cause))
+            }
+            Self::Ambiguous => {
+                Some("several Nodes have its provider ID; delete the stale ones".to_owned())
+            }
             Self::Absent | Self::Present(_) => None,
         }
     }
@@ -98,8 +103,10 @@ impl Workloads {
     }
 
     pub fn get(&self, cluster: &Key) -> Result<Cache, Outage> {
-        let waiting =
-            || Outage { since: self.started, cause: format!("waiting for {}", contract::kubeconfig_secret(cluster)) };
+        let waiting = || Outage {
+            since: self.started,
+            cause: format!("waiting for {}", contract::kubeconfig_secret(cluster)),
+        };
         self.states().get(cluster).cloned().unwrap_or_else(|| Err(waiting()))
     }
 
@@ -107,11 +114,17 @@ impl Workloads {
         let (mut changes, mut tasks) = (self.management.subscribe(), JoinSet::new());
         let mut links: BTreeMap<Key, (Arc<Object>, AbortHandle)> = BTreeMap::new();
         while let Some(change) = changes.recv().await {
-            let is_ours = |cluster: &Key| self.management.read(|live| live.scope.has_namespace(&cluster.namespace));
-            let Some(cluster) = change.objects().find_map(|object| concerned(object)).filter(is_ours) else { continue };
-            let secret = self
-                .management
-                .read(|live| live.get(&cluster).and(live.get(&contract::kubeconfig_secret(&cluster))).cloned());
+            let is_ours = |cluster: &Key| {
+                self.management.read(|live| live.scope.has_namespace(&cluster.namespace))
+            };
+            let Some(cluster) =
+                change.objects().find_map(|object| concerned(object)).filter(is_ours)
+            else {
+                continue;
+            };
+            let secret = self.management.read(|live| {
+                live.get(&cluster).and(live.get(&contract::kubeconfig_secret(&cluster))).cloned()
+            });
             let exists = self.management.read(|live| live.get(&cluster).is_some());
             let linked = links.get(&cluster).map(|(secret, _)| &secret["data"]);
             if exists && secret.as_ref().map(|secret| &secret["data"]) == linked {
@@ -119,9 +132,10 @@ impl Workloads {
             }
             links.remove(&cluster).into_iter().for_each(|(_, task)| task.abort());
             match secret {
-                Some(secret) => drop(
-                    links.insert(cluster.clone(), (secret.clone(), tasks.spawn(self.clone().link(cluster, secret)))),
-                ),
+                Some(secret) => drop(links.insert(
+                    cluster.clone(),
+                    (secret.clone(), tasks.spawn(self.clone().link(cluster, secret))),
+                )),
                 None if exists => self.lose(&cluster, "its kubeconfig Secret is gone".into()),
                 None => {
                     self.states().remove(&cluster);
@@ -143,7 +157,12 @@ impl Workloads {
     }
 
     /// Returns only when the connection is lost. The next one starts from a fresh list of Nodes.
-    async fn hold(&self, cluster: &Key, secret: &Object, pause: &mut Duration) -> Result<std::convert::Infallible> {
+    async fn hold(
+        &self,
+        cluster: &Key,
+        secret: &Object,
+        pause: &mut Duration,
+    ) -> Result<std::convert::Infallible> {
         let cache = Cache::watching(kubeconfig::connect(secret).await?);
         let mut nodes = cache.subscribe();
         cache.follow_kinds(&[kinds::NODE]).await?;
@@ -153,10 +172,9 @@ impl Workloads {
         let forward = async {
             while let Some(change) = nodes.recv().await {
                 let ids = change.objects().filter_map(|node| contract::provider_id(node));
-                self.nudge(
-                    self.management
-                        .read(|live| ids.flat_map(|id| live.with_provider_id(id, &kinds::MACHINE)).collect()),
-                );
+                self.nudge(self.management.read(|live| {
+                    ids.flat_map(|id| live.with_provider_id(id, &kinds::MACHINE)).collect()
+                }));
             }
         };
         let probe = async {
@@ -180,21 +198,24 @@ impl Workloads {
     }
 
     fn nudge_all(&self, cluster: &Key) {
-        self.nudge(
-            self.management
-                .read(|live| live.members(cluster).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()),
-        );
+        self.nudge(self.management.read(|live| {
+            live.members(cluster).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
+        }));
     }
 
     fn nudge(&self, machines: Vec<Arc<Object>>) {
         let mut subscribers = self.subscribers.lock().unwrap_or_else(PoisonError::into_inner);
-        subscribers.retain(|subscriber| machines.iter().all(|machine| subscriber.send(machine.clone()).is_ok()));
+        subscribers.retain(|subscriber| {
+            machines.iter().all(|machine| subscriber.send(machine.clone()).is_ok())
+        });
     }
 }
 
 fn concerned(object: &Object) -> Option<Key> {
     match object.is(&kinds::SECRET) {
-        true => Some(kinds::CLUSTER.key(object.namespace(), object.name().strip_suffix("-kubeconfig")?)),
+        true => {
+            Some(kinds::CLUSTER.key(object.namespace(), object.name().strip_suffix("-kubeconfig")?))
+        }
         false => object.is(&kinds::CLUSTER).then(|| object.key()),
     }
 }

@@ -34,7 +34,8 @@ pub struct Config {
 #[serde(deny_unknown_fields, expecting = "a map such as {path: clusters}")]
 pub struct Include {
     pub path: String,
-    /// An empty map still switches substitution on, for templates whose variables all have defaults.
+    /// An empty map still switches substitution on, for templates whose variables all have
+    /// defaults.
     pub variables: Option<Variables>,
     /// Makes `path` a chart.
     pub helm: Option<Helm>,
@@ -88,10 +89,13 @@ impl Fields {
 
 impl Config {
     pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
-        let at = |line: Option<usize>, message: String| Problem::at(Place { line, ..Place::file(file) }, message);
+        let at = |line: Option<usize>, message: String| {
+            Problem::at(Place { line, ..Place::file(file) }, message)
+        };
         let text = text.trim_end().trim_end_matches("\n---").trim_end_matches("\n...");
-        if let Some(line) =
-            text.lines().position(|line| line.split('#').next().is_some_and(|code| code.contains("<<:")))
+        if let Some(line) = text
+            .lines()
+            .position(|line| line.split('#').next().is_some_and(|code| code.contains("<<:")))
         {
             return Err(at(
                 Some(line + 1),
@@ -99,11 +103,13 @@ impl Config {
             ));
         }
         // serde_yaml neither limits aliases nor notices a key that is given twice.
-        let tree = yaml::parse(text).map_err(|error| at(Some(error.line), error.fault.to_string()))?;
+        let tree =
+            yaml::parse(text).map_err(|error| at(Some(error.line), error.fault.to_string()))?;
         let Some(tree) = tree else { return Ok(Self { file: file.to_owned(), ..Self::default() }) };
 
-        let config: Self = serde_yaml::from_str(text)
-            .map_err(|error| at(error.location().map(|location| location.line()), error.to_string()))?;
+        let config: Self = serde_yaml::from_str(text).map_err(|error| {
+            at(error.location().map(|location| location.line()), error.to_string())
+        })?;
         match config.fault() {
             Some((pointer, message)) => Err(at(Some(tree.line_of(&pointer)), message)),
             None => Ok(Self { file: file.to_owned(), ..config }),
@@ -119,17 +125,27 @@ impl Config {
             return Some(("/kind".into(), "kind must be Config".into()));
         }
         let is_path = |path: &str| {
-            path.split_once('/')
-                .is_some_and(|(namespace, name)| names::is_dns_label(namespace) && names::is_dns_subdomain(name))
+            path.split_once('/').is_some_and(|(namespace, name)| {
+                names::is_dns_label(namespace) && names::is_dns_subdomain(name)
+            })
         };
         if let Some(index) = self.allow_delete.iter().position(|cluster| !is_path(cluster)) {
-            return Some((format!("/allowDelete/{index}"), "name each Cluster as namespace/name".into()));
+            return Some((
+                format!("/allowDelete/{index}"),
+                "name each Cluster as namespace/name".into(),
+            ));
         }
         if let Some(index) = self.allow_shrink.iter().position(|shrink| !is_path(&shrink.pool)) {
-            return Some((format!("/allowShrink/{index}"), "name each pool as namespace/name".into()));
+            return Some((
+                format!("/allowShrink/{index}"),
+                "name each pool as namespace/name".into(),
+            ));
         }
         if let Some(index) = self.git_repositories.iter().position(|source| !is_path(source)) {
-            return Some((format!("/gitRepositories/{index}"), "name each GitRepository as namespace/name".into()));
+            return Some((
+                format!("/gitRepositories/{index}"),
+                "name each GitRepository as namespace/name".into(),
+            ));
         }
         if self.max_shrink.percent > 100 {
             return Some((
@@ -138,27 +154,41 @@ impl Config {
             ));
         }
         let windows = self.rollouts.windows.iter().flat_map(|window| &window.clusters);
-        if !windows.chain(self.rollouts.expedite.iter().flat_map(|it| &it.clusters)).all(|cluster| is_path(cluster)) {
+        if !windows
+            .chain(self.rollouts.expedite.iter().flat_map(|it| &it.clusters))
+            .all(|cluster| is_path(cluster))
+        {
             return Some(("/rollouts".into(), "name each Cluster as namespace/name".into()));
         }
         let stray = |rules: &[Fields], starts: &[&str]| {
-            let fits = |path: &String| !path.contains('*') && starts.iter().any(|start| path.starts_with(start));
+            let fits = |path: &String| {
+                !path.contains('*') && starts.iter().any(|start| path.starts_with(start))
+            };
             rules.iter().position(|rule| !rule.paths.iter().all(fits))
         };
         if let Some(index) = stray(&self.in_place, &["spec."]) {
             let message = "give whole paths without wildcards, such as spec.template.spec.cpus";
             return Some((format!("/inPlace/{index}"), message.into()));
         }
-        let index = stray(&self.ignore, &["spec.", "data", "metadata.labels", "metadata.annotations"])?;
-        let message = "give paths without wildcards in spec, data, metadata.labels or metadata.annotations";
+        let index =
+            stray(&self.ignore, &["spec.", "data", "metadata.labels", "metadata.annotations"])?;
+        let message =
+            "give paths without wildcards in spec, data, metadata.labels or metadata.annotations";
         Some((format!("/ignore/{index}"), message.into()))
     }
 
-    /// Rules that match nothing are most often misspelt, and machines would then be replaced after all.
-    pub fn idle_rules<'a>(&self, objects: impl Iterator<Item = &'a crate::object::Object> + Clone) -> Vec<Problem> {
+    /// Rules that match nothing are most often misspelt, and machines would then be replaced after
+    /// all.
+    pub fn idle_rules<'a>(
+        &self,
+        objects: impl Iterator<Item = &'a crate::object::Object> + Clone,
+    ) -> Vec<Problem> {
         let mut messages = Vec::new();
-        for (rule, is_in_place) in
-            self.in_place.iter().map(|it| (it, true)).chain(self.ignore.iter().map(|it| (it, false)))
+        for (rule, is_in_place) in self
+            .in_place
+            .iter()
+            .map(|it| (it, true))
+            .chain(self.ignore.iter().map(|it| (it, false)))
         {
             let is_astray = |path: &&String| is_in_place && !path.starts_with("spec.template.");
             match objects.clone().find(|object| rule.names(&object.kind())) {
@@ -197,7 +227,8 @@ impl Config {
     /// An entry does not say what kind its pool is, so each is given as a MachineDeployment.
     pub fn shrinking_pools(&self) -> impl Iterator<Item = (Key, u32)> {
         self.allow_shrink.iter().filter_map(|Shrink { pool, to }| {
-            pool.split_once('/').map(|(namespace, name)| (kinds::MACHINE_DEPLOYMENT.key(namespace, name), *to))
+            pool.split_once('/')
+                .map(|(namespace, name)| (kinds::MACHINE_DEPLOYMENT.key(namespace, name), *to))
         })
     }
 
@@ -235,9 +266,13 @@ mod tests {
 
     #[test]
     fn variables_keep_their_spelling() {
-        let config =
-            Config::parse(FILE, "include:\n- {path: a, variables: {V: 1.30, N: 010, B: yes}}\nallowDelete:\n").unwrap();
-        let values: Vec<_> = config.includes()[0].variables.clone().unwrap().into_values().collect();
+        let config = Config::parse(
+            FILE,
+            "include:\n- {path: a, variables: {V: 1.30, N: 010, B: yes}}\nallowDelete:\n",
+        )
+        .unwrap();
+        let values: Vec<_> =
+            config.includes()[0].variables.clone().unwrap().into_values().collect();
         assert_eq!(values, ["yes", "010", "1.30"]);
     }
 
@@ -261,23 +296,38 @@ mod tests {
             "rollouts: {windows: [X]}",
         ];
         let rust = regex::Regex::new("struct|u32|u64|usize|nonzero").unwrap();
-        for (setting, value) in
-            settings.iter().flat_map(|it| ["many", "-1", "1.5", "99999999999"].map(|value| (it, value)))
+        for (setting, value) in settings
+            .iter()
+            .flat_map(|it| ["many", "-1", "1.5", "99999999999"].map(|value| (it, value)))
         {
             let message = Config::parse(FILE, &setting.replace('X', value)).unwrap_err().summary();
             assert!(!rust.is_match(&message), "{message}");
         }
-        assert!(Config::parse(FILE, "rollouts: {maxClusters: 0}").unwrap_err().summary().contains("from 1"));
+        assert!(
+            Config::parse(FILE, "rollouts: {maxClusters: 0}")
+                .unwrap_err()
+                .summary()
+                .contains("from 1")
+        );
     }
 
     #[test]
     fn mistakes_are_refused_with_their_line() {
         for (text, start) in [
             ("kind: Config\nallowDelet: []", "remuda.yaml:2: unknown field `allowDelet`"),
-            ("kind: Config\nallowDelete: [prod]", "remuda.yaml:2: name each Cluster as namespace/name"),
-            ("allowDelete: []\nallowDelete: []", "remuda.yaml:2: the key `allowDelete` is given twice"),
+            (
+                "kind: Config\nallowDelete: [prod]",
+                "remuda.yaml:2: name each Cluster as namespace/name",
+            ),
+            (
+                "allowDelete: []\nallowDelete: []",
+                "remuda.yaml:2: the key `allowDelete` is given twice",
+            ),
             ("ignore:\n- {kind: X, paths: [metadata.name]}", "remuda.yaml:2: give paths"),
-            ("maxShrink:\n  percent: 500", "remuda.yaml:2: a cluster cannot lose more than 100 percent"),
+            (
+                "maxShrink:\n  percent: 500",
+                "remuda.yaml:2: a cluster cannot lose more than 100 percent",
+            ),
             ("apiVersion: remuda.dev/v2", "remuda.yaml:1: apiVersion must be remuda.dev/v1alpha1"),
         ] {
             let message = Config::parse(FILE, text).unwrap_err().summary();

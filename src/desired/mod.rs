@@ -1,6 +1,8 @@
-//! What a repository declares: its objects, converted, normalized and checked, with their places, and `remuda.yaml`.
+//! What a repository declares: its objects, converted, normalized and checked, with their places,
+//! and `remuda.yaml`.
 //!
-//! `render` reads the files. Templates still have their authors' names here, and nothing encrypted passes for a value.
+//! `render` reads the files.
+//! Templates still have their authors' names here, and nothing encrypted passes for a value.
 
 mod class;
 mod commit;

@@ -47,7 +47,8 @@ pub struct Manifest {
     pub origin: Origin,
     /// Encrypted, and there is no key. Its values are placeholders.
     pub is_sealed: bool,
-    /// Pointers to the nulls that were taken out. Only a schema tells which of them stand in a free-form value.
+    /// Pointers to the nulls that were taken out.
+    /// Only a schema tells which of them stand in a free-form value.
     pub nulls: Vec<String>,
 }
 
@@ -64,13 +65,20 @@ impl Manifest {
     }
 
     fn restore_nulls(&mut self, is_free_form: impl Fn(&str) -> bool) {
-        for pointer in self.nulls.extract_if(.., |pointer| !pointer.starts_with("/metadata") && is_free_form(pointer)) {
+        for pointer in self
+            .nulls
+            .extract_if(.., |pointer| !pointer.starts_with("/metadata") && is_free_form(pointer))
+        {
             self.object.put(&pointer, Value::Null);
         }
     }
 
     pub fn problem(&self, pointer: &str, message: impl Into<String>) -> Problem {
-        Problem { place: Some(self.origin.place(pointer)), object: Some(self.object.key()), message: message.into() }
+        Problem {
+            place: Some(self.origin.place(pointer)),
+            object: Some(self.object.key()),
+            message: message.into(),
+        }
     }
 
     pub fn faults(&self, faults: Vec<Fault>) -> impl Iterator<Item = Problem> {
@@ -84,7 +92,9 @@ impl Desired {
         self.warnings.par_extend(manifests.par_iter().filter_map(super::validate::unsubstituted));
         let cluster_scoped: BTreeSet<Kind> = manifests
             .iter()
-            .filter(|manifest| manifest.object.is(&kinds::CRD) && manifest.object["spec"]["scope"] == "Cluster")
+            .filter(|manifest| {
+                manifest.object.is(&kinds::CRD) && manifest.object["spec"]["scope"] == "Cluster"
+            })
             .filter_map(|manifest| crd::defined_kind(&manifest.object))
             .collect();
         let classes = Classes::take(&mut manifests, &mut self.errors);
@@ -92,22 +102,31 @@ impl Desired {
             let kind = manifest.object.kind();
             if kind.is_known_cluster_scoped() || cluster_scoped.contains(&kind) {
                 manifest.object.cut("/metadata/namespace");
-            } else if matches!(&manifest.object["metadata"]["namespace"], value if value.is_null() || value == "") {
+            } else if matches!(&manifest.object["metadata"]["namespace"], value if value.is_null() || value == "")
+            {
                 manifest.object.put("/metadata/namespace", "default");
             }
             self.errors.extend(sealed::seal(manifest));
         }
         classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
-        let crds = manifests.iter().map(|manifest| &manifest.object).filter(|object| object.is(&kinds::CRD));
+        let crds = manifests
+            .iter()
+            .map(|manifest| &manifest.object)
+            .filter(|object| object.is(&kinds::CRD));
         let crds: BTreeMap<Kind, Object> =
             crds.filter_map(|crd| Some((crd::defined_kind(crd)?, crd.clone()))).collect();
         let settle = |manifest: &mut Manifest| {
             let conversion = convert::to_v1beta2(&mut manifest.object);
             manifest.nulls = normalize(&mut manifest.object);
             let kind = manifest.object.kind();
-            let crd = crds.get(&kind).or(super::validate::OWN_CRDS.get(&kind).filter(|_| !kind.is_upstreams()));
-            let layout = crd.map_or(Layout::UNKNOWN, |crd| Layout::defined(crd, manifest.object.version()));
-            manifest.restore_nulls(|pointer| is_known_free_form(&kind, pointer) || layout.is_free_form(pointer));
+            let crd = crds
+                .get(&kind)
+                .or(super::validate::OWN_CRDS.get(&kind).filter(|_| !kind.is_upstreams()));
+            let layout =
+                crd.map_or(Layout::UNKNOWN, |crd| Layout::defined(crd, manifest.object.version()));
+            manifest.restore_nulls(|pointer| {
+                is_known_free_form(&kind, pointer) || layout.is_free_form(pointer)
+            });
             // No server need be asked about these.
             manifest.nulls.retain(|pointer| {
                 !layout.is_known()
@@ -120,8 +139,10 @@ impl Desired {
         let conversions: Vec<_> = manifests.par_iter_mut().map(settle).collect();
         for (manifest, conversion) in manifests.into_iter().zip(conversions) {
             if manifest.is_sealed {
-                let message =
-                    format!("it is encrypted, so its values are not shown or compared; {}", sealed::KEY_ADVICE);
+                let message = format!(
+                    "it is encrypted, so its values are not shown or compared; {}",
+                    sealed::KEY_ADVICE
+                );
                 self.warnings.push(manifest.problem("", message));
             }
             self.warnings.extend(manifest.faults(conversion.dropped));
@@ -136,7 +157,10 @@ impl Desired {
         match self.manifests.entry(manifest.object.key()) {
             Entry::Vacant(slot) => drop(slot.insert(manifest)),
             Entry::Occupied(first) => {
-                let message = format!("it is also declared at {}; remove or rename one", first.get().origin.place(""));
+                let message = format!(
+                    "it is also declared at {}; remove or rename one",
+                    first.get().origin.place("")
+                );
                 self.errors.push(manifest.problem("", message));
             }
         }
@@ -144,11 +168,15 @@ impl Desired {
 
     /// Takes the namespace off objects whose kinds have none, which only a server can tell.
     pub fn rescope(&mut self, scoped: impl Fn(Key) -> Key) {
-        let strays: Vec<Key> = self.manifests.keys().filter(|key| scoped((*key).clone()) != **key).cloned().collect();
-        for mut manifest in strays.iter().filter_map(|key| self.manifests.remove(key)).collect::<Vec<Manifest>>() {
+        let strays: Vec<Key> =
+            self.manifests.keys().filter(|key| scoped((*key).clone()) != **key).cloned().collect();
+        for mut manifest in
+            strays.iter().filter_map(|key| self.manifests.remove(key)).collect::<Vec<Manifest>>()
+        {
             manifest.object.cut("/metadata/namespace");
             match self.manifests.get(&manifest.object.key()) {
-                // Every cluster that is made from one template declares the provider's shared identity.
+                // Every cluster that is made from one template declares the provider's shared
+                // identity.
                 Some(twin) if twin.object == manifest.object => {}
                 _ => self.insert(manifest),
             }
@@ -172,9 +200,12 @@ impl Desired {
 
     /// As if the repository declared only these objects.
     pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
-        let manifests =
-            keys.into_iter().filter_map(|key| Some((key.clone(), self.manifests.get(key)?.clone()))).collect();
-        let (config, confidential, digest) = (self.config.clone(), self.confidential.clone(), self.digest.clone());
+        let manifests = keys
+            .into_iter()
+            .filter_map(|key| Some((key.clone(), self.manifests.get(key)?.clone())))
+            .collect();
+        let (config, confidential, digest) =
+            (self.config.clone(), self.confidential.clone(), self.digest.clone());
         let (given, kustomizations) = (self.given.clone(), self.kustomizations.clone());
         Self { manifests, config, confidential, digest, given, kustomizations, ..Self::default() }
     }
@@ -190,7 +221,10 @@ impl Desired {
 
     /// Whether a variable's value is one that the repository does not show, or is made from one.
     pub fn is_from_outside(&self, value: &str) -> bool {
-        self.given.values().chain(&self.confidential).any(|outside| !outside.is_empty() && value.contains(outside))
+        self.given
+            .values()
+            .chain(&self.confidential)
+            .any(|outside| !outside.is_empty() && value.contains(outside))
     }
 
     pub fn conceal(&self, text: &str) -> String {

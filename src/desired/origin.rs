@@ -20,13 +20,19 @@ pub struct Document {
     pub written: Arc<str>,
     /// How many lines of the file come before `written`.
     pub offset: usize,
-    /// The text that was parsed, and for each of its lines the line of `written` that it came from, from 0.
+    /// The text that was parsed, and for each of its lines the line of `written` that it came from,
+    /// from 0.
     pub expanded: Option<(String, Vec<usize>)>,
 }
 
 impl Document {
     pub fn of(file: &str, chunk: yaml::Chunk) -> Self {
-        Self { file: file.to_owned(), written: chunk.text.into(), offset: chunk.offset, expanded: None }
+        Self {
+            file: file.to_owned(),
+            written: chunk.text.into(),
+            offset: chunk.offset,
+            expanded: None,
+        }
     }
 
     /// `line` counts from 1 in the text that was parsed.
@@ -42,27 +48,40 @@ impl Document {
     pub fn written_place(&self, index: usize) -> Place {
         // A parser reports an unfinished document just past its end.
         let index = index.min(self.written.trim_end().lines().count().saturating_sub(1));
-        Place { file: self.file.clone(), line: Some(self.offset + index + 1), excerpt: self.excerpt(index) }
+        Place {
+            file: self.file.clone(),
+            line: Some(self.offset + index + 1),
+            excerpt: self.excerpt(index),
+        }
     }
 
-    /// Shows a value only where it can be no credential: the document may be too broken to know what it is.
+    /// Shows a value only where it can be no credential: the document may be too broken to know
+    /// what it is.
     fn excerpt(&self, index: usize) -> Option<String> {
         let lines: Vec<&str> = self.written.lines().take(index + 1).collect();
         let (line, before) = lines.split_last()?;
         let (field, value) = line.split_once(':')?;
         let name = field.trim_start_matches([' ', '\t', '-']).trim_matches('"');
-        let is_field = !name.is_empty() && name.chars().all(|next| next.is_alphanumeric() || "._-/".contains(next));
+        let is_field = !name.is_empty()
+            && name.chars().all(|next| next.is_alphanumeric() || "._-/".contains(next));
         if !is_field || is_in_text_block(line, before) {
             return None;
         }
         let words = |text: &'_ str| -> Vec<String> {
-            text.split(|next: char| !next.is_alphanumeric() && next != '_').map(str::to_owned).collect()
+            text.split(|next: char| !next.is_alphanumeric() && next != '_')
+                .map(str::to_owned)
+                .collect()
         };
-        let is_secret =
-            words(&self.written).iter().any(|word| ["Secret", "stringData", "data"].contains(&word.as_str()));
-        let is_hidden =
-            is_secret || line.split(':').rev().skip(1).flat_map(words).any(|word| is_sensitive_field(&word));
-        let shown = if is_hidden && !value.trim().is_empty() { format!("{field}: {MASK}") } else { (*line).to_owned() };
+        let is_secret = words(&self.written)
+            .iter()
+            .any(|word| ["Secret", "stringData", "data"].contains(&word.as_str()));
+        let is_hidden = is_secret
+            || line.split(':').rev().skip(1).flat_map(words).any(|word| is_sensitive_field(&word));
+        let shown = if is_hidden && !value.trim().is_empty() {
+            format!("{field}: {MASK}")
+        } else {
+            (*line).to_owned()
+        };
         Some(shown.chars().take(EXCERPT_CHARS).collect())
     }
 }
@@ -73,7 +92,11 @@ fn is_in_text_block(line: &str, before: &[&str]) -> bool {
     let mut depth = indent(line);
     for above in before.iter().rev().filter(|above| !above.trim().is_empty()) {
         if indent(above) < depth {
-            if above.trim_end().trim_end_matches(|next: char| "+-123456789".contains(next)).ends_with(['|', '>']) {
+            if above
+                .trim_end()
+                .trim_end_matches(|next: char| "+-123456789".contains(next))
+                .ends_with(['|', '>'])
+            {
                 return true;
             }
             depth = indent(above);
@@ -94,7 +117,12 @@ pub struct Origin {
 
 impl From<Document> for Origin {
     fn from(document: Document) -> Self {
-        Self { document: Arc::new(document), pointer: String::new(), overrides: None, substitution: None }
+        Self {
+            document: Arc::new(document),
+            pointer: String::new(),
+            overrides: None,
+            substitution: None,
+        }
     }
 }
 
@@ -130,7 +158,8 @@ impl Origin {
 
     /// None where substitution was off, or the document names no variable.
     pub fn substitutions(&self) -> impl Iterator<Item = &Substitution> {
-        let of_pool = self.overrides.iter().flat_map(|overrides| overrides.1.substitution.as_deref());
+        let of_pool =
+            self.overrides.iter().flat_map(|overrides| overrides.1.substitution.as_deref());
         self.substitution.as_deref().into_iter().chain(of_pool)
     }
 
@@ -139,7 +168,8 @@ impl Origin {
     }
 
     pub fn place(&self, pointer: &str) -> Place {
-        if let Some(((fields, by), field)) = self.overrides.as_deref().zip(pointer.strip_prefix("/spec/template/spec"))
+        if let Some(((fields, by), field)) =
+            self.overrides.as_deref().zip(pointer.strip_prefix("/spec/template/spec"))
             && !field.is_empty()
             && fields.at(field).is_some()
         {
@@ -148,9 +178,11 @@ impl Origin {
         if self.document.written.is_empty() {
             return Place::file(self.file());
         }
-        let text = self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
+        let text =
+            self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
         let tree = yaml::parse(text).ok().flatten();
-        self.document.place(tree.map_or(1, |tree| tree.line_of(&format!("{}{pointer}", self.pointer))))
+        self.document
+            .place(tree.map_or(1, |tree| tree.line_of(&format!("{}{pointer}", self.pointer))))
     }
 }
 
@@ -168,8 +200,13 @@ mod tests {
             ("files:\n- content: |\n    cloud:\n      id: hunter2", None),
             ("kind: X\nhunter2", None),
         ] {
-            let document = Document { file: "f".into(), written: written.into(), offset: 0, expanded: None };
-            assert_eq!(document.place(written.lines().count()).excerpt.as_deref(), excerpt, "{written}");
+            let document =
+                Document { file: "f".into(), written: written.into(), offset: 0, expanded: None };
+            assert_eq!(
+                document.place(written.lines().count()).excerpt.as_deref(),
+                excerpt,
+                "{written}"
+            );
         }
     }
 }

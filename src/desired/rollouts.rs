@@ -10,7 +10,12 @@ use super::count;
 use crate::object::Key;
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default, expecting = "a map such as {maxClusters: 5}")]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    default,
+    expecting = "a map such as {maxClusters: 5}"
+)]
 pub struct Rollouts {
     #[serde(deserialize_with = "count::positive")]
     pub max_clusters: usize,
@@ -58,10 +63,13 @@ struct Day(Weekday);
 impl<'de> Deserialize<'de> for Day {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let text = String::deserialize(input)?;
-        let is_named =
-            |day: &Weekday| text.len() >= 3 && format!("{day:?}").to_lowercase().starts_with(&text.to_lowercase());
+        let is_named = |day: &Weekday| {
+            text.len() >= 3 && format!("{day:?}").to_lowercase().starts_with(&text.to_lowercase())
+        };
         let day = Weekday::Monday.cycle_forward().take(7).find(is_named);
-        day.map(Self).ok_or_else(|| D::Error::custom(format!("`{text}` is no day; list each, such as [Sat, Sun]")))
+        day.map(Self).ok_or_else(|| {
+            D::Error::custom(format!("`{text}` is no day; list each, such as [Sat, Sun]"))
+        })
     }
 }
 
@@ -73,8 +81,9 @@ fn clock<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
 
 fn zone<'de, D: Deserializer<'de>>(input: D) -> Result<TimeZone, D::Error> {
     let name = String::deserialize(input)?;
-    TimeZone::get(&name)
-        .map_err(|_| D::Error::custom(format!("`{name}` is no time zone; name one such as Europe/Berlin")))
+    TimeZone::get(&name).map_err(|_| {
+        D::Error::custom(format!("`{name}` is no time zone; name one such as Europe/Berlin"))
+    })
 }
 
 fn utc() -> TimeZone {
@@ -90,7 +99,8 @@ impl Window {
             let last = if self.end <= self.start { date.tomorrow().ok()? } else { date };
             let [start, end] = [date.to_datetime(self.start), last.to_datetime(self.end)]
                 .map(|it| self.time_zone.to_timestamp(it).ok());
-            let is_day = self.days.is_empty() || self.days.iter().any(|day| day.0 == date.weekday());
+            let is_day =
+                self.days.is_empty() || self.days.iter().any(|day| day.0 == date.weekday());
             start.filter(|_| is_day && end > Some(now) && end > start)
         })
     }
@@ -99,10 +109,9 @@ impl Window {
 impl Rollouts {
     /// When the cluster's next window opens, if it has windows and none is open.
     pub fn closed_until(&self, cluster: &Key, now: Timestamp) -> Option<Timestamp> {
-        let own = self
-            .windows
-            .iter()
-            .filter(|window| window.clusters.is_empty() || window.clusters.contains(&cluster.path()));
+        let own = self.windows.iter().filter(|window| {
+            window.clusters.is_empty() || window.clusters.contains(&cluster.path())
+        });
         own.filter_map(|window| window.opening(now)).min().filter(|start| *start > now)
     }
 }
@@ -124,7 +133,8 @@ mod tests {
             ("{start: 01:00, end: 02:00, clusters: [a/other]}", "2026-03-29T12:00:00Z", None),
         ] {
             let rollouts: Rollouts = serde_yaml::from_str(&format!("windows: [{window}]")).unwrap();
-            let found = rollouts.closed_until(&crate::object::kinds::CLUSTER.key("a", "b"), now.parse().unwrap());
+            let found = rollouts
+                .closed_until(&crate::object::kinds::CLUSTER.key("a", "b"), now.parse().unwrap());
             assert_eq!(found.map(|time| time.to_string()).as_deref(), opens, "{window} at {now}");
         }
     }

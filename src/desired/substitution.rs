@@ -41,7 +41,8 @@ impl Substitution {
     }
 
     fn note_uses(&mut self, text: &str, variables: &Variables) {
-        for name in text.contains('$').then(|| expand(text, variables).names).into_iter().flatten() {
+        for name in text.contains('$').then(|| expand(text, variables).names).into_iter().flatten()
+        {
             match variables.get(&name) {
                 Some(value) => drop(self.values.insert(name, value.clone())),
                 None => drop(self.unset.insert(name)),
@@ -49,7 +50,8 @@ impl Substitution {
         }
     }
 
-    /// Takes each line of a file for what it may be in YAML: part of a block, an item, or a field's value.
+    /// Takes each line of a file for what it may be in YAML: part of a block, an item, or a field's
+    /// value.
     pub fn note_source(&mut self, text: &str) {
         for line in text.lines().map(str::trim) {
             let item = line.trim_start_matches("- ");
@@ -76,10 +78,14 @@ impl Substitution {
 }
 
 fn without_quotes(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+    ['"', '\'']
+        .into_iter()
+        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(text)
 }
 
-/// How to show each line that a reader of the repository knows. `None` is the rest of a variable's many lines.
+/// How to show each line that a reader of the repository knows.
+/// `None` is the rest of a variable's many lines.
 #[derive(Default)]
 pub struct Wording(BTreeMap<String, Option<String>>);
 
@@ -88,9 +94,16 @@ impl Wording {
         let mut wording = Self::default();
         for manifest in manifests {
             let is_plain = manifest.outside_variables(desired).next().is_none();
-            let lines = strings(&manifest.object).into_iter().filter(|_| is_plain).flat_map(str::lines);
-            wording.0.extend(lines.map(|line| (line.trim().to_owned(), Some(line.trim().to_owned()))));
-            manifest.origin.substitutions().filter(|_| !is_plain).for_each(|it| wording.learn(desired, it));
+            let lines =
+                strings(&manifest.object).into_iter().filter(|_| is_plain).flat_map(str::lines);
+            wording
+                .0
+                .extend(lines.map(|line| (line.trim().to_owned(), Some(line.trim().to_owned()))));
+            manifest
+                .origin
+                .substitutions()
+                .filter(|_| !is_plain)
+                .for_each(|it| wording.learn(desired, it));
         }
         wording
     }
@@ -99,7 +112,9 @@ impl Wording {
         for line in written {
             self.0.entry(line.clone()).or_insert_with(|| Some(line.clone()));
             let expansion = expand(line, values);
-            let is_outside = |name: &String| values.get(name).is_some_and(|value| desired.is_from_outside(value));
+            let is_outside = |name: &String| {
+                values.get(name).is_some_and(|value| desired.is_from_outside(value))
+            };
             let mut lines = expansion.text.lines().map(|line| line.trim().to_owned());
             if expansion.names.iter().any(is_outside) {
                 self.0.extend(lines.next().map(|first| (first, Some(line.clone()))));
@@ -116,26 +131,44 @@ impl Wording {
         let is_known = |line: &&str| line.trim().is_empty() || self.0.contains_key(line.trim());
         let known = |line: &&str| {
             let margin = &line[..line.len() - line.trim_start().len()];
-            self.0.get(line.trim()).map_or(Some(String::new()), |shown| Some(format!("{margin}{}", shown.as_ref()?)))
+            self.0
+                .get(line.trim())
+                .map_or(Some(String::new()), |shown| Some(format!("{margin}{}", shown.as_ref()?)))
         };
         let run = |run: &[&str]| match run.iter().all(is_known) {
             true => run.iter().filter_map(known).collect(),
-            false => vec![format!("({} not in the repository)", crate::text::plural::counted(run.len(), "line"))],
+            false => vec![format!(
+                "({} not in the repository)",
+                crate::text::plural::counted(run.len(), "line")
+            )],
         };
-        lines.chunk_by(|one, next| is_known(one) == is_known(next)).flat_map(run).collect::<Vec<String>>().join("\n")
+        lines
+            .chunk_by(|one, next| is_known(one) == is_known(next))
+            .flat_map(run)
+            .collect::<Vec<String>>()
+            .join("\n")
     }
 }
 
 impl Manifest {
     /// The variables that it uses, and whose values the repository does not show.
-    pub fn outside_variables<'a>(&'a self, desired: &'a Desired) -> impl Iterator<Item = (&'a String, &'a String)> {
-        self.origin.substitutions().flat_map(|it| &it.values).filter(|(_, value)| desired.is_from_outside(value))
+    pub fn outside_variables<'a>(
+        &'a self,
+        desired: &'a Desired,
+    ) -> impl Iterator<Item = (&'a String, &'a String)> {
+        self.origin
+            .substitutions()
+            .flat_map(|it| &it.values)
+            .filter(|(_, value)| desired.is_from_outside(value))
     }
 
-    /// The variables that it names and that have no value, so that their defaults or their very text are applied.
+    /// The variables that it names and that have no value, so that their defaults or their very
+    /// text are applied.
     pub fn unset_variables(&self) -> BTreeSet<String> {
         match self.origin.substitutions().next() {
-            Some(_) => self.origin.substitutions().flat_map(|it| it.unset.iter().cloned()).collect(),
+            Some(_) => {
+                self.origin.substitutions().flat_map(|it| it.unset.iter().cloned()).collect()
+            }
             None if exemption::takes_no_variables(&self.object) => BTreeSet::new(),
             None => Substitution::of_tree(&self.object, &Variables::new()).unset,
         }

@@ -22,8 +22,9 @@ const MAX_CHAIN: usize = 4;
 /// etcd's default limit on a request.
 const MAX_OBJECT_BYTES: usize = 3 << 19;
 
-pub static OWN_CRDS: LazyLock<BTreeMap<Kind, Object>> =
-    LazyLock::new(|| crd::all().into_iter().filter_map(|crd| Some((crd::defined_kind(&crd)?, crd))).collect());
+pub static OWN_CRDS: LazyLock<BTreeMap<Kind, Object>> = LazyLock::new(|| {
+    crd::all().into_iter().filter_map(|crd| Some((crd::defined_kind(&crd)?, crd))).collect()
+});
 
 /// What is true of every kind's metadata, and of the data in Secrets and ConfigMaps.
 static COMMON: LazyLock<Value> = LazyLock::new(|| {
@@ -56,7 +57,10 @@ pub fn check(desired: &mut Desired) {
         }
         let mut errors: Vec<Problem> = manifest.faults(faults).collect();
         if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
-            errors.push(manifest.problem("", "it is over the 1.5 MiB that Kubernetes stores in one object; split it"));
+            errors.push(manifest.problem(
+                "",
+                "it is over the 1.5 MiB that Kubernetes stores in one object; split it",
+            ));
         }
         errors.extend(chain(desired, manifest));
         errors
@@ -69,17 +73,26 @@ pub fn check(desired: &mut Desired) {
 
 /// Only a server knows all the fields of upstream's kinds, so without one these are guesses.
 pub fn misspellings(desired: &Desired) -> Vec<Problem> {
-    let faulty: BTreeSet<&Key> = desired.errors.iter().filter_map(|error| error.object.as_ref()).collect();
+    let faulty: BTreeSet<&Key> =
+        desired.errors.iter().filter_map(|error| error.object.as_ref()).collect();
     let guess = |(key, manifest): (&Key, &Manifest)| {
         let Some(crd) = OWN_CRDS.get(&key.kind) else {
-            let distance =
-                |known: &Kind| strsim::osa_distance(&known.name.to_lowercase(), &key.kind.name.to_lowercase());
-            let is_near = |known: &&Kind| known.is_upstreams() && known.group == key.kind.group && distance(known) <= 2;
-            let message = format!("no such kind is known; did you mean `{}`?", OWN_CRDS.keys().find(is_near)?.name);
+            let distance = |known: &Kind| {
+                strsim::osa_distance(&known.name.to_lowercase(), &key.kind.name.to_lowercase())
+            };
+            let is_near = |known: &&Kind| {
+                known.is_upstreams() && known.group == key.kind.group && distance(known) <= 2
+            };
+            let message = format!(
+                "no such kind is known; did you mean `{}`?",
+                OWN_CRDS.keys().find(is_near)?.name
+            );
             return Some(vec![manifest.problem("/kind", message)]);
         };
         let schema = crd.at(crd::SCHEMA).filter(|_| !faulty.contains(key))?;
-        Some(manifest.faults(Schema::wary(schema).check(&manifest.object)).collect::<Vec<Problem>>())
+        Some(
+            manifest.faults(Schema::wary(schema).check(&manifest.object)).collect::<Vec<Problem>>(),
+        )
     };
     desired.manifests.iter().filter_map(guess).flatten().collect()
 }
@@ -88,13 +101,16 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
 pub fn unsubstituted(manifest: &Manifest) -> Option<Problem> {
     let is_variable = |text: &str| text.starts_with("${") && text.find('}') == Some(text.len() - 1);
     let is_meant = |text: &str| manifest.origin.document.written.contains(&format!("${text}"));
-    let (pointer, _) = leaves(&manifest.object["spec"], is_variable).into_iter().find(|(_, text)| !is_meant(text))?;
+    let (pointer, _) = leaves(&manifest.object["spec"], is_variable)
+        .into_iter()
+        .find(|(_, text)| !is_meant(text))?;
     let pointer = format!("/spec{pointer}");
     let message = format!(
         "`{}` looks like a variable, and is applied as text; supply it with --var or --var-file",
         dotted(&pointer)
     );
-    let is_watched = manifest.object.kind().is_cluster_api() && !exemption::takes_no_variables(&manifest.object);
+    let is_watched =
+        manifest.object.kind().is_cluster_api() && !exemption::takes_no_variables(&manifest.object);
     is_watched.then(|| Problem { object: None, ..manifest.problem(&pointer, message) })
 }
 
@@ -108,7 +124,9 @@ fn shape(object: &Object) -> Vec<Fault> {
     if kind == kinds::SECRET || kind == kinds::CONFIG_MAP {
         faults.extend(Schema::partial(&COMMON["data"]).check(object));
     }
-    if let Some((crd, schema)) = OWN_CRDS.get(&kind).and_then(|crd| Some((crd, crd.at(crd::SCHEMA)?))) {
+    if let Some((crd, schema)) =
+        OWN_CRDS.get(&kind).and_then(|crd| Some((crd, crd.at(crd::SCHEMA)?)))
+    {
         let known = crd.text("/spec/versions/0/name").unwrap_or_default();
         if object.version() != known {
             return vec![fault(
@@ -117,7 +135,8 @@ fn shape(object: &Object) -> Vec<Fault> {
             )];
         }
         // Upstream's kinds have more fields than Remuda's reconcilers implement.
-        let schema = if kind.is_upstreams() { Schema::partial(schema) } else { Schema::complete(schema) };
+        let schema =
+            if kind.is_upstreams() { Schema::partial(schema) } else { Schema::complete(schema) };
         faults.extend(schema.check(object));
     }
     faults
@@ -133,20 +152,30 @@ fn naming(object: &Object) -> Vec<Fault> {
         }
     };
     let mut faults = Vec::new();
-    let is_label = kind == kinds::CLUSTER || kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::NAMESPACE;
+    let is_label =
+        kind == kinds::CLUSTER || kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::NAMESPACE;
     // RBAC's names are looser, and the server checks them.
-    let is_loose =
-        kind.group == "rbac.authorization.k8s.io" && !name.contains(['/', '%', '$']) && !name.starts_with('.');
+    let is_loose = kind.group == "rbac.authorization.k8s.io"
+        && !name.contains(['/', '%', '$'])
+        && !name.starts_with('.');
     if name.is_empty() || !(is_loose || names::is_dns_subdomain(name)) {
-        let mend =
-            mend(name, "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end");
+        let mend = mend(
+            name,
+            "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end",
+        );
         faults.push(fault("/metadata/name", format!("Kubernetes allows no such name; {mend}")));
     } else if is_label && name.len() > names::MAX_LABEL {
-        faults.push(fault("/metadata/name", "the name is used as a label's value; shorten it to 63 characters"));
+        faults.push(fault(
+            "/metadata/name",
+            "the name is used as a label's value; shorten it to 63 characters",
+        ));
     }
     if !object.namespace().is_empty() && !names::is_dns_label(object.namespace()) {
         let mend = mend(object.namespace(), "use at most 63 lower-case letters, digits and `-`");
-        faults.push(fault("/metadata/namespace", format!("Kubernetes allows no such namespace; {mend}")));
+        faults.push(fault(
+            "/metadata/namespace",
+            format!("Kubernetes allows no such namespace; {mend}"),
+        ));
     }
     faults
 }
@@ -162,7 +191,8 @@ fn annotations(object: &Object) -> impl Iterator<Item = Fault> {
         names::DELETION_ORDER,
     ];
     object.entries("/metadata/annotations").filter_map(|(name, _)| {
-        let near = KNOWN.into_iter().find(|known| (1..=2).contains(&strsim::osa_distance(name, known)))?;
+        let near =
+            KNOWN.into_iter().find(|known| (1..=2).contains(&strsim::osa_distance(name, known)))?;
         Some(fault(
             &child("/metadata/annotations", name),
             format!("there is no annotation {name}; did you mean `{near}`?"),
@@ -172,27 +202,41 @@ fn annotations(object: &Object) -> impl Iterator<Item = Fault> {
 
 /// On these two, a word that is taken wrongly replaces machines.
 fn switches(object: &Object) -> impl Iterator<Item = Fault> {
-    let is_unclear = |name: &&str| object.annotation(name).is_some_and(|word| switch::read(word).is_none());
+    let is_unclear =
+        |name: &&str| object.annotation(name).is_some_and(|word| switch::read(word).is_none());
     [names::ROTATE, names::ROLL_ON_CHANGE].into_iter().filter(is_unclear).map(|name| {
-        fault(&child("/metadata/annotations", name), format!(r#"{name} is a switch; write "true" or "false""#))
+        fault(
+            &child("/metadata/annotations", name),
+            format!(r#"{name} is a switch; write "true" or "false""#),
+        )
     })
 }
 
 fn pool(object: &Object) -> Vec<Fault> {
     let kind = object.kind();
     let mut faults = Vec::new();
-    if kind.is_pool() && object["spec"]["replicas"].as_f64().is_some_and(|count| count > f64::from(MAX_REPLICAS)) {
-        faults.push(fault("/spec/replicas", format!("a pool has at most {MAX_REPLICAS} machines; split it")));
+    if kind.is_pool()
+        && object["spec"]["replicas"].as_f64().is_some_and(|count| count > f64::from(MAX_REPLICAS))
+    {
+        faults.push(fault(
+            "/spec/replicas",
+            format!("a pool has at most {MAX_REPLICAS} machines; split it"),
+        ));
     }
     if !kind.is_worker_pool() {
         return faults;
     }
     if object["spec"]["template"]["spec"]["clusterName"] != object["spec"]["clusterName"] {
-        faults.push(fault("/spec/template/spec/clusterName", "this differs from `spec.clusterName`; make them equal"));
+        faults.push(fault(
+            "/spec/template/spec/clusterName",
+            "this differs from `spec.clusterName`; make them equal",
+        ));
     }
     for (label, value) in object.entries("/spec/selector/matchLabels") {
         if object["spec"]["template"]["metadata"]["labels"][label] != *value {
-            let message = format!("the selector wants the label {label}; add it to `spec.template.metadata.labels`");
+            let message = format!(
+                "the selector wants the label {label}; add it to `spec.template.metadata.labels`"
+            );
             faults.push(fault(&child("/spec/selector/matchLabels", label), message));
         }
     }
@@ -225,7 +269,8 @@ fn kubernetes_version(object: &Object) -> Option<Fault> {
     let pointer = version_pointer(object)?;
     let value = object.at(pointer).filter(|value| *value != "")?;
     let is_valid = value.as_str().and_then(version::parse).is_some();
-    let message = format!("`{}` must be a whole Kubernetes version, such as v1.34.3", dotted(pointer));
+    let message =
+        format!("`{}` must be a whole Kubernetes version, such as v1.34.3", dotted(pointer));
     (!is_valid).then(|| fault(pointer, message))
 }
 
@@ -234,12 +279,16 @@ fn chain(desired: &Desired, manifest: &Manifest) -> Option<Problem> {
     let mut level: BTreeSet<&Key> = BTreeSet::from([manifest.object.identity()]);
     for _ in 0..=MAX_CHAIN {
         let found = level.iter().filter_map(|key| desired.get(key)).flat_map(references);
-        level = found.filter(|reference| reference.role == Role::Template).map(|reference| &reference.target).collect();
+        level = found
+            .filter(|reference| reference.role == Role::Template)
+            .map(|reference| &reference.target)
+            .collect();
         if level.is_empty() {
             return None;
         }
     }
-    let message =
-        format!("its templates refer to each other in a circle, or more than {MAX_CHAIN} deep; remove a reference");
+    let message = format!(
+        "its templates refer to each other in a circle, or more than {MAX_CHAIN} deep; remove a reference"
+    );
     Some(manifest.problem("", message))
 }

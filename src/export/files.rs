@@ -16,15 +16,24 @@ use crate::plan::revision::Revision;
 
 /// By path: a file for each cluster, and one for what a namespace's clusters share.
 ///
-/// What is ejected is for other tools to apply. They would wipe a Secret that has no values, so it has none at all.
+/// What is ejected is for other tools to apply.
+/// They would wipe a Secret that has no values, so it has none at all.
 pub fn files(live: &Live, agent: &Agent, is_ejected: bool) -> BTreeMap<String, Vec<Object>> {
     let users = gather(live, agent);
     let names = if is_ejected { BTreeMap::new() } else { names_in_git(live, &users) };
     let mut files: BTreeMap<String, Vec<Object>> = BTreeMap::new();
-    for (key, clusters) in users.iter().filter(|(key, _)| !is_ejected || key.kind != kinds::SECRET) {
-        let Some(mut object) = live.get(key).map(|live| as_written(live, agent, is_ejected)) else { continue };
-        for reference in references(&object.clone()).iter().filter(|reference| reference.role == Role::Template) {
-            names.get(&reference.target).into_iter().for_each(|name| object.put(&reference.pointer, name.as_str()));
+    for (key, clusters) in users.iter().filter(|(key, _)| !is_ejected || key.kind != kinds::SECRET)
+    {
+        let Some(mut object) = live.get(key).map(|live| as_written(live, agent, is_ejected)) else {
+            continue;
+        };
+        for reference in
+            references(&object.clone()).iter().filter(|reference| reference.role == Role::Template)
+        {
+            names
+                .get(&reference.target)
+                .into_iter()
+                .for_each(|name| object.put(&reference.pointer, name.as_str()));
         }
         names.get(key).into_iter().for_each(|name| object.put("/metadata/name", name.as_str()));
         let path = match Vec::from_iter(clusters)[..] {
@@ -41,8 +50,11 @@ pub fn files(live: &Live, agent: &Agent, is_ejected: bool) -> BTreeMap<String, V
 /// What a person would have written, each with the Clusters that it serves.
 fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
     let is_made = |object: &Object| {
-        let is_by_controller = object.controller().is_some_and(|parent| parent.kind != kinds::CLUSTER);
-        is_by_controller || object.label("topology.cluster.x-k8s.io/owned").is_some() && !object.is(&kinds::CLUSTER)
+        let is_by_controller =
+            object.controller().is_some_and(|parent| parent.kind != kinds::CLUSTER);
+        is_by_controller
+            || object.label("topology.cluster.x-k8s.io/owned").is_some()
+                && !object.is(&kinds::CLUSTER)
     };
     let is_free = |object: &Object| owner(object).is_none() && !is_made(object);
     let is_root = |object: &Object| match object.kind() {
@@ -55,18 +67,29 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
         }
     };
     let roots = live.all().filter(|(_, object)| is_root(object) && !object.is_terminating());
-    let mut pending: Vec<(Key, Option<Key>)> = roots.map(|(key, object)| (key.clone(), object.cluster())).collect();
+    let mut pending: Vec<(Key, Option<Key>)> =
+        roots.map(|(key, object)| (key.clone(), object.cluster())).collect();
     let mut users: BTreeMap<Key, BTreeSet<Key>> = BTreeMap::new();
     while let Some((key, cluster)) = pending.pop() {
-        let Some(object) = live.get(&key).filter(|object| agent.owns(object) || is_free(object)) else { continue };
+        let Some(object) = live.get(&key).filter(|object| agent.owns(object) || is_free(object))
+        else {
+            continue;
+        };
         let is_new = !users.contains_key(&key);
         let clusters = users.entry(key.clone()).or_default();
         if cluster.clone().is_some_and(|cluster| clusters.insert(cluster)) || is_new {
             let targets = references(object)
                 .iter()
                 .filter(|it| it.pointer.starts_with("/spec") && it.target.kind != kinds::CLUSTER);
-            pending.extend(targets.map(|reference| (live.catalog.scoped(reference.target.clone()), cluster.clone())));
-            pending.extend((key.namespace != "default").then(|| (kinds::NAMESPACE.key("", &key.namespace), None)));
+            pending.extend(
+                targets.map(|reference| {
+                    (live.catalog.scoped(reference.target.clone()), cluster.clone())
+                }),
+            );
+            pending.extend(
+                (key.namespace != "default")
+                    .then(|| (kinds::NAMESPACE.key("", &key.namespace), None)),
+            );
         }
     }
     users
@@ -76,8 +99,10 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
 fn names_in_git(live: &Live, exported: &BTreeMap<Key, BTreeSet<Key>>) -> BTreeMap<Key, String> {
     let mut claims: BTreeMap<Key, Vec<&Key>> = BTreeMap::new();
     for key in exported.keys() {
-        let name =
-            live.get(key).and_then(|object| Revision::of(object)).map_or(key.name.clone(), |record| record.template);
+        let name = live
+            .get(key)
+            .and_then(|object| Revision::of(object))
+            .map_or(key.name.clone(), |record| record.template);
         claims.entry(key.renamed(&name)).or_default().push(key);
     }
     claims
@@ -92,17 +117,23 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     let owners = FieldOwners::of(&entries, &agent.field_manager());
     let mut object = Object::new(&live.key(), live.version());
     // kubectl removes whatever it once applied and is not given again.
-    let is_wanted =
-        |owners: &FieldOwners| owners.is_ours() || owners.is_authored() && (is_ejected || !agent.owns(live));
+    let is_wanted = |owners: &FieldOwners| {
+        owners.is_ours() || owners.is_authored() && (is_ejected || !agent.owns(live))
+    };
     // Some tool that Remuda does not know made it, so nothing tells its fields from a controller's.
     let is_unknown = !is_wanted(&owners);
-    let mut fields = if is_unknown { Value::clone(live) } else { extract(live, &owners, &is_wanted) };
+    let mut fields =
+        if is_unknown { Value::clone(live) } else { extract(live, &owners, &is_wanted) };
     let metadata = fields.cut("/metadata").unwrap_or_default();
     fields.entries("").for_each(|(name, value)| object[name] = value.clone());
     for map in ["labels", "annotations"] {
-        let is_tools =
-            |name: &str| name.contains(".toolkit.fluxcd.io/name") || name.starts_with("argocd.argoproj.io/tracking");
-        for (name, value) in metadata[map].entries("").filter(|(name, _)| agent.owns(live) || !is_tools(name)) {
+        let is_tools = |name: &str| {
+            name.contains(".toolkit.fluxcd.io/name")
+                || name.starts_with("argocd.argoproj.io/tracking")
+        };
+        for (name, value) in
+            metadata[map].entries("").filter(|(name, _)| agent.owns(live) || !is_tools(name))
+        {
             object.put(&child(&format!("/metadata/{map}"), name), value.clone());
         }
     }
@@ -114,7 +145,9 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
         object.annotate(exemption::FLUX_RECONCILE, "disabled");
     }
     // A server stores a null only where it means something.
-    for pointer in normalize(&mut object).into_iter().filter(|pointer| !pointer.contains("/metadata/")) {
+    for pointer in
+        normalize(&mut object).into_iter().filter(|pointer| !pointer.contains("/metadata/"))
+    {
         object.put(&pointer, Value::Null);
     }
     if object["metadata"]["annotations"] == json!({}) {
@@ -123,13 +156,22 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     object
 }
 
-fn extract(value: &Value, owners: &FieldOwners, is_wanted: &impl Fn(&FieldOwners) -> bool) -> Value {
-    let keep = |inner: &Value, owners: FieldOwners| is_wanted(&owners).then(|| extract(inner, &owners, is_wanted));
+fn extract(
+    value: &Value,
+    owners: &FieldOwners,
+    is_wanted: &impl Fn(&FieldOwners) -> bool,
+) -> Value {
+    let keep = |inner: &Value, owners: FieldOwners| {
+        is_wanted(&owners).then(|| extract(inner, &owners, is_wanted))
+    };
     match value {
-        Value::Object(fields) => {
-            fields.iter().filter_map(|(name, inner)| Some((name.clone(), keep(inner, owners.field(name))?))).collect()
+        Value::Object(fields) => fields
+            .iter()
+            .filter_map(|(name, inner)| Some((name.clone(), keep(inner, owners.field(name))?)))
+            .collect(),
+        Value::Array(items) => {
+            items.iter().filter_map(|item| keep(item, owners.item(item))).collect()
         }
-        Value::Array(items) => items.iter().filter_map(|item| keep(item, owners.item(item))).collect(),
         _ => value.clone(),
     }
 }

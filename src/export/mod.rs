@@ -1,4 +1,5 @@
-//! The ways in and out: a live fleet as the files of a repository, and the end of an agent's ownership.
+//! The ways in and out: a live fleet as the files of a repository, and the end of an agent's
+//! ownership.
 //!
 //! Neither changes a machine, and no credential goes into a file that is meant for Git.
 

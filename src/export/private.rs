@@ -19,10 +19,14 @@ pub fn credentials(object: &Object) -> Vec<String> {
         for (name, inner) in real.entries("").filter(|(name, inner)| shown[name] != **inner) {
             visit(&child(pointer, name), inner, &shown[name], found);
         }
-        for (index, inner) in real.items("").iter().enumerate().filter(|(index, inner)| shown[index] != **inner) {
+        for (index, inner) in
+            real.items("").iter().enumerate().filter(|(index, inner)| shown[index] != **inner)
+        {
             visit(&format!("{pointer}/{index}"), inner, &shown[index], found);
         }
-        found.extend((!real.is_object() && !real.is_array() && real != "").then(|| pointer.to_owned()));
+        found.extend(
+            (!real.is_object() && !real.is_array() && real != "").then(|| pointer.to_owned()),
+        );
     }
     let mut found = Vec::new();
     // An exported Secret has no values, and all the rest of it is masked only for being a Secret's.
@@ -31,7 +35,8 @@ pub fn credentials(object: &Object) -> Vec<String> {
     found
 }
 
-/// The object's YAML with a variable for each credential, for a repository in which substitution is on.
+/// The object's YAML with a variable for each credential, for a repository in which substitution is
+/// on.
 pub fn with_variables(object: &Object, private: &mut Private) -> String {
     let (mut public, mut names) = (object.clone(), Vec::new());
     for pointer in credentials(object) {
@@ -47,7 +52,9 @@ pub fn with_variables(object: &Object, private: &mut Private) -> String {
         return emit(object);
     }
     exemption::allow_variables(&mut public);
-    names.iter().fold(escaped(&emit(&public)), |text, name| text.replace(name, &format!("${{{name}}}")))
+    names
+        .iter()
+        .fold(escaped(&emit(&public)), |text, name| text.replace(name, &format!("${{{name}}}")))
 }
 
 fn one_line(value: &Value) -> String {
@@ -55,17 +62,22 @@ fn one_line(value: &Value) -> String {
 }
 
 fn variable_name(object: &Object, pointer: &str) -> String {
-    let field = steps(pointer).filter(|step| step.parse::<usize>().is_err()).last().unwrap_or_default();
-    let unique = digest(&serde_json::json!([object.kind().to_string(), object.key().path(), pointer]), 8);
+    let field =
+        steps(pointer).filter(|step| step.parse::<usize>().is_err()).last().unwrap_or_default();
+    let unique =
+        digest(&serde_json::json!([object.kind().to_string(), object.key().path(), pointer]), 8);
     let words = format!("secret_{}_{field}_{unique}", object.name());
     words.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_uppercase()
 }
 
 /// Doubles each `$` that substitution would otherwise act on.
 fn escaped(text: &str) -> String {
-    let is_special = |at: usize| text[at + 1..].starts_with(['$', '{']) || text[..at].ends_with('$');
+    let is_special =
+        |at: usize| text[at + 1..].starts_with(['$', '{']) || text[..at].ends_with('$');
     text.char_indices()
-        .flat_map(|(at, letter)| std::iter::repeat_n(letter, 1 + usize::from(letter == '$' && is_special(at))))
+        .flat_map(|(at, letter)| {
+            std::iter::repeat_n(letter, 1 + usize::from(letter == '$' && is_special(at)))
+        })
         .collect()
 }
 

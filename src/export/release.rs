@@ -11,17 +11,24 @@ use crate::plan::dependencies::membership::Membership;
 use crate::plan::{Agent, PlanInput, Record};
 
 /// The Cluster comes last: while it is the agent's, its guard keeps the rest from being pruned.
-/// That guard also keeps what belongs to no cluster, so those go too. The agent takes back any that Git still has.
+/// That guard also keeps what belongs to no cluster, so those go too.
+/// The agent takes back any that Git still has.
 pub fn order(live: &Live, agent: &Agent, cluster: &Key) -> Vec<Key> {
-    let membership =
-        Membership::of(PlanInput::offline(&Desired::default(), live, agent, &Record::default(), Timestamp::MIN));
+    let membership = Membership::of(PlanInput::offline(
+        &Desired::default(),
+        live,
+        agent,
+        &Record::default(),
+        Timestamp::MIN,
+    ));
     let is_its = |key: &Key| match Vec::from_iter(membership.clusters(key))[..] {
         [] if key.kind == kinds::NAMESPACE => key.name == cluster.namespace,
         [] => key.namespace.is_empty() || key.namespace == cluster.namespace,
         [only] => only == cluster,
         _ => false,
     };
-    let owned = live.all().filter(|(key, object)| agent.owns(object) && *key != cluster && is_its(key));
+    let owned =
+        live.all().filter(|(key, object)| agent.owns(object) && *key != cluster && is_its(key));
     owned.map(|(key, _)| key).chain([cluster]).cloned().collect()
 }
 
@@ -30,8 +37,8 @@ pub fn write(object: &Object, agent: &Agent) -> Option<Write> {
     entries.retain(|entry| !is_our_entry(entry, &agent.field_manager()));
     // An empty list would be taken for no change.
     entries.extend(entries.is_empty().then(|| json!({})));
-    let annotations: Value = names::BOOKKEEPING.into_iter().map(|name| (name, Value::Null)).collect();
-    let metadata =
-        json!({"resourceVersion": object.resource_version(), "managedFields": entries, "annotations": annotations});
+    let annotations: Value =
+        names::BOOKKEEPING.into_iter().map(|name| (name, Value::Null)).collect();
+    let metadata = json!({"resourceVersion": object.resource_version(), "managedFields": entries, "annotations": annotations});
     agent.owns(object).then(|| Write::Patch(object.key(), json!({"metadata": metadata})))
 }

@@ -23,7 +23,8 @@ pub struct Forecast {
 /// Assumes that machines which are starting join, and that all others keep their health.
 pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
     let total = pool.total();
-    let mut forecast = Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
+    let mut forecast =
+        Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
     // Machines join and vanish only when nothing else can happen, which brings out the extremes.
     loop {
         forecast.course.push((pool.total(), pool.available()));
@@ -47,11 +48,14 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
     }
     forecast.course.dedup();
     // Other timings can reach the strategy's limits where this one did not.
-    if pool.strategy != Strategy::OnDelete && forecast.removals.iter().any(|(_, reason)| reason.outdated) {
+    if pool.strategy != Strategy::OnDelete
+        && forecast.removals.iter().any(|(_, reason)| reason.outdated)
+    {
         forecast.min_available = forecast.min_available.min(pool.floor());
         forecast.max_total = forecast.max_total.max(pool.ceiling().min(total + forecast.create));
     }
-    forecast.left_behind = pool.total() - pool.current(now).map_or(0, |current| pool.sets[current].actual());
+    forecast.left_behind =
+        pool.total() - pool.current(now).map_or(0, |current| pool.sets[current].actual());
     if let rollout::RolloutStep::Wait(wait) = rollout::step(&pool, now) {
         forecast.stall = (forecast.left_behind > 0).then_some(wait);
     }
@@ -98,13 +102,18 @@ pub(super) fn step_set(pool: &mut Pool, index: usize, now: Timestamp) -> Moved {
     match step {
         scale::ScaleStep::Rest => Moved::Not,
         scale::ScaleStep::Create(count) => {
-            machines.extend((0..count).map(|_| Machine { health: Health::Starting, ..Machine::default() }));
+            machines.extend(
+                (0..count).map(|_| Machine { health: Health::Starting, ..Machine::default() }),
+            );
             Moved::Created(count)
         }
         scale::ScaleStep::Remove(victims) => {
             victims.iter().for_each(|(victim, _)| machines[*victim].deleting = true);
             Moved::Removed(
-                victims.into_iter().map(|(victim, reason)| (machines[victim].name.clone(), reason)).collect(),
+                victims
+                    .into_iter()
+                    .map(|(victim, reason)| (machines[victim].name.clone(), reason))
+                    .collect(),
             )
         }
     }
@@ -118,7 +127,8 @@ fn settle(pool: &mut Pool, now: Timestamp) -> bool {
         set.machines.retain(|machine| !machine.deleting);
         for machine in &mut set.machines {
             // An outdated machine that has not joined is most often the reason for the change.
-            let joins = machine.health == Health::Starting && (current == Some(index) || machine.name.is_empty());
+            let joins = machine.health == Health::Starting
+                && (current == Some(index) || machine.name.is_empty());
             if joins || machine.health == Health::Warming {
                 machine.health = Health::Available;
             }

@@ -26,15 +26,25 @@ pub enum Sighting<'a> {
     Present(&'a Object),
 }
 
-pub fn verdict(checks: &Checks, machine: &Object, node: Sighting, cluster: &Object, now: Timestamp) -> Verdict {
+pub fn verdict(
+    checks: &Checks,
+    machine: &Object,
+    node: Sighting,
+    cluster: &Object,
+    now: Timestamp,
+) -> Verdict {
     let unhealthy = |reason: &'static str, message: String| Verdict::Unhealthy { reason, message };
     if machine.annotation(names::REMEDIATE).is_some() {
-        return unhealthy("HasRemediateAnnotation", format!("it has the annotation {}", names::REMEDIATE));
+        return unhealthy(
+            "HasRemediateAnnotation",
+            format!("it has the annotation {}", names::REMEDIATE),
+        );
     }
     let is_up = |flag: &str| cluster.flag(&format!("/status/initialization/{flag}"));
     let can_join = is_up("infrastructureProvisioned")
         && (is_up("controlPlaneInitialized") || machine.label(names::CONTROL_PLANE).is_some());
-    let mut deadlines = overdue(machine, checks.unhealthy_machine_conditions.as_deref(), "UnhealthyMachine");
+    let mut deadlines =
+        overdue(machine, checks.unhealthy_machine_conditions.as_deref(), "UnhealthyMachine");
     match node {
         _ if !can_join || machine.is_terminating() => return Verdict::Undecided(None),
         Sighting::Unknown => return Verdict::Undecided(None),
@@ -66,9 +76,11 @@ pub fn verdict(checks: &Checks, machine: &Object, node: Sighting, cluster: &Obje
                 )),
             }
         }
-        Sighting::Present(node) => {
-            deadlines.extend(overdue(node, checks.unhealthy_node_conditions.as_deref(), "UnhealthyNode"))
-        }
+        Sighting::Present(node) => deadlines.extend(overdue(
+            node,
+            checks.unhealthy_node_conditions.as_deref(),
+            "UnhealthyNode",
+        )),
     }
     match deadlines.into_iter().min() {
         None => Verdict::Healthy,
@@ -87,9 +99,15 @@ fn overdue(
     reason: &'static str,
 ) -> Vec<(Timestamp, &'static str, String)> {
     let deadline = |rule: &UnhealthyCondition| {
-        let condition = object.condition(&rule.r#type).filter(|condition| condition.status == rule.status)?;
-        let message =
-            format!("{} has had {}={:?} for {} seconds", object.key(), rule.r#type, rule.status, rule.timeout_seconds);
+        let condition =
+            object.condition(&rule.r#type).filter(|condition| condition.status == rule.status)?;
+        let message = format!(
+            "{} has had {}={:?} for {} seconds",
+            object.key(),
+            rule.r#type,
+            rule.status,
+            rule.timeout_seconds
+        );
         Some((later(condition.last_transition_time, rule.timeout_seconds), reason, message))
     };
     rules.unwrap_or_default().iter().filter_map(deadline).collect()
@@ -100,7 +118,11 @@ pub fn headroom(trigger: &Trigger, expected: u32, healthy: u32) -> Option<u32> {
     let amiss = expected - healthy;
     if let Some(range) = &trigger.unhealthy_in_range {
         let (low, high) = range.trim_matches(['[', ']']).split_once('-')?;
-        return high.parse::<u32>().ok()?.checked_sub(amiss).filter(|_| low.parse().is_ok_and(|low: u32| low <= amiss));
+        return high
+            .parse::<u32>()
+            .ok()?
+            .checked_sub(amiss)
+            .filter(|_| low.parse().is_ok_and(|low: u32| low <= amiss));
     }
     let limit = trigger
         .unhealthy_less_than_or_equal_to

@@ -1,4 +1,5 @@
-//! Every decision about which machines come and go. Pure: the reconcilers act on it, and the preview steps it.
+//! Every decision about which machines come and go.
+//! Pure: the reconcilers act on it, and the preview steps it.
 
 pub mod control_plane;
 pub mod eviction;

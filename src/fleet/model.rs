@@ -100,7 +100,10 @@ impl Machine {
             node_marked: machine.condition_status(names::NODE_MARKED) == ConditionStatus::True,
             protected: machine.is_switched_on(names::PROTECT)
                 || machine.condition_status(names::NODE_PROTECTED) == ConditionStatus::True,
-            domain: machine.text("/status/failureDomain").or(machine.text("/spec/failureDomain")).map(str::to_owned),
+            domain: machine
+                .text("/status/failureDomain")
+                .or(machine.text("/spec/failureDomain"))
+                .map(str::to_owned),
             node: machine.text("/status/nodeRef/name").map(str::to_owned),
             occupancy: None,
         }
@@ -126,12 +129,17 @@ impl Set {
     pub fn of(set: &Object, machines: &[Arc<Object>]) -> Self {
         Self {
             name: set.name().to_owned(),
-            // The server's clock may be behind that of the reconciler which made the set for `rollout.after`.
+            // The server's clock may be behind that of the reconciler which made the set for
+            // `rollout.after`.
             created: set
                 .time("/metadata/creationTimestamp")
                 .max(set.annotation(names::NOT_BEFORE).and_then(|time| time.parse().ok())),
             triggers: if set.is_terminating() { Triggers(Value::Null) } else { Triggers::of(set) },
-            replicas: if set.is_terminating() { 0 } else { set.count("/spec/replicas").unwrap_or(1) },
+            replicas: if set.is_terminating() {
+                0
+            } else {
+                set.count("/spec/replicas").unwrap_or(1)
+            },
             sized_for: set.annotation(names::DESIRED_REPLICAS).and_then(|count| count.parse().ok()),
             machines: machines.iter().map(|machine| Machine::of(machine)).collect(),
         }
@@ -165,7 +173,11 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn of(pool: &Object, mut sets: Vec<Set>, dialect: Dialect) -> Result<Self, strategy::Error> {
+    pub fn of(
+        pool: &Object,
+        mut sets: Vec<Set>,
+        dialect: Dialect,
+    ) -> Result<Self, strategy::Error> {
         sets.sort_by(|one, other| (one.created, &one.name).cmp(&(other.created, &other.name)));
         if pool.is(&kinds::MACHINE_SET) {
             // A set that stands alone never replaces its machines.
@@ -190,7 +202,9 @@ impl Pool {
         for machine in self.sets.iter_mut().flat_map(|set| &mut set.machines) {
             machine.occupancy = machine.node.as_ref().and_then(|node| survey.get(node)).cloned();
             // Remuda's own reconcilers have fresher news of these, in the Machine's conditions.
-            if let Some(occupancy) = machine.occupancy.as_ref().filter(|_| self.policy.dialect == Dialect::Upstream) {
+            if let Some(occupancy) =
+                machine.occupancy.as_ref().filter(|_| self.policy.dialect == Dialect::Upstream)
+            {
                 machine.node_marked |= occupancy.is_marked;
                 machine.protected |= occupancy.is_protected;
             }
@@ -199,8 +213,13 @@ impl Pool {
 
     /// The set that new machines come from.
     pub fn current(&self, now: Timestamp) -> Option<usize> {
-        let is_fresh = |set: &Set| self.after.is_none_or(|after| now < after || set.created >= Some(after));
-        let matching = self.sets.iter().enumerate().filter(|(_, set)| set.triggers == self.triggers && is_fresh(set));
+        let is_fresh =
+            |set: &Set| self.after.is_none_or(|after| now < after || set.created >= Some(after));
+        let matching = self
+            .sets
+            .iter()
+            .enumerate()
+            .filter(|(_, set)| set.triggers == self.triggers && is_fresh(set));
         matching.min_by_key(|(_, set)| std::cmp::Reverse(set.replicas)).map(|(index, _)| index)
     }
 

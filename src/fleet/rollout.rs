@@ -54,8 +54,11 @@ pub fn step(pool: &Pool, now: Timestamp) -> RolloutStep {
         }
         (Strategy::Rolling { .. }, dialect) => {
             planner.resize_current();
-            // Old sets wait until a cut to the current one is done, since their budget assumes none.
-            if planner.planned[current] >= pool.sets[current].replicas || dialect == Dialect::Upstream {
+            // Old sets wait until a cut to the current one is done, since their budget assumes
+            // none.
+            if planner.planned[current] >= pool.sets[current].replicas
+                || dialect == Dialect::Upstream
+            {
                 planner.shrink_old();
                 planner.break_deadlock();
             }
@@ -77,14 +80,17 @@ pub(super) fn grown(pool: &Pool, replicas: u32) -> u32 {
 
 /// A paused pool still scales, where there is no doubt which set is meant.
 fn while_paused(pool: &Pool, now: Timestamp) -> RolloutStep {
-    let active: Vec<usize> = (0..pool.sets.len()).filter(|index| pool.sets[*index].replicas > 0).collect();
+    let active: Vec<usize> =
+        (0..pool.sets.len()).filter(|index| pool.sets[*index].replicas > 0).collect();
     let only = match active[..] {
         [] => pool.current(now).or(pool.sets.len().checked_sub(1)),
         [only] => Some(only),
         _ => None,
     };
     match only {
-        Some(only) if pool.sets[only].replicas != pool.replicas => RolloutStep::Scale(vec![(only, pool.replicas)]),
+        Some(only) if pool.sets[only].replicas != pool.replicas => {
+            RolloutStep::Scale(vec![(only, pool.replicas)])
+        }
         _ => RolloutStep::Wait(RolloutWait::Paused),
     }
 }
@@ -131,7 +137,8 @@ impl<'a> Planner<'a> {
         .min(self.pool.replicas);
     }
 
-    /// How much of a scale-down falls on marked machines of the current set. Upstream takes it all from old sets.
+    /// How much of a scale-down falls on marked machines of the current set.
+    /// Upstream takes it all from old sets.
     fn marked_share(&self) -> u32 {
         let (pool, set) = (self.pool, &self.pool.sets[self.current]);
         let reduction = set.sized_for.unwrap_or_default().saturating_sub(pool.replicas);
@@ -145,27 +152,33 @@ impl<'a> Planner<'a> {
             return 0;
         }
         let first = set.count(|machine| self.pool.policy.rank(machine) <= Rank::Marked);
-        first.saturating_sub(set.actual().saturating_sub(set.replicas).max(set.count(|machine| machine.deleting)))
+        first.saturating_sub(
+            set.actual().saturating_sub(set.replicas).max(set.count(|machine| machine.deleting)),
+        )
     }
 
     pub(super) fn shrink_old(&mut self) {
         let (pool, new) = (self.pool, &self.pool.sets[self.current]);
         let promised: u32 = pool.sets.iter().map(|set| set.replicas).sum();
-        let going = |(set, planned): (&Set, &u32)| set.actual().saturating_sub(set.replicas.min(*planned));
+        let going =
+            |(set, planned): (&Set, &u32)| set.actual().saturating_sub(set.replicas.min(*planned));
         let going: u32 = pool.sets.iter().zip(&self.planned).map(going).sum();
-        let mut budget = promised.saturating_sub(going + pool.floor() + new.replicas.saturating_sub(new.available()));
+        let mut budget = promised
+            .saturating_sub(going + pool.floor() + new.replicas.saturating_sub(new.available()));
         let mut available = pool.available();
         // Marked machines first, then unavailable ones, then any.
         for pass in 0..3 {
             for &index in &self.old {
                 let (set, planned) = (&pool.sets[index], self.planned[index]);
-                let wanted = [self.marked(set), planned.saturating_sub(set.available()), planned][pass];
+                let wanted =
+                    [self.marked(set), planned.saturating_sub(set.available()), planned][pass];
                 let mut target = planned - wanted.min(budget).min(planned);
                 if target < planned && set.available() > 0 {
                     // The set picks its own victims, so assume that it picks available ones.
                     let spare = available.saturating_sub(pool.floor());
                     target = target.max(set.actual().saturating_sub(spare)).min(planned);
-                    available = available.saturating_sub(set.available().min(set.actual().saturating_sub(target)));
+                    available = available
+                        .saturating_sub(set.available().min(set.actual().saturating_sub(target)));
                 }
                 budget -= planned - target;
                 self.planned[index] = target;
@@ -173,12 +186,16 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The assumption in [`Self::shrink_old`] can leave an unavailable old machine blocking the rollout for ever.
+    /// The assumption in [`Self::shrink_old`] can leave an unavailable old machine blocking the
+    /// rollout for ever.
     pub(super) fn break_deadlock(&mut self) {
         let (sets, new) = (&self.pool.sets, &self.pool.sets[self.current]);
-        let is_still =
-            sets.iter().zip(&self.planned).all(|(set, planned)| set.replicas == *planned && set.actual() == *planned);
-        let blocked = self.old.iter().find(|index| sets[**index].available() < sets[**index].replicas);
+        let is_still = sets
+            .iter()
+            .zip(&self.planned)
+            .all(|(set, planned)| set.replicas == *planned && set.actual() == *planned);
+        let blocked =
+            self.old.iter().find(|index| sets[**index].available() < sets[**index].replicas);
         if let Some(index) = blocked.filter(|_| is_still && new.available() == new.replicas) {
             self.planned[*index] -= 1;
         }
@@ -197,7 +214,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Under OnDelete revisions live side by side, so a scale-down takes from whichever set has the next to go.
+    /// Under OnDelete revisions live side by side, so a scale-down takes from whichever set has the
+    /// next to go.
     fn shed(&mut self) {
         let (pool, current) = (self.pool, self.current);
         self.planned[current] = grown(pool, pool.sets[current].replicas);
@@ -210,7 +228,9 @@ impl<'a> Planner<'a> {
             let staying = pool.policy.sort(&set.machines, pool.machines()).into_iter().skip(doomed);
             machines.extend(staying.map(|at| (set.machines[at].clone(), index)));
             // A place that no machine fills yet goes before any.
-            places.extend((set.actual()..self.planned[index]).map(|_| (None, index == current, index)));
+            places.extend(
+                (set.actual()..self.planned[index]).map(|_| (None, index == current, index)),
+            );
         }
         let (machines, sets): (Vec<_>, Vec<usize>) = machines.into_iter().unzip();
         for (turn, at) in pool.policy.sort(&machines, machines.iter()).into_iter().enumerate() {

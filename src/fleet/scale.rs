@@ -45,20 +45,30 @@ pub fn step(pool: &Pool, index: usize, now: Timestamp) -> ScaleStep {
             ScaleStep::Create(count)
         };
     }
-    // Machines that are already going fill the surplus first, so that a slow drain never costs a second one.
-    let surplus = (set.actual() - set.replicas).saturating_sub(set.count(|machine| machine.deleting));
-    // Every outdated machine goes in the end, so passing over one costs nothing and keeps the floor.
-    let mut spare = if is_ours && outdated { pool.available().saturating_sub(pool.floor()) } else { u32::MAX };
-    let others =
-        pool.sets.iter().enumerate().filter(|(other, _)| *other != index).flat_map(|(_, other)| &other.machines);
+    // Machines that are already going fill the surplus first, so that a slow drain never costs a
+    // second one.
+    let surplus =
+        (set.actual() - set.replicas).saturating_sub(set.count(|machine| machine.deleting));
+    // Every outdated machine goes in the end, so passing over one costs nothing and keeps the
+    // floor.
+    let mut spare =
+        if is_ours && outdated { pool.available().saturating_sub(pool.floor()) } else { u32::MAX };
+    let others = pool
+        .sets
+        .iter()
+        .enumerate()
+        .filter(|(other, _)| *other != index)
+        .flat_map(|(_, other)| &other.machines);
     let others = others.filter(|machine| !machine.deleting);
-    let victims = pool.policy.sort(&set.machines, others.chain(&set.machines)).into_iter().filter(|index| {
-        let machine = &set.machines[*index];
-        let can_go = !machine.deleting && (spare > 0 || !machine.is_available());
-        spare -= u32::from(can_go && machine.is_available());
-        can_go
-    });
-    let with_reason = |index: usize| (index, Reason { outdated, rank: pool.policy.rank(&set.machines[index]) });
+    let victims =
+        pool.policy.sort(&set.machines, others.chain(&set.machines)).into_iter().filter(|index| {
+            let machine = &set.machines[*index];
+            let can_go = !machine.deleting && (spare > 0 || !machine.is_available());
+            spare -= u32::from(can_go && machine.is_available());
+            can_go
+        });
+    let with_reason =
+        |index: usize| (index, Reason { outdated, rank: pool.policy.rank(&set.machines[index]) });
     let victims: Vec<(usize, Reason)> = victims.take(surplus as usize).map(with_reason).collect();
     if victims.is_empty() { ScaleStep::Rest } else { ScaleStep::Remove(victims) }
 }

@@ -11,7 +11,9 @@ pub enum Strategy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("maxSurge and maxUnavailable take a number without quotes, or a percentage such as 25%")]
+    #[error(
+        "maxSurge and maxUnavailable take a number without quotes, or a percentage such as 25%"
+    )]
     Malformed,
     #[error("with maxSurge and maxUnavailable both 0 no machine could be replaced; raise one")]
     BothZero,
@@ -19,7 +21,8 @@ pub enum Error {
 
 impl Strategy {
     pub fn of(pool: &Object) -> Result<Self, Error> {
-        let written: Written = pool.typed("/spec/rollout/strategy").map_err(|_| Error::Malformed)?;
+        let written: Written =
+            pool.typed("/spec/rollout/strategy").map_err(|_| Error::Malformed)?;
         if written.r#type == Some(StrategyType::OnDelete) {
             return Ok(Self::OnDelete);
         }
@@ -29,7 +32,11 @@ impl Strategy {
         Self::rolling(pool.count("/spec/replicas").unwrap_or(1), &surge, &unavailable)
     }
 
-    pub(super) fn rolling(replicas: u32, surge: &Share, unavailable: &Share) -> Result<Self, Error> {
+    pub(super) fn rolling(
+        replicas: u32,
+        surge: &Share,
+        unavailable: &Share,
+    ) -> Result<Self, Error> {
         if *surge == Share::Machines(0) && *unavailable == Share::Machines(0) {
             return Err(Error::BothZero);
         }

@@ -16,11 +16,15 @@ pub fn survey(nodes: &[Object], pods: &[Object], budgets: &[Object], now: Timest
         is_protected: node.is_switched_on(names::PROTECT),
         ..Occupancy::default()
     };
-    let mut survey: Survey = nodes.iter().map(|(name, node)| ((*name).to_owned(), empty(node))).collect();
-    let spent = budgets.iter().filter(|budget| budget.count("/status/disruptionsAllowed").unwrap_or_default() == 0);
+    let mut survey: Survey =
+        nodes.iter().map(|(name, node)| ((*name).to_owned(), empty(node))).collect();
+    let spent = budgets
+        .iter()
+        .filter(|budget| budget.count("/status/disruptionsAllowed").unwrap_or_default() == 0);
     let spent = spent.filter(|budget| !budget["spec"]["selector"].is_null());
-    let spent: Vec<(Key, Selector)> =
-        spent.filter_map(|budget| Some((budget.key(), budget.typed("/spec/selector").ok()?))).collect();
+    let spent: Vec<(Key, Selector)> = spent
+        .filter_map(|budget| Some((budget.key(), budget.typed("/spec/selector").ok()?)))
+        .collect();
     for pod in pods {
         let name = pod.text("/spec/nodeName").unwrap_or_default();
         let Some((node, occupancy)) = nodes.get(name).zip(survey.get_mut(name)) else { continue };

@@ -48,7 +48,10 @@ impl fmt::Display for Rank {
 
 impl Policy {
     pub fn of(pool: &Object, dialect: Dialect) -> Self {
-        let named = pool.annotation(names::DELETE_MACHINES).unwrap_or_default().split([',', ' ', '\n', '\r', '\t']);
+        let named = pool
+            .annotation(names::DELETE_MACHINES)
+            .unwrap_or_default()
+            .split([',', ' ', '\n', '\r', '\t']);
         let ours = annotated_order(pool).flatten().filter(|_| dialect == Dialect::Remuda);
         Self {
             dialect,
@@ -61,7 +64,9 @@ impl Policy {
         let is_ours = self.dialect == Dialect::Remuda;
         if machine.deleting {
             Rank::Deleting
-        } else if machine.marked || is_ours && (machine.node_marked || self.named.contains(&machine.name)) {
+        } else if machine.marked
+            || is_ours && (machine.node_marked || self.named.contains(&machine.name))
+        {
             Rank::Marked
         } else if is_ours && machine.protected {
             Rank::Protected
@@ -76,17 +81,25 @@ impl Policy {
         }
     }
 
-    /// The indexes of `machines` in the order in which they go. `all` has the pool's other machines too.
-    pub fn sort<'a>(&self, machines: &[Machine], all: impl Iterator<Item = &'a Machine>) -> Vec<usize> {
+    /// The indexes of `machines` in the order in which they go.
+    /// `all` has the pool's other machines too.
+    pub fn sort<'a>(
+        &self,
+        machines: &[Machine],
+        all: impl Iterator<Item = &'a Machine>,
+    ) -> Vec<usize> {
         let mut order: Vec<usize> = (0..machines.len()).collect();
-        order.sort_by_cached_key(|index| (self.precedence(&machines[*index]), &machines[*index].name));
+        order.sort_by_cached_key(|index| {
+            (self.precedence(&machines[*index]), &machines[*index].name)
+        });
         if self.order == Order::Balanced {
             self.balance(&mut order, machines, all);
         }
         order
     }
 
-    /// Lower goes first. The policy counts only among ordinary machines, and an undated one is the newest.
+    /// Lower goes first.
+    /// The policy counts only among ordinary machines, and an undated one is the newest.
     pub fn precedence(&self, machine: &Machine) -> (Rank, i64) {
         let rank = self.rank(machine);
         let born = machine.created.map_or(i64::MAX, |time| time.as_second());
@@ -100,13 +113,19 @@ impl Policy {
     }
 
     /// Each ordinary machine in turn comes from the failure domain that has the most left.
-    fn balance<'a>(&self, order: &mut [usize], machines: &[Machine], all: impl Iterator<Item = &'a Machine>) {
+    fn balance<'a>(
+        &self,
+        order: &mut [usize],
+        machines: &[Machine],
+        all: impl Iterator<Item = &'a Machine>,
+    ) {
         let mut left: BTreeMap<Option<&str>, i64> = BTreeMap::new();
         all.for_each(|machine| *left.entry(machine.domain.as_deref()).or_default() += 1);
         let mut crowding = vec![0; machines.len()];
         for index in order.iter() {
             let count = left.entry(machines[*index].domain.as_deref()).or_default();
-            crowding[*index] = if self.rank(&machines[*index]) == Rank::Ordinary(self.order) { *count } else { 0 };
+            crowding[*index] =
+                if self.rank(&machines[*index]) == Rank::Ordinary(self.order) { *count } else { 0 };
             *count -= 1;
         }
         order.sort_by_key(|index| (self.rank(&machines[*index]), -crowding[*index]));
@@ -115,8 +134,9 @@ impl Policy {
 
 /// A machine that a budget blocks goes after any that it does not.
 fn load(machine: &Machine) -> i64 {
-    let weigh =
-        |occupancy: &Occupancy| i64::from(!occupancy.blockers.is_empty()) << 32 | i64::from(occupancy.evictions);
+    let weigh = |occupancy: &Occupancy| {
+        i64::from(!occupancy.blockers.is_empty()) << 32 | i64::from(occupancy.evictions)
+    };
     machine.occupancy.as_ref().map_or(0, weigh)
 }
 

@@ -55,16 +55,27 @@ impl Client {
         }
     }
 
-    pub async fn search(&self, path: &str, is_wanted: impl Fn(&Value) -> bool) -> Result<Option<Value>> {
+    pub async fn search(
+        &self,
+        path: &str,
+        is_wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Option<Value>> {
         let mut url = self.api.join(path)?;
         for _ in 0..MAX_PAGES {
             let page = self.exchange(&Method::GET, &url, None).await?.accept(&Method::GET, &url)?;
-            let found =
-                page.body.as_array().context("the forge's answer is no list")?.iter().find(|item| is_wanted(item));
+            let found = page
+                .body
+                .as_array()
+                .context("the forge's answer is no list")?
+                .iter()
+                .find(|item| is_wanted(item));
             let mut links = page.header("link").unwrap_or_default().split(',');
-            let next = links.find(|link| link.contains("rel=\"next\"")).and_then(|link| link.split(['<', '>']).nth(1));
+            let next = links
+                .find(|link| link.contains("rel=\"next\""))
+                .and_then(|link| link.split(['<', '>']).nth(1));
             let Some(next) = next.filter(|_| found.is_none()) else { return Ok(found.cloned()) };
-            // Only the query is taken: the token goes to no other host, and a proxied server may not know its own.
+            // Only the query is taken: the token goes to no other host, and a proxied server may
+            // not know its own.
             url.set_query(url.join(next)?.query());
         }
         bail!("there are over {MAX_PAGES} pages of comments, which is the limit")
@@ -78,18 +89,36 @@ impl Client {
             if let Some(body) = body {
                 request = request.header("content-type", "application/json").body(body.to_string());
             }
-            let unreachable = || format!("cannot reach the forge at {}", url.host_str().unwrap_or_default());
-            let response = request.send().await.map_err(reqwest::Error::without_url).with_context(unreachable)?;
+            let unreachable =
+                || format!("cannot reach the forge at {}", url.host_str().unwrap_or_default());
+            let response = request
+                .send()
+                .await
+                .map_err(reqwest::Error::without_url)
+                .with_context(unreachable)?;
             let (status, headers) = (response.status(), response.headers().clone());
-            let bytes = response.bytes().await.map_err(reqwest::Error::without_url).with_context(unreachable)?;
-            let answer = Answer { status, headers, body: serde_json::from_slice(&bytes).unwrap_or_default() };
-            let Some(pause) = answer.pause(method, attempt).filter(|_| attempt < ATTEMPTS) else { return Ok(answer) };
+            let bytes = response
+                .bytes()
+                .await
+                .map_err(reqwest::Error::without_url)
+                .with_context(unreachable)?;
+            let answer = Answer {
+                status,
+                headers,
+                body: serde_json::from_slice(&bytes).unwrap_or_default(),
+            };
+            let Some(pause) = answer.pause(method, attempt).filter(|_| attempt < ATTEMPTS) else {
+                return Ok(answer);
+            };
             ensure!(
                 pause <= MAX_WAIT,
                 "the forge's rate limit lasts another {} seconds; run this again then",
                 pause.as_secs()
             );
-            tracing::warn!("the forge answered {status}; trying again in {} seconds", pause.as_secs());
+            tracing::warn!(
+                "the forge answered {status}; trying again in {} seconds",
+                pause.as_secs()
+            );
             tokio::time::sleep(pause).await;
         }
     }
@@ -102,10 +131,12 @@ impl Answer {
 
     fn pause(&self, method: &Method, attempt: u32) -> Option<Duration> {
         let number = |name: &str| self.header(name)?.trim().parse::<u64>().ok();
-        let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-        let told = number("retry-after")
-            .or(reset.map(|reset| reset.saturating_sub(Timestamp::now().as_second().unsigned_abs()) + 1));
-        let is_limited = self.body["message"].as_str().is_some_and(|message| message.contains("rate limit"));
+        let reset =
+            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
+        let told = number("retry-after").or(reset
+            .map(|reset| reset.saturating_sub(Timestamp::now().as_second().unsigned_abs()) + 1));
+        let is_limited =
+            self.body["message"].as_str().is_some_and(|message| message.contains("rate limit"));
         let seconds = match self.status.as_u16() {
             403 if told.is_none() && !is_limited => return None,
             403 | 429 => told.unwrap_or(60 << (attempt - 1)),
@@ -119,14 +150,20 @@ impl Answer {
     }
 
     fn accept(self, method: &Method, url: &Url) -> Result<Self> {
-        let said: String =
-            self.body.get("message").map_or_else(String::new, |it| format!(" {it}")).chars().take(200).collect();
+        let said: String = self
+            .body
+            .get("message")
+            .map_or_else(String::new, |it| format!(" {it}"))
+            .chars()
+            .take(200)
+            .collect();
         let mend = match self.status.as_u16() {
             401 | 403 | 404 => "; check that the token may write comments and statuses here",
             _ => "",
         };
         // GitLab's answer to a status that the commit has already.
-        let is_repeat = self.status == StatusCode::BAD_REQUEST && said.contains("Cannot transition status");
+        let is_repeat =
+            self.status == StatusCode::BAD_REQUEST && said.contains("Cannot transition status");
         ensure!(
             self.status.is_success() || is_repeat,
             "the forge answered {}{said} to {method} {}{mend}",

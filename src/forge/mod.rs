@@ -50,7 +50,8 @@ impl Forge {
         }
     }
 
-    /// Creates or updates the one comment that `marker` names, and returns its address if the forge gives one.
+    /// Creates or updates the one comment that `marker` names, and returns its address if the forge
+    /// gives one.
     pub async fn comment(&self, number: u64, marker: &str, text: &str) -> Result<Option<String>> {
         let (root, marker) = (&self.root, format!("<!-- {marker} -->"));
         let collection = match self.brand {
@@ -62,7 +63,8 @@ impl Forge {
         // Anyone can copy the marker, and could rewrite a plan that was put into their comment.
         let is_ours = |comment: &Value| {
             let author = comment.get("user").unwrap_or(&comment["author"]);
-            let is_by_us = user.as_ref().map_or(author["type"] == "Bot", |user| author["id"] == user["id"]);
+            let is_by_us =
+                user.as_ref().map_or(author["type"] == "Bot", |user| author["id"] == user["id"]);
             is_by_us && comment["body"].as_str().is_some_and(|body| body.starts_with(&marker))
         };
         let existing = self.client.search(&format!("{collection}?per_page=100"), is_ours).await?;
@@ -71,7 +73,8 @@ impl Forge {
             (Some(id), Brand::Github) => (Method::PATCH, format!("{root}/issues/comments/{id}")),
             (Some(id), Brand::Gitlab) => (Method::PUT, format!("{collection}/{id}")),
         };
-        let answer = self.client.send(method, &path, &json!({"body": format!("{marker}\n{text}")})).await?;
+        let answer =
+            self.client.send(method, &path, &json!({"body": format!("{marker}\n{text}")})).await?;
         Ok(answer["html_url"].as_str().map(str::to_owned))
     }
 
@@ -88,10 +91,17 @@ impl Forge {
             Brand::Gitlab => ("name", ["running", "success", "failed"], 255),
         };
         // GitHub refuses characters of four bytes here.
-        let description: String =
-            text.chars().filter(|letter| letter.len_utf8() < 4 && !letter.is_control()).take(most).collect();
-        let mut status = json!({"state": states[verdict as usize], field: name, "description": description});
+        let description: String = text
+            .chars()
+            .filter(|letter| letter.len_utf8() < 4 && !letter.is_control())
+            .take(most)
+            .collect();
+        let mut status =
+            json!({"state": states[verdict as usize], field: name, "description": description});
         link.into_iter().for_each(|link| status["target_url"] = link.into());
-        self.client.send(Method::POST, &format!("{}/statuses/{commit}", self.root), &status).await.map(drop)
+        self.client
+            .send(Method::POST, &format!("{}/statuses/{commit}", self.root), &status)
+            .await
+            .map(drop)
     }
 }

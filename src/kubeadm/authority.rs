@@ -7,7 +7,9 @@ use openssl::bn::{BigNum, MsbOption};
 use openssl::hash::MessageDigest;
 use openssl::pkey::{PKey, Private};
 use openssl::rsa::Rsa;
-use openssl::x509::extension::{BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectKeyIdentifier};
+use openssl::x509::extension::{
+    BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectKeyIdentifier,
+};
 use openssl::x509::{X509, X509Builder, X509NameBuilder, X509NameRef};
 
 use crate::object::Object;
@@ -25,7 +27,9 @@ pub struct Pair {
 impl Pair {
     pub fn of(secret: &Object) -> Result<Self> {
         let part = |name: &str| {
-            secret.secret_text(name).with_context(|| format!("{} has no `{name}`; restore it", secret.key()))
+            secret
+                .secret_text(name)
+                .with_context(|| format!("{} has no `{name}`; restore it", secret.key()))
         };
         Ok(Self { certificate: part("tls.crt")?, key: part("tls.key")? })
     }
@@ -42,9 +46,16 @@ impl Pair {
         let mut builder = draft(&subject, &subject, &key, days)?;
         builder.append_extension(BasicConstraints::new().critical().ca().pathlen(0).build()?)?;
         builder.append_extension(
-            KeyUsage::new().critical().key_cert_sign().digital_signature().key_encipherment().build()?,
+            KeyUsage::new()
+                .critical()
+                .key_cert_sign()
+                .digital_signature()
+                .key_encipherment()
+                .build()?,
         )?;
-        builder.append_extension(SubjectKeyIdentifier::new().build(&builder.x509v3_context(None, None))?)?;
+        builder.append_extension(
+            SubjectKeyIdentifier::new().build(&builder.x509v3_context(None, None))?,
+        )?;
         builder.sign(&key, MessageDigest::sha256())?;
         Self::encode(builder.build().to_pem()?, &key)
     }
@@ -54,7 +65,9 @@ impl Pair {
         subject.append_entry_by_text("O", group)?;
         subject.append_entry_by_text("CN", name)?;
         let mut builder = draft(&subject.build(), self.parsed()?.subject_name(), &key, days)?;
-        builder.append_extension(KeyUsage::new().critical().digital_signature().key_encipherment().build()?)?;
+        builder.append_extension(
+            KeyUsage::new().critical().digital_signature().key_encipherment().build()?,
+        )?;
         builder.append_extension(ExtendedKeyUsage::new().client_auth().build()?)?;
         // With no passphrase given, OpenSSL would ask the terminal for one.
         let signer = PKey::private_key_from_pem_passphrase(self.key.as_bytes(), b"")
@@ -66,11 +79,16 @@ impl Pair {
 
     /// What a joining machine knows its cluster by.
     pub fn public_key_hash(&self) -> Result<String> {
-        Ok(format!("sha256:{}", hex::encode(openssl::sha::sha256(&self.parsed()?.public_key()?.public_key_to_der()?))))
+        Ok(format!(
+            "sha256:{}",
+            hex::encode(openssl::sha::sha256(&self.parsed()?.public_key()?.public_key_to_der()?))
+        ))
     }
 
     fn parsed(&self) -> Result<X509> {
-        X509::from_pem(self.certificate.as_bytes()).ok().context("the authority's certificate is not in PEM")
+        X509::from_pem(self.certificate.as_bytes())
+            .ok()
+            .context("the authority's certificate is not in PEM")
     }
 
     fn encode(certificate: Vec<u8>, key: &PKey<Private>) -> Result<Self> {
@@ -82,15 +100,27 @@ impl Pair {
 }
 
 pub fn days_left(certificate: &[u8]) -> Option<i32> {
-    Some(Asn1Time::days_from_now(0).ok()?.diff(X509::from_pem(certificate).ok()?.not_after()).ok()?.days)
+    Some(
+        Asn1Time::days_from_now(0)
+            .ok()?
+            .diff(X509::from_pem(certificate).ok()?.not_after())
+            .ok()?
+            .days,
+    )
 }
 
 fn new_key() -> Result<PKey<Private>> {
     Ok(PKey::from_rsa(Rsa::generate(2048)?)?)
 }
 
-fn draft(subject: &X509NameRef, issuer: &X509NameRef, key: &PKey<Private>, days: u32) -> Result<X509Builder> {
-    let (mut builder, mut serial, now) = (X509::builder()?, BigNum::new()?, Timestamp::now().as_second());
+fn draft(
+    subject: &X509NameRef,
+    issuer: &X509NameRef,
+    key: &PKey<Private>,
+    days: u32,
+) -> Result<X509Builder> {
+    let (mut builder, mut serial, now) =
+        (X509::builder()?, BigNum::new()?, Timestamp::now().as_second());
     serial.rand(127, MsbOption::ONE, false)?;
     builder.set_version(2)?;
     builder.set_serial_number(&*serial.to_asn1_integer()?)?;

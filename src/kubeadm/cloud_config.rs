@@ -19,14 +19,26 @@ pub enum Role {
     Worker,
 }
 
-pub fn render(spec: &Value, role: Role, cluster: &Object, version: &str, live: &Live) -> Result<String> {
+pub fn render(
+    spec: &Value,
+    role: Role,
+    cluster: &Object,
+    version: &str,
+    live: &Live,
+) -> Result<String> {
     settings::supported_minor(version)?;
-    let secret = |key: &crate::object::Key| live.get(key).with_context(|| format!("{key} does not exist"));
+    let secret =
+        |key: &crate::object::Key| live.get(key).with_context(|| format!("{key} does not exist"));
     let from_secret = |item: &Value, field: &str| -> Result<Value> {
         let source = &item[format!("{field}From")]["secret"];
-        let Some((name, key)) = source.text("/name").zip(source.text("/key")) else { return Ok(item[field].clone()) };
+        let Some((name, key)) = source.text("/name").zip(source.text("/key")) else {
+            return Ok(item[field].clone());
+        };
         let found = secret(&kinds::SECRET.key(cluster.namespace(), name))?;
-        Ok(found.secret_text(key).with_context(|| format!("{} has no text under `{key}`; add it", found.key()))?.into())
+        Ok(found
+            .secret_text(key)
+            .with_context(|| format!("{} has no text under `{key}`; add it", found.key()))?
+            .into())
     };
     let own = |path: &str, permissions: &str, content: &str| json!({"path": path, "owner": "root:root", "permissions": permissions, "content": content});
 
@@ -37,7 +49,8 @@ pub fn render(spec: &Value, role: Role, cluster: &Object, version: &str, live: &
         files.push(own(&format!("/etc/kubernetes/pki/{private}"), "0600", &pair.key));
     }
     for file in spec.items("/files") {
-        let same = ["path", "owner", "permissions", "encoding", "append"].map(|name| (name, file[name].clone()));
+        let same = ["path", "owner", "permissions", "encoding", "append"]
+            .map(|name| (name, file[name].clone()));
         files.push(given(same.into_iter().chain([("content", from_secret(file, "content")?)])));
     }
     let (path, action, documents) = match role {
@@ -59,8 +72,11 @@ pub fn render(spec: &Value, role: Role, cluster: &Object, version: &str, live: &
     ));
     files.push(own("/run/cluster-api/placeholder", "0640", "This makes the folder.\n"));
 
-    let verbosity = spec.count("/verbosity").map_or_else(String::new, |level| format!(" --v {level}"));
-    let kubeadm = json!(format!("kubeadm {action} --config {path}{verbosity} && echo success > {SUCCESS_FILE}"));
+    let verbosity =
+        spec.count("/verbosity").map_or_else(String::new, |level| format!(" --v {level}"));
+    let kubeadm = json!(format!(
+        "kubeadm {action} --config {path}{verbosity} && echo success > {SUCCESS_FILE}"
+    ));
     let user = |user: &Value| {
         let names = [
             ("name", "name"),
@@ -76,13 +92,19 @@ pub fn render(spec: &Value, role: Role, cluster: &Object, version: &str, live: &
             ("sudo", "sudo"),
             ("ssh_authorized_keys", "sshAuthorizedKeys"),
         ];
-        let fields = names.into_iter().chain(more).map(|(theirs, ours)| (theirs, user[ours].clone()));
+        let fields =
+            names.into_iter().chain(more).map(|(theirs, ours)| (theirs, user[ours].clone()));
         Ok(given(fields.chain([("passwd", from_secret(user, "passwd")?)])))
     };
     let config = given([
         ("write_files", files.into()),
         ("bootcmd", spec["bootCommands"].clone()),
-        ("runcmd", [spec.items("/preKubeadmCommands"), &[kubeadm], spec.items("/postKubeadmCommands")].concat().into()),
+        (
+            "runcmd",
+            [spec.items("/preKubeadmCommands"), &[kubeadm], spec.items("/postKubeadmCommands")]
+                .concat()
+                .into(),
+        ),
         ("users", spec.items("/users").iter().map(user).collect::<Result<Value>>()?),
         ("ntp", spec["ntp"].clone()),
         ("mounts", spec["mounts"].clone()),

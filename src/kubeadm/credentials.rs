@@ -27,7 +27,9 @@ pub fn key(cluster: &Key, purpose: &str) -> Key {
 
 pub fn authority(cache: &Cache, cluster: &Key, purpose: &str) -> Result<Pair> {
     let key = key(cluster, purpose);
-    cache.read(|live| Pair::of(live.get(&key).with_context(|| format!("{key} does not exist; restore it"))?))
+    cache.read(|live| {
+        Pair::of(live.get(&key).with_context(|| format!("{key} does not exist; restore it"))?)
+    })
 }
 
 pub fn secret(key: &Key, cluster: &Object, owner: &Object, data: &[(&str, &str)]) -> Object {
@@ -36,11 +38,15 @@ pub fn secret(key: &Key, cluster: &Object, owner: &Object, data: &[(&str, &str)]
     secret.annotate(names::GENERATED, "true");
     secret.set_owner(owner, true);
     secret.put("/type", "cluster.x-k8s.io/secret");
-    secret.put("/data", data.iter().map(|(name, text)| (*name, BASE64_STANDARD.encode(text))).collect::<Value>());
+    secret.put(
+        "/data",
+        data.iter().map(|(name, text)| (*name, BASE64_STANDARD.encode(text))).collect::<Value>(),
+    );
     secret
 }
 
-/// Makes those that are missing, unless a machine has been given the old ones. Then it keeps the kubeconfig fresh.
+/// Makes those that are missing, unless a machine has been given the old ones.
+/// Then it keeps the kubeconfig fresh.
 pub async fn provide(cache: &Cache, cluster: &Object, owner: &Object, spec: &Value) -> Result<()> {
     for (purpose, ..) in AUTHORITIES {
         let key = key(&cluster.key(), purpose);
@@ -48,19 +54,31 @@ pub async fn provide(cache: &Cache, cluster: &Object, owner: &Object, spec: &Val
             continue;
         }
         let has_data = |member: &std::sync::Arc<Object>| {
-            member.label(names::CONTROL_PLANE).is_some() && member.text("/spec/bootstrap/dataSecretName").is_some()
+            member.label(names::CONTROL_PLANE).is_some()
+                && member.text("/spec/bootstrap/dataSecretName").is_some()
         };
         ensure!(
             !cache.read(|live| live.members(&cluster.key()).any(has_data)),
             "{key} is missing, and a new one would not fit the machines; restore it"
         );
-        let days = spec.count("/clusterConfiguration/caCertificateValidityPeriodDays").unwrap_or(3650);
-        let make =
-            move || if purpose == "sa" { Pair::new_signing_key() } else { Pair::new_authority("kubernetes", days) };
+        let days =
+            spec.count("/clusterConfiguration/caCertificateValidityPeriodDays").unwrap_or(3650);
+        let make = move || {
+            if purpose == "sa" {
+                Pair::new_signing_key()
+            } else {
+                Pair::new_authority("kubernetes", days)
+            }
+        };
         let pair = tokio::task::spawn_blocking(make).await??;
         cache
             .write(
-                &Write::Create(secret(&key, cluster, owner, &[("tls.crt", &pair.certificate), ("tls.key", &pair.key)])),
+                &Write::Create(secret(
+                    &key,
+                    cluster,
+                    owner,
+                    &[("tls.crt", &pair.certificate), ("tls.key", &pair.key)],
+                )),
                 MANAGER,
             )
             .await?;
@@ -70,24 +88,36 @@ pub async fn provide(cache: &Cache, cluster: &Object, owner: &Object, spec: &Val
 
 /// One that a person supplied is left alone.
 async fn renew_kubeconfig(cache: &Cache, cluster: &Object, owner: &Object) -> Result<()> {
-    let (key, server) = (contract::kubeconfig_secret(&cluster.key()), format!("https://{}", endpoint(cluster)?));
+    let (key, server) =
+        (contract::kubeconfig_secret(&cluster.key()), format!("https://{}", endpoint(cluster)?));
     let stored = cache.read(|live| live.get(&key).cloned());
     let is_fresh = |stored: &Object| -> Option<bool> {
         let file: Value = serde_yaml::from_str(&stored.secret_text("value")?).ok()?;
-        let days = days_left(&BASE64_STANDARD.decode(file.text("/users/0/user/client-certificate-data")?).ok()?)?;
-        Some(days > KUBECONFIG_DAYS as i32 / 2 && file.text("/clusters/0/cluster/server")? == server)
+        let days = days_left(
+            &BASE64_STANDARD.decode(file.text("/users/0/user/client-certificate-data")?).ok()?,
+        )?;
+        Some(
+            days > KUBECONFIG_DAYS as i32 / 2 && file.text("/clusters/0/cluster/server")? == server,
+        )
     };
-    if stored.as_ref().is_some_and(|stored| stored.controller() != Some(owner.key()) || is_fresh(stored) == Some(true))
-    {
+    if stored.as_ref().is_some_and(|stored| {
+        stored.controller() != Some(owner.key()) || is_fresh(stored) == Some(true)
+    }) {
         return Ok(());
     }
     let ca = authority(cache, &cluster.key(), "ca")?;
     let site = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(&ca.certificate)});
-    let admin =
-        tokio::task::spawn_blocking(move || ca.issue_client("kubernetes-admin", "system:masters", KUBECONFIG_DAYS))
-            .await??;
+    let admin = tokio::task::spawn_blocking(move || {
+        ca.issue_client("kubernetes-admin", "system:masters", KUBECONFIG_DAYS)
+    })
+    .await??;
     let user = json!({"client-certificate-data": BASE64_STANDARD.encode(admin.certificate), "client-key-data": BASE64_STANDARD.encode(admin.key)});
-    let fresh = secret(&key, cluster, owner, &[("value", &kubeconfig::of(cluster.name(), &site, &user))]);
-    let write = if stored.is_some() { Write::Patch(key, json!({"data": fresh["data"]})) } else { Write::Create(fresh) };
+    let fresh =
+        secret(&key, cluster, owner, &[("value", &kubeconfig::of(cluster.name(), &site, &user))]);
+    let write = if stored.is_some() {
+        Write::Patch(key, json!({"data": fresh["data"]}))
+    } else {
+        Write::Create(fresh)
+    };
     Ok(cache.write(&write, MANAGER).await?)
 }

@@ -27,19 +27,26 @@ pub struct Etcd(TlsConnector);
 impl Etcd {
     /// Its client certificate never leaves this process, and lasts two days.
     pub fn new(authority: &Pair) -> Result<Self> {
-        let (client, mut roots) = (authority.issue_client("remuda", "remuda", 2)?, rustls::RootCertStore::empty());
+        let (client, mut roots) =
+            (authority.issue_client("remuda", "remuda", 2)?, rustls::RootCertStore::empty());
         roots.add(CertificateDer::from_pem_slice(authority.certificate.as_bytes())?)?;
         let (chain, key) = (
             vec![CertificateDer::from_pem_slice(client.certificate.as_bytes())?],
             PrivateKeyDer::from_pem_slice(client.key.as_bytes())?,
         );
-        let provider =
-            rustls::crypto::CryptoProvider::get_default().context("no cryptography has been chosen")?.clone();
-        let builder = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-        Ok(Self(Arc::new(builder.with_root_certificates(roots).with_client_auth_cert(chain, key)?).into()))
+        let provider = rustls::crypto::CryptoProvider::get_default()
+            .context("no cryptography has been chosen")?
+            .clone();
+        let builder = rustls::ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?;
+        Ok(Self(
+            Arc::new(builder.with_root_certificates(roots).with_client_auth_cert(chain, key)?)
+                .into(),
+        ))
     }
 
-    /// A member counts as healthy only if it says so itself. `nodes` are where members are expected.
+    /// A member counts as healthy only if it says so itself.
+    /// `nodes` are where members are expected.
     pub async fn roster(&self, workload: &Server, nodes: BTreeSet<String>) -> Result<Roster> {
         let mut healthy = self.healthy(workload, nodes.iter().map(String::as_str)).await;
         let witness = healthy.first().context("no etcd member says that it is healthy")?.clone();
@@ -47,7 +54,8 @@ impl Etcd {
             self.call(workload, &witness, "/v3/cluster/member/list", Some(json!({}))),
             self.call(workload, &witness, "/v3/maintenance/status", Some(json!({})))
         )?;
-        let text = |member: &Value, field: &str| member[field].as_str().unwrap_or_default().to_owned();
+        let text =
+            |member: &Value, field: &str| member[field].as_str().unwrap_or_default().to_owned();
         let strangers = list
             .items("/members")
             .iter()
@@ -61,19 +69,34 @@ impl Etcd {
                 .items("/peerURLs")
                 .iter()
                 .filter_map(|url| {
-                    Some(reqwest::Url::parse(url.as_str()?).ok()?.host_str()?.trim_matches(['[', ']']).to_owned())
+                    Some(
+                        reqwest::Url::parse(url.as_str()?)
+                            .ok()?
+                            .host_str()?
+                            .trim_matches(['[', ']'])
+                            .to_owned(),
+                    )
                 })
                 .collect(),
             has_node: nodes.contains(&text(member, "name")),
             is_learner: member.flag("/isLearner"),
             is_healthy: healthy.contains(&text(member, "name")),
         };
-        Ok(Roster { peers: list.items("/members").iter().map(peer).collect(), leader: text(&status, "leader") })
+        Ok(Roster {
+            peers: list.items("/members").iter().map(peer).collect(),
+            leader: text(&status, "leader"),
+        })
     }
 
-    async fn healthy(&self, workload: &Server, nodes: impl Iterator<Item = &str>) -> BTreeSet<String> {
-        let nodes: Vec<&str> = nodes.filter(|node| crate::object::names::is_dns_subdomain(node)).collect();
-        let answers = join_all(nodes.iter().map(|node| self.call(workload, node, "/health", None))).await;
+    async fn healthy(
+        &self,
+        workload: &Server,
+        nodes: impl Iterator<Item = &str>,
+    ) -> BTreeSet<String> {
+        let nodes: Vec<&str> =
+            nodes.filter(|node| crate::object::names::is_dns_subdomain(node)).collect();
+        let answers =
+            join_all(nodes.iter().map(|node| self.call(workload, node, "/health", None))).await;
         let is_well = |node: &str, answer: Result<Value>| {
             answer
                 .inspect_err(|error| tracing::debug!("etcd on {node}: {error:#}"))
@@ -92,18 +115,32 @@ impl Etcd {
             Departure::MoveLeader { from, to } => {
                 (from, "/v3/maintenance/transfer-leadership", json!({"targetID": to}))
             }
-            Departure::Remove { id, through } => (through, "/v3/cluster/member/remove", json!({"ID": id})),
+            Departure::Remove { id, through } => {
+                (through, "/v3/cluster/member/remove", json!({"ID": id}))
+            }
         };
         self.call(workload, through, path, Some(body)).await.map(drop)
     }
 
-    async fn call(&self, workload: &Server, node: &str, path: &str, body: Option<Value>) -> Result<Value> {
+    async fn call(
+        &self,
+        workload: &Server,
+        node: &str,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Value> {
         let exchange = async {
-            let mut forwarder =
-                Forwarder(workload.forward(&kinds::POD.key("kube-system", &format!("etcd-{node}")), PORT).await?);
+            let mut forwarder = Forwarder(
+                workload
+                    .forward(&kinds::POD.key("kube-system", &format!("etcd-{node}")), PORT)
+                    .await?,
+            );
             let stream = self
                 .0
-                .connect("localhost".try_into()?, forwarder.0.take_stream(PORT).context("the port is not forwarded")?)
+                .connect(
+                    "localhost".try_into()?,
+                    forwarder.0.take_stream(PORT).context("the port is not forwarded")?,
+                )
                 .await?;
             let (mut sender, connection) =
                 hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(stream)).await?;
@@ -130,7 +167,8 @@ impl Etcd {
             );
             Ok(answer)
         };
-        let answer = tokio::time::timeout(DEADLINE, exchange).await.context("it does not answer").flatten();
+        let answer =
+            tokio::time::timeout(DEADLINE, exchange).await.context("it does not answer").flatten();
         answer.with_context(|| format!("{path} of etcd on {node}"))
     }
 }

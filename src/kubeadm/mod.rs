@@ -1,4 +1,5 @@
-//! What a cluster made with kubeadm needs from outside: certificates, tokens, bootstrap data and etcd's membership.
+//! What a cluster made with kubeadm needs from outside: certificates, tokens, bootstrap data and
+//! etcd's membership.
 
 pub mod authority;
 pub mod cloud_config;

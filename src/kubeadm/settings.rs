@@ -11,13 +11,16 @@ const OLDEST_MINOR: u64 = 31;
 const LOCAL_MODE_MINOR: u64 = 33;
 
 pub fn endpoint(cluster: &Object) -> Result<String> {
-    let endpoint = contract::endpoint(cluster).context("waiting for the Cluster's controlPlaneEndpoint")?;
+    let endpoint =
+        contract::endpoint(cluster).context("waiting for the Cluster's controlPlaneEndpoint")?;
     let (host, port) = (endpoint.host.unwrap_or_default(), endpoint.port.unwrap_or_default());
     Ok(if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
 }
 
 pub fn supported_minor(text: &str) -> Result<u64> {
-    let minor = version::parse(text).context("the Machine has no Kubernetes version; give its pool one")?.minor;
+    let minor = version::parse(text)
+        .context("the Machine has no Kubernetes version; give its pool one")?
+        .minor;
     ensure!(
         minor >= OLDEST_MINOR,
         "Remuda writes kubeadm's configuration for Kubernetes 1.{OLDEST_MINOR} and later, and this is {text}"
@@ -30,8 +33,9 @@ fn document(kind: &str, fields: &Value) -> Value {
     document.put("/apiVersion", "kubeadm.k8s.io/v1beta4");
     document.put("/kind", kind);
     if let Some(timeouts) = document.cut("/timeouts") {
-        let durations =
-            timeouts.entries("").map(|(name, seconds)| (name.trim_end_matches("Seconds"), format!("{seconds}s")));
+        let durations = timeouts
+            .entries("")
+            .map(|(name, seconds)| (name.trim_end_matches("Seconds"), format!("{seconds}s")));
         document.put("/timeouts", durations.collect::<Value>());
     }
     document
@@ -46,12 +50,16 @@ pub fn of_cluster(spec: &Value, cluster: &Object, version: &str) -> Result<Value
     }
     let network = &cluster["spec"]["clusterNetwork"];
     for (name, part) in [("podSubnet", "pods"), ("serviceSubnet", "services")] {
-        let blocks: Vec<&str> = network[part].items("/cidrBlocks").iter().filter_map(Value::as_str).collect();
+        let blocks: Vec<&str> =
+            network[part].items("/cidrBlocks").iter().filter_map(Value::as_str).collect();
         if !blocks.is_empty() {
             settings.put(&format!("/networking/{name}"), blocks.join(","));
         }
     }
-    network.text("/serviceDomain").into_iter().for_each(|domain| settings.put("/networking/dnsDomain", domain));
+    network
+        .text("/serviceDomain")
+        .into_iter()
+        .for_each(|domain| settings.put("/networking/dnsDomain", domain));
     for name in ["/certificateValidityPeriod", "/caCertificateValidityPeriod"] {
         if let Some(days) = settings.cut(&format!("{name}Days")).and_then(|days| days.as_u64()) {
             settings.put(name, format!("{}h", days * 24));
@@ -66,7 +74,11 @@ pub fn of_cluster(spec: &Value, cluster: &Object, version: &str) -> Result<Value
 }
 
 pub fn of_init(spec: &Value, cluster: &Object) -> Value {
-    with_port(document("InitConfiguration", &spec["initConfiguration"]), "/localAPIEndpoint/bindPort", cluster)
+    with_port(
+        document("InitConfiguration", &spec["initConfiguration"]),
+        "/localAPIEndpoint/bindPort",
+        cluster,
+    )
 }
 
 pub fn of_join(spec: &Value, cluster: &Object, is_control_plane: bool) -> Value {
@@ -85,7 +97,10 @@ pub fn of_join(spec: &Value, cluster: &Object, is_control_plane: bool) -> Value 
 }
 
 fn with_port(mut settings: Value, pointer: &str, cluster: &Object) -> Value {
-    if let Some(port) = cluster.count("/spec/clusterNetwork/apiServerPort").filter(|_| settings.at(pointer).is_none()) {
+    if let Some(port) = cluster
+        .count("/spec/clusterNetwork/apiServerPort")
+        .filter(|_| settings.at(pointer).is_none())
+    {
         settings.put(pointer, port);
     }
     settings

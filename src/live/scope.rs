@@ -7,7 +7,8 @@ use crate::object::{Key, Kind, kinds, names};
 pub struct Scope {
     /// Every Cluster waits for `remuda resume`.
     pub adopts_only: bool,
-    /// Empty for all. Otherwise cluster-scoped objects are outside too, but for these Namespaces and listed kinds.
+    /// Empty for all.
+    /// Otherwise cluster-scoped objects are outside too, but for these Namespaces and listed kinds.
     pub namespaces: Vec<String>,
     /// Each is `Kind`, `Kind.group` or `*.group`. Empty for all.
     pub kinds: Vec<String>,
@@ -30,7 +31,10 @@ impl Scope {
     pub fn violation(&self, key: &Key) -> Option<String> {
         let namespace = if key.kind == kinds::NAMESPACE { &key.name } else { &key.namespace };
         if !self.kinds.is_empty() && !self.lists(&key.kind) {
-            Some(format!("this agent may not touch the kind {}; remove it, or add it to --kinds", key.kind))
+            Some(format!(
+                "this agent may not touch the kind {}; remove it, or add it to --kinds",
+                key.kind
+            ))
         } else if namespace.is_empty() && !self.namespaces.is_empty() && !self.lists(&key.kind) {
             Some(
                 "it has no namespace, and this agent keeps to --namespaces; remove it, or name its kind in --kinds"
@@ -49,7 +53,9 @@ impl Live {
     /// Consent names the Cluster's UID, so that it does not come along with a move or a restore.
     pub fn needs_resume(&self, cluster: &Key) -> bool {
         self.scope.adopts_only
-            && self.get(cluster).is_none_or(|live| live.annotation(names::RESUMED) != Some(live.uid()))
+            && self
+                .get(cluster)
+                .is_none_or(|live| live.annotation(names::RESUMED) != Some(live.uid()))
     }
 
     pub fn may_reconcile(&self, key: &Key) -> bool {

@@ -17,7 +17,8 @@ type Index<By> = BTreeMap<By, BTreeSet<Key>>;
 pub struct Live {
     pub catalog: Arc<Catalog>,
     pub scope: Arc<super::Scope>,
-    /// The kinds of which every object is known. Of any other kind, a missing object may well exist.
+    /// The kinds of which every object is known.
+    /// Of any other kind, a missing object may well exist.
     pub listed: BTreeSet<Kind>,
     /// By Cluster, for those that have been asked.
     pub surveys: BTreeMap<Key, Arc<Survey>>,
@@ -57,7 +58,8 @@ impl Live {
     }
 
     pub fn layout(&self, object: &Object) -> Layout<'_> {
-        self.schema(object).map_or(Layout::UNKNOWN, |document| Layout::published(document, &object.kind()))
+        self.schema(object)
+            .map_or(Layout::UNKNOWN, |document| Layout::published(document, &object.kind()))
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&Key, &Arc<Object>)> {
@@ -66,10 +68,17 @@ impl Live {
 
     pub fn of_kind<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         let kind = kind.clone();
-        self.objects.range(kind.key("", "")..).take_while(move |(key, _)| key.kind == kind).map(|(_, object)| object)
+        self.objects
+            .range(kind.key("", "")..)
+            .take_while(move |(key, _)| key.kind == kind)
+            .map(|(_, object)| object)
     }
 
-    pub fn in_namespace<'a>(&'a self, kind: &Kind, namespace: &str) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+    pub fn in_namespace<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: &str,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         let first = kind.key(namespace, "");
         let from = self.objects.range(first.clone()..);
         from.take_while(move |(key, _)| key.kind == first.kind && key.namespace == first.namespace)
@@ -78,12 +87,17 @@ impl Live {
 
     /// The objects of `kind` that `controller` controls.
     pub fn children(&self, controller: &Key, kind: &Kind) -> Vec<Arc<Object>> {
-        self.lookup(self.by_controller.get(controller)).filter(|object| object.is(kind)).cloned().collect()
+        self.lookup(self.by_controller.get(controller))
+            .filter(|object| object.is(kind))
+            .cloned()
+            .collect()
     }
 
-    /// Names that follow from a controller's version come up again until it changes, also those of children that are gone.
+    /// Names that follow from a controller's version come up again until it changes, also those of
+    /// children that are gone.
     pub fn is_unused(&self, child: &Key, controller: &Key) -> bool {
-        self.get(child).is_none() && !self.departed.get(controller).is_some_and(|gone| gone.contains(child))
+        self.get(child).is_none()
+            && !self.departed.get(controller).is_some_and(|gone| gone.contains(child))
     }
 
     /// The objects that say that they belong to `cluster`, and the Cluster itself.
@@ -107,19 +121,29 @@ impl Live {
         of_sets.chain(self.children(pool, &kinds::MACHINE)).collect()
     }
 
-    fn lookup<'a>(&'a self, keys: Option<&'a BTreeSet<Key>>) -> impl Iterator<Item = &'a Arc<Object>> {
+    fn lookup<'a>(
+        &'a self,
+        keys: Option<&'a BTreeSet<Key>>,
+    ) -> impl Iterator<Item = &'a Arc<Object>> {
         keys.into_iter().flatten().filter_map(|key| self.objects.get(key))
     }
 
     /// The same server, as if it held only these of its objects.
     pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
-        let (catalog, scope, listed) = (self.catalog.clone(), self.scope.clone(), self.listed.clone());
-        let mut part = Self { catalog, scope, listed, schemas: self.schemas.clone(), ..Self::default() };
+        let (catalog, scope, listed) =
+            (self.catalog.clone(), self.scope.clone(), self.listed.clone());
+        let mut part =
+            Self { catalog, scope, listed, schemas: self.schemas.clone(), ..Self::default() };
         for (key, object) in keys.into_iter().filter_map(|key| self.objects.get_key_value(key)) {
             part.insert(object.clone());
-            let versions =
-                self.catalog.versions(&key.kind).iter().map(|resource| (resource.version.clone(), key.clone()));
-            part.alternates.extend(versions.filter_map(|at| Some((at.clone(), self.alternates.get(&at)?.clone()))));
+            let versions = self
+                .catalog
+                .versions(&key.kind)
+                .iter()
+                .map(|resource| (resource.version.clone(), key.clone()));
+            part.alternates.extend(
+                versions.filter_map(|at| Some((at.clone(), self.alternates.get(&at)?.clone()))),
+            );
         }
         part
     }
@@ -136,7 +160,8 @@ impl Live {
     pub fn remove(&mut self, key: &Key) -> Option<Arc<Object>> {
         let old = self.take(key)?;
         self.surveys.remove(key);
-        let controller = old.controller().filter(|controller| self.objects.contains_key(controller));
+        let controller =
+            old.controller().filter(|controller| self.objects.contains_key(controller));
         update(&mut self.departed, controller, key, true);
         Some(old)
     }
@@ -158,7 +183,12 @@ impl Live {
         for pointer in contract::CLUSTER_PARTS.into_iter().filter(|_| key.kind == kinds::CLUSTER) {
             update(&mut self.by_part, reference::target(object, pointer), key, is_present);
         }
-        update(&mut self.by_provider_id, contract::provider_id(object).map(str::to_owned), key, is_present);
+        update(
+            &mut self.by_provider_id,
+            contract::provider_id(object).map(str::to_owned),
+            key,
+            is_present,
+        );
     }
 }
 

@@ -14,7 +14,8 @@ pub enum Tenancy {
 pub fn is_furniture(key: &Key) -> bool {
     is_event(&key.kind)
         || key.kind.group.is_empty()
-            && [("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")].contains(&(&key.kind.name, &key.name))
+            && [("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")]
+                .contains(&(&key.kind.name, &key.name))
 }
 
 pub fn is_event(kind: &Kind) -> bool {

@@ -32,9 +32,13 @@ pub fn official() -> Result<(String, &'static str)> {
         ),
         (system, processor) => bail!("no envtest archive is published for {system} on {processor}"),
     };
-    let releases = std::env::var("REMUDA_ENVTEST_MIRROR")
-        .unwrap_or_else(|_| "https://github.com/kubernetes-sigs/controller-tools/releases/download".to_owned());
-    Ok((format!("{}/{RELEASE}/{RELEASE}-{platform}.tar.gz", releases.trim_end_matches('/')), checksum))
+    let releases = std::env::var("REMUDA_ENVTEST_MIRROR").unwrap_or_else(|_| {
+        "https://github.com/kubernetes-sigs/controller-tools/releases/download".to_owned()
+    });
+    Ok((
+        format!("{}/{RELEASE}/{RELEASE}-{platform}.tar.gz", releases.trim_end_matches('/')),
+        checksum,
+    ))
 }
 
 /// Nothing is unpacked unless the checksum is right.
@@ -44,15 +48,26 @@ pub async fn install(url: &str, checksum: &str, folder: &Path) -> Result<()> {
         .read_timeout(Duration::from_secs(60))
         .build()?;
     let failure = |error: reqwest::Error| {
-        anyhow::Error::new(error.without_url()).context(format!("cannot download the {RELEASE} archive"))
+        anyhow::Error::new(error.without_url())
+            .context(format!("cannot download the {RELEASE} archive"))
     };
-    let mut response = client.get(url).send().await.and_then(reqwest::Response::error_for_status).map_err(failure)?;
+    let mut response = client
+        .get(url)
+        .send()
+        .await
+        .and_then(reqwest::Response::error_for_status)
+        .map_err(failure)?;
     let (mut file, mut digest, mut size) = (tempfile::tempfile()?, Digest::new(&SHA512), 0);
-    let total = response.content_length().map_or_else(String::new, |bytes| format!(" of {}", bytes >> 20));
+    let total =
+        response.content_length().map_or_else(String::new, |bytes| format!(" of {}", bytes >> 20));
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
         let before = size;
         size += chunk.len() as u64;
-        ensure!(size <= MAX_BYTES, "the download is over {} MiB, so it is not the {RELEASE} archive", MAX_BYTES >> 20);
+        ensure!(
+            size <= MAX_BYTES,
+            "the download is over {} MiB, so it is not the {RELEASE} archive",
+            MAX_BYTES >> 20
+        );
         if size >> 23 > before >> 23 {
             eprintln!("  downloaded {}{total} MiB", size >> 20);
         }
@@ -68,9 +83,15 @@ pub async fn install(url: &str, checksum: &str, folder: &Path) -> Result<()> {
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(file)).entries()? {
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
-        if let Some(name) = ["etcd", "kube-apiserver", "kubectl"].into_iter().find(|name| path.ends_with(name)) {
-            let mut program =
-                std::fs::File::options().write(true).create(true).truncate(true).mode(0o755).open(folder.join(name))?;
+        if let Some(name) =
+            ["etcd", "kube-apiserver", "kubectl"].into_iter().find(|name| path.ends_with(name))
+        {
+            let mut program = std::fs::File::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o755)
+                .open(folder.join(name))?;
             std::io::copy(&mut entry, &mut program)?;
         }
     }
@@ -84,11 +105,20 @@ mod tests {
     #[tokio::test]
     async fn only_an_archive_with_the_pinned_checksum_is_unpacked() {
         crate::process::tls::choose_cryptography();
-        let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+        let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(
+            Vec::new(),
+            flate2::Compression::fast(),
+        ));
         for name in ["etcd", "kube-apiserver", "kubectl", "README"] {
             let mut header = tar::Header::new_gnu();
             header.set_size(name.len() as u64);
-            builder.append_data(&mut header, format!("controller-tools/envtest/{name}"), name.as_bytes()).unwrap();
+            builder
+                .append_data(
+                    &mut header,
+                    format!("controller-tools/envtest/{name}"),
+                    name.as_bytes(),
+                )
+                .unwrap();
         }
         let bytes = builder.into_inner().unwrap().finish().unwrap();
         let checksum = hex::encode(ring::digest::digest(&SHA512, &bytes));
@@ -96,18 +126,26 @@ mod tests {
         let base = format!("http://{}", listener.local_addr().unwrap());
         let routes = axum::Router::new()
             .route("/stored", axum::routing::get(async move || bytes.clone()))
-            .route("/release", axum::routing::get(async || axum::response::Redirect::temporary("/stored")));
+            .route(
+                "/release",
+                axum::routing::get(async || axum::response::Redirect::temporary("/stored")),
+            );
         tokio::spawn(axum::serve(listener, routes).into_future());
         let scratch = tempfile::tempdir().unwrap();
         let folder = scratch.path().join("bin");
 
-        for (path, checksum, cause) in [("release", "00", "checksum"), ("missing", &checksum, "404")] {
+        for (path, checksum, cause) in
+            [("release", "00", "checksum"), ("missing", &checksum, "404")]
+        {
             let error = install(&format!("{base}/{path}"), checksum, &folder).await.unwrap_err();
             assert!(format!("{error:#}").contains(cause), "{error:#}");
             assert!(!folder.exists());
         }
         install(&format!("{base}/release"), &checksum, &folder).await.unwrap();
         assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 3);
-        assert_eq!(std::fs::read(which::which(folder.join("kube-apiserver")).unwrap()).unwrap(), b"kube-apiserver");
+        assert_eq!(
+            std::fs::read(which::which(folder.join("kube-apiserver")).unwrap()).unwrap(),
+            b"kube-apiserver"
+        );
     }
 }

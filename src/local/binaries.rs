@@ -19,8 +19,9 @@ pub struct Binaries {
 
 impl Binaries {
     pub async fn provide() -> Result<Self> {
-        if let Some(folder) =
-            std::env::var_os("KUBEBUILDER_ASSETS").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+        if let Some(folder) = std::env::var_os("KUBEBUILDER_ASSETS")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from)
         {
             return Self::inside(&folder).with_context(|| {
                 format!(
@@ -33,8 +34,10 @@ impl Binaries {
             return Ok(found);
         }
         let cache = crate::process::folders::cache_folder()?;
-        let (prefix, stamp) = (cache.join("kubernetes-1.34"), cache.join("kubernetes-1.34.installed"));
-        std::fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+        let (prefix, stamp) =
+            (cache.join("kubernetes-1.34"), cache.join("kubernetes-1.34.installed"));
+        std::fs::create_dir_all(&cache)
+            .with_context(|| format!("cannot create {}", cache.display()))?;
         let lock = File::create(cache.join("kubernetes-1.34.lock"))?;
         let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
         if let Some(found) = Self::inside(&prefix.join("bin")).filter(|_| stamp.exists()) {
@@ -45,8 +48,9 @@ impl Binaries {
             "cannot install etcd and kube-apiserver; put them on PATH, or name their folder in KUBEBUILDER_ASSETS",
         )?;
         File::create(&stamp)?;
-        Self::inside(&prefix.join("bin"))
-            .with_context(|| format!("the installation in {} lacks etcd or kube-apiserver", prefix.display()))
+        Self::inside(&prefix.join("bin")).with_context(|| {
+            format!("the installation in {} lacks etcd or kube-apiserver", prefix.display())
+        })
     }
 
     fn inside(folder: &Path) -> Option<Self> {
@@ -60,10 +64,15 @@ impl Binaries {
 }
 
 async fn install(prefix: &Path) -> Result<()> {
-    eprintln!("Installing etcd, kube-apiserver and kubectl into {}. This happens once.", prefix.display());
+    eprintln!(
+        "Installing etcd, kube-apiserver and kubectl into {}. This happens once.",
+        prefix.display()
+    );
     // What is there is from an installation that was cut off.
     std::fs::remove_dir_all(prefix).ok();
-    let Some(program) = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok()) else {
+    let Some(program) =
+        ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok())
+    else {
         let (url, checksum) = archive::official()?;
         return archive::install(&url, checksum, &prefix.join("bin")).await;
     };
@@ -72,7 +81,8 @@ async fn install(prefix: &Path) -> Result<()> {
         .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(prefix)
         .args(PACKAGES);
-    let status = command.stdin(Stdio::null()).stdout(std::io::stderr()).kill_on_drop(true).status().await?;
+    let status =
+        command.stdin(Stdio::null()).stdout(std::io::stderr()).kill_on_drop(true).status().await?;
     ensure!(status.success(), "{} failed ({status})", program.display());
     Ok(())
 }

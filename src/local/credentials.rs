@@ -15,7 +15,8 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn write(folder: &Path) -> Result<Self> {
-        // Every connection has a handshake, and the library's default curve makes that many times slower.
+        // Every connection has a handshake, and the library's default curve makes that many times
+        // slower.
         let key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

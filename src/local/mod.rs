@@ -62,7 +62,10 @@ impl ControlPlane {
     /// Kills both servers, and starts them on the same data and ports.
     pub async fn restart(&mut self) -> Result<()> {
         self.processes.iter_mut().for_each(Process::stop);
-        self.processes.iter_mut().rev().try_for_each(|process| process.start_again(self.folder.path()))?;
+        self.processes
+            .iter_mut()
+            .rev()
+            .try_for_each(|process| process.start_again(self.folder.path()))?;
         tokio::time::timeout(START_TIME, self.ready()).await?
     }
 
@@ -86,7 +89,8 @@ impl ControlPlane {
             .iter()
             .map(|listener| Ok(listener.local_addr()?.port()))
             .collect::<Result<Vec<u16>>>()?;
-        let [api, client, peer] = [0, 1, 2].map(|index| format!("https://127.0.0.1:{}", ports[index]));
+        let [api, client, peer] =
+            [0, 1, 2].map(|index| format!("https://127.0.0.1:{}", ports[index]));
         let etcd = format!(
             "--data-dir=etcd --unsafe-no-fsync --initial-cluster=default={peer}
              --listen-client-urls={client} --advertise-client-urls={client}
@@ -94,7 +98,8 @@ impl ControlPlane {
              --cert-file=server.crt --key-file=server.key --trusted-ca-file=ca.crt --client-cert-auth
              --peer-cert-file=server.crt --peer-key-file=server.key --peer-trusted-ca-file=ca.crt --peer-client-cert-auth"
         );
-        // No controller-manager is there to make default service accounts, or to lift a new Node's taint.
+        // No controller-manager is there to make default service accounts, or to lift a new Node's
+        // taint.
         let api_server = format!(
             "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} --endpoint-reconciler-type=none
              --etcd-servers={client} --etcd-cafile=ca.crt --etcd-certfile=server.crt --etcd-keyfile=server.key
@@ -105,7 +110,12 @@ impl ControlPlane {
              --disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             ports[0]
         );
-        let config = kubeconfig::with_token("remuda-dev", &api, &[credentials.authority], &credentials.token);
+        let config = kubeconfig::with_token(
+            "remuda-dev",
+            &api,
+            &[credentials.authority],
+            &credentials.token,
+        );
         credentials::write_private(&folder.path().join("kubeconfig"), &config)?;
         let etcd = Process::spawn(&binaries.etcd, &etcd, folder.path())?;
         let api_server = Process::spawn(&binaries.api_server, &api_server, folder.path())?;

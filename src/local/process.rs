@@ -7,7 +7,8 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-/// The parent holds the other end of standard input. When that closes, the whole process group is killed.
+/// The parent holds the other end of standard input.
+/// When that closes, the whole process group is killed.
 const LEASH: &str = r#"exec 3<&0; { read -r _ <&3; kill -KILL 0; } & exec "$@" </dev/null 3<&-"#;
 
 pub struct Process {
@@ -24,8 +25,13 @@ impl Process {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", LEASH, "sh"]).arg(program).args(flags.split_whitespace());
         // etcd takes settings from ETCD_* variables, which may be meant for a real one.
-        command.env_clear().env("ETCD_UNSUPPORTED_ARCH", "arm64").current_dir(folder).process_group(0);
-        let child = command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output).spawn();
+        command
+            .env_clear()
+            .env("ETCD_UNSUPPORTED_ARCH", "arm64")
+            .current_dir(folder)
+            .process_group(0);
+        let child =
+            command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output).spawn();
         Ok(Self {
             child: child.with_context(|| format!("cannot start {}", program.display()))?,
             program: program.to_owned(),
@@ -47,7 +53,11 @@ impl Process {
     pub fn check(&mut self) -> Result<()> {
         match self.child.try_wait()? {
             None => Ok(()),
-            Some(status) => bail!("{} stopped ({status}); its log ends:\n{}", self.program.display(), self.log_tail()),
+            Some(status) => bail!(
+                "{} stopped ({status}); its log ends:\n{}",
+                self.program.display(),
+                self.log_tail()
+            ),
         }
     }
 

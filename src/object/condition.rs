@@ -30,15 +30,24 @@ pub struct Condition {
 
 impl Object {
     pub fn condition(&self, name: &str) -> Option<Condition> {
-        self.items("/status/conditions").iter().find(|condition| condition["type"] == name)?.typed("").ok()
+        self.items("/status/conditions")
+            .iter()
+            .find(|condition| condition["type"] == name)?
+            .typed("")
+            .ok()
     }
 }
 
 /// What [`Object::truth`] keeps, since pools count their machines' conditions again and again.
 pub(super) fn condition_statuses(object: &Object) -> Box<[(String, ConditionStatus)]> {
     let all = object.items("/status/conditions").iter();
-    all.filter_map(|it| Some((it.text("/type")?.to_owned(), it.typed("/status").unwrap_or(ConditionStatus::Unknown))))
-        .collect()
+    all.filter_map(|it| {
+        Some((
+            it.text("/type")?.to_owned(),
+            it.typed("/status").unwrap_or(ConditionStatus::Unknown),
+        ))
+    })
+    .collect()
 }
 
 /// The next list of conditions for an object. Those of other controllers stay, and so do unchanged times.
@@ -50,14 +59,29 @@ pub struct Conditions {
 
 impl Conditions {
     pub fn of(object: &Object, now: Timestamp) -> Self {
-        let list = object.items("/status/conditions").iter().filter_map(|condition| condition.typed("").ok()).collect();
-        Self { list, generation: object.generation(), now: Timestamp::from_second(now.as_second()).unwrap_or(now) }
+        let list = object
+            .items("/status/conditions")
+            .iter()
+            .filter_map(|condition| condition.typed("").ok())
+            .collect();
+        Self {
+            list,
+            generation: object.generation(),
+            now: Timestamp::from_second(now.as_second()).unwrap_or(now),
+        }
     }
 
     /// Returns the time since which the condition has had this status.
-    pub fn set(&mut self, name: &str, status: ConditionStatus, reason: &str, message: &str) -> Timestamp {
+    pub fn set(
+        &mut self,
+        name: &str,
+        status: ConditionStatus,
+        reason: &str,
+        message: &str,
+    ) -> Timestamp {
         let position = self.list.iter().position(|condition| condition.r#type == name);
-        let unchanged = position.map(|index| &self.list[index]).filter(|condition| condition.status == status);
+        let unchanged =
+            position.map(|index| &self.list[index]).filter(|condition| condition.status == status);
         let since = unchanged.map_or(self.now, |condition| condition.last_transition_time);
         let condition = Condition {
             r#type: name.to_owned(),
@@ -105,8 +129,9 @@ impl Conditions {
 
 /// Whether `stored` already tells of a rollout, and `next` changes neither that nor whether it is available.
 pub fn is_midway(stored: &Object, next: &[Condition]) -> bool {
-    let mut headlines =
-        next.iter().filter(|condition| ["RollingOut", "Available"].contains(&condition.r#type.as_str()));
+    let mut headlines = next
+        .iter()
+        .filter(|condition| ["RollingOut", "Available"].contains(&condition.r#type.as_str()));
     stored.condition_status("RollingOut") == ConditionStatus::True
         && !stored.is_unobserved()
         && headlines.all(|condition| condition.status == stored.condition_status(&condition.r#type))

@@ -19,7 +19,8 @@ impl Serialize for Sorted<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::Object(fields) => {
-                let mut fields: Vec<_> = fields.iter().map(|(name, inner)| (name, Sorted(inner))).collect();
+                let mut fields: Vec<_> =
+                    fields.iter().map(|(name, inner)| (name, Sorted(inner))).collect();
                 fields.sort_unstable_by_key(|(name, _)| *name);
                 out.collect_map(fields)
             }

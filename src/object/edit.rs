@@ -1,4 +1,5 @@
-//! Writes that change only what differs. Lists are replaced whole, so those writes insist on the version that was read.
+//! Writes that change only what differs.
+//! Lists are replaced whole, so those writes insist on the version that was read.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -36,9 +37,10 @@ pub fn status(object: &Object, status: &impl Serialize) -> Option<Write> {
 fn without_nulls(value: &Value) -> Option<Value> {
     let kept: Value = match value {
         Value::Null => return None,
-        Value::Object(fields) => {
-            fields.iter().filter_map(|(name, inner)| Some((name.clone(), without_nulls(inner)?))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .filter_map(|(name, inner)| Some((name.clone(), without_nulls(inner)?)))
+            .collect(),
         Value::Array(items) => items.iter().filter_map(without_nulls).collect(),
         _ => return Some(value.clone()),
     };
@@ -66,14 +68,19 @@ impl Object {
         let mut entries = self.items("/metadata/ownerReferences").to_vec();
         let position = entries.iter().position(|entry| self.owner_key(entry) == Some(owner.key()));
         match position.map(|index| &mut entries[index]) {
-            Some(entry) if entry["uid"] == owner.uid() && (entry.flag("/controller") || !is_controller) => return,
+            Some(entry)
+                if entry["uid"] == owner.uid() && (entry.flag("/controller") || !is_controller) =>
+            {
+                return;
+            }
             Some(entry) => *entry = owner.as_owner(is_controller || entry.flag("/controller")),
             None => entries.push(owner.as_owner(is_controller)),
         }
         self.put("/metadata/ownerReferences", entries);
     }
 
-    /// The label, and unless something else controls the object the owner, that make it part of `cluster`.
+    /// The label, and unless something else controls the object the owner, that make it part of
+    /// `cluster`.
     pub fn join(&mut self, cluster: &Object) {
         self.set_label(names::CLUSTER_NAME, cluster.name());
         if self.controller().is_none_or(|controller| controller == cluster.key()) {
@@ -83,7 +90,12 @@ impl Object {
 }
 
 pub fn release(object: &Object, finalizer: &str) -> Option<Write> {
-    let others: Vec<Value> =
-        object.items("/metadata/finalizers").iter().filter(|name| *name != finalizer).cloned().collect();
-    patch(object, |object| object.put("/metadata/finalizers", others)).filter(|_| object.has_finalizer(finalizer))
+    let others: Vec<Value> = object
+        .items("/metadata/finalizers")
+        .iter()
+        .filter(|name| *name != finalizer)
+        .cloned()
+        .collect();
+    patch(object, |object| object.put("/metadata/finalizers", others))
+        .filter(|_| object.has_finalizer(finalizer))
 }

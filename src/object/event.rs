@@ -8,13 +8,22 @@ use super::{Json, Object, kinds, names};
 
 const MAX_MESSAGE_CHARS: usize = 1000;
 
-pub fn event(about: &Object, is_warning: bool, reason: &str, message: &str, now: Timestamp) -> Object {
+pub fn event(
+    about: &Object,
+    is_warning: bool,
+    reason: &str,
+    message: &str,
+    now: Timestamp,
+) -> Object {
     // The same news of the same object has the same name, so that a retry does not repeat it.
-    let state = about.generation().map_or_else(|| json!(about.resource_version()), |generation| json!(generation));
+    let state = about
+        .generation()
+        .map_or_else(|| json!(about.resource_version()), |generation| json!(generation));
     let suffix = digest(&json!([about.uid(), state, reason, message]), 12);
     let namespace = if about.namespace().is_empty() { "default" } else { about.namespace() };
     let stem = if names::is_dns_subdomain(about.name()) { about.name() } else { "remuda" };
-    let mut event = Object::new(&kinds::EVENT.key(namespace, &names::with_suffix(stem, &suffix)), "v1");
+    let mut event =
+        Object::new(&kinds::EVENT.key(namespace, &names::with_suffix(stem, &suffix)), "v1");
     let mut subject = about.as_owner(false);
     subject.put("/namespace", about.namespace());
     let time = Timestamp::from_second(now.as_second()).unwrap_or(now).to_string();

@@ -1,4 +1,5 @@
-//! The marks with which Flux, Helm and Argo CD are told to leave an object alone. Remuda heeds them all.
+//! The marks with which Flux, Helm and Argo CD are told to leave an object alone.
+//! Remuda heeds them all.
 
 use super::Object;
 
@@ -33,18 +34,21 @@ pub fn tolerates_drift(object: &Object) -> bool {
 }
 
 pub fn is_never_deleted(live: &Object) -> bool {
-    let is_keeping =
-        |option: String| ["prune=false", "prune=confirm", "delete=false", "delete=confirm"].contains(&&*option);
+    let is_keeping = |option: String| {
+        ["prune=false", "prune=confirm", "delete=false", "delete=confirm"].contains(&&*option)
+    };
     is_left_alone(live)
         || live.is_marked(FLUX_PRUNE, "disabled")
         || argo_words(live, ARGO_OPTIONS).any(is_keeping)
-        // Charts keep their hashed templates this way only because Helm would remove them too early.
+        // Charts keep their hashed templates this way only because Helm would remove them too
+        // early.
         || live.is_marked(HELM_POLICY, "keep") && !live.kind().is_template()
 }
 
 /// Takes a tree that need not be a whole object.
 pub fn takes_no_variables(tree: &serde_json::Value) -> bool {
-    Object::from(serde_json::json!({"metadata": tree["metadata"]})).is_marked(FLUX_SUBSTITUTE, "disabled")
+    Object::from(serde_json::json!({"metadata": tree["metadata"]}))
+        .is_marked(FLUX_SUBSTITUTE, "disabled")
 }
 
 pub fn allow_variables(object: &mut Object) {
@@ -54,5 +58,9 @@ pub fn allow_variables(object: &mut Object) {
 }
 
 fn argo_words(object: &Object, annotation: &str) -> impl Iterator<Item = String> {
-    object.annotation(annotation).into_iter().flat_map(|list| list.split(',')).map(|word| word.trim().to_lowercase())
+    object
+        .annotation(annotation)
+        .into_iter()
+        .flat_map(|list| list.split(','))
+        .map(|word| word.trim().to_lowercase())
 }

@@ -72,7 +72,9 @@ impl Json for Value {
             }
             let next = match node {
                 Value::Object(fields) => Some(fields.entry(step).or_insert(Value::Null)),
-                Value::Array(items) => step.parse().ok().and_then(|index: usize| items.get_mut(index)),
+                Value::Array(items) => {
+                    step.parse().ok().and_then(|index: usize| items.get_mut(index))
+                }
                 _ => None,
             };
             let Some(next) = next else { return };
@@ -148,7 +150,8 @@ pub fn merge_patch(from: Option<&Value>, to: Option<&Value>) -> Value {
     changed.map(|name| (name.clone(), merge_patch(old.get(name), new.get(name)))).collect()
 }
 
-/// Lays `patch` over `base` as a JSON merge patch: maps merge, lists are replaced, and null removes.
+/// Lays `patch` over `base` as a JSON merge patch: maps merge, lists are replaced, and null
+/// removes.
 pub fn overlay(base: &mut Value, patch: &Value) {
     let (Value::Object(fields), Value::Object(changes)) = (&mut *base, patch) else {
         return patch.clone_into(base);
@@ -165,12 +168,19 @@ pub fn overlay(base: &mut Value, patch: &Value) {
 pub fn leaves(tree: &Value, test: impl Fn(&str) -> bool) -> Vec<(String, &str)> {
     fn visit<'a>(value: &'a Value, test: &impl Fn(&str) -> bool) -> Vec<(String, &'a str)> {
         let under = |step: &dyn std::fmt::Display, inner: &'a Value| -> Vec<(String, &'a str)> {
-            visit(inner, test).into_iter().map(|(rest, text)| (child("", &step.to_string()) + &rest, text)).collect()
+            visit(inner, test)
+                .into_iter()
+                .map(|(rest, text)| (child("", &step.to_string()) + &rest, text))
+                .collect()
         };
         match value {
             Value::String(text) if test(text) => vec![(String::new(), text)],
-            Value::Object(fields) => fields.iter().flat_map(|(name, inner)| under(name, inner)).collect(),
-            Value::Array(items) => items.iter().enumerate().flat_map(|(index, inner)| under(&index, inner)).collect(),
+            Value::Object(fields) => {
+                fields.iter().flat_map(|(name, inner)| under(name, inner)).collect()
+            }
+            Value::Array(items) => {
+                items.iter().enumerate().flat_map(|(index, inner)| under(&index, inner)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -181,7 +191,9 @@ pub fn leaves(tree: &Value, test: impl Fn(&str) -> bool) -> Vec<(String, &str)> 
 pub fn strings(tree: &Value) -> Vec<&str> {
     let (mut pending, mut found) = (vec![tree], Vec::new());
     while let Some(value) = pending.pop() {
-        found.extend(value.as_str().into_iter().chain(value.entries("").map(|(name, _)| name.as_str())));
+        found.extend(
+            value.as_str().into_iter().chain(value.entries("").map(|(name, _)| name.as_str())),
+        );
         pending.extend(value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)));
     }
     found
@@ -219,9 +231,18 @@ mod tests {
     #[test]
     fn at_finds_what_the_library_finds() {
         let tree = json!({"a/b": {"~c": [1, {"": 2}]}, "~1": 3});
-        for pointer in
-            ["", "/", "a", "/a~1b", "/a~1b/~0c/0", "/a~1b/~0c/1/", "/a~1b/~0c/2", "/a~1b/~0c/x", "/~01", "/~01/a"]
-        {
+        for pointer in [
+            "",
+            "/",
+            "a",
+            "/a~1b",
+            "/a~1b/~0c/0",
+            "/a~1b/~0c/1/",
+            "/a~1b/~0c/2",
+            "/a~1b/~0c/x",
+            "/~01",
+            "/~01/a",
+        ] {
             assert_eq!(tree.at(pointer), tree.pointer(pointer), "{pointer}");
         }
     }

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-/// Keys are copied all the time, and have few kinds among them. The bounds are for input that makes kinds up.
+/// Keys are copied all the time, and have few kinds among them.
+/// The bounds are for input that makes kinds up.
 fn interned(word: &str) -> Cow<'static, str> {
     static WORDS: LazyLock<Mutex<HashSet<&'static str>>> = LazyLock::new(Mutex::default);
     let mut words = WORDS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -30,7 +31,9 @@ pub struct Kind {
 /// Most comparisons in a search are within one kind, whose interned words need not be read.
 impl Ord for Kind {
     fn cmp(&self, other: &Self) -> Ordering {
-        let compare = |one: &str, other: &str| if std::ptr::eq(one, other) { Ordering::Equal } else { one.cmp(other) };
+        let compare = |one: &str, other: &str| {
+            if std::ptr::eq(one, other) { Ordering::Equal } else { one.cmp(other) }
+        };
         compare(&self.group, &other.group).then_with(|| compare(&self.name, &other.name))
     }
 }
@@ -67,7 +70,11 @@ impl Kind {
 
 impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.group.is_empty() { write!(out, "{}", self.name) } else { write!(out, "{}.{}", self.name, self.group) }
+        if self.group.is_empty() {
+            write!(out, "{}", self.name)
+        } else {
+            write!(out, "{}.{}", self.name, self.group)
+        }
     }
 }
 
@@ -91,7 +98,11 @@ impl Key {
 
     /// `namespace/name`, as `remuda.yaml` names Clusters and pools.
     pub fn path(&self) -> String {
-        if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+        if self.namespace.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}/{}", self.namespace, self.name)
+        }
     }
 }
 

@@ -80,13 +80,16 @@ const CLUSTER_SCOPED: &[&str] = &[
 
 impl Kind {
     pub fn is_cluster_api(&self) -> bool {
-        self.group.strip_suffix(CORE_GROUP).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+        self.group
+            .strip_suffix(CORE_GROUP)
+            .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
     }
 
     /// Defined by Cluster API. Remuda's CRD for such a kind has only some of its fields.
     pub fn is_upstreams(&self) -> bool {
         self.group == CORE_GROUP
-            || [KUBEADM_CONTROL_PLANE, KUBEADM_CONFIG, KUBEADM_CONFIG_TEMPLATE, RESOURCE_SET].contains(self)
+            || [KUBEADM_CONTROL_PLANE, KUBEADM_CONFIG, KUBEADM_CONFIG_TEMPLATE, RESOURCE_SET]
+                .contains(self)
     }
 
     /// Holds a kubeadm configuration.
@@ -105,8 +108,8 @@ impl Kind {
 
     pub fn is_control_plane(&self) -> bool {
         // AKS and GKE have theirs in the infrastructure group.
-        let is_named_so =
-            self.name.ends_with("ControlPlane") && (self.is_cluster_api() || self.group.starts_with("controlplane."));
+        let is_named_so = self.name.ends_with("ControlPlane")
+            && (self.is_cluster_api() || self.group.starts_with("controlplane."));
         is_named_so || (self.group == CONTROL_PLANE_GROUP && !self.is_template())
     }
 
@@ -121,6 +124,7 @@ impl Kind {
     }
 
     pub fn is_known_cluster_scoped(&self) -> bool {
-        (self.group.is_empty() || self.group.ends_with(".k8s.io")) && CLUSTER_SCOPED.contains(&&*self.name)
+        (self.group.is_empty() || self.group.ends_with(".k8s.io"))
+            && CLUSTER_SCOPED.contains(&&*self.name)
     }
 }

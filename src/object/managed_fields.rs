@@ -6,7 +6,8 @@ use super::json::steps;
 use super::{Json, Object};
 
 /// The field managers of the tools that applied an object before Remuda did.
-const PREDECESSORS: &[&str] = &["kubectl", "kustomize-controller", "helm", "argocd", "before-first-apply"];
+const PREDECESSORS: &[&str] =
+    &["kubectl", "kustomize-controller", "helm", "argocd", "before-first-apply"];
 
 /// The owners of one field, or of anything in it.
 #[derive(Clone)]
@@ -47,11 +48,13 @@ pub fn is_our_entry(entry: &Value, manager: &str) -> bool {
 
 impl<'a> FieldOwners<'a> {
     pub fn of(entries: &'a [Value], manager: &str) -> Self {
-        let owners = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| FieldOwner {
-            manager: entry["manager"].as_str().unwrap_or_default(),
-            is_us: is_our_entry(entry, manager),
-            fields: &entry["fieldsV1"],
-            is_inherited: false,
+        let owners = entries.iter().filter(|entry| entry["subresource"] != "status").map(|entry| {
+            FieldOwner {
+                manager: entry["manager"].as_str().unwrap_or_default(),
+                is_us: is_our_entry(entry, manager),
+                fields: &entry["fieldsV1"],
+                is_inherited: false,
+            }
         });
         let owners = owners.filter(|owner| !owner.is_whole()).collect();
         Self { owners, path: Vec::new(), is_tracked: !entries.is_empty() }
@@ -94,7 +97,9 @@ impl<'a> FieldOwners<'a> {
     pub fn list_keys(&self) -> Option<Vec<String>> {
         self.steps().find_map(|step| match step.split_at_checked(2)? {
             ("v:", _) => Some(Vec::new()),
-            ("k:", keys) => Some(serde_json::from_str::<Value>(keys).ok()?.as_object()?.keys().cloned().collect()),
+            ("k:", keys) => Some(
+                serde_json::from_str::<Value>(keys).ok()?.as_object()?.keys().cloned().collect(),
+            ),
             _ => None,
         })
     }
@@ -126,15 +131,23 @@ impl<'a> FieldOwners<'a> {
         self.path.last().is_some_and(|step| !step.starts_with("f:"))
     }
 
-    /// Whether we applied it as an item of a list or an entry of a map, and not as a field that its type declares.
+    /// Whether we applied it as an item of a list or an entry of a map, and not as a field that its
+    /// type declares.
     pub fn is_entry(&self) -> bool {
-        self.owners.iter().any(|owner| owner.is_us && !owner.is_inherited && owner.fields.get(".").is_some())
+        self.owners
+            .iter()
+            .any(|owner| owner.is_us && !owner.is_inherited && owner.fields.get(".").is_some())
     }
 
     /// Whether a controller holds the thing itself, and not only something in it.
     pub fn is_kept_by_controller(&self) -> bool {
-        let holds_itself = |owner: &&FieldOwner| owner.is_whole() || owner.fields.get(".").is_some();
-        let mut others = self.owners.iter().filter(|owner| !owner.is_us && !owner.is_inherited).filter(holds_itself);
+        let holds_itself =
+            |owner: &&FieldOwner| owner.is_whole() || owner.fields.get(".").is_some();
+        let mut others = self
+            .owners
+            .iter()
+            .filter(|owner| !owner.is_us && !owner.is_inherited)
+            .filter(holds_itself);
         others.any(|owner| !is_predecessor(owner.manager))
     }
 
@@ -162,18 +175,23 @@ impl<'a> FieldOwners<'a> {
     }
 
     pub fn others(&self) -> impl Iterator<Item = &'a str> {
-        self.owners.iter().filter(|owner| !owner.is_us && !owner.is_inherited).map(|owner| owner.manager)
+        self.owners
+            .iter()
+            .filter(|owner| !owner.is_us && !owner.is_inherited)
+            .map(|owner| owner.manager)
     }
 }
 
 /// The object's `managedFields`, with each predecessor's entry at the object's own version.
 ///
-/// The server puts back whatever an entry at another version holds, by paths that nobody here can match to ours. So such
-/// an entry keeps only the paths that still lead somewhere.
+/// The server puts back whatever an entry at another version holds, by paths that nobody here can
+/// match to ours. So such an entry keeps only the paths that still lead somewhere.
 pub fn entries(object: &Object) -> Vec<Value> {
     let mut entries = object.managed_fields();
     for entry in &mut entries {
-        if entry["apiVersion"] != object.api_version() && entry["manager"].as_str().is_some_and(is_predecessor) {
+        if entry["apiVersion"] != object.api_version()
+            && entry["manager"].as_str().is_some_and(is_predecessor)
+        {
             entry["apiVersion"] = object.api_version().into();
             keep_present(&mut entry["fieldsV1"], object);
         }
@@ -197,25 +215,31 @@ fn keep_present(fields: &mut Value, value: &Value) {
 
 fn names_item(step: &str, item: &Value) -> bool {
     match step.split_at_checked(2) {
-        Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
+        Some(("v:", value)) => {
+            serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item)
+        }
         Some(("k:", keys)) => serde_json::from_str::<Value>(keys)
             .is_ok_and(|keys| keys.entries("").all(|(name, value)| item[name] == *value)),
         _ => false,
     }
 }
 
-/// `managedFields` such that an apply which omits the fields at `paths` removes them. `None` if they are so already.
+/// `managedFields` such that an apply which omits the fields at `paths` removes them.
+/// `None` if they are so already.
 pub fn take_ownership(object: &Object, manager: &str, paths: &[Vec<String>]) -> Option<Value> {
     let mut entries = entries(object);
     let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
     for path in paths {
-        let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| crate::object::json::child(&at, step));
+        let pointer = path
+            .iter()
+            .fold("/fieldsV1".to_owned(), |at, step| crate::object::json::child(&at, step));
         for index in (0..entries.len()).filter(|index| *index != ours) {
             let Some(taken) = entries[index].cut(&pointer) else { continue };
             unite(&mut entries[ours], &pointer, taken);
             // An emptied branch would read as holding the whole map.
             let mut parent = pointer.as_str();
-            while let Some((above, _)) = parent.rsplit_once('/').filter(|(above, _)| *above != "/fieldsV1")
+            while let Some((above, _)) =
+                parent.rsplit_once('/').filter(|(above, _)| *above != "/fieldsV1")
                 && entries[index].entries(above).all(|(step, _)| step == ".")
             {
                 entries[index].cut(above);

@@ -1,6 +1,8 @@
-//! Kubernetes objects as JSON trees: their identity, references, conditions and field owners, and writes to them as data.
+//! Kubernetes objects as JSON trees: their identity, references, conditions and field owners, and
+//! writes to them as data.
 //!
-//! Every other folder builds on this one, and it uses none. An object is never given a field that its author left out.
+//! Every other folder builds on this one, and it uses none.
+//! An object is never given a field that its author left out.
 
 pub mod condition;
 pub mod digest;

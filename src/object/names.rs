@@ -19,7 +19,8 @@ pub const AUTOSCALER_MAX: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-g
 pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const SET_REVISION: &str = "machinedeployment.clusters.x-k8s.io/revision";
 pub const DESIRED_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/desired-replicas";
-pub const UPDATE_IN_PROGRESS: &str = "in-place-updates.internal.cluster.x-k8s.io/update-in-progress";
+pub const UPDATE_IN_PROGRESS: &str =
+    "in-place-updates.internal.cluster.x-k8s.io/update-in-progress";
 pub const EXCLUDE_DRAIN: &str = "machine.cluster.x-k8s.io/exclude-node-draining";
 pub const PRE_DRAIN_HOOK: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io";
 pub const PRE_TERMINATE_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
@@ -72,12 +73,14 @@ pub const BRAND: &str = "remuda.dev/brand";
 pub const INTENT: &str = "remuda.dev/intent";
 /// The annotations in which Remuda keeps its own records.
 pub const BOOKKEEPING: [&str; 5] = [OWNER, APPLIED, ADMITTED, REVISION, DECLARED];
-/// From a HelmRelease's `driftDetection.ignore`: a JSON list of the pointers whose drift is left alone.
+/// From a HelmRelease's `driftDetection.ignore`: a JSON list of the pointers whose drift is left
+/// alone.
 pub const DRIFT_IGNORED: &str = "remuda.dev/drift-ignored";
 /// From a Kustomization's `deletionPolicy`: the object stays when that Kustomization leaves Git.
 pub const OUTLIVES: &str = "remuda.dev/outlives";
 
-/// Conditions that a Machine has while its Node is annotated, so that a preview needs no access to the Node.
+/// Conditions that a Machine has while its Node is annotated, so that a preview needs no access to
+/// the Node.
 pub const NODE_MARKED: &str = "NodeMarkedForDeletion";
 pub const NODE_PROTECTED: &str = "NodeProtected";
 
@@ -92,7 +95,11 @@ pub fn with_suffix(stem: &str, suffix: &str) -> String {
 
 /// An object's name as a label's value, which is shorter.
 pub fn label_value(name: &str) -> String {
-    if name.len() <= MAX_LABEL { name.to_owned() } else { with_suffix(name, &super::digest::digest(&name.into(), 8)) }
+    if name.len() <= MAX_LABEL {
+        name.to_owned()
+    } else {
+        with_suffix(name, &super::digest::digest(&name.into(), 8))
+    }
 }
 
 pub fn is_dns_label(name: &str) -> bool {

@@ -23,7 +23,8 @@ const SERVER_FIELDS: &[&str] = &[
 /// Maps of strings, in which `key:` means an empty string.
 const STRING_MAPS: &[&str] = &["labels", "annotations", "matchLabels", "data", "stringData"];
 
-/// Returns the pointers of the nulls that it took out, since in a free-form value they have to go back.
+/// Returns the pointers of the nulls that it took out, since in a free-form value they have to go
+/// back.
 pub fn normalize(object: &mut Object) -> Vec<String> {
     for pointer in SERVER_FIELDS {
         object.cut(pointer);
@@ -44,8 +45,9 @@ pub fn normalize(object: &mut Object) -> Vec<String> {
         fill_selector(object);
     }
     if let Some(pointer) = version_pointer(object)
-        && let Some(version) =
-            object.text(pointer).filter(|text| text.starts_with(|first: char| first.is_ascii_digit()))
+        && let Some(version) = object
+            .text(pointer)
+            .filter(|text| text.starts_with(|first: char| first.is_ascii_digit()))
     {
         let version = format!("v{version}");
         object.put(pointer, version);
@@ -60,7 +62,10 @@ pub fn version_pointer(object: &Object) -> Option<&'static str> {
         Some("/spec/template/spec/version")
     } else if kind == kinds::CLUSTER {
         Some("/spec/topology/version")
-    } else if kind == kinds::MACHINE || kind == kinds::SIM_CONTROL_PLANE || kind.name == "KubeadmControlPlane" {
+    } else if kind == kinds::MACHINE
+        || kind == kinds::SIM_CONTROL_PLANE
+        || kind.name == "KubeadmControlPlane"
+    {
         Some("/spec/version")
     } else {
         None
@@ -69,18 +74,22 @@ pub fn version_pointer(object: &Object) -> Option<&'static str> {
 
 /// Of fields. A null that is an item of a list stays in any case.
 fn nulls(value: &Value) -> Vec<String> {
-    let under =
-        |step: &str, inner: Vec<String>| inner.into_iter().map(|rest| child("", step) + &rest).collect::<Vec<_>>();
-    let in_fields = value
-        .entries("")
-        .flat_map(|(name, inner)| under(name, if inner.is_null() { vec![String::new()] } else { nulls(inner) }));
-    let in_items = value.items("").iter().map(nulls).enumerate().filter(|(_, found)| !found.is_empty());
+    let under = |step: &str, inner: Vec<String>| {
+        inner.into_iter().map(|rest| child("", step) + &rest).collect::<Vec<_>>()
+    };
+    let in_fields = value.entries("").flat_map(|(name, inner)| {
+        under(name, if inner.is_null() { vec![String::new()] } else { nulls(inner) })
+    });
+    let in_items =
+        value.items("").iter().map(nulls).enumerate().filter(|(_, found)| !found.is_empty());
     in_fields.chain(in_items.flat_map(|(index, found)| under(&index.to_string(), found))).collect()
 }
 
 /// The free-form values that are known without a schema.
 pub fn is_known_free_form(kind: &Kind, pointer: &str) -> bool {
-    let is_in_value = |lists: &[&str]| lists.iter().any(|list| pointer.contains(list)) && pointer.contains("/value/");
+    let is_in_value = |lists: &[&str]| {
+        lists.iter().any(|list| pointer.contains(list)) && pointer.contains("/value/")
+    };
     *kind == kinds::FLUX_RELEASE && pointer.starts_with("/spec/values/")
         || *kind == kinds::CLUSTER && is_in_value(&["/variables/"])
         || *kind == kinds::CLUSTER_CLASS && is_in_value(&["/jsonPatches/"])
@@ -120,8 +129,11 @@ fn encode_string_data(secret: &mut Object) {
 
 /// A forced apply of `host: ""` would wipe the endpoint that the provider filled in.
 fn drop_empty_endpoint(object: &mut Object) {
-    for pointer in ["/spec/controlPlaneEndpoint/host", "/spec/controlPlaneEndpoint/port", "/spec/controlPlaneEndpoint"]
-    {
+    for pointer in [
+        "/spec/controlPlaneEndpoint/host",
+        "/spec/controlPlaneEndpoint/port",
+        "/spec/controlPlaneEndpoint",
+    ] {
         if object.at(pointer).is_some_and(is_zero) {
             object.cut(pointer);
         }
@@ -133,7 +145,8 @@ fn fill_selector(pool: &mut Object) {
     let mut labels = vec![(names::CLUSTER_NAME, cluster)];
     let selects = |part: &str| !is_zero(&pool["spec"]["selector"][part]);
     if !selects("matchLabels") && !selects("matchExpressions") {
-        let label = if pool.is(&kinds::MACHINE_SET) { names::SET_NAME } else { names::DEPLOYMENT_NAME };
+        let label =
+            if pool.is(&kinds::MACHINE_SET) { names::SET_NAME } else { names::DEPLOYMENT_NAME };
         labels.push((label, pool.name().to_owned()));
     }
     for (label, value) in labels {
@@ -161,9 +174,13 @@ mod tests {
             "apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "MachineDeployment", "metadata": {"name": "w"},
             "spec": {"clusterName": "c", "selector": {"matchLabels": null}, "template": {"spec": {"version": "1.34.3"}}},
         }));
-        let labels = json!({"cluster.x-k8s.io/cluster-name": "c", "cluster.x-k8s.io/deployment-name": "w"});
+        let labels =
+            json!({"cluster.x-k8s.io/cluster-name": "c", "cluster.x-k8s.io/deployment-name": "w"});
         assert_eq!(pool["spec"]["selector"]["matchLabels"], labels);
-        assert_eq!(pool["spec"]["template"], json!({"metadata": {"labels": labels}, "spec": {"version": "v1.34.3"}}));
+        assert_eq!(
+            pool["spec"]["template"],
+            json!({"metadata": {"labels": labels}, "spec": {"version": "v1.34.3"}})
+        );
         assert_eq!(pool["spec"].get("replicas"), None);
     }
 
@@ -174,7 +191,10 @@ mod tests {
             normalized(object)["spec"].clone()
         };
         assert_eq!(spec(json!({"host": "", "port": 0})), json!({}));
-        assert_eq!(spec(json!({"host": "", "port": 443})), json!({"controlPlaneEndpoint": {"port": 443}}));
+        assert_eq!(
+            spec(json!({"host": "", "port": 443})),
+            json!({"controlPlaneEndpoint": {"port": 443}})
+        );
     }
 
     #[test]
@@ -182,6 +202,9 @@ mod tests {
         let secret = normalized(
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "eA=="}, "stringData": {"a": "hi", "b": null}}),
         );
-        assert_eq!(*secret, json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "aGk=", "b": ""}}));
+        assert_eq!(
+            *secret,
+            json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "aGk=", "b": ""}})
+        );
     }
 }

@@ -29,7 +29,8 @@ pub fn references(object: &Object) -> &[Reference] {
 }
 
 pub(super) fn find(object: &Object) -> Vec<Reference> {
-    let mut finder = Finder { kind: object.kind(), namespace: object.namespace(), found: Vec::new() };
+    let mut finder =
+        Finder { kind: object.kind(), namespace: object.namespace(), found: Vec::new() };
     if finder.kind != kinds::CRD {
         finder.visit("/spec", "spec", &object["spec"]);
     }
@@ -39,9 +40,16 @@ pub(super) fn find(object: &Object) -> Vec<Reference> {
         let pointer = child("/metadata/annotations", names::CLONED_FROM_NAME);
         finder.add(pointer, Kind::parse(kind).key(object.namespace(), name), Role::Loose);
     }
-    if let Some(class) = object.text("/spec/topology/classRef/name").filter(|_| object.is(&kinds::CLUSTER)) {
-        let namespace = object.text("/spec/topology/classRef/namespace").unwrap_or(object.namespace());
-        finder.add("/spec/topology/classRef/name".into(), kinds::CLUSTER_CLASS.key(namespace, class), Role::Required);
+    if let Some(class) =
+        object.text("/spec/topology/classRef/name").filter(|_| object.is(&kinds::CLUSTER))
+    {
+        let namespace =
+            object.text("/spec/topology/classRef/namespace").unwrap_or(object.namespace());
+        finder.add(
+            "/spec/topology/classRef/name".into(),
+            kinds::CLUSTER_CLASS.key(namespace, class),
+            Role::Required,
+        );
     }
     finder.found
 }
@@ -75,7 +83,9 @@ impl Finder<'_> {
 
     fn visit(&mut self, pointer: &str, field: &str, value: &Value) {
         // A ClusterClass's patches and variables are data, even where they look like references.
-        if self.kind == kinds::CLUSTER_CLASS && matches!(pointer, "/spec/patches" | "/spec/variables") {
+        if self.kind == kinds::CLUSTER_CLASS
+            && matches!(pointer, "/spec/patches" | "/spec/variables")
+        {
             return;
         }
         match value {
@@ -168,16 +178,27 @@ mod tests {
         let by_version = json!({"apiVersion": "i.io/v1", "kind": "XMachineTemplate", "name": "t"});
         let by_group = json!({"apiGroup": "i.io", "kind": "XMachineTemplate", "name": "t"});
         let template = vec![("XMachineTemplate.i.io n/t".to_owned(), Role::Template)];
-        assert_eq!(found("c.io/v1", "OddControlPlane", json!({"infrastructureTemplate": by_version})), template);
+        assert_eq!(
+            found("c.io/v1", "OddControlPlane", json!({"infrastructureTemplate": by_version})),
+            template
+        );
         let pool = json!({"template": {"spec": {"infrastructureRef": by_group}}});
         assert_eq!(found("cluster.x-k8s.io/v1beta2", "MachineDeployment", pool.clone()), template);
         assert_eq!(found("cluster.x-k8s.io/v1beta2", "MachinePool", pool)[0].1, Role::Required);
         assert_eq!(
-            found("i.io/v1", "XMachineTemplate", json!({"template": {"spec": {"dataTemplate": {"name": "d"}}}})),
+            found(
+                "i.io/v1",
+                "XMachineTemplate",
+                json!({"template": {"spec": {"dataTemplate": {"name": "d"}}}})
+            ),
             [("XDataTemplate.i.io n/d".to_owned(), Role::Template)]
         );
         assert_eq!(
-            found("b.io/v1", "YConfig", json!({"files": [{"contentFrom": {"secret": {"name": "s", "key": "k"}}}]})),
+            found(
+                "b.io/v1",
+                "YConfig",
+                json!({"files": [{"contentFrom": {"secret": {"name": "s", "key": "k"}}}]})
+            ),
             [("Secret n/s".to_owned(), Role::Loose)]
         );
     }

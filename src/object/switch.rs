@@ -5,6 +5,7 @@ const OFF: [&str; 6] = ["false", "no", "n", "off", "0", "disabled"];
 
 /// `None` for a word that is neither.
 pub fn read(word: &str) -> Option<bool> {
-    let is_among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word.trim()));
+    let is_among =
+        |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word.trim()));
     (is_among(&ON) || is_among(&OFF)).then(|| is_among(&ON))
 }

@@ -103,7 +103,8 @@ impl Object {
         self.deref_mut().cut(pointer)
     }
 
-    /// An object from a server holds these as text, since as a tree they would be most of its weight.
+    /// An object from a server holds these as text, since as a tree they would be most of its
+    /// weight.
     pub fn managed_fields(&self) -> Vec<Value> {
         match &self["metadata"]["managedFields"] {
             Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
@@ -130,7 +131,10 @@ impl Object {
     /// As [`Self::key`], without a copy.
     pub fn identity(&self) -> &Key {
         self.0.key.get_or_init(|| {
-            let kind = Kind::new(split_api_version(self.api_version()).0, self["kind"].as_str().unwrap_or_default());
+            let kind = Kind::new(
+                split_api_version(self.api_version()).0,
+                self["kind"].as_str().unwrap_or_default(),
+            );
             kind.key(self.meta("namespace"), self.meta("name"))
         })
     }
@@ -141,7 +145,8 @@ impl Object {
 
     /// An absent condition is unknown.
     pub fn condition_status(&self, name: &str) -> ConditionStatus {
-        let condition_statuses = self.0.condition_statuses.get_or_init(|| condition::condition_statuses(self));
+        let condition_statuses =
+            self.0.condition_statuses.get_or_init(|| condition::condition_statuses(self));
         condition_statuses
             .iter()
             .find(|(other, _)| other == name)
@@ -189,9 +194,13 @@ impl Object {
         self.annotation(annotation).is_some_and(|word| switch::read(word) != Some(false))
     }
 
-    /// Whether a label or an annotation has this value, in any case. Flux takes its switches as either.
+    /// Whether a label or an annotation has this value, in any case.
+    /// Flux takes its switches as either.
     pub fn is_marked(&self, name: &str, value: &str) -> bool {
-        [self.annotation(name), self.label(name)].into_iter().flatten().any(|it| it.trim().eq_ignore_ascii_case(value))
+        [self.annotation(name), self.label(name)]
+            .into_iter()
+            .flatten()
+            .any(|it| it.trim().eq_ignore_ascii_case(value))
     }
 
     pub fn set_label(&mut self, name: &str, value: &str) {
@@ -217,7 +226,9 @@ impl Object {
 
     /// Whether a controller has reported on the object, but not yet on its latest spec.
     pub fn is_unobserved(&self) -> bool {
-        self["status"]["observedGeneration"].as_i64().is_some_and(|seen| Some(seen) < self.generation())
+        self["status"]["observedGeneration"]
+            .as_i64()
+            .is_some_and(|seen| Some(seen) < self.generation())
     }
 
     /// Owners go by name, because a move or a restore changes every UID.
@@ -226,18 +237,22 @@ impl Object {
     }
 
     pub fn controller(&self) -> Option<Key> {
-        self.owner_key(self.items("/metadata/ownerReferences").iter().find(|owner| owner.flag("/controller"))?)
+        self.owner_key(
+            self.items("/metadata/ownerReferences")
+                .iter()
+                .find(|owner| owner.flag("/controller"))?,
+        )
     }
 
     pub fn owner_key(&self, owner: &Value) -> Option<Key> {
-        let kind = Kind::new(split_api_version(owner["apiVersion"].as_str()?).0, owner["kind"].as_str()?);
+        let kind =
+            Kind::new(split_api_version(owner["apiVersion"].as_str()?).0, owner["kind"].as_str()?);
         Some(kind.key(self.namespace(), owner["name"].as_str()?))
     }
 
     /// An entry for another object's `ownerReferences`.
     pub fn as_owner(&self, controller: bool) -> Value {
-        let mut owner =
-            json!({"apiVersion": self["apiVersion"], "kind": self["kind"], "name": self.name(), "uid": self.uid()});
+        let mut owner = json!({"apiVersion": self["apiVersion"], "kind": self["kind"], "name": self.name(), "uid": self.uid()});
         if controller {
             owner.put("/controller", true);
             owner.put("/blockOwnerDeletion", true);
@@ -250,7 +265,8 @@ impl Object {
         if self.is(&kinds::CLUSTER) {
             return Some(self.key());
         }
-        let in_spec = self["spec"]["clusterName"].as_str().filter(|_| self.kind().group == kinds::CORE_GROUP);
+        let in_spec =
+            self["spec"]["clusterName"].as_str().filter(|_| self.kind().group == kinds::CORE_GROUP);
         Some(kinds::CLUSTER.key(self.namespace(), in_spec.or(self.label(names::CLUSTER_NAME))?))
     }
 }
@@ -264,7 +280,10 @@ mod tests {
         let mut object = Object::new(&kinds::MACHINE.key("n", "a"), "v1beta2");
         for name in ["b", "c"] {
             // The first round changes a shared tree, and the second one that is its own.
-            let (copy, before) = ((name == "b").then(|| object.clone()), (object.key(), object.references().to_vec()));
+            let (copy, before) = (
+                (name == "b").then(|| object.clone()),
+                (object.key(), object.references().to_vec()),
+            );
             object["metadata"]["name"] = name.into();
             object.put("/spec/secretName", name);
             object.put("/status/conditions", json!([{"type": name, "status": "True"}]));

@@ -12,7 +12,8 @@ pub enum Write {
     /// A JSON merge patch. A `metadata.resourceVersion` in it is a precondition.
     Patch(Key, Value),
     Status(Key, Value),
-    /// In the background, so that Cluster API orders the teardown and the garbage collector does not.
+    /// In the background, so that Cluster API orders the teardown and the garbage collector does
+    /// not.
     Delete {
         key: Key,
         uid: String,

@@ -1,4 +1,5 @@
-//! Makes a plan fit to be shown. Values are masked before anything is formatted, so no escape can hide one.
+//! Makes a plan fit to be shown.
+//! Values are masked before anything is formatted, so no escape can hide one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,37 +12,67 @@ use crate::object::{Json, Key, Kind, Object, kinds};
 use crate::text::secrecy::{LABELS, MASK, conceal, is_sensitive_field, masked};
 
 /// How the names of the fields end that hold commands, scripts and files.
-const FREE_TEXT: [&str; 9] =
-    ["command", "commands", "cmd", "script", "scripts", "userdata", "cloudinit", "additionalconfig", "content"];
+const FREE_TEXT: [&str; 9] = [
+    "command",
+    "commands",
+    "cmd",
+    "script",
+    "scripts",
+    "userdata",
+    "cloudinit",
+    "additionalconfig",
+    "content",
+];
 
 /// `declared` is the object in Git that the values come from, and `object` what they are part of.
-pub fn shown(desired: &Desired, declared: &Key, object: &Object, fields: &[FieldChange]) -> Vec<FieldChange> {
-    // Lists are compared by position, so the old value may have stood under another name than the new.
-    let former: BTreeMap<&str, &str> =
-        fields.iter().filter_map(|field| Some((&*field.pointer, field.from.as_ref()?.as_str()?))).collect();
+pub fn shown(
+    desired: &Desired,
+    declared: &Key,
+    object: &Object,
+    fields: &[FieldChange],
+) -> Vec<FieldChange> {
+    // Lists are compared by position, so the old value may have stood under another name than the
+    // new.
+    let former: BTreeMap<&str, &str> = fields
+        .iter()
+        .filter_map(|field| Some((&*field.pointer, field.from.as_ref()?.as_str()?)))
+        .collect();
     let has_sensitive_label = |pointer: &str| {
         let pointer = format!("{pointer}/");
         let items = pointer.match_indices("/value/").map(|(end, _)| &pointer[..end]);
         let labels = items.flat_map(|item| LABELS.map(|label| child(item, label)));
-        labels.flat_map(|at| [object.text(&at), former.get(&*at).copied()]).flatten().any(is_sensitive_field)
+        labels
+            .flat_map(|at| [object.text(&at), former.get(&*at).copied()])
+            .flatten()
+            .any(is_sensitive_field)
     };
-    let manifests =
-        Vec::from_iter([&desired.manifests, &desired.earlier].into_iter().filter_map(|side| side.get(declared)));
-    let (kind, wording) = (object.kind(), std::cell::LazyCell::new(|| Wording::of(desired, &manifests)));
+    let manifests = Vec::from_iter(
+        [&desired.manifests, &desired.earlier].into_iter().filter_map(|side| side.get(declared)),
+    );
+    let (kind, wording) =
+        (object.kind(), std::cell::LazyCell::new(|| Wording::of(desired, &manifests)));
     let fit_to_show = |FieldChange { pointer, from, to }: &FieldChange| {
-        let reword = |value: &Value| as_in_repository(&kind, pointer, value, &|text| wording.shown(text));
+        let reword =
+            |value: &Value| as_in_repository(&kind, pointer, value, &|text| wording.shown(text));
         let [from, to] = [from, to].map(|value| value.as_ref().map(reword));
         // Where the new value holds a secret, the old one holds the old secret.
-        let holds_secret = |value: &Value| !leaves(value, |text| desired.conceal(text) != text).is_empty();
+        let holds_secret =
+            |value: &Value| !leaves(value, |text| desired.conceal(text) != text).is_empty();
         let is_secret = from.iter().chain(&to).any(holds_secret) || has_sensitive_label(pointer);
-        let hide = |value: Value| if is_secret { MASK.into() } else { masked(&kind, pointer, &value) };
+        let hide =
+            |value: Value| if is_secret { MASK.into() } else { masked(&kind, pointer, &value) };
         FieldChange { pointer: pointer.clone(), from: from.map(hide), to: to.map(hide) }
     };
     fields.iter().map(fit_to_show).collect()
 }
 
 /// No name or pattern tells a credential in a command from the rest, but its origin does.
-fn as_in_repository(kind: &Kind, pointer: &str, value: &Value, reword: &impl Fn(&str) -> String) -> Value {
+fn as_in_repository(
+    kind: &Kind,
+    pointer: &str,
+    value: &Value,
+    reword: &impl Fn(&str) -> String,
+) -> Value {
     let mut reworded = value.clone();
     for (inner, text) in leaves(value, |_| true) {
         if is_free_text(kind, &format!("{pointer}{inner}"), text) {
@@ -52,7 +83,9 @@ fn as_in_repository(kind: &Kind, pointer: &str, value: &Value, reword: &impl Fn(
 }
 
 fn is_free_text(kind: &Kind, pointer: &str, text: &str) -> bool {
-    let is_named_so = |step: String| step == "args" || FREE_TEXT.iter().any(|end| step.to_lowercase().ends_with(end));
+    let is_named_so = |step: String| {
+        step == "args" || FREE_TEXT.iter().any(|end| step.to_lowercase().ends_with(end))
+    };
     let is_file = *kind == kinds::CONFIG_MAP && !pointer.starts_with("/metadata");
     // Providers have many names for a command, and a ClusterClass's variables have any.
     let has_words = !pointer.starts_with("/metadata") && text.trim().contains(char::is_whitespace);
@@ -77,7 +110,10 @@ impl Change {
 impl Plan {
     /// Takes known secrets out of its errors, warnings and holds.
     pub fn conceal_messages(&mut self, secrets: &BTreeSet<String>) {
-        self.errors.iter_mut().chain(&mut self.warnings).for_each(|problem| problem.conceal(secrets));
+        self.errors
+            .iter_mut()
+            .chain(&mut self.warnings)
+            .for_each(|problem| problem.conceal(secrets));
         for hold in &mut self.held {
             hold.cluster.iter_mut().for_each(|cluster| conceal_key(cluster, secrets));
             hold.message = conceal(&hold.message, secrets);
@@ -87,9 +123,12 @@ impl Plan {
     /// Takes them out of every name too. It cannot be carried out afterwards.
     pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
         self.conceal_messages(secrets);
-        let (text, key) =
-            (|text: &mut String| *text = conceal(text, secrets), |key: &mut Key| conceal_key(key, secrets));
-        let changes = self.changes.iter_mut().chain(&mut self.deferred).chain(self.baseline.changes_mut());
+        let (text, key) = (
+            |text: &mut String| *text = conceal(text, secrets),
+            |key: &mut Key| conceal_key(key, secrets),
+        );
+        let changes =
+            self.changes.iter_mut().chain(&mut self.deferred).chain(self.baseline.changes_mut());
         changes.for_each(|change| change.conceal(secrets));
         self.baseline.rekey(key);
         for pool in &mut self.pools {

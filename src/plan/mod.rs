@@ -22,7 +22,8 @@ use self::diff::{changes, in_place};
 use self::forecast::{control_plane, host_shortage, progress, victim_marks};
 use self::guards::{drift, halt, hand_over, live_checks, lost_variables, sharing, shrink};
 pub use self::model::{
-    Action, Cause, Certainty, Change, Drain, Guard, Hold, Plan, PoolForecast, Removal, SyncWait, Waiting,
+    Action, Cause, Certainty, Change, Drain, Guard, Hold, Plan, PoolForecast, Removal, SyncWait,
+    Waiting,
 };
 use self::records::admitted::Admitted;
 pub use self::records::agent::Record;
@@ -61,7 +62,13 @@ static UNRESTRICTED: Restrictions =
     Restrictions { only_reports_drift: false, contested: BTreeSet::new(), refusals: Vec::new() };
 
 impl<'a> PlanInput<'a> {
-    pub fn offline(desired: &'a Desired, live: &'a Live, agent: &'a Agent, record: &'a Record, now: Timestamp) -> Self {
+    pub fn offline(
+        desired: &'a Desired,
+        live: &'a Live,
+        agent: &'a Agent,
+        record: &'a Record,
+        now: Timestamp,
+    ) -> Self {
         Self { desired, live, agent, record, restrictions: &UNRESTRICTED, now, is_offline: true }
     }
 }
@@ -82,7 +89,8 @@ type Targets = BTreeMap<Key, Target>;
 pub fn plan(input: PlanInput) -> Plan {
     let errors = [&input.desired.errors[..], &input.restrictions.refusals].concat();
     let mut warnings = input.desired.warnings.clone();
-    let (mut targets, membership) = rayon::join(|| revision::bind(input, &mut warnings), || Membership::of(input));
+    let (mut targets, membership) =
+        rayon::join(|| revision::bind(input, &mut warnings), || Membership::of(input));
     let mut plan = Plan { errors, warnings, membership, ..Plan::default() };
     live_checks::against_live(input, &targets, &mut plan);
     plan.errors.extend(records::unreadable(input, &targets));
@@ -118,7 +126,8 @@ pub fn plan(input: PlanInput) -> Plan {
 pub fn fresh_install(desired: &Desired) -> Vec<Object> {
     let (live, agent, record) = (Live::default(), Agent::default(), Record::default());
     let input = PlanInput::offline(desired, &live, &agent, &record, Timestamp::MIN);
-    let mut targets: Vec<Target> = revision::bind(input, &mut Vec::<Problem>::new()).into_values().collect();
+    let mut targets: Vec<Target> =
+        revision::bind(input, &mut Vec::<Problem>::new()).into_values().collect();
     targets.sort_by_cached_key(|target| changes::stage(desired, &target.declared));
     targets.into_iter().map(|target| target.object).collect()
 }
@@ -135,8 +144,14 @@ pub fn imagine(desired: &Desired, agent: &Agent, now: Timestamp) -> Vec<Object> 
 }
 
 /// What merging `desired` would do to a server that holds exactly `base`.
-pub fn offline(desired: &Desired, base: Option<&Desired>, dialect: Dialect, now: Timestamp) -> Plan {
-    let (agent, record) = (Agent::default(), Record { dialect: Some(dialect), ..Record::default() });
+pub fn offline(
+    desired: &Desired,
+    base: Option<&Desired>,
+    dialect: Dialect,
+    now: Timestamp,
+) -> Plan {
+    let (agent, record) =
+        (Agent::default(), Record { dialect: Some(dialect), ..Record::default() });
     let live: Live = base.into_iter().flat_map(|base| imagine(base, &agent, now)).collect();
     let mut plan = plan(PlanInput::offline(desired, &live, &agent, &record, now));
     plan.warnings.extend(crate::desired::misspellings(desired));

@@ -204,7 +204,10 @@ impl Guard {
 
     /// Whether the hold ends in time, with nobody's help.
     pub fn is_pacing(self) -> bool {
-        matches!(self, Self::Window | Self::ControlPlaneFirst | Self::MaxPoolsPerCluster | Self::MaxClusters)
+        matches!(
+            self,
+            Self::Window | Self::ControlPlaneFirst | Self::MaxPoolsPerCluster | Self::MaxClusters
+        )
     }
 }
 
@@ -263,8 +266,12 @@ impl fmt::Display for SyncWait {
             Self::UsedBy(user) => write!(out, "deleted once {user} no longer uses it"),
             Self::Teardown(cluster) => write!(out, "deleted once {cluster} is gone"),
             Self::Successor(pool) => write!(out, "deleted once {pool} is available"),
-            Self::Occupied(object) | Self::Foreign(object) => write!(out, "deleted once it no longer holds {object}"),
-            Self::Unseen(cause) => write!(out, "kept, since it may hold others' objects ({cause}); delete it by hand"),
+            Self::Occupied(object) | Self::Foreign(object) => {
+                write!(out, "deleted once it no longer holds {object}")
+            }
+            Self::Unseen(cause) => {
+                write!(out, "kept, since it may hold others' objects ({cause}); delete it by hand")
+            }
         }
     }
 }
@@ -285,12 +292,17 @@ impl Plan {
         let withheld = self.membership.withheld(&self.errors);
         let is_withheld = |key: &Key| withheld.covers(key);
         let doomed: Vec<Key> = self.deletions().map(|change| change.key.clone()).collect();
-        self.pools.retain(|pool| !is_withheld(&pool.key) && !self.membership.goes_with(&pool.key, &doomed));
-        self.changes.retain(|change| change.action != Action::Delete && !is_withheld(&change.declared));
+        self.pools.retain(|pool| {
+            !is_withheld(&pool.key) && !self.membership.goes_with(&pool.key, &doomed)
+        });
+        self.changes
+            .retain(|change| change.action != Action::Delete && !is_withheld(&change.declared));
         self.deferred.retain(|change| !is_withheld(&change.declared));
         let needed: Vec<Key> = self.changes.iter().map(|change| change.key.clone()).collect();
         let is_needed = |change: &Change| match change.writes.last() {
-            _ if change.key.kind == kinds::NAMESPACE => needed.iter().any(|key| key.namespace == change.key.name),
+            _ if change.key.kind == kinds::NAMESPACE => {
+                needed.iter().any(|key| key.namespace == change.key.name)
+            }
             Some(Write::Apply(object)) if object.is(&kinds::CRD) => {
                 needed.iter().any(|key| Some(&key.kind) == crd::defined_kind(object).as_ref())
             }

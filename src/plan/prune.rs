@@ -7,7 +7,9 @@ use super::diff::foreign_fields::{autoscaler_range, consumer};
 use super::forecast::progress;
 use super::guards::sharing;
 use super::revision::Revision;
-use super::{Action, Cause, Change, Guard, Hold, Plan, PlanInput, Record, SyncWait, Targets, Waiting};
+use super::{
+    Action, Cause, Change, Guard, Hold, Plan, PlanInput, Record, SyncWait, Targets, Waiting,
+};
 use crate::desired::Desired;
 use crate::fleet::Dialect;
 use crate::live::{Tenancy, is_furniture};
@@ -19,7 +21,9 @@ pub fn prune(input: PlanInput, targets: &Targets, spared: &BTreeSet<Key>, plan: 
     let PlanInput { desired, live, agent, .. } = input;
     let dropped: Vec<(&Key, &Object)> = live
         .all()
-        .filter(|(key, object)| agent.owns(object) && !targets.contains_key(key) && !spared.contains(key))
+        .filter(|(key, object)| {
+            agent.owns(object) && !targets.contains_key(key) && !spared.contains(key)
+        })
         .filter(|(key, _)| live.scope.violation(key).is_none())
         .filter(|(_, object)| !is_exempt(desired, object))
         .map(|(key, object)| (key, &**object))
@@ -30,10 +34,15 @@ pub fn prune(input: PlanInput, targets: &Targets, spared: &BTreeSet<Key>, plan: 
     if desired.is_hollow() {
         let message = "the source holds no objects, so nothing is deleted; check --path, \
                        or name the Clusters under allowDelete in remuda.yaml";
-        plan.held.push(Hold { guard: Guard::EmptySource, cluster: None, message: message.to_owned() });
+        plan.held.push(Hold {
+            guard: Guard::EmptySource,
+            cluster: None,
+            message: message.to_owned(),
+        });
     }
     // While objects are still arriving, whatever seems unused may have a user on its way.
-    let is_arriving = desired.manifests.keys().any(|key| key.kind == kinds::CLUSTER && live.needs_resume(key));
+    let is_arriving =
+        desired.manifests.keys().any(|key| key.kind == kinds::CLUSTER && live.needs_resume(key));
     let is_frozen = is_arriving || plan.held.iter().any(|hold| hold.guard == Guard::EmptySource);
     // Those that are exempt from pruning too, or their pools would go without them.
     let is_leaving = |(key, object): &(&Key, &std::sync::Arc<Object>)| {
@@ -62,18 +71,23 @@ pub fn prune(input: PlanInput, targets: &Targets, spared: &BTreeSet<Key>, plan: 
             );
             plan.held.push(Hold { guard: Guard::SharedPart, cluster: Some(key.clone()), message });
         } else if key.kind == kinds::CRD || key.kind == kinds::NAMESPACE && is_system(&key.name) {
-            plan.warnings
-                .push(Problem::about(key, "it is no longer in Git, and Remuda never deletes it; do that by hand"));
+            plan.warnings.push(Problem::about(
+                key,
+                "it is no longer in Git, and Remuda never deletes it; do that by hand",
+            ));
         } else if is_frozen {
-        } else if let Some(reason) = postponement(input, targets, plan, (key, object), &leaving, &users) {
+        } else if let Some(reason) =
+            postponement(input, targets, plan, (key, object), &leaving, &users)
+        {
             if matches!(reason, SyncWait::Foreign(_) | SyncWait::Unseen(_)) {
-                plan.warnings.push(Problem::about(key, format!("it is no longer in Git, and is {reason}")));
+                plan.warnings
+                    .push(Problem::about(key, format!("it is no longer in Git, and is {reason}")));
                 plan.vacating.insert(key.name.clone());
             }
             plan.waiting.push(Waiting { key: key.clone(), reason });
         } else {
-            let is_superseded =
-                Revision::of(object).is_some_and(|record| desired.get(&key.renamed(&record.template)).is_some());
+            let is_superseded = Revision::of(object)
+                .is_some_and(|record| desired.get(&key.renamed(&record.template)).is_some());
             plan.changes.push(Change {
                 action: Action::Delete,
                 cause: if is_superseded { Cause::Superseded } else { Cause::Git },
@@ -92,7 +106,9 @@ pub fn prune(input: PlanInput, targets: &Targets, spared: &BTreeSet<Key>, plan: 
 
 pub fn is_exempt(desired: &Desired, live: &Object) -> bool {
     exemption::is_never_deleted(live)
-        || live.annotation(names::OUTLIVES).is_some_and(|maker| !desired.kustomizations.contains(maker))
+        || live
+            .annotation(names::OUTLIVES)
+            .is_some_and(|maker| !desired.kustomizations.contains(maker))
 }
 
 fn is_system(namespace: &str) -> bool {
@@ -104,11 +120,14 @@ fn users(input: PlanInput, targets: &Targets) -> BTreeMap<Key, Key> {
     let mut users = BTreeMap::new();
     let live = input.live.all().map(|(_, object)| &**object);
     // Offline there are no sets to keep an old revision, so the pool's own past stands in for them.
-    let live =
-        live.filter(|object| !input.is_offline || object.kind().is_pool() || targets.contains_key(&object.key()));
+    let live = live.filter(|object| {
+        !input.is_offline || object.kind().is_pool() || targets.contains_key(&object.key())
+    });
     for object in live.chain(targets.values().map(|target| &target.object)) {
         let key = object.key();
-        let used = references(object).iter().map(|reference| input.live.catalog.scoped(reference.target.clone()));
+        let used = references(object)
+            .iter()
+            .map(|reference| input.live.catalog.scoped(reference.target.clone()));
         for target in used.filter(|target| *target != key && target.kind != kinds::CLUSTER) {
             // A pool tells a reader more than one of its machines does.
             if key.kind.is_pool() || !users.contains_key(&target) {
@@ -131,7 +150,8 @@ fn postponement(
         return None;
     }
     let clusters = plan.membership.clusters(key);
-    // Providers find some credentials by convention, so what belongs to no cluster may still serve the teardown.
+    // Providers find some credentials by convention, so what belongs to no cluster may still serve
+    // the teardown.
     let may_need = |cluster: &&&Key| match clusters.is_empty() {
         true => key.namespace.is_empty() || key.namespace == cluster.namespace,
         false => clusters.contains(**cluster),
@@ -157,9 +177,14 @@ fn postponement(
     }
     // A reconciler that has not yet seen the new reference may still make a set from the old one.
     let declared = key.renamed(&Revision::of(object)?.template);
-    let is_late = |user: &&Key| user.kind.is_pool() && input.live.get(user).is_some_and(|live| live.is_unobserved());
-    let uses_it =
-        |user: &&Key| references(&input.desired.manifests[*user].object).iter().any(|other| other.target == declared);
+    let is_late = |user: &&Key| {
+        user.kind.is_pool() && input.live.get(user).is_some_and(|live| live.is_unobserved())
+    };
+    let uses_it = |user: &&Key| {
+        references(&input.desired.manifests[*user].object)
+            .iter()
+            .any(|other| other.target == declared)
+    };
     input.desired.manifests.keys().filter(is_late).find(uses_it).cloned().map(SyncWait::UsedBy)
 }
 
@@ -182,10 +207,13 @@ fn successor(input: PlanInput, targets: &Targets, pool: &Object) -> Option<Key> 
     let born = |pool: &Object| pool.time("/metadata/creationTimestamp");
     let size = |pool: &Object| pool.count("/spec/replicas").unwrap_or(1);
     let is_sibling = |other: &Object| {
-        other.kind().is_pool() && !other.kind().is_control_plane() && other.cluster() == pool.cluster()
+        other.kind().is_pool()
+            && !other.kind().is_control_plane()
+            && other.cluster() == pool.cluster()
     };
-    let has_machines =
-        input.is_offline || !input.live.machines(&pool.key()).is_empty() || pool.count("/status/replicas") > Some(0);
+    let has_machines = input.is_offline
+        || !input.live.machines(&pool.key()).is_empty()
+        || pool.count("/status/replicas") > Some(0);
     let is_coming = |wanted: &&Object| match input.live.get(&wanted.key()) {
         None => true,
         // A rename that is reverted while the old pool drains.
@@ -202,8 +230,11 @@ fn successor(input: PlanInput, targets: &Targets, pool: &Object) -> Option<Key> 
         }
         Some(live) => {
             let machines = input.live.machines(&live.key());
-            let joined = machines.iter().filter(|machine| !machine["status"]["nodeRef"].is_null()).count() as u32;
-            (born(live) >= born(pool) || joined < size(live)) && progress::is_short(input.live, live)
+            let joined =
+                machines.iter().filter(|machine| !machine["status"]["nodeRef"].is_null()).count()
+                    as u32;
+            (born(live) >= born(pool) || joined < size(live))
+                && progress::is_short(input.live, live)
         }
     };
     targets

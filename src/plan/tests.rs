@@ -10,7 +10,8 @@ fn template(kind: &str, name: &str, spec: &str) -> String {
 }
 
 fn pool(kind: &str, name: &str, template: &str) -> String {
-    let reference = |kind: &str| format!("{{apiGroup: example.com, kind: {kind}, name: {template}}}");
+    let reference =
+        |kind: &str| format!("{{apiGroup: example.com, kind: {kind}, name: {template}}}");
     let (bootstrap, infrastructure) = (reference("XConfigTemplate"), reference("XMachineTemplate"));
     format!(
         "apiVersion: cluster.x-k8s.io/v1beta2\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{clusterName: c, replicas: 3, template: \
@@ -26,11 +27,20 @@ fn fleet(name: &str, machine: &str) -> String {
 
 fn template_names(text: &str) -> Vec<String> {
     let objects = fresh_install(&Desired::from_yaml(text));
-    objects.iter().filter(|object| object.kind().is_template()).map(|object| object.name().to_owned()).collect()
+    objects
+        .iter()
+        .filter(|object| object.kind().is_template())
+        .map(|object| object.name().to_owned())
+        .collect()
 }
 
 fn change(before: &str, after: &str) -> Plan {
-    offline(&Desired::from_yaml(after), Some(&Desired::from_yaml(before)), Dialect::Remuda, Timestamp::UNIX_EPOCH)
+    offline(
+        &Desired::from_yaml(after),
+        Some(&Desired::from_yaml(before)),
+        Dialect::Remuda,
+        Timestamp::UNIX_EPOCH,
+    )
 }
 
 /// Stored objects hold these. A change here needs a migration.
@@ -65,7 +75,11 @@ fn only_content_rolls() {
     for (before, after, rolls) in [
         ("{a: 1, b: 2}", "{b: 2, a: 1.0}", false),
         ("{a: 1}", "{a: 1, b: null, c: []}", false),
-        ("{kubeletExtraArgs: [{name: a}, {name: b}]}", "{kubeletExtraArgs: [{name: b}, {name: a}]}", false),
+        (
+            "{kubeletExtraArgs: [{name: a}, {name: b}]}",
+            "{kubeletExtraArgs: [{name: b}, {name: a}]}",
+            false,
+        ),
         ("{run: [a, b]}", "{run: [b, a]}", true),
         ("{a: 1}", "{a: 1, spot: {}}", true),
         ("{a: 1}", "{a: 1, b: false}", true),
@@ -73,17 +87,29 @@ fn only_content_rolls() {
         ("{a: 1}", "{a: '1'}", true),
     ] {
         let plan = change(&fleet("w", before), &fleet("w", after));
-        assert_eq!(plan.pools.first().map(|pool| pool.remove), rolls.then_some(3), "{before} to {after}");
+        assert_eq!(
+            plan.pools.first().map(|pool| pool.remove),
+            rolls.then_some(3),
+            "{before} to {after}"
+        );
         let rotated = plan.changes.iter().filter(|change| change.action == Action::Rotate);
-        assert_eq!(plan.changes.iter().any(|change| change.key.kind.is_pool()), rolls, "{before} to {after}");
-        assert!(rotated.map(|change| &change.key.kind.name).eq(rolls.then_some("XMachineTemplate")));
+        assert_eq!(
+            plan.changes.iter().any(|change| change.key.kind.is_pool()),
+            rolls,
+            "{before} to {after}"
+        );
+        assert!(
+            rotated.map(|change| &change.key.kind.name).eq(rolls.then_some("XMachineTemplate"))
+        );
     }
 }
 
 #[test]
 fn long_names_are_shortened_and_stay_apart() {
     let stem = "w".repeat(61);
-    let mut names = template_names(&(fleet(&format!("{stem}a"), "{a: 1}") + &fleet(&format!("{stem}b"), "{a: 1}")));
+    let mut names = template_names(
+        &(fleet(&format!("{stem}a"), "{a: 1}") + &fleet(&format!("{stem}b"), "{a: 1}")),
+    );
     assert!(names.iter().all(|name| names::is_dns_label(name)), "{names:?}");
     names.dedup();
     assert_eq!(names.len(), 4);
@@ -94,8 +120,10 @@ fn what_no_pool_clones_from_keeps_its_name() {
     let unused = template("XMachineTemplate", "w", "{a: 1}");
     assert_eq!(template_names(&unused), ["w"]);
     assert_eq!(template_names(&(pool("MachinePool", "p", "w") + &unused)), ["w"]);
-    let fixed = fleet("w", "{a: 1}")
-        .replace("Template\nmetadata: {", "Template\nmetadata: {annotations: {remuda.dev/rotate: 'false'}, ");
+    let fixed = fleet("w", "{a: 1}").replace(
+        "Template\nmetadata: {",
+        "Template\nmetadata: {annotations: {remuda.dev/rotate: 'false'}, ",
+    );
     assert_eq!(template_names(&fixed), ["w", "w"]);
 }
 
@@ -134,15 +162,22 @@ fn a_large_shrink_is_held_and_a_small_one_is_not() {
 
 #[test]
 fn offline_a_pool_whose_size_git_does_not_fix_loses_an_unknown_number() {
-    let bounds =
-        format!("{{name: w, annotations: {{{}: '0', {}: '50'}}}}", names::AUTOSCALER_MIN, names::AUTOSCALER_MAX);
+    let bounds = format!(
+        "{{name: w, annotations: {{{}: '0', {}: '50'}}}}",
+        names::AUTOSCALER_MIN,
+        names::AUTOSCALER_MAX
+    );
     for metadata in ["{name: w}", &bounds] {
-        let unsized_fleet =
-            |machine| fleet("w", machine).replace("replicas: 3, ", "").replacen("{name: w}", metadata, 1);
+        let unsized_fleet = |machine| {
+            fleet("w", machine).replace("replicas: 3, ", "").replacen("{name: w}", metadata, 1)
+        };
         let other = template("XMachineTemplate", "other", "{a: 1}");
         for after in [unsized_fleet("{a: 2}"), other] {
             let mut plan = change(&unsized_fleet("{a: 1}"), &after);
-            assert_eq!((plan.pools[0].certainty, plan.limit_removals(100)), (Certainty::Unknown, false));
+            assert_eq!(
+                (plan.pools[0].certainty, plan.limit_removals(100)),
+                (Certainty::Unknown, false)
+            );
         }
         assert_eq!(change(&unsized_fleet("{a: 1}"), &unsized_fleet("{a: 1}")).pools, []);
     }
@@ -153,6 +188,10 @@ fn a_machine_of_its_own_is_counted_both_ways() {
     let machine = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine, metadata: {name: m}, spec: {clusterName: c, \
         bootstrap: {dataSecretName: s}, infrastructureRef: {apiGroup: example.com, kind: XMachine, name: m}}}";
     let (without, with) = (fleet("w", "{a: 1}"), fleet("w", "{a: 1}") + machine);
-    let counts = |plan: Plan| plan.pools.iter().map(|pool| (pool.create, pool.remove)).collect::<Vec<_>>();
-    assert_eq!([counts(change(&without, &with)), counts(change(&with, &without))], [[(1, 0)], [(0, 1)]]);
+    let counts =
+        |plan: Plan| plan.pools.iter().map(|pool| (pool.create, pool.remove)).collect::<Vec<_>>();
+    assert_eq!(
+        [counts(change(&without, &with)), counts(change(&with, &without))],
+        [[(1, 0)], [(0, 1)]]
+    );
 }

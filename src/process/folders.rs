@@ -6,7 +6,9 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 pub fn cache_folder() -> Result<PathBuf> {
-    Ok(dirs::cache_dir().context("there is no cache folder; set XDG_CACHE_HOME or HOME")?.join("remuda"))
+    Ok(dirs::cache_dir()
+        .context("there is no cache folder; set XDG_CACHE_HOME or HOME")?
+        .join("remuda"))
 }
 
 pub fn private_folder(prefix: &str) -> Result<TempDir> {

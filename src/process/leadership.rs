@@ -1,7 +1,7 @@
 //! Until when this process may change anything.
 //!
-//! Every write and every actuator call asks here first, so a leader that wakes from a freeze does nothing
-//! in the moment before it notices that its Lease has gone.
+//! Every write and every actuator call asks here first, so a leader that wakes from a freeze does
+//! nothing in the moment before it notices that its Lease has gone.
 
 use std::sync::{PoisonError, RwLock};
 use std::time::Instant;

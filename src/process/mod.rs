@@ -1,4 +1,5 @@
-//! What there is one of in the whole process: its leadership, its metrics, its folders and its TLS provider.
+//! What there is one of in the whole process: its leadership, its metrics, its folders and its TLS
+//! provider.
 
 pub mod executable;
 pub mod folders;

@@ -16,7 +16,8 @@ pub struct Decision {
     pub writes: Vec<Write>,
     /// A parent's counters, which may wait a moment for more to change.
     pub summaries: Vec<Write>,
-    /// The summaries only tell the steps of something that is known to be under way, and may wait longer.
+    /// The summaries only tell the steps of something that is known to be under way, and may wait
+    /// longer.
     pub is_midway: bool,
     /// Sent after the writes; a failure is ignored.
     pub events: Vec<Object>,
@@ -54,7 +55,9 @@ impl Found<'_> {
 
     pub fn lack(&self) -> Option<String> {
         match self {
-            Self::Unknown(kind) => Some(format!("the server does not serve {kind}; install its provider")),
+            Self::Unknown(kind) => {
+                Some(format!("the server does not serve {kind}; install its provider"))
+            }
             Self::Absent(key) => Some(format!("{key} does not exist")),
             Self::Present(_) => None,
         }
@@ -104,7 +107,14 @@ impl Decision {
         }
     }
 
-    pub fn event(&mut self, about: &Object, is_warning: bool, reason: &str, message: &str, now: Timestamp) {
+    pub fn event(
+        &mut self,
+        about: &Object,
+        is_warning: bool,
+        reason: &str,
+        message: &str,
+        now: Timestamp,
+    ) {
         self.events.push(event(about, is_warning, reason, message, now));
     }
 }

@@ -1,4 +1,5 @@
-//! Runs one reconciler: never twice at once for a key, with a bound on how many, and back-off after failures.
+//! Runs one reconciler: never twice at once for a key, with a bound on how many, and back-off after
+//! failures.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -72,8 +73,9 @@ impl Queue {
         let failures = self.failures.remove(&key).unwrap_or_default();
         let next = result.unwrap_or_else(|error| {
             // Losing a race is routine, and the next look has fresher facts.
-            let is_race =
-                error.downcast_ref::<ApiError>().is_some_and(|error| error.is_conflict() || error.is_not_found());
+            let is_race = error
+                .downcast_ref::<ApiError>()
+                .is_some_and(|error| error.is_conflict() || error.is_not_found());
             if is_race && failures < 5 {
                 tracing::debug!("{key}: {error:#}")
             } else {
@@ -91,8 +93,13 @@ impl Queue {
     }
 }
 
-async fn run(cache: Cache, mut nudges: UnboundedReceiver<Arc<Object>>, controller: impl Controller) {
-    let (mut changes, mut queue, mut work) = (cache.subscribe(), Queue::default(), FuturesUnordered::new());
+async fn run(
+    cache: Cache,
+    mut nudges: UnboundedReceiver<Arc<Object>>,
+    controller: impl Controller,
+) {
+    let (mut changes, mut queue, mut work) =
+        (cache.subscribe(), Queue::default(), FuturesUnordered::new());
     let controller = &controller;
     let affected = |object: &Object| cache.read(|live| controller.affected(object, live));
     loop {
@@ -100,10 +107,17 @@ async fn run(cache: Cache, mut nudges: UnboundedReceiver<Arc<Object>>, controlle
             change.objects().flat_map(|object| affected(object)).for_each(|key| queue.add(key));
         }
         while let Some(key) = queue.start() {
-            let (is_ours, may) =
-                cache.read(|live| (live.scope.has_namespace(&key.namespace), live.may_reconcile(&key)));
+            let (is_ours, may) = cache
+                .read(|live| (live.scope.has_namespace(&key.namespace), live.may_reconcile(&key)));
             work.push(async move {
-                (if may { controller.reconcile(&key).await } else { Ok(is_ours.then_some(RESUME_CHECK)) }, key)
+                (
+                    if may {
+                        controller.reconcile(&key).await
+                    } else {
+                        Ok(is_ours.then_some(RESUME_CHECK))
+                    },
+                    key,
+                )
             });
         }
         let alarm = queue.alarms.first().map(|(time, _)| *time);

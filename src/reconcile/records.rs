@@ -19,8 +19,13 @@ pub fn check(live: &Live, key: &Key) -> Result<()> {
 }
 
 fn damaged(object: &Object) -> Option<&'static str> {
-    let is_no_map = |text: &str| serde_json::from_str::<BTreeMap<String, Vec<String>>>(text).is_err();
+    let is_no_map =
+        |text: &str| serde_json::from_str::<BTreeMap<String, Vec<String>>>(text).is_err();
     let is_no_time = |text: &str| text.parse::<Timestamp>().is_err();
-    let inherited = object.annotation(names::INHERITED).is_some_and(is_no_map).then_some(names::INHERITED);
-    inherited.or(object.annotation(names::NOT_BEFORE).is_some_and(is_no_time).then_some(names::NOT_BEFORE))
+    let inherited =
+        object.annotation(names::INHERITED).is_some_and(is_no_map).then_some(names::INHERITED);
+    inherited.or(object
+        .annotation(names::NOT_BEFORE)
+        .is_some_and(is_no_time)
+        .then_some(names::NOT_BEFORE))
 }

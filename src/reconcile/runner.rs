@@ -19,8 +19,10 @@ struct Patience {
     overdue: Duration,
 }
 
-const USUAL: Patience = Patience { still: Duration::from_millis(400), overdue: Duration::from_secs(3) };
-const MIDWAY: Patience = Patience { still: Duration::from_secs(3), overdue: Duration::from_secs(10) };
+const USUAL: Patience =
+    Patience { still: Duration::from_millis(400), overdue: Duration::from_secs(3) };
+const MIDWAY: Patience =
+    Patience { still: Duration::from_secs(3), overdue: Duration::from_secs(10) };
 /// An object that goes while its summaries wait may get no other look.
 const ABANDONED: Duration = Duration::from_mins(10);
 
@@ -45,7 +47,11 @@ impl Runner {
         Self { cache, manager, behind: Mutex::default() }
     }
 
-    pub async fn act(&self, key: &Key, decide: impl Fn(&Live, Timestamp) -> Decision) -> Result<Next> {
+    pub async fn act(
+        &self,
+        key: &Key,
+        decide: impl Fn(&Live, Timestamp) -> Decision,
+    ) -> Result<Next> {
         self.cache.read(|live| super::records::check(live, key))?;
         let (mut probed, mut thought) = (BTreeSet::new(), Duration::ZERO);
         let mut decision = loop {
@@ -55,16 +61,24 @@ impl Runner {
                 decision
             });
             // Nothing rests on a confirmation unless something is about to be written.
-            let matters = |probe: &Probe| matches!(probe, Probe::Kind(_)) || !decision.writes.is_empty();
-            let probes: Vec<Probe> =
-                decision.probes.drain(..).filter(|probe| matters(probe) && probed.insert(probe.clone())).collect();
+            let matters =
+                |probe: &Probe| matches!(probe, Probe::Kind(_)) || !decision.writes.is_empty();
+            let probes: Vec<Probe> = decision
+                .probes
+                .drain(..)
+                .filter(|probe| matters(probe) && probed.insert(probe.clone()))
+                .collect();
             if probes.is_empty() {
                 break decision;
             }
             try_join_all(probes.iter().map(|probe| self.probe(probe))).await?;
         };
-        // Creations do not depend on each other, and a large pool would otherwise wait on each in turn.
-        for run in decision.writes.chunk_by(|one, other| matches!((one, other), (Write::Create(_), Write::Create(_)))) {
+        // Creations do not depend on each other, and a large pool would otherwise wait on each in
+        // turn.
+        for run in decision
+            .writes
+            .chunk_by(|one, other| matches!((one, other), (Write::Create(_), Write::Create(_))))
+        {
             join_all(run.iter().map(|write| self.cache.write(write, self.manager)))
                 .await
                 .into_iter()
@@ -86,25 +100,38 @@ impl Runner {
             Some(delay) => decision.wake_in(delay),
             // A write may have overtaken the summaries, and its change brings another look.
             None if !decision.writes.is_empty() => {}
-            None => {
-                drop(try_join_all(decision.summaries.iter().map(|write| self.cache.write(write, self.manager))).await?)
-            }
+            None => drop(
+                try_join_all(
+                    decision.summaries.iter().map(|write| self.cache.write(write, self.manager)),
+                )
+                .await?,
+            ),
         }
-        // Each machine's change brings a look at its whole pool, so the looks at a large one have to grow rarer.
+        // Each machine's change brings a look at its whole pool, so the looks at a large one have
+        // to grow rarer.
         if thought > NEGLIGIBLE {
             tokio::time::sleep((thought * REST_FACTOR).min(LONGEST_REST)).await;
         }
         Ok(decision.again)
     }
 
-    fn patience(&self, key: &Key, Decision { summaries, is_midway, .. }: &Decision) -> Option<Duration> {
+    fn patience(
+        &self,
+        key: &Key,
+        Decision { summaries, is_midway, .. }: &Decision,
+    ) -> Option<Duration> {
         let Patience { still, overdue } = if *is_midway { MIDWAY } else { USUAL };
-        let (mut behind, now) = (self.behind.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let (mut behind, now) =
+            (self.behind.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
         let before = behind.remove(key).filter(|_| !summaries.is_empty());
         let since = before.as_ref().map_or(now, |before| before.since);
-        let changed = before.filter(|before| before.summaries == *summaries).map_or(now, |before| before.changed);
-        let left =
-            (changed + still).min(since + overdue).checked_duration_since(now).filter(|_| !summaries.is_empty())?;
+        let changed = before
+            .filter(|before| before.summaries == *summaries)
+            .map_or(now, |before| before.changed);
+        let left = (changed + still)
+            .min(since + overdue)
+            .checked_duration_since(now)
+            .filter(|_| !summaries.is_empty())?;
         behind.retain(|_, backlog| now - backlog.since < ABANDONED);
         behind.insert(key.clone(), Backlog { since, changed, summaries: summaries.to_vec() });
         Some(left)
@@ -118,14 +145,22 @@ impl Runner {
             },
             Probe::Survey(cluster) => {
                 if let Err(error) = self.cache.survey(cluster).await {
-                    tracing::warn!("{cluster}: cannot count its Pods, so machines go by name: {error:#}");
+                    tracing::warn!(
+                        "{cluster}: cannot count its Pods, so machines go by name: {error:#}"
+                    );
                 }
                 Ok(())
             }
             Probe::Object(key) => self.cache.refresh(key).await.map(drop),
             Probe::All(kind, namespace) => self.cache.refresh_all(kind, namespace, None).await,
             Probe::Members(kind, cluster) => {
-                self.cache.refresh_all(kind, &cluster.namespace, Some((names::CLUSTER_NAME, &cluster.name))).await
+                self.cache
+                    .refresh_all(
+                        kind,
+                        &cluster.namespace,
+                        Some((names::CLUSTER_NAME, &cluster.name)),
+                    )
+                    .await
             }
         }
     }

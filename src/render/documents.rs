@@ -23,12 +23,14 @@ pub fn read(
     keys: &sops::Keys,
     findings: &mut Findings,
 ) -> Vec<Manifest> {
-    let mut reader = Reader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
+    let mut reader =
+        Reader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
     let mut encrypted = Vec::new();
     for chunk in yaml::split(text) {
         let document = Document::of(file, chunk);
         let tree = match yaml::parse(chunk.text) {
-            // Encrypted values for a chart or a generator are no objects, and are skipped like any others.
+            // Encrypted values for a chart or a generator are no objects, and are skipped like any
+            // others.
             Ok(Some(node)) if sops::mac(&node).is_some() && node.get("kind").is_some() => {
                 encrypted.push((node, document.into()));
                 continue;
@@ -59,44 +61,69 @@ pub fn read(
 }
 
 /// Every document, whatever it holds, and whether it was encrypted.
-pub fn trees(file: &str, text: &str, keys: &sops::Keys, findings: &mut Findings) -> Vec<(Value, Origin, bool)> {
+pub fn trees(
+    file: &str,
+    text: &str,
+    keys: &sops::Keys,
+    findings: &mut Findings,
+) -> Vec<(Value, Origin, bool)> {
     let (mut trees, mut encrypted) = (Vec::new(), Vec::new());
     for chunk in yaml::split(text) {
         let document = Document::of(file, chunk);
         match yaml::parse(chunk.text) {
             Ok(Some(node)) if sops::mac(&node).is_some() => encrypted.push((node, document.into())),
             Ok(node) => trees.extend(node.map(|node| (node.into_value(), document.into(), false))),
-            Err(error) => findings.errors.push(Problem::at(document.place(error.line), error.fault.to_string())),
+            Err(error) => findings
+                .errors
+                .push(Problem::at(document.place(error.line), error.fault.to_string())),
         }
     }
-    trees.extend(decrypt(encrypted, keys, findings).into_iter().map(|(tree, origin)| (tree, origin, true)));
+    trees.extend(
+        decrypt(encrypted, keys, findings).into_iter().map(|(tree, origin)| (tree, origin, true)),
+    );
     trees
 }
 
-fn decrypt(encrypted: Vec<(yaml::Node, Origin)>, keys: &sops::Keys, findings: &mut Findings) -> Vec<(Value, Origin)> {
+fn decrypt(
+    encrypted: Vec<(yaml::Node, Origin)>,
+    keys: &sops::Keys,
+    findings: &mut Findings,
+) -> Vec<(Value, Origin)> {
     let mut groups: BTreeMap<String, (Vec<yaml::Node>, Vec<Origin>)> = BTreeMap::new();
     for (node, origin) in encrypted {
-        groups.entry(sops::mac(&node).map(Value::to_string).unwrap_or_default()).or_default().extend([(node, origin)]);
+        groups
+            .entry(sops::mac(&node).map(Value::to_string).unwrap_or_default())
+            .or_default()
+            .extend([(node, origin)]);
     }
     let mut opened = Vec::new();
     for (nodes, origins) in groups.into_values() {
         match sops::open(nodes, keys) {
             Ok(trees) => opened.extend(trees.into_iter().zip(origins)),
-            Err(fault) => findings.errors.push(Problem::at(origins[0].place(""), fault.to_string())),
+            Err(fault) => {
+                findings.errors.push(Problem::at(origins[0].place(""), fault.to_string()))
+            }
         }
     }
     opened
 }
 
 /// A Helm values file.
-pub fn values(file: &str, text: &str, variables: Option<&Variables>, findings: &mut Findings) -> Option<Manifest> {
+pub fn values(
+    file: &str,
+    text: &str,
+    variables: Option<&Variables>,
+    findings: &mut Findings,
+) -> Option<Manifest> {
     let (tree, origin) = findings.attempt(Origin::parse(file, text))?;
     if !tree["sops"]["mac"].is_null() {
         findings.errors.push(Problem::at(origin.place("/sops"), sops::Fault::NoSecret.to_string()));
     }
     let (mut values, mut quoting) = (Manifest::new(tree.into(), origin), Quoting::default());
     quoting.learn(text);
-    variables.into_iter().for_each(|variables| substitute(&mut values, variables, &quoting, findings));
+    variables
+        .into_iter()
+        .for_each(|variables| substitute(&mut values, variables, &quoting, findings));
     Some(values)
 }
 
@@ -136,24 +163,36 @@ impl Reader<'_> {
                 self.findings.missing.entry(name).or_insert_with(|| document.written_place(line));
             }
             let errors = expansion.errors.iter().take(20);
-            self.findings
-                .errors
-                .extend(errors.map(|(fault, line)| Problem::at(document.written_place(*line), fault.to_string())));
+            self.findings.errors.extend(errors.map(|(fault, line)| {
+                Problem::at(document.written_place(*line), fault.to_string())
+            }));
             return;
         }
         let first = self.manifests.len();
         for chunk in yaml::split(&expansion.text) {
-            let lines = expansion.lines.iter().skip(chunk.offset).take(chunk.text.lines().count()).copied().collect();
+            let lines = expansion
+                .lines
+                .iter()
+                .skip(chunk.offset)
+                .take(chunk.text.lines().count())
+                .copied()
+                .collect();
             let expanded = Some((chunk.text.to_owned(), lines));
-            let part =
-                Document { file: document.file.clone(), written: document.written.clone(), expanded, ..*document };
+            let part = Document {
+                file: document.file.clone(),
+                written: document.written.clone(),
+                expanded,
+                ..*document
+            };
             self.document(part, parse(chunk.text));
         }
         let substitution = Arc::new(match &tree {
             Some(tree) => Substitution::of_tree(tree, variables),
             None => Substitution::of_text(&document.written, variables),
         });
-        self.manifests[first..].iter_mut().for_each(|made| made.origin.substitution = Some(substitution.clone()));
+        self.manifests[first..]
+            .iter_mut()
+            .for_each(|made| made.origin.substitution = Some(substitution.clone()));
     }
 
     fn document(&mut self, document: Document, tree: Result<Value, yaml::Error>) {
@@ -171,13 +210,17 @@ impl Reader<'_> {
             ""
         };
         let problem = Problem::at(document.place(error.line), format!("{}{hint}", error.fault));
-        // A file that is not YAML at all may be what is left of a cluster, and skipping it would prune that.
+        // A file that is not YAML at all may be what is left of a cluster, and skipping it would
+        // prune that.
         // Editors' settings are JSON with comments.
-        let is_commented_json =
-            document.file.ends_with(".json") && ["//", "/*"].iter().any(|it| document.written.contains(it));
+        let is_commented_json = document.file.ends_with(".json")
+            && ["//", "/*"].iter().any(|it| document.written.contains(it));
         if is_object
             || !is_commented_json
-                && matches!(error.fault, yaml::Fault::Syntax(_) | yaml::Fault::TooDeep | yaml::Fault::TooManyAliases)
+                && matches!(
+                    error.fault,
+                    yaml::Fault::Syntax(_) | yaml::Fault::TooDeep | yaml::Fault::TooManyAliases
+                )
         {
             self.is_skipped = false;
             self.findings.errors.push(problem);
@@ -190,13 +233,15 @@ impl Reader<'_> {
         match nature(&value) {
             Nature::Object => self.manifests.push(Manifest::new(value.into(), origin)),
             Nature::List => self.list(&mut value, &origin),
-            Nature::Broken(message) => self.findings.errors.push(Problem::at(origin.place(""), message)),
+            Nature::Broken(message) => {
+                self.findings.errors.push(Problem::at(origin.place(""), message))
+            }
             Nature::Settings => return,
             Nature::Other if value == serde_json::json!({}) => return,
             Nature::Other
-                if value
-                    .as_str()
-                    .is_some_and(|text| [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end))) =>
+                if value.as_str().is_some_and(|text| {
+                    [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end))
+                }) =>
             {
                 let message = "this is a symbolic link that was checked out as text; set Git's core.symlinks, or put the file itself here";
                 self.findings.errors.push(Problem::at(origin.place(""), message));
@@ -210,11 +255,20 @@ impl Reader<'_> {
     }
 
     fn list(&mut self, list: &mut Value, origin: &Origin) {
-        let item_kind = list.text("/kind").and_then(|kind| kind.strip_suffix("List")).unwrap_or_default().to_owned();
+        let item_kind = list
+            .text("/kind")
+            .and_then(|kind| kind.strip_suffix("List"))
+            .unwrap_or_default()
+            .to_owned();
         let items = match list["items"].take() {
             Value::Array(items) => items,
             Value::Null => Vec::new(),
-            _ => return self.findings.errors.push(Problem::at(origin.place("/items"), "`items` must be a list")),
+            _ => {
+                return self
+                    .findings
+                    .errors
+                    .push(Problem::at(origin.place("/items"), "`items` must be a list"));
+            }
         };
         for (index, mut item) in items.into_iter().enumerate() {
             if !item_kind.is_empty() && item["kind"].is_null() && item["apiVersion"].is_null() {
@@ -226,7 +280,8 @@ impl Reader<'_> {
     }
 }
 
-/// Tells YAML's comments, in which a variable needs no value, from a script's, which are part of a string.
+/// Tells YAML's comments, in which a variable needs no value, from a script's, which are part of a
+/// string.
 struct Comments<'a> {
     lines: Vec<&'a str>,
     /// Every line of every string. `None` if the document does not parse.
@@ -247,9 +302,15 @@ impl<'a> Comments<'a> {
     /// Whether every use of the variable `name` on a line is in a comment.
     fn hold(&self, line: usize, name: &str) -> bool {
         let line = self.lines.get(line).map_or("", |line| line.trim());
-        let Some(start) = line.starts_with('#').then_some(0).or_else(|| line.find(" #")) else { return false };
+        let Some(start) = line.starts_with('#').then_some(0).or_else(|| line.find(" #")) else {
+            return false;
+        };
         let (code, comment) = (&line[..start], line[start..].trim());
         let is_used = code.contains("${") && code.contains(name);
-        !is_used && self.in_values.as_ref().is_some_and(|values| !values.iter().any(|value| value.contains(comment)))
+        !is_used
+            && self
+                .in_values
+                .as_ref()
+                .is_some_and(|values| !values.iter().any(|value| value.contains(comment)))
     }
 }

@@ -38,8 +38,9 @@ impl Findings {
 
     pub fn into_result(mut self) -> Result<Self, Problems> {
         for (name, place) in std::mem::take(&mut self.missing) {
-            let message =
-                format!("the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it as text");
+            let message = format!(
+                "the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it as text"
+            );
             self.errors.push(Problem::at(place, message));
         }
         for problems in [&mut self.errors, &mut self.warnings] {

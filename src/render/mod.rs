@@ -1,4 +1,5 @@
-//! Snapshot → [`Desired`]: every object that a repository declares, converted, normalized and checked.
+//! Snapshot → [`Desired`]: every object that a repository declares, converted, normalized and
+//! checked.
 
 mod documents;
 mod findings;
@@ -31,7 +32,8 @@ pub struct Options {
     pub keys: sops::Keys,
 }
 
-/// Fails if a file cannot be read, since nobody can tell what it held. A fault in one object is in the result.
+/// Fails if a file cannot be read, since nobody can tell what it held.
+/// A fault in one object is in the result.
 pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
     let config = settings::load(snapshot)?;
     let reader = Reader { snapshot, options, config: &config };
@@ -41,8 +43,11 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         manifests.append(&mut part.manifests);
         findings.absorb(part.findings);
     }
-    let given = config.includes().into_iter().flat_map(|include| include.variables.unwrap_or_default());
-    let secret = given.chain(options.variables.clone()).filter(|(name, _)| secrecy::is_sensitive_field(name));
+    let given =
+        config.includes().into_iter().flat_map(|include| include.variables.unwrap_or_default());
+    let secret = given
+        .chain(options.variables.clone())
+        .filter(|(name, _)| secrecy::is_sensitive_field(name));
     findings.confidential.extend(secret.map(|(_, value)| value));
     let confidential = std::mem::take(&mut findings.confidential);
     let Findings { warnings, skipped, unread, kustomizations, .. } =
@@ -64,7 +69,8 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     };
     desired.admit(manifests);
     validate::check(&mut desired);
-    let digests: Vec<String> = desired.manifests.par_iter().map(|(_, it)| digest(&it.object, 32)).collect();
+    let digests: Vec<String> =
+        desired.manifests.par_iter().map(|(_, it)| digest(&it.object, 32)).collect();
     desired.digest = digest(&digests.into(), 16);
     Ok(desired)
 }
@@ -89,7 +95,8 @@ impl Desired {
     /// As if `text` were the only file.
     pub fn from_yaml(text: &str) -> Self {
         let mut findings = Findings::default();
-        let manifests = documents::read("fleet.yaml", text, None, &sops::Keys::default(), &mut findings);
+        let manifests =
+            documents::read("fleet.yaml", text, None, &sops::Keys::default(), &mut findings);
         findings.into_result().unwrap();
         let mut desired = Self::default();
         desired.admit(manifests);

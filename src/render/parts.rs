@@ -21,7 +21,8 @@ pub struct Reader<'a> {
     pub config: &'a Config,
 }
 
-/// What one file, overlay or chart gave. A Flux object may yet claim its path, and then none of it counts.
+/// What one file, overlay or chart gave.
+/// A Flux object may yet claim its path, and then none of it counts.
 #[derive(Default)]
 pub struct Part {
     /// `None` for what nothing can claim.
@@ -63,18 +64,23 @@ impl<'a> Reader<'a> {
     pub fn include(self, include: &Include) -> Vec<Part> {
         let mut variables = self.options.variables.clone();
         variables.extend(include.variables.clone().unwrap_or_default());
-        let is_on = !variables.is_empty() || include.variables.is_some() || self.options.has_variable_file;
+        let is_on =
+            !variables.is_empty() || include.variables.is_some() || self.options.has_variable_file;
         let variables = is_on.then_some(&variables);
         let mut own = Part::default();
         let inside = |relative: &String| {
             path::join(&self.snapshot.path, relative).ok_or_else(|| {
-                let message = format!("include: {relative} leaves the repository; give a path inside it");
+                let message =
+                    format!("include: {relative} leaves the repository; give a path inside it");
                 Problem::in_file(&self.config.file, message)
             })
         };
         let Some(start) = own.findings.attempt(inside(&include.path)) else { return vec![own] };
-        let Some(helm) = &include.helm else { return self.below(&start, variables, &mut Used::default()) };
-        let files: Vec<String> = helm.values.iter().filter_map(|file| own.findings.attempt(inside(file))).collect();
+        let Some(helm) = &include.helm else {
+            return self.below(&start, variables, &mut Used::default());
+        };
+        let files: Vec<String> =
+            helm.values.iter().filter_map(|file| own.findings.attempt(inside(file))).collect();
         let chart = Chart::stage(self, &start);
         let mut release = chart.default_release(&files, variables, &mut own.findings);
         release.name = helm.release.clone().unwrap_or(release.name);
@@ -114,7 +120,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The items below `start`, without those that another is made from.
-    pub fn survey(self, start: &str, used: &mut Used, findings: &mut Findings) -> Vec<(String, Prepared<'a>)> {
+    pub fn survey(
+        self,
+        start: &str,
+        used: &mut Used,
+        findings: &mut Findings,
+    ) -> Vec<(String, Prepared<'a>)> {
         let prepare = |(path, item): (String, Item)| {
             let prepared = match item {
                 Item::File => Prepared::File,
@@ -124,9 +135,11 @@ impl<'a> Reader<'a> {
             (path, prepared)
         };
         let found = Walker::new(self.snapshot, findings).items(start);
-        let mut items: Vec<_> = found.into_iter().filter(|(path, _)| *path != self.config.file).map(prepare).collect();
+        let mut items: Vec<_> =
+            found.into_iter().filter(|(path, _)| *path != self.config.file).map(prepare).collect();
         let by_any: BTreeSet<String> = items.iter().flat_map(|(_, item)| item.inputs()).collect();
-        // Only what is itself used by nothing counts, so that overlays in a circle do not hide each other's error.
+        // Only what is itself used by nothing counts, so that overlays in a circle do not hide each
+        // other's error.
         let roots = items.iter().filter(|(path, _)| !by_any.contains(path));
         let inputs: BTreeSet<String> = roots.flat_map(|(_, item)| item.inputs()).collect();
         items.retain(|(path, _)| !inputs.contains(path));

@@ -29,7 +29,12 @@ impl Sandbox {
     }
 
     /// `tidy` makes the program's complaint fit to be shown.
-    pub fn run(&self, name: &str, arguments: &[&str], tidy: impl Fn(&str) -> String) -> Result<String> {
+    pub fn run(
+        &self,
+        name: &str,
+        arguments: &[&str],
+        tidy: impl Fn(&str) -> String,
+    ) -> Result<String> {
         let program = which::which(name).ok().with_context(|| {
             format!("this needs the program `{name}`; put it on PATH, or list the folder in .remudaignore")
         })?;
@@ -46,13 +51,19 @@ impl Sandbox {
             .spawn()
             .with_context(|| format!("cannot start {name}"))?;
         let start = Instant::now();
-        let is_too_large = || [&out, &err].iter().any(|file| file.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES));
+        let is_too_large = || {
+            [&out, &err]
+                .iter()
+                .any(|file| file.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES))
+        };
         let status = loop {
             match child.try_wait()? {
                 _ if start.elapsed() > self.deadline || is_too_large() => {
                     child.kill().and_then(|()| child.wait()).ok();
                     let (seconds, size) = (self.deadline.as_secs(), MAX_FILE_BYTES >> 20);
-                    bail!("{name} went over the limit of {seconds} seconds or {size} MiB; split what it builds");
+                    bail!(
+                        "{name} went over the limit of {seconds} seconds or {size} MiB; split what it builds"
+                    );
                 }
                 Some(status) => break status,
                 None => std::thread::sleep(Duration::from_millis(2)),
@@ -78,7 +89,8 @@ mod tests {
     #[test]
     fn a_program_is_stopped_at_the_limits_and_sees_no_environment() {
         let run = |seconds: u64, script: &str| {
-            let sandbox = Sandbox { deadline: Duration::from_secs(seconds), ..Sandbox::with(&[]).unwrap() };
+            let sandbox =
+                Sandbox { deadline: Duration::from_secs(seconds), ..Sandbox::with(&[]).unwrap() };
             sandbox.run("sh", &["-c", script], str::to_owned).map_err(|error| error.to_string())
         };
         assert!(run(0, "while :; do :; done").unwrap_err().contains("limit"));

@@ -31,24 +31,31 @@ pub enum Nature {
 }
 
 pub fn nature(document: &Value) -> Nature {
-    let (Some(api_version), Some(kind)) = (document.text("/apiVersion"), document.text("/kind")) else {
+    let (Some(api_version), Some(kind)) = (document.text("/apiVersion"), document.text("/kind"))
+    else {
         return incomplete(document);
     };
     let (group, _) = split_api_version(api_version);
-    let is_local = document.text("/metadata/annotations/config.kubernetes.io~1local-config") == Some("true");
+    let is_local =
+        document.text("/metadata/annotations/config.kubernetes.io~1local-config") == Some("true");
     let is_tool = TOOL_GROUPS.contains(&group)
         || group.ends_with(".config.k8s.io")
         || matches!((group, kind), ("", "Config") | ("clusterctl.cluster.x-k8s.io", "Metadata"));
     if is_local || is_tool {
         Nature::Settings
     } else if (group, kind) == (kinds::REMUDA_GROUP, "Config") {
-        Nature::Broken("settings are read only from remuda.yaml at the root of the path; move them there".into())
+        Nature::Broken(
+            "settings are read only from remuda.yaml at the root of the path; move them there"
+                .into(),
+        )
     } else if kind.ends_with("List") && document.get("items").is_some() {
         Nature::List
     } else if document["metadata"]["name"].is_string() {
         Nature::Object
     } else if document["metadata"]["name"].is_null() {
-        Nature::Broken(format!("this {kind} has no metadata.name; add one, or list the file in .remudaignore"))
+        Nature::Broken(format!(
+            "this {kind} has no metadata.name; add one, or list the file in .remudaignore"
+        ))
     } else {
         Nature::Broken("metadata.name must be a string; put it in quotes".into())
     }
@@ -56,10 +63,14 @@ pub fn nature(document: &Value) -> Nature {
 
 fn incomplete(document: &Value) -> Nature {
     if document.items("").iter().any(|item| matches!(nature(item), Nature::Object)) {
-        return Nature::Broken("objects cannot stand in a bare list; part them with `---`, or use `kind: List`".into());
+        return Nature::Broken(
+            "objects cannot stand in a bare list; part them with `---`, or use `kind: List`".into(),
+        );
     }
     let resembles = |field: &str| {
-        document.entries("").any(|(name, _)| strsim::osa_distance(&name.to_lowercase(), &field.to_lowercase()) <= 1)
+        document
+            .entries("")
+            .any(|(name, _)| strsim::osa_distance(&name.to_lowercase(), &field.to_lowercase()) <= 1)
     };
     if TOP_FIELDS.iter().filter(|field| resembles(field)).count() < 2 {
         return Nature::Other;
@@ -72,5 +83,6 @@ fn incomplete(document: &Value) -> Nature {
 
 /// For text that does not parse.
 pub fn mentions_object(text: &str) -> bool {
-    text.contains("apiVersion") || text.lines().any(|line| TOP_FIELDS.iter().any(|field| line.starts_with(field)))
+    text.contains("apiVersion")
+        || text.lines().any(|line| TOP_FIELDS.iter().any(|field| line.starts_with(field)))
 }

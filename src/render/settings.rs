@@ -7,10 +7,13 @@ use crate::text::Problem;
 
 pub fn load(snapshot: &Snapshot) -> Result<Config, Problem> {
     let file = path::child(&snapshot.path, FILE);
-    let misnamed =
-        ["remuda.yml", "Remuda.yaml", ".remuda.yaml", "remuda.yaml.txt"].map(|name| path::child(&snapshot.path, name));
+    let misnamed = ["remuda.yml", "Remuda.yaml", ".remuda.yaml", "remuda.yaml.txt"]
+        .map(|name| path::child(&snapshot.path, name));
     if let Some(other) = misnamed.iter().find(|other| snapshot.is_file(other)) {
-        return Err(Problem::in_file(other, format!("settings are read only from {FILE}; rename this file")));
+        return Err(Problem::in_file(
+            other,
+            format!("settings are read only from {FILE}; rename this file"),
+        ));
     }
     match snapshot.resolve(&file) {
         Ok(None) => Config::parse(&file, ""),

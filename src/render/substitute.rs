@@ -16,10 +16,12 @@ use crate::text::variables::expand;
 use crate::text::{Variables, yaml};
 
 /// A quoted value inside `[…]` or `{…}`, with the name of its field if it has one.
-static IN_FLOW: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?:^|[\[{,])\s*(?:"?([\w./-]+)"?:\s*)?(?:"([^"]*)"|'([^']*)')"#).ok());
+static IN_FLOW: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?:^|[\[{,])\s*(?:"?([\w./-]+)"?:\s*)?(?:"([^"]*)"|'([^']*)')"#).ok()
+});
 
-/// Which values their authors put in quotes. kustomize drops those, and `"${V}"` would turn 1.30 into a number.
+/// Which values their authors put in quotes. kustomize drops those, and `"${V}"` would turn 1.30
+/// into a number.
 #[derive(Default)]
 pub struct Quoting {
     plain: BTreeSet<String>,
@@ -35,9 +37,13 @@ impl Quoting {
                 let text = |index: usize| found.get(index).map_or("", |part| part.as_str());
                 self.quoted.insert((text(1).to_owned(), [text(2), text(3)].concat()));
             }
-            let named = line.split_once(": ").filter(|(field, _)| !field.contains(['$', '"', '\'']));
+            let named =
+                line.split_once(": ").filter(|(field, _)| !field.contains(['$', '"', '\'']));
             let (field, value) = named.map_or(("", line), |(field, value)| (field, value.trim()));
-            match ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)) {
+            match ['"', '\'']
+                .into_iter()
+                .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote))
+            {
                 Some(inner) => self.quoted.insert((field.to_owned(), inner.to_owned())),
                 None => self.plain.insert(value.to_owned()),
             };
@@ -45,11 +51,17 @@ impl Quoting {
     }
 
     fn is_plain(&self, field: &str, value: &str) -> bool {
-        field == "replicas" || self.plain.contains(value) && !self.quoted.contains(&(field.into(), value.into()))
+        field == "replicas"
+            || self.plain.contains(value) && !self.quoted.contains(&(field.into(), value.into()))
     }
 }
 
-pub fn substitute(manifest: &mut Manifest, variables: &Variables, quoting: &Quoting, findings: &mut Findings) {
+pub fn substitute(
+    manifest: &mut Manifest,
+    variables: &Variables,
+    quoting: &Quoting,
+    findings: &mut Findings,
+) {
     let Manifest { object: tree, origin, .. } = manifest;
     let is_secret = tree["kind"] == "Secret";
     if !exemption::takes_no_variables(tree) {
@@ -79,14 +91,24 @@ impl Visitor<'_> {
                 }
             }
             Value::Array(items) => {
-                items.iter_mut().enumerate().for_each(|(at, item)| self.visit(&format!("{pointer}/{at}"), "", item));
+                items
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(at, item)| self.visit(&format!("{pointer}/{at}"), "", item));
             }
             Value::String(written) if written.contains('$') => {
                 let text = self.text(pointer, written);
-                let holds_strings = ["/metadata/", "/data/", "/stringData/"].iter().any(|at| pointer.starts_with(at));
-                let typed = self.quoting.is_plain(field, written).then(|| yaml::parse(&format!("value: {text}")).ok());
+                let holds_strings = ["/metadata/", "/data/", "/stringData/"]
+                    .iter()
+                    .any(|at| pointer.starts_with(at));
+                let typed = self
+                    .quoting
+                    .is_plain(field, written)
+                    .then(|| yaml::parse(&format!("value: {text}")).ok());
                 let typed = typed.flatten().flatten().map(|tree| tree.into_value()["value"].take());
-                *value = typed.filter(|typed| typed.is_string() || !holds_strings).unwrap_or(text.into());
+                *value = typed
+                    .filter(|typed| typed.is_string() || !holds_strings)
+                    .unwrap_or(text.into());
             }
             _ => {}
         }
@@ -100,7 +122,10 @@ impl Visitor<'_> {
         for (name, _) in expansion.missing {
             if self.is_secret && !pointer.starts_with("/metadata") {
                 // What looks like a variable's name may be part of a password.
-                let message = format!("a variable in `{}` has no value; supply one, or write `$${{`", dotted(pointer));
+                let message = format!(
+                    "a variable in `{}` has no value; supply one, or write `$${{`",
+                    dotted(pointer)
+                );
                 self.findings.errors.push(Problem::at(self.origin.place(pointer), message));
             } else {
                 self.findings.missing.entry(name).or_insert_with(|| self.origin.place(pointer));

@@ -48,30 +48,40 @@ impl<'a> Walker<'a> {
                 self.folder(path::split(&real).0)
             }
             Ok(Some((real, _))) => self.items.push((real, Item::File)),
-            Ok(None) => self.fail(start, "there is no such path in the source; check --path and `include`"),
+            Ok(None) => {
+                self.fail(start, "there is no such path in the source; check --path and `include`")
+            }
             Err(error) => self.fail(start, format!("{error:#}")),
         }
         self.items
     }
 
     fn fail(&mut self, path: &str, message: impl Into<String>) {
-        self.findings.errors.push(Problem::in_file(if path.is_empty() { "." } else { path }, message));
+        self.findings
+            .errors
+            .push(Problem::in_file(if path.is_empty() { "." } else { path }, message));
     }
 
     fn folder(&mut self, folder: &str) {
-        if !self.seen.insert(folder.to_owned()) || self.snapshot.is_exhausted() && !self.findings.errors.is_empty() {
+        if !self.seen.insert(folder.to_owned())
+            || self.snapshot.is_exhausted() && !self.findings.errors.is_empty()
+        {
             return;
         }
         if self.rules.len() > MAX_DEPTH {
-            return self
-                .fail(folder, format!("folders are nested more than {MAX_DEPTH} deep, which is over the limit"));
+            return self.fail(
+                folder,
+                format!("folders are nested more than {MAX_DEPTH} deep, which is over the limit"),
+            );
         }
         let listing = match self.snapshot.list(folder) {
             Ok(listing) => listing,
             Err(error) => return self.fail(folder, format!("{error:#}")),
         };
         self.load_rules(folder);
-        let has = |name: &str| listing.contains_key(name) && !self.is_ignored(&path::child(folder, name), false);
+        let has = |name: &str| {
+            listing.contains_key(name) && !self.is_ignored(&path::child(folder, name), false)
+        };
         let built = kustomize::FILE_NAMES
             .into_iter()
             .any(has)
@@ -100,20 +110,25 @@ impl<'a> Walker<'a> {
             is_manifest || extension.is_none() || matches!(entry, Entry::Submodule | Entry::Absent);
         match self.snapshot.resolve(path) {
             Ok(Some((real, Entry::Folder))) => self.folder(&real),
-            Ok(Some((real, _))) if is_manifest && self.seen.insert(real.clone()) => self.items.push((real, Item::File)),
-            Ok(None) if is_manifest => self.fail(path, "this symbolic link leads nowhere; mend it or remove it"),
+            Ok(Some((real, _))) if is_manifest && self.seen.insert(real.clone()) => {
+                self.items.push((real, Item::File))
+            }
+            Ok(None) if is_manifest => {
+                self.fail(path, "this symbolic link leads nowhere; mend it or remove it")
+            }
             Err(error) if may_hold_manifests => self.fail(path, format!("{error:#}")),
             _ => {}
         }
     }
 
     fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
-        let verdicts = self
-            .rules
-            .iter()
-            .rev()
-            .filter_map(|(folder, rules)| Some(rules.matched(path::below(folder, path)?, is_folder)));
-        verdicts.into_iter().find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        let verdicts = self.rules.iter().rev().filter_map(|(folder, rules)| {
+            Some(rules.matched(path::below(folder, path)?, is_folder))
+        });
+        verdicts
+            .into_iter()
+            .find(|verdict| !verdict.is_none())
+            .is_some_and(|verdict| verdict.is_ignore())
     }
 
     fn load_rules(&mut self, folder: &str) {
@@ -122,16 +137,20 @@ impl<'a> Walker<'a> {
             if matches!(self.snapshot.resolve(&file), Ok(None)) {
                 continue;
             }
-            let text = super::read_text(self.snapshot, &file).map_err(|problem| self.findings.errors.push(problem));
+            let text = super::read_text(self.snapshot, &file)
+                .map_err(|problem| self.findings.errors.push(problem));
             for (line, number) in text.unwrap_or_default().lines().zip(1..) {
                 if let Err(error) = builder.add_line(None, line) {
                     let place = Place { line: Some(number), ..Place::file(&file) };
-                    self.findings.errors.push(Problem::at(place, format!("{error}; correct the pattern")));
+                    self.findings
+                        .errors
+                        .push(Problem::at(place, format!("{error}; correct the pattern")));
                 }
             }
         }
-        let rules =
-            builder.build().map_err(|error| self.fail(folder, format!("its ignore files are unusable: {error}")));
+        let rules = builder
+            .build()
+            .map_err(|error| self.fail(folder, format!("its ignore files are unusable: {error}")));
         self.rules.push((folder.to_owned(), rules.unwrap_or_else(|()| Gitignore::empty())));
     }
 }

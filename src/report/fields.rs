@@ -16,9 +16,13 @@ pub fn lines(FieldChange { pointer, from, to }: &FieldChange) -> Vec<String> {
         return vec![format!("  {path}: changed")];
     }
     let [old, new] = [from, to].map(|side| side.as_ref().map(spelled));
-    if [&old, &new].into_iter().flatten().all(|text| !text.trim_end().contains('\n') && text.len() <= MAX_INLINE_CHARS)
+    if [&old, &new]
+        .into_iter()
+        .flatten()
+        .all(|text| !text.trim_end().contains('\n') && text.len() <= MAX_INLINE_CHARS)
     {
-        let [old, new] = [from, to].map(|side| side.as_ref().map_or_else(|| "(unset)".to_owned(), Value::to_string));
+        let [old, new] = [from, to]
+            .map(|side| side.as_ref().map_or_else(|| "(unset)".to_owned(), Value::to_string));
         return vec![format!("  {path}: {old} -> {new}")];
     }
     let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());

@@ -1,4 +1,5 @@
-//! A plan's totals. Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
+//! A plan's totals.
+//! Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
 
 use crate::plan::{Action, Certainty, Change, Plan, PoolForecast};
 use crate::text::plural::counted;
@@ -7,20 +8,29 @@ pub fn lines(plan: &Plan) -> Vec<String> {
     let part = |is_prior: bool| {
         let pools: Vec<&PoolForecast> =
             plan.pools.iter().filter(|pool| plan.baseline.has_pool(pool) == is_prior).collect();
-        let changes: Vec<&Change> =
-            plan.eventual_changes().filter(|change| plan.baseline.has(change) == is_prior).collect();
+        let changes: Vec<&Change> = plan
+            .eventual_changes()
+            .filter(|change| plan.baseline.has(change) == is_prior)
+            .collect();
         (!pools.is_empty() || !changes.is_empty()).then(|| (machines(&pools), objects(&changes)))
     };
     let mut lines = Vec::new();
     if !plan.errors.is_empty() {
-        lines.push(format!("Incomplete: there is more, held back by {}.", counted(plan.errors.len(), "error")));
+        lines.push(format!(
+            "Incomplete: there is more, held back by {}.",
+            counted(plan.errors.len(), "error")
+        ));
     }
-    let doomed = plan.deletions().filter(|change| change.key.kind == crate::object::kinds::CLUSTER).count();
+    let doomed =
+        plan.deletions().filter(|change| change.key.kind == crate::object::kinds::CLUSTER).count();
     lines.extend((doomed > 0).then(|| format!("Destroys {}.", counted(doomed, "cluster"))));
     if let Some((machines, objects)) = part(false) {
         lines.extend([format!("Machines: {machines}."), format!("Objects: {objects}.")]);
     }
-    lines.extend((!plan.held.is_empty()).then(|| format!("Held back: {}.", counted(plan.held.len(), "change"))));
+    lines.extend(
+        (!plan.held.is_empty())
+            .then(|| format!("Held back: {}.", counted(plan.held.len(), "change"))),
+    );
     if let Some((machines, objects)) = part(true) {
         lines.extend(lines.is_empty().then(|| "This change itself does nothing.".to_owned()));
         lines.push(format!("Due even without it: machines {machines}; objects {objects}."));
@@ -29,8 +39,11 @@ pub fn lines(plan: &Plan) -> Vec<String> {
 }
 
 fn machines(pools: &[&PoolForecast]) -> String {
-    let sum = |count: fn(&PoolForecast) -> u32| pools.iter().map(|pool| count(pool) as usize).sum::<usize>();
-    let with = |certainty: Certainty| pools.iter().filter(|pool| pool.certainty == certainty).count();
+    let sum = |count: fn(&PoolForecast) -> u32| {
+        pools.iter().map(|pool| count(pool) as usize).sum::<usize>()
+    };
+    let with =
+        |certainty: Certainty| pools.iter().filter(|pool| pool.certainty == certainty).count();
     let mut parts = tally([
         (sum(|pool| pool.remove), "removed"),
         (sum(|pool| pool.create), "created"),
@@ -56,7 +69,11 @@ fn objects(changes: &[&Change]) -> String {
 }
 
 fn tally(parts: [(usize, &str); 4]) -> Vec<String> {
-    parts.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} {verb}")).collect()
+    parts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, verb)| format!("{count} {verb}"))
+        .collect()
 }
 
 fn or_none(parts: &[String]) -> String {

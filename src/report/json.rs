@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use super::Commits;
 use crate::object::Key;
 use crate::object::json::dotted;
-use crate::plan::{Action, Cause, Certainty, Change, Drain, Guard, Hold, Plan, PoolForecast, Removal};
+use crate::plan::{
+    Action, Cause, Certainty, Change, Drain, Guard, Hold, Plan, PoolForecast, Removal,
+};
 use crate::text::Problem;
 use crate::text::problem::Place;
 
@@ -126,17 +128,22 @@ struct Message<'a> {
 }
 
 pub fn schema() -> Value {
-    let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let generator =
+        schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
     generator.into_root_schema_for::<RemudaPlan>().to_value()
 }
 
 pub fn plan(plan: &Plan, commits: &Commits) -> Value {
-    let (now, later) = (plan.changes.iter().map(|it| (it, false)), plan.deferred.iter().map(|it| (it, true)));
+    let (now, later) =
+        (plan.changes.iter().map(|it| (it, false)), plan.deferred.iter().map(|it| (it, true)));
     json!(RemudaPlan {
         version: 1,
         commit: commits.head.as_deref(),
         base: commits.base.as_deref(),
-        objects: now.chain(later).map(|(change, deferred)| object(plan, change, deferred)).collect(),
+        objects: now
+            .chain(later)
+            .map(|(change, deferred)| object(plan, change, deferred))
+            .collect(),
         pools: plan
             .pools
             .iter()
@@ -154,11 +161,19 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
 }
 
 fn subject(key: &Key) -> Subject<'_> {
-    Subject { group: &key.kind.group, kind: &key.kind.name, namespace: &key.namespace, name: &key.name }
+    Subject {
+        group: &key.kind.group,
+        kind: &key.kind.name,
+        namespace: &key.namespace,
+        name: &key.name,
+    }
 }
 
 fn position(place: Option<&Place>) -> Position<'_> {
-    Position { file: place.map(|place| place.file.as_str()), line: place.and_then(|place| place.line) }
+    Position {
+        file: place.map(|place| place.file.as_str()),
+        line: place.and_then(|place| place.line),
+    }
 }
 
 fn message(problem: &Problem) -> Message<'_> {
@@ -166,7 +181,8 @@ fn message(problem: &Problem) -> Message<'_> {
 }
 
 pub fn held(hold: &Hold) -> Held<'_> {
-    let (namespace, cluster) = hold.cluster.as_ref().map_or(("", ""), |cluster| (&cluster.namespace, &cluster.name));
+    let (namespace, cluster) =
+        hold.cluster.as_ref().map_or(("", ""), |cluster| (&cluster.namespace, &cluster.name));
     Held { guard: hold.guard, cluster, namespace, message: &hold.message }
 }
 
@@ -207,7 +223,11 @@ fn pool(pool: &PoolForecast, prior: bool) -> Pool<'_> {
         notes: &pool.notes,
         drain: &pool.drain,
         causes: causes
-            .map(|it| Trigger { kind: &it.kind, path: &it.field, position: position(it.place.as_ref()) })
+            .map(|it| Trigger {
+                kind: &it.kind,
+                path: &it.field,
+                position: position(it.place.as_ref()),
+            })
             .collect(),
         prior,
     }

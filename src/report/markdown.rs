@@ -1,4 +1,5 @@
-//! A plan for a pull request. All that comes from the repository stands in code blocks, where it can do nothing.
+//! A plan for a pull request.
+//! All that comes from the repository stands in code blocks, where it can do nothing.
 
 use std::collections::BTreeMap;
 
@@ -25,8 +26,9 @@ enum Without {
 /// At most `limit` bytes long, unless the names of the deleted Clusters and pools alone are longer.
 pub fn plan(plan: &Plan, commits: &Commits, limit: usize) -> String {
     use Without::*;
-    let mut pages =
-        [Nothing, Diffs, HarmlessPools, MachineNames, PoolNames].into_iter().map(|it| page(plan, commits, it));
+    let mut pages = [Nothing, Diffs, HarmlessPools, MachineNames, PoolNames]
+        .into_iter()
+        .map(|it| page(plan, commits, it));
     pages.find(|page| page.len() <= limit).unwrap_or_else(|| page(plan, commits, ClusterNames))
 }
 
@@ -39,7 +41,8 @@ pub fn failure(error: &str) -> String {
 }
 
 fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
-    let totals: String = headline::lines(plan).iter().map(|line| format!("- **{line}**\n")).collect();
+    let totals: String =
+        headline::lines(plan).iter().map(|line| format!("- **{line}**\n")).collect();
     let mut blocks = vec![format!("### Remuda plan\n\n{totals}")];
     if without > Without::Nothing {
         blocks.push("Shortened to fit a comment; the job's output has all of it.\n".to_owned());
@@ -48,21 +51,45 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
         (!lines.is_empty()).then(|| format!("#### {heading}\n\n{}", fenced(language, &lines)))
     };
     let folded = |heading: &str, lines: Vec<String>| {
-        (!lines.is_empty())
-            .then(|| format!("<details><summary>{heading}</summary>\n\n{}\n</details>\n", fenced("diff", &lines)))
+        (!lines.is_empty()).then(|| {
+            format!(
+                "<details><summary>{heading}</summary>\n\n{}\n</details>\n",
+                fenced("diff", &lines)
+            )
+        })
     };
-    let edits = |is_prior: bool| if without < Without::Diffs { objects::edits(plan, is_prior) } else { Vec::new() };
-    blocks.extend(open("Errors", "text", remarks(plan.errors.iter().map(ToString::to_string), without)));
-    blocks.extend(open("Deleted objects", "diff", objects::deletions(plan, without >= Without::MachineNames)));
+    let edits = |is_prior: bool| {
+        if without < Without::Diffs { objects::edits(plan, is_prior) } else { Vec::new() }
+    };
+    blocks.extend(open(
+        "Errors",
+        "text",
+        remarks(plan.errors.iter().map(ToString::to_string), without),
+    ));
+    blocks.extend(open(
+        "Deleted objects",
+        "diff",
+        objects::deletions(plan, without >= Without::MachineNames),
+    ));
     blocks.extend(open("Held back", "text", remarks(super::holds(plan).into_iter(), without)));
     blocks.extend(open("Machines", "diff", machines(plan, false, without)));
     let groups = pools::groups(plan, false);
-    let rolling = groups.iter().map(|group| group.0[0]).filter(|pool| pool.remove > 0 && pool.course.len() > 2);
+    let rolling = groups
+        .iter()
+        .map(|group| group.0[0])
+        .filter(|pool| pool.remove > 0 && pool.course.len() > 2);
     blocks.extend(rolling.take(MAX_CHARTS).filter(|_| without < Without::HarmlessPools).map(chart));
-    blocks.extend(open("Warnings", "text", remarks(plan.warnings.iter().map(|warning| warning.summary()), without)));
+    blocks.extend(open(
+        "Warnings",
+        "text",
+        remarks(plan.warnings.iter().map(|warning| warning.summary()), without),
+    ));
     blocks.extend(folded("Changes to objects", edits(false)));
     blocks.extend(folded("Deleted later", remarks(objects::postponed(plan).into_iter(), without)));
-    blocks.extend(folded("Due even without this change", [machines(plan, true, without), edits(true)].concat()));
+    blocks.extend(folded(
+        "Due even without this change",
+        [machines(plan, true, without), edits(true)].concat(),
+    ));
     blocks.extend(commits.head.as_ref().map(|head| match &commits.base {
         Some(base) => format!("<sub>Commit {head:.8}, merged into {base:.8}.</sub>\n"),
         None => format!("<sub>Commit {head:.8}.</sub>\n"),
@@ -73,14 +100,16 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
 fn remarks(lines: impl Iterator<Item = String>, without: Without) -> Vec<String> {
     match without {
         Without::Nothing => lines.collect(),
-        _ => {
-            clipped(lines.map(|line| printable(&line).chars().take(MAX_REMARK_CHARS).collect()).collect(), MAX_REMARKS)
-        }
+        _ => clipped(
+            lines.map(|line| printable(&line).chars().take(MAX_REMARK_CHARS).collect()).collect(),
+            MAX_REMARKS,
+        ),
     }
 }
 
 fn machines(plan: &Plan, is_prior: bool, without: Without) -> Vec<String> {
-    let is_risky = |pool: &PoolForecast| pool.remove > 0 || pool.certainty == crate::plan::Certainty::Unknown;
+    let is_risky =
+        |pool: &PoolForecast| pool.remove > 0 || pool.certainty == crate::plan::Certainty::Unknown;
     let mut groups = pools::groups(plan, is_prior);
     groups.retain(|group| without < Without::HarmlessPools || is_risky(group.0[0]));
     if without < Without::PoolNames {
@@ -90,20 +119,29 @@ fn machines(plan: &Plan, is_prior: bool, without: Without) -> Vec<String> {
     }
     let mut losses: BTreeMap<String, u64> = BTreeMap::new();
     for pool in groups.iter().flat_map(|group| &group.0) {
-        *losses.entry(format!("{}/{}", pool.key.namespace, pool.cluster)).or_default() += u64::from(pool.remove);
+        *losses.entry(format!("{}/{}", pool.key.namespace, pool.cluster)).or_default() +=
+            u64::from(pool.remove);
     }
     let mut losses: Vec<(String, u64)> = losses.into_iter().collect();
     losses.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let lines = losses.iter().map(|(cluster, count)| format!("- {cluster} loses {count}")).collect();
+    let lines =
+        losses.iter().map(|(cluster, count)| format!("- {cluster} loses {count}")).collect();
     clipped(lines, if without == Without::PoolNames { usize::MAX } else { MAX_REMARKS })
 }
 
 fn chart(pool: &PoolForecast) -> String {
     // Each point stands for a stretch of the rollout, and shows its extremes.
     let stretches = || pool.course.chunks(pool.course.len().div_ceil(MAX_POINTS));
-    let totals: Vec<u32> = stretches().filter_map(|part| part.iter().map(|(total, _)| *total).max()).collect();
-    let available: Vec<u32> = stretches().filter_map(|part| part.iter().map(|(_, count)| *count).min()).collect();
-    let name: String = pool.key.path().chars().filter(|it| it.is_ascii_alphanumeric() || "-./".contains(*it)).collect();
+    let totals: Vec<u32> =
+        stretches().filter_map(|part| part.iter().map(|(total, _)| *total).max()).collect();
+    let available: Vec<u32> =
+        stretches().filter_map(|part| part.iter().map(|(_, count)| *count).min()).collect();
+    let name: String = pool
+        .key
+        .path()
+        .chars()
+        .filter(|it| it.is_ascii_alphanumeric() || "-./".contains(*it))
+        .collect();
     let size = r##"%%{init: {"xyChart": {"width": 640, "height": 300, "titleFontSize": 14}, "themeVariables": {"xyChart": {"plotColorPalette": "#9ec5e8, #1a7f37"}}}}%%"##;
     let steps: Vec<usize> = (0..totals.len()).collect();
     format!(

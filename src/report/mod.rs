@@ -28,15 +28,26 @@ pub fn commit(commit: &Commit) -> String {
 /// A change that has been made, on one line.
 pub fn done(change: &Change) -> String {
     let verb = ["created", "updated", "created", "deleted"][change.action as usize];
-    let news =
-        change.event.as_ref().filter(|_| change.cause == Cause::Drift).and_then(|event| event["message"].as_str());
-    format!("{verb} {}{}{}", change.key, remark(change), news.map_or_else(String::new, |news| format!(". {news}")))
+    let news = change
+        .event
+        .as_ref()
+        .filter(|_| change.cause == Cause::Drift)
+        .and_then(|event| event["message"].as_str());
+    format!(
+        "{verb} {}{}{}",
+        change.key,
+        remark(change),
+        news.map_or_else(String::new, |news| format!(". {news}"))
+    )
 }
 
 fn remark(change: &Change) -> String {
     match &change.replaces {
         Some(old) if change.action == Action::Rotate => format!(" (succeeds {})", old.name),
-        _ if change.action == Action::Update && change.cause == Cause::Git && change.fields.is_empty() => {
+        _ if change.action == Action::Update
+            && change.cause == Cause::Git
+            && change.fields.is_empty() =>
+        {
             " (only Remuda's records)".to_owned()
         }
         _ => cause(change.cause).to_owned(),
@@ -71,16 +82,25 @@ fn holds(plan: &Plan) -> Vec<String> {
     grouped(plan.held.iter(), |hold| hold.guard).into_iter().flat_map(describe).collect()
 }
 
-/// Items that are alike, in the order of their first. Two read better one by one, so a group has three or more.
-fn grouped<T, Likeness: Ord>(items: impl Iterator<Item = T>, likeness: impl Fn(&T) -> Likeness) -> Vec<Vec<T>> {
+/// Items that are alike, in the order of their first.
+/// Two read better one by one, so a group has three or more.
+fn grouped<T, Likeness: Ord>(
+    items: impl Iterator<Item = T>,
+    likeness: impl Fn(&T) -> Likeness,
+) -> Vec<Vec<T>> {
     let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<T>>::new());
     for item in items {
         let place = *places.entry(likeness(&item)).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(item);
     }
-    let split =
-        |group: Vec<T>| if group.len() < 3 { group.into_iter().map(|item| vec![item]).collect() } else { vec![group] };
+    let split = |group: Vec<T>| {
+        if group.len() < 3 {
+            group.into_iter().map(|item| vec![item]).collect()
+        } else {
+            vec![group]
+        }
+    };
     groups.into_iter().flat_map(split).collect()
 }
 

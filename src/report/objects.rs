@@ -21,7 +21,8 @@ fn title(change: &Change) -> String {
 /// Clusters first. `is_brief` names only those and pools, and counts the rest.
 pub fn deletions(plan: &Plan, is_brief: bool) -> Vec<String> {
     let is_cluster = |change: &Change| change.key.kind == crate::object::kinds::CLUSTER;
-    let mut groups = grouped(plan.deletions(), |change| (change.key.kind.clone(), change.cause as u8));
+    let mut groups =
+        grouped(plan.deletions(), |change| (change.key.kind.clone(), change.cause as u8));
     groups.sort_by_key(|group| !is_cluster(group[0]));
     let describe = |group: Vec<&Change>| {
         let is_named = !is_brief || is_cluster(group[0]) || group[0].key.kind.is_pool();
@@ -31,20 +32,30 @@ pub fn deletions(plan: &Plan, is_brief: bool) -> Vec<String> {
     groups.into_iter().flat_map(describe).collect()
 }
 
-/// All but the deletions. An object that both drifted and is edited has a part on each side of `is_prior`.
+/// All but the deletions.
+/// An object that both drifted and is edited has a part on each side of `is_prior`.
 pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
-    let revisions: BTreeSet<&str> =
-        plan.changes.iter().filter(|it| it.action == Action::Rotate).map(|it| it.key.name.as_str()).collect();
-    let entries = plan.eventual_changes().filter(|change| change.action != Action::Delete).filter_map(|change| {
-        let is_here =
-            |field: &&FieldChange| (plan.baseline.has(change) || plan.baseline.has_field(change, field)) == is_prior;
-        let shown: Vec<&FieldChange> = change.fields.iter().filter(is_here).collect();
-        (plan.baseline.has(change) == is_prior || !shown.is_empty()).then_some((change, shown))
-    });
+    let revisions: BTreeSet<&str> = plan
+        .changes
+        .iter()
+        .filter(|it| it.action == Action::Rotate)
+        .map(|it| it.key.name.as_str())
+        .collect();
+    let entries = plan
+        .eventual_changes()
+        .filter(|change| change.action != Action::Delete)
+        .filter_map(|change| {
+            let is_here = |field: &&FieldChange| {
+                (plan.baseline.has(change) || plan.baseline.has_field(change, field)) == is_prior
+            };
+            let shown: Vec<&FieldChange> = change.fields.iter().filter(is_here).collect();
+            (plan.baseline.has(change) == is_prior || !shown.is_empty()).then_some((change, shown))
+        });
     // Names of revisions, and whatever holds a cluster's name, differ where the change does not.
     let general = |(change, shown): &(&Change, Vec<&FieldChange>)| -> Vec<String> {
         let cluster = plan.cluster_of(change).map_or("", |cluster| &cluster.name);
-        let lines = |field: &&FieldChange| match field.to.as_ref().and_then(|value| value.as_str()) {
+        let lines = |field: &&FieldChange| match field.to.as_ref().and_then(|value| value.as_str())
+        {
             Some(name) if revisions.contains(name) => {
                 vec![format!("  {}: to the new revision", dotted(&field.pointer))]
             }
@@ -52,14 +63,16 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
         };
         shown.iter().flat_map(lines).collect()
     };
-    let groups =
-        grouped(entries, |entry| (entry.0.action as u8, entry.0.cause as u8, entry.0.key.kind.clone(), general(entry)));
+    let groups = grouped(entries, |entry| {
+        (entry.0.action as u8, entry.0.cause as u8, entry.0.key.kind.clone(), general(entry))
+    });
     let describe = |group: Vec<(&Change, Vec<&FieldChange>)>| -> Vec<String> {
         let changes: Vec<&Change> = group.iter().map(|(change, _)| *change).collect();
         match &group[..] {
-            [(change, shown)] => {
-                [title(change)].into_iter().chain(shown.iter().flat_map(|it| fields::lines(it))).collect()
-            }
+            [(change, shown)] => [title(change)]
+                .into_iter()
+                .chain(shown.iter().flat_map(|it| fields::lines(it)))
+                .collect(),
             _ => [vec![heading(&changes)], general(&group[0]), names(&changes, "  in")].concat(),
         }
     };
@@ -70,7 +83,9 @@ fn without_word(line: &str, word: &str) -> String {
     let is_inside = |letter: char| letter.is_alphanumeric() || letter == '.';
     let (mut text, mut done) = (String::new(), 0);
     for (start, _) in line.match_indices(word).filter(|_| !word.is_empty()) {
-        if !line[..start].ends_with(is_inside) && !line[start + word.len()..].starts_with(char::is_alphanumeric) {
+        if !line[..start].ends_with(is_inside)
+            && !line[start + word.len()..].starts_with(char::is_alphanumeric)
+        {
             text += &format!("{}<cluster>", &line[done..start]);
             done = start + word.len();
         }
@@ -82,7 +97,12 @@ fn heading(group: &[&Change]) -> String {
     let first = group[0];
     match group.len() {
         1 => title(first),
-        count => format!("{} {}{}", verb(first), counted(count, &first.key.kind.name), super::cause(first.cause)),
+        count => format!(
+            "{} {}{}",
+            verb(first),
+            counted(count, &first.key.kind.name),
+            super::cause(first.cause)
+        ),
     }
 }
 
@@ -95,7 +115,10 @@ pub fn postponed(plan: &Plan) -> Vec<String> {
     let later = plan.waiting.iter().filter(|waiting| waiting.reason.is_postponed_deletion());
     let describe = |group: Vec<&crate::plan::Waiting>| match group[..] {
         [only] => format!("{} is {}", only.key, only.reason),
-        _ => format!("{} are deleted once nothing needs them", counted(group.len(), &group[0].key.kind.name)),
+        _ => format!(
+            "{} are deleted once nothing needs them",
+            counted(group.len(), &group[0].key.kind.name)
+        ),
     };
     grouped(later, |waiting| waiting.key.kind.clone()).into_iter().map(describe).collect()
 }

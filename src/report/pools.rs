@@ -12,11 +12,21 @@ pub struct Group<'a>(pub Vec<&'a PoolForecast>);
 pub fn groups(plan: &Plan, is_prior: bool) -> Vec<Group<'_>> {
     let pools = plan.pools.iter().filter(|pool| plan.baseline.has_pool(pool) == is_prior);
     let likeness = |pool: &&PoolForecast| {
-        let causes: Vec<(String, String)> = pool.causes.iter().map(|it| (it.kind.clone(), it.field.clone())).collect();
-        (pool.key.kind.clone(), pool.certainty as u8, pool.remove > 0, pool.create > 0, causes, pool.notes.clone())
+        let causes: Vec<(String, String)> =
+            pool.causes.iter().map(|it| (it.kind.clone(), it.field.clone())).collect();
+        (
+            pool.key.kind.clone(),
+            pool.certainty as u8,
+            pool.remove > 0,
+            pool.create > 0,
+            causes,
+            pool.notes.clone(),
+        )
     };
     let mut groups: Vec<Group> = grouped(pools, likeness).into_iter().map(Group).collect();
-    groups.sort_by_key(|group| std::cmp::Reverse(group.0.iter().map(|pool| u64::from(pool.remove)).sum::<u64>()));
+    groups.sort_by_key(|group| {
+        std::cmp::Reverse(group.0.iter().map(|pool| u64::from(pool.remove)).sum::<u64>())
+    });
     groups
 }
 
@@ -26,27 +36,45 @@ impl Group<'_> {
         let Some(first) = self.0.first() else { return Vec::new() };
         let indented = |line: String| format!("  {line}");
         if let [only] = self.0[..] {
-            let facts = counts(only).into_iter().chain(reasons(only, "")).chain(drain(only)).map(indented);
-            let removals =
-                only.removals.iter().filter(|_| names_machines).map(|it| format!("- {} ({})", it.machine, it.reason));
+            let facts =
+                counts(only).into_iter().chain(reasons(only, "")).chain(drain(only)).map(indented);
+            let removals = only
+                .removals
+                .iter()
+                .filter(|_| names_machines)
+                .map(|it| format!("- {} ({})", it.machine, it.reason));
             return [only.key.to_string()].into_iter().chain(facts).chain(removals).collect();
         }
         let clusters: BTreeSet<(&String, &String)> =
             self.0.iter().map(|pool| (&pool.key.namespace, &pool.cluster)).collect();
-        let mut lines =
-            vec![format!("{} in {}", counted(self.0.len(), &first.key.kind.name), counted(clusters.len(), "cluster"))];
+        let mut lines = vec![format!(
+            "{} in {}",
+            counted(self.0.len(), &first.key.kind.name),
+            counted(clusters.len(), "cluster")
+        )];
         let is_uniform = self.0.iter().all(|pool| counts(pool) == counts(first));
-        lines.extend(counts(first).into_iter().filter(|_| is_uniform).map(|line| format!("  each: {line}")));
+        lines.extend(
+            counts(first).into_iter().filter(|_| is_uniform).map(|line| format!("  each: {line}")),
+        );
         lines.extend(reasons(first, "first at ").into_iter().map(indented));
         for pool in &self.0 {
-            let runs =
-                pool.removals.chunk_by(|one, other| one.reason == other.reason).filter(|_| names_machines).map(|run| {
-                    let names: Vec<&str> = run.iter().map(|removal| removal.machine.as_str()).collect();
+            let runs = pool
+                .removals
+                .chunk_by(|one, other| one.reason == other.reason)
+                .filter(|_| names_machines)
+                .map(|run| {
+                    let names: Vec<&str> =
+                        run.iter().map(|removal| removal.machine.as_str()).collect();
                     format!("{} ({})", names.join(", "), run[0].reason)
                 });
-            let facts: Vec<String> =
-                counts(pool).into_iter().filter(|_| !is_uniform).chain(runs).chain(drain(pool)).collect();
-            let (sign, colon) = (if pool.remove > 0 { '-' } else { ' ' }, if facts.is_empty() { "" } else { ": " });
+            let facts: Vec<String> = counts(pool)
+                .into_iter()
+                .filter(|_| !is_uniform)
+                .chain(runs)
+                .chain(drain(pool))
+                .collect();
+            let (sign, colon) =
+                (if pool.remove > 0 { '-' } else { ' ' }, if facts.is_empty() { "" } else { ": " });
             lines.push(format!("{sign} {}{colon}{}", pool.key.path(), facts.join("; ")));
         }
         lines
@@ -63,14 +91,17 @@ fn counts(pool: &PoolForecast) -> Vec<String> {
             "{bound}{create} created, {remove} removed; at least {min_available} available and at most {max_total} in all"
         )],
     };
-    lines.extend((pool.update_in_place > 0).then(|| format!("{} updated in place", pool.update_in_place)));
+    lines.extend(
+        (pool.update_in_place > 0).then(|| format!("{} updated in place", pool.update_in_place)),
+    );
     lines.extend((pool.left_behind > 0).then(|| format!("{} left outdated", pool.left_behind)));
     lines
 }
 
 fn reasons(pool: &PoolForecast, lead: &str) -> Vec<String> {
     let causes = pool.causes.iter().map(|cause| {
-        let place = cause.place.as_ref().map_or_else(String::new, |place| format!("  [{lead}{place}]"));
+        let place =
+            cause.place.as_ref().map_or_else(String::new, |place| format!("  [{lead}{place}]"));
         format!("because of {} in its {}{place}", cause.field, cause.kind)
     });
     causes.chain(pool.notes.iter().cloned()).collect()
@@ -78,7 +109,12 @@ fn reasons(pool: &PoolForecast, lead: &str) -> Vec<String> {
 
 fn drain(pool: &PoolForecast) -> Vec<String> {
     let Some(drain) = pool.drain.as_ref().filter(|drain| drain.pods > 0) else { return Vec::new() };
-    let blocks =
-        drain.blocking_budgets.iter().map(|budget| format!("the disruption budget {budget} would block the drain"));
-    [format!("{} to evict", counted(drain.pods as usize, "Pod"))].into_iter().chain(blocks).collect()
+    let blocks = drain
+        .blocking_budgets
+        .iter()
+        .map(|budget| format!("the disruption budget {budget} would block the drain"));
+    [format!("{} to evict", counted(drain.pods as usize, "Pod"))]
+        .into_iter()
+        .chain(blocks)
+        .collect()
 }

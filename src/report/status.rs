@@ -72,15 +72,22 @@ pub fn reason(object: &Object) -> Option<String> {
         ("ScalingDown", ConditionStatus::True),
         ("Available", ConditionStatus::False),
     ];
-    let trouble = troubles
-        .into_iter()
-        .find_map(|(name, status)| object.condition(name).filter(|condition| condition.status == status));
-    let silence = object["status"].is_null().then(|| "no reconciler has reported on it yet".to_owned());
+    let trouble = troubles.into_iter().find_map(|(name, status)| {
+        object.condition(name).filter(|condition| condition.status == status)
+    });
+    let silence =
+        object["status"].is_null().then(|| "no reconciler has reported on it yet".to_owned());
     // Upstream leaves a Machine's `Available` without a message, and explains in `Ready`.
-    let unready =
-        object.condition("Ready").filter(|ready| ready.status != ConditionStatus::True).map(|ready| ready.message);
+    let unready = object
+        .condition("Ready")
+        .filter(|ready| ready.status != ConditionStatus::True)
+        .map(|ready| ready.message);
     let explain = |trouble: Condition| {
-        [trouble.message].into_iter().chain(unready).find(|message| !message.is_empty()).unwrap_or(trouble.reason)
+        [trouble.message]
+            .into_iter()
+            .chain(unready)
+            .find(|message| !message.is_empty())
+            .unwrap_or(trouble.reason)
     };
     trouble.map(explain).or(silence)
 }
@@ -99,9 +106,12 @@ impl Summary {
     }
 
     fn line(&self, name: &str, facts: impl IntoIterator<Item = Option<String>>) -> String {
-        let facts: Vec<String> = facts.into_iter().chain([self.version.clone()]).flatten().collect();
-        let reason =
-            self.reason.as_deref().map_or_else(String::new, |reason| format!("  ({})", reason.replace('\n', " ")));
+        let facts: Vec<String> =
+            facts.into_iter().chain([self.version.clone()]).flatten().collect();
+        let reason = self
+            .reason
+            .as_deref()
+            .map_or_else(String::new, |reason| format!("  ({})", reason.replace('\n', " ")));
         format!("{name}  {}{reason}", facts.join(", "))
     }
 }
@@ -119,7 +129,11 @@ impl Pool {
     /// The share of its places that are filled by a machine which is up to date and available.
     fn progress(&self) -> String {
         const WIDTH: usize = 10;
-        let done = self.machines.iter().filter(|machine| !machine.outdated && machine.summary.available).count();
+        let done = self
+            .machines
+            .iter()
+            .filter(|machine| !machine.outdated && machine.summary.available)
+            .count();
         let filled = (done * WIDTH / self.replicas.unwrap_or(1).max(1) as usize).min(WIDTH);
         format!("[{}{}]", "█".repeat(filled), "░".repeat(WIDTH - filled))
     }
@@ -131,23 +145,32 @@ impl Fleet {
             let machines = machines(live.machines(&object.key()));
             let mut summary = Summary::of(object);
             if object.kind().is_control_plane() && contract::is_upgrading(object) {
-                summary
-                    .reason
-                    .get_or_insert(format!("upgrading to {}", object.text("/spec/version").unwrap_or_default()));
+                summary.reason.get_or_insert(format!(
+                    "upgrading to {}",
+                    object.text("/spec/version").unwrap_or_default()
+                ));
             }
             Pool {
                 summary,
                 replicas: object.count("/spec/replicas"),
-                available_replicas: machines.iter().filter(|machine| machine.summary.available).count(),
+                available_replicas: machines
+                    .iter()
+                    .filter(|machine| machine.summary.available)
+                    .count(),
                 outdated_replicas: machines.iter().filter(|machine| machine.outdated).count(),
                 machines,
             }
         };
         let cluster = |object: &Arc<Object>| {
             let key = object.key();
-            let plane = reference::target(object, "/spec/controlPlaneRef").and_then(|plane| live.get(&plane));
-            let top = || live.members(&key).filter(|member| member.controller().is_none_or(|parent| parent == key));
-            let workers = top().filter(|member| member.kind().is_pool() && !member.kind().is_control_plane());
+            let plane = reference::target(object, "/spec/controlPlaneRef")
+                .and_then(|plane| live.get(&plane));
+            let top = || {
+                live.members(&key)
+                    .filter(|member| member.controller().is_none_or(|parent| parent == key))
+            };
+            let workers =
+                top().filter(|member| member.kind().is_pool() && !member.kind().is_control_plane());
             Cluster {
                 summary: Summary::of(object),
                 namespace: key.namespace.clone(),
@@ -158,12 +181,22 @@ impl Fleet {
                 machines: machines(top().filter(|member| member.is(&kinds::MACHINE)).cloned()),
             }
         };
-        Self { version: 1, commit, sync, clusters: live.of_kind(&kinds::CLUSTER).map(cluster).collect() }
+        Self {
+            version: 1,
+            commit,
+            sync,
+            clusters: live.of_kind(&kinds::CLUSTER).map(cluster).collect(),
+        }
     }
 
     pub fn is_at_rest(&self) -> bool {
         let is_still = |cluster: &Cluster| {
-            cluster.pools.iter().map(|pool| &pool.summary).chain([&cluster.summary]).all(|part| part.reason.is_none())
+            cluster
+                .pools
+                .iter()
+                .map(|pool| &pool.summary)
+                .chain([&cluster.summary])
+                .all(|part| part.reason.is_none())
         };
         self.clusters.iter().all(is_still)
     }
@@ -176,7 +209,9 @@ impl Fleet {
             )
         };
         let branch = |pool: &Pool| {
-            let count = pool.replicas.map(|replicas| format!("{}/{replicas} available", pool.available_replicas));
+            let count = pool
+                .replicas
+                .map(|replicas| format!("{}/{replicas} available", pool.available_replicas));
             let facts = [
                 count.or(pool.summary.available.then(|| "available".to_owned())),
                 (pool.outdated_replicas > 0)
@@ -187,14 +222,22 @@ impl Fleet {
                 pool.machines.iter().map(leaf).collect(),
             )
         };
+        let byline = self
+            .sync
+            .subject
+            .as_ref()
+            .zip(self.sync.author.as_ref())
+            .filter(|_| self.sync.commit == self.commit);
         let byline =
-            self.sync.subject.as_ref().zip(self.sync.author.as_ref()).filter(|_| self.sync.commit == self.commit);
-        let byline = byline.map_or_else(String::new, |(subject, author)| format!(": {subject} ({author})"));
-        let mut lines = Vec::from_iter(self.commit.as_ref().map(|commit| format!("At commit {commit:.8}{byline}")));
+            byline.map_or_else(String::new, |(subject, author)| format!(": {subject} ({author})"));
+        let mut lines = Vec::from_iter(
+            self.commit.as_ref().map(|commit| format!("At commit {commit:.8}{byline}")),
+        );
         lines.extend(self.sync.errors.iter().map(|error| format!("error: {error}")));
         lines.extend(self.sync.held.iter().map(|hold| format!("held: {}", hold.message)));
         lines.extend(self.clusters.is_empty().then(|| "No clusters.".to_owned()));
-        for Cluster { summary, namespace, simulated, suspended, pools, machines } in &self.clusters {
+        for Cluster { summary, namespace, simulated, suspended, pools, machines } in &self.clusters
+        {
             let facts = [
                 summary.phase.clone(),
                 summary.available.then(|| "available".to_owned()),
@@ -202,7 +245,10 @@ impl Fleet {
                 suspended.then(|| "suspended".to_owned()),
             ];
             let children = pools.iter().map(branch).chain(machines.iter().map(leaf)).collect();
-            lines.push(nest(summary.line(&format!("Cluster {namespace}/{}", summary.name), facts), children));
+            lines.push(nest(
+                summary.line(&format!("Cluster {namespace}/{}", summary.name), facts),
+                children,
+            ));
         }
         crate::text::printable(&lines.join("\n")) + "\n"
     }
@@ -210,7 +256,11 @@ impl Fleet {
 
 fn nest(mut parent: String, children: Vec<String>) -> String {
     for (index, child) in children.iter().enumerate() {
-        let (first, rest) = if index + 1 == children.len() { ("\n└─ ", "\n   ") } else { ("\n├─ ", "\n│  ") };
+        let (first, rest) = if index + 1 == children.len() {
+            ("\n└─ ", "\n   ")
+        } else {
+            ("\n├─ ", "\n│  ")
+        };
         parent += &format!("{first}{}", child.replace('\n', rest));
     }
     parent

@@ -35,13 +35,19 @@ pub fn plan(plan: &Plan, has_colour: bool) -> String {
     ];
     blocks.extend(part(false));
     let prior = part(true);
-    blocks.extend((!prior.is_empty()).then(|| block(vec!["Due even without this change:".to_owned()], yellow)));
+    blocks.extend(
+        (!prior.is_empty())
+            .then(|| block(vec!["Due even without this change:".to_owned()], yellow)),
+    );
     blocks.extend(prior);
     blocks.push(block(
         objects::postponed(plan).iter().map(|line| format!("later: {line}")).collect(),
         Some(Style::new()),
     ));
-    blocks.push(block(plan.warnings.iter().map(|warning| format!("warning: {}", warning.summary())).collect(), yellow));
+    blocks.push(block(
+        plan.warnings.iter().map(|warning| format!("warning: {}", warning.summary())).collect(),
+        yellow,
+    ));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }

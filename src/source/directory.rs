@@ -21,24 +21,40 @@ impl Directory {
     pub fn new(root: &Path) -> Result<Self> {
         let modules = fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
         let settings = modules.lines().filter_map(|line| line.split_once('='));
-        let submodules = settings.filter(|(name, _)| name.trim() == "path").map(|(_, path)| path.trim().to_owned());
-        Ok(Self { root: root.to_owned(), submodules: submodules.collect(), skipped: skipped(root)? })
+        let submodules = settings
+            .filter(|(name, _)| name.trim() == "path")
+            .map(|(_, path)| path.trim().to_owned());
+        Ok(Self {
+            root: root.to_owned(),
+            submodules: submodules.collect(),
+            skipped: skipped(root)?,
+        })
     }
 }
 
 fn skipped(root: &Path) -> Result<BTreeSet<String>> {
     // A linked work tree's `.git` is a file, and only Git can tell where its settings are.
     let repository = git2::Repository::open(root).ok();
-    let folder = repository.as_ref().map_or_else(|| root.join(".git"), |repository| repository.path().to_owned());
+    let folder = repository
+        .as_ref()
+        .map_or_else(|| root.join(".git"), |repository| repository.path().to_owned());
     if !folder.join("info/sparse-checkout").exists() {
         return Ok(BTreeSet::new());
     }
     let index = repository.and_then(|repository| repository.index().ok()).with_context(|| {
-        format!("{} is a sparse checkout whose index cannot be read; run `git sparse-checkout disable`", root.display())
+        format!(
+            "{} is a sparse checkout whose index cannot be read; run `git sparse-checkout disable`",
+            root.display()
+        )
     })?;
-    let is_skipped =
-        |entry: &git2::IndexEntry| IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree();
-    Ok(index.iter().filter(is_skipped).map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect())
+    let is_skipped = |entry: &git2::IndexEntry| {
+        IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+    };
+    Ok(index
+        .iter()
+        .filter(is_skipped)
+        .map(|entry| String::from_utf8_lossy(&entry.path).into_owned())
+        .collect())
 }
 
 impl Tree for Directory {
@@ -57,7 +73,9 @@ impl Tree for Directory {
             } else if !kind.is_dir() {
                 // Reading a pipe or a device could block for ever.
                 continue;
-            } else if self.submodules.contains(&path::child(folder, &name)) && !item.path().join(".git").exists() {
+            } else if self.submodules.contains(&path::child(folder, &name))
+                && !item.path().join(".git").exists()
+            {
                 Entry::Submodule
             } else {
                 Entry::Folder
@@ -65,8 +83,11 @@ impl Tree for Directory {
             listing.insert(name, entry);
         }
         let start = path::child(folder, "");
-        for rest in self.skipped.range(start.clone()..).map_while(|file| file.strip_prefix(&start)) {
-            listing.entry(rest.split('/').next().unwrap_or(rest).to_owned()).or_insert(Entry::Absent);
+        for rest in self.skipped.range(start.clone()..).map_while(|file| file.strip_prefix(&start))
+        {
+            listing
+                .entry(rest.split('/').next().unwrap_or(rest).to_owned())
+                .or_insert(Entry::Absent);
         }
         Ok(listing)
     }

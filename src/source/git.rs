@@ -1,4 +1,5 @@
-//! Git repositories through libgit2. A local one is read in place; a remote one through a bare mirror.
+//! Git repositories through libgit2. A local one is read in place; a remote one through a bare
+//! mirror.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -18,7 +19,8 @@ pub struct Url(pub(super) String);
 impl Url {
     /// Accepts `scheme://…` and scp's `user@host:path`.
     pub fn parse(text: &str) -> Option<Self> {
-        let is_scp = text.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
+        let is_scp =
+            text.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
         (text.contains("://") || is_scp).then(|| Self(text.to_owned()))
     }
 
@@ -63,7 +65,8 @@ impl Repository {
     /// The signature of a commit, and the bytes that it signs.
     pub fn signature(&self, commit: &str) -> Option<(Vec<u8>, Vec<u8>)> {
         let repository = self.lock();
-        let (signature, payload) = repository.extract_signature(&find(&repository, commit).ok()?.id(), None).ok()?;
+        let (signature, payload) =
+            repository.extract_signature(&find(&repository, commit).ok()?.id(), None).ok()?;
         Some((signature.to_vec(), payload.to_vec()))
     }
 
@@ -77,17 +80,23 @@ impl Repository {
         names.iter_bytes().filter_map(url).collect()
     }
 
-    /// The branch that is checked out, and the default branch of the remote that this mirrors or is a clone of.
+    /// The branch that is checked out, and the default branch of the remote that this mirrors or is
+    /// a clone of.
     pub fn branches(&self) -> Vec<String> {
         let repository = self.lock();
         let branch = |name: &str| {
-            let target =
-                String::from_utf8_lossy(repository.find_reference(name).ok()?.symbolic_target_bytes()?).into_owned();
+            let target = String::from_utf8_lossy(
+                repository.find_reference(name).ok()?.symbolic_target_bytes()?,
+            )
+            .into_owned();
             ["refs/heads/", "refs/remotes/origin/"]
                 .into_iter()
                 .find_map(|start| Some(target.strip_prefix(start)?.to_owned()))
         };
-        ["HEAD", "refs/remotes/origin/HEAD", super::mirror::DEFAULT_BRANCH].into_iter().filter_map(branch).collect()
+        ["HEAD", "refs/remotes/origin/HEAD", super::mirror::DEFAULT_BRANCH]
+            .into_iter()
+            .filter_map(branch)
+            .collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {
@@ -97,10 +106,23 @@ impl Repository {
     pub fn tree(&self, revision: &str) -> Result<(Arc<dyn Tree>, Commit)> {
         let repository = self.lock();
         let commit = find(&repository, revision)?;
-        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        let subject =
+            String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
         let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
-        let tree = CommitTree { repository: self.clone(), root: commit.tree_id(), listed: Mutex::default() };
-        Ok((Arc::new(tree), Commit { id: commit.id().to_string(), subject, author, seconds: commit.time().seconds() }))
+        let tree = CommitTree {
+            repository: self.clone(),
+            root: commit.tree_id(),
+            listed: Mutex::default(),
+        };
+        Ok((
+            Arc::new(tree),
+            Commit {
+                id: commit.id().to_string(),
+                subject,
+                author,
+                seconds: commit.time().seconds(),
+            },
+        ))
     }
 
     pub fn merge_base(&self, base: &str, head: &str) -> Result<String> {
@@ -108,7 +130,9 @@ impl Repository {
         match repository.merge_base(find(&repository, base)?.id(), find(&repository, head)?.id()) {
             Ok(ancestor) => Ok(ancestor.to_string()),
             Err(_) if repository.is_shallow() => {
-                bail!("this clone is too shallow to compare with {base}; run `git fetch --unshallow`")
+                bail!(
+                    "this clone is too shallow to compare with {base}; run `git fetch --unshallow`"
+                )
             }
             Err(_) => bail!("{base} and {head} have no commit in common; give another --base"),
         }
@@ -116,15 +140,24 @@ impl Repository {
 }
 
 fn find<'a>(repository: &'a git2::Repository, revision: &str) -> Result<git2::Commit<'a>> {
-    // Git would take the tag, which whoever may push one could use to get around a protected branch.
-    if ["heads", "tags"].iter().all(|space| repository.find_reference(&format!("refs/{space}/{revision}")).is_ok()) {
+    // Git would take the tag, which whoever may push one could use to get around a protected
+    // branch.
+    if ["heads", "tags"]
+        .iter()
+        .all(|space| repository.find_reference(&format!("refs/{space}/{revision}")).is_ok())
+    {
         bail!("`{revision}` is both a branch and a tag; remove one, or say refs/heads/{revision}");
     }
-    let found =
-        repository.revparse_single(revision).or_else(|_| repository.revparse_single(&format!("origin/{revision}")));
+    let found = repository
+        .revparse_single(revision)
+        .or_else(|_| repository.revparse_single(&format!("origin/{revision}")));
     found.and_then(|object| object.peel_to_commit()).map_err(|_| match revision {
-        "HEAD" => anyhow!("the default branch has no commit; make one, or name a branch with --ref"),
-        _ => anyhow!("there is no branch, tag or commit `{revision}`; check the name, or fetch it first"),
+        "HEAD" => {
+            anyhow!("the default branch has no commit; make one, or name a branch with --ref")
+        }
+        _ => anyhow!(
+            "there is no branch, tag or commit `{revision}`; check the name, or fetch it first"
+        ),
     })
 }
 
@@ -140,14 +173,19 @@ impl CommitTree {
         self.listed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn with<T>(&self, path: &str, read: impl FnOnce(&git2::Repository, Oid) -> Result<T, git2::Error>) -> Result<T> {
+    fn with<T>(
+        &self,
+        path: &str,
+        read: impl FnOnce(&git2::Repository, Oid) -> Result<T, git2::Error>,
+    ) -> Result<T> {
         let repository = self.repository.lock();
         let id = match path {
             "" => Ok(self.root),
             _ if let Some(id) = self.listed().get(path) => Ok(*id),
-            _ => {
-                repository.find_tree(self.root).and_then(|tree| tree.get_path(Path::new(path))).map(|entry| entry.id())
-            }
+            _ => repository
+                .find_tree(self.root)
+                .and_then(|tree| tree.get_path(Path::new(path)))
+                .map(|entry| entry.id()),
         };
         id.and_then(|id| read(&repository, id)).map_err(plain)
     }
@@ -164,11 +202,15 @@ impl Tree for CommitTree {
                 } else if is(FileMode::Commit) {
                     Entry::Submodule
                 } else if is(FileMode::Link) {
-                    Entry::Link(String::from_utf8_lossy(repository.find_blob(item.id())?.content()).into_owned())
+                    Entry::Link(
+                        String::from_utf8_lossy(repository.find_blob(item.id())?.content())
+                            .into_owned(),
+                    )
                 } else {
                     Entry::File
                 };
-                // Git itself refuses these names; a hand-made tree could use them to leave a scratch folder.
+                // Git itself refuses these names; a hand-made tree could use them to leave a
+                // scratch folder.
                 let name = String::from_utf8_lossy(item.name_bytes()).into_owned();
                 if !matches!(name.as_str(), "." | ".." | ".git") && !name.contains('/') {
                     self.listed().insert(super::path::child(folder, &name), item.id());

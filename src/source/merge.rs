@@ -1,4 +1,5 @@
-//! A three-way merge, made file by file as it is read, so that it writes nothing and takes a work tree too.
+//! A three-way merge, made file by file as it is read, so that it writes nothing and takes a work
+//! tree too.
 
 use std::sync::Arc;
 
@@ -36,7 +37,8 @@ impl Merge {
         [&*self.ancestor, &*self.base, &*self.head]
     }
 
-    /// Whether the one side that still has a file has edited it, which is a conflict for `read` to report.
+    /// Whether the one side that still has a file has edited it, which is a conflict for `read` to
+    /// report.
     fn outlives_deletion(&self, file: &str, keeper: &dyn Tree) -> Result<bool> {
         Ok(content(&*self.ancestor, file)? != content(keeper, file)?)
     }
@@ -62,7 +64,10 @@ impl Tree for Merge {
                 }
                 _ if ours == old => theirs,
                 _ if theirs == old || theirs == ours => ours,
-                _ => bail!("{here} conflicts with {0}; merge {0} into the branch first", self.base_name),
+                _ => bail!(
+                    "{here} conflicts with {0}; merge {0} into the branch first",
+                    self.base_name
+                ),
             };
             merged.extend(entry.map(|entry| (name.clone(), entry.clone())));
         }
@@ -92,7 +97,10 @@ impl Tree for Merge {
         match merged {
             Some(bytes) => Ok(bytes),
             None => {
-                bail!("the change to this file conflicts with {0}; merge {0} into the branch first", self.base_name)
+                bail!(
+                    "the change to this file conflicts with {0}; merge {0} into the branch first",
+                    self.base_name
+                )
             }
         }
     }

@@ -31,9 +31,7 @@ pub struct Source {
 
 enum Location {
     /// `root` is the Git work tree around the directory, or else the directory.
-    Directory {
-        root: PathBuf,
-    },
+    Directory { root: PathBuf },
     Git {
         url: Url,
         reference: Option<String>,
@@ -62,8 +60,9 @@ impl Source {
     ) -> Result<Self> {
         let inside = |start: &str| {
             let path = path.unwrap_or_default();
-            path::join(start, path.trim_start_matches('/'))
-                .with_context(|| format!("--path {path} leaves the repository; give a folder inside it"))
+            path::join(start, path.trim_start_matches('/')).with_context(|| {
+                format!("--path {path} leaves the repository; give a folder inside it")
+            })
         };
         if let Some(url) = Url::parse(location) {
             let cache = if url.local().is_some() { PathBuf::new() } else { cache()? };
@@ -72,9 +71,9 @@ impl Source {
                 location: Location::Git { url, reference, cache, access: access.into(), signers },
             });
         }
-        let directory = Path::new(location)
-            .canonicalize()
-            .with_context(|| format!("cannot read {location}; SOURCE is a directory or a Git URL"))?;
+        let directory = Path::new(location).canonicalize().with_context(|| {
+            format!("cannot read {location}; SOURCE is a directory or a Git URL")
+        })?;
         if signers.are_required() {
             bail!(
                 "a directory has no commit whose signature could be checked; use file://{} instead",
@@ -82,9 +81,13 @@ impl Source {
             );
         }
         if reference.is_some() {
-            bail!("a directory is read as it is, so --ref does not apply; use file://{} instead", directory.display());
+            bail!(
+                "a directory is read as it is, so --ref does not apply; use file://{} instead",
+                directory.display()
+            );
         }
-        let folder = if directory.is_dir() { &directory } else { directory.parent().unwrap_or(&directory) };
+        let folder =
+            if directory.is_dir() { &directory } else { directory.parent().unwrap_or(&directory) };
         let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
         let start = directory.strip_prefix(root)?.to_string_lossy();
         Ok(Self { path: inside(&start)?, location: Location::Directory { root: root.to_owned() } })
@@ -114,12 +117,18 @@ impl Source {
     /// `sound` is a commit that this source has given before, and that could be read whole.
     pub fn fetch_after(&self, sound: Option<&str>) -> Result<Snapshot> {
         let (url, reference, cache, access, signers) = match &self.location {
-            Location::Directory { root } => return Ok(self.snapshot(Arc::new(Directory::new(root)?), None)),
-            Location::Git { url, reference, cache, access, signers } => (url, reference, cache, access, signers),
+            Location::Directory { root } => {
+                return Ok(self.snapshot(Arc::new(Directory::new(root)?), None));
+            }
+            Location::Git { url, reference, cache, access, signers } => {
+                (url, reference, cache, access, signers)
+            }
         };
         if url.local().is_none() {
-            let (folder, sound, access) = (url.folder(cache), sound.map(str::to_owned), Access::clone(access));
-            let fetch = Fetch { url: url.0.clone(), reference: reference.clone(), folder, sound, access };
+            let (folder, sound, access) =
+                (url.folder(cache), sound.map(str::to_owned), Access::clone(access));
+            let fetch =
+                Fetch { url: url.0.clone(), reference: reference.clone(), folder, sound, access };
             fetch.run().with_context(|| format!("cannot fetch {url}"))?;
         }
         let repository = self.repository()?;
@@ -127,14 +136,18 @@ impl Source {
         if let Some(Commit { id, .. }) =
             snapshot.commit.as_ref().filter(|it| signers.are_required() && Some(&*it.id) != sound)
         {
-            signers.check(repository.signature(id)).with_context(|| format!("commit {id:.8} is refused"))?;
+            signers
+                .check(repository.signature(id))
+                .with_context(|| format!("commit {id:.8} is refused"))?;
         }
         Ok(snapshot)
     }
 
     /// False after a force-push.
     pub fn follows(&self, later: &str, earlier: &str) -> bool {
-        self.repository().and_then(|repository| repository.merge_base(earlier, later)).is_ok_and(|base| base == earlier)
+        self.repository()
+            .and_then(|repository| repository.merge_base(earlier, later))
+            .is_ok_and(|base| base == earlier)
     }
 
     /// An earlier commit, from what has been fetched already.
@@ -157,11 +170,21 @@ impl Source {
         let head_id = head.commit.as_ref().map_or("HEAD", |commit| &commit.id);
         let (ancestor, _) = repository.tree(&repository.merge_base(base, head_id)?)?;
         let head_id = repository.tree(head_id)?.1.id;
-        let merged = merge::Merge { ancestor, base: base_tree.clone(), head: head.tree, base_name: base.to_owned() };
-        let mut sides = [self.snapshot(base_tree, Some(base_commit)), self.snapshot(Arc::new(merged), head.commit)];
+        let merged = merge::Merge {
+            ancestor,
+            base: base_tree.clone(),
+            head: head.tree,
+            base_name: base.to_owned(),
+        };
+        let mut sides = [
+            self.snapshot(base_tree, Some(base_commit)),
+            self.snapshot(Arc::new(merged), head.commit),
+        ];
         // The change is read as it will be once it is on the base.
-        let branch =
-            base.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/").trim_start_matches("origin/");
+        let branch = base
+            .trim_start_matches("refs/heads/")
+            .trim_start_matches("refs/remotes/")
+            .trim_start_matches("origin/");
         sides.iter_mut().for_each(|side| side.names.refs = vec![branch.to_owned()]);
         let [base, merged] = sides;
         Ok(Comparison { head: head_id, base, merged })
@@ -185,7 +208,8 @@ impl Source {
 
     fn names(&self) -> Names {
         let repository = self.repository().ok();
-        let (urls, branches) = repository.map(|it| (it.remote_urls(), it.branches())).unwrap_or_default();
+        let (urls, branches) =
+            repository.map(|it| (it.remote_urls(), it.branches())).unwrap_or_default();
         match &self.location {
             Location::Directory { .. } => Names { urls, refs: branches },
             Location::Git { url, reference, .. } => Names {

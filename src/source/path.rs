@@ -1,4 +1,5 @@
-//! Paths inside a repository: relative to its root, with `/` between names and `""` for the root itself.
+//! Paths inside a repository: relative to its root, with `/` between names and `""` for the root
+//! itself.
 
 /// `relative` seen from `folder`, or `None` if that is outside the repository.
 pub fn join(folder: &str, relative: &str) -> Option<String> {
@@ -43,6 +44,9 @@ mod tests {
         assert_eq!(join("a", "..").as_deref(), Some(""));
         assert_eq!(join("a", "../../a"), None);
         assert_eq!(join("a", "/etc"), None);
-        assert_eq!((below("a", "a/b"), below("a", "ab"), below("", "a")), (Some("b"), None, Some("a")));
+        assert_eq!(
+            (below("a", "a/b"), below("a", "ab"), below("", "a")),
+            (Some("b"), None, Some("a"))
+        );
     }
 }

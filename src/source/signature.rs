@@ -1,4 +1,5 @@
-//! Accepts only commits that an allowed key has signed. The programs that Git itself uses decide that.
+//! Accepts only commits that an allowed key has signed.
+//! The programs that Git itself uses decide that.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -31,7 +32,8 @@ impl Signers {
         let is_ssh = signature.starts_with(b"-----BEGIN SSH SIGNATURE-----");
         let keys = if is_ssh { &self.allowed_signers } else { &self.allowed_gpg_keys };
         let keys = keys.as_ref().context("no key of its signature's type is allowed")?;
-        std::fs::copy(keys, folder.join("keys")).with_context(|| format!("cannot read {}", keys.display()))?;
+        std::fs::copy(keys, folder.join("keys"))
+            .with_context(|| format!("cannot read {}", keys.display()))?;
         let is_good = if is_ssh { by_ssh(folder)? } else { by_gpg(folder)? };
         ensure!(is_good, "no valid key in {} has signed it", keys.display());
         Ok(())
@@ -39,8 +41,9 @@ impl Signers {
 }
 
 fn by_ssh(folder: &Path) -> Result<bool> {
-    let keygen =
-        |arguments: &[&str]| run(folder, "ssh-keygen", &[arguments, &["-f", "keys", "-s", "signature"]].concat());
+    let keygen = |arguments: &[&str]| {
+        run(folder, "ssh-keygen", &[arguments, &["-f", "keys", "-s", "signature"]].concat())
+    };
     for principal in keygen(&["-Y", "find-principals"])?.unwrap_or_default().lines() {
         if keygen(&["-Y", "verify", "-n", "git", "-I", principal])?.is_some() {
             return Ok(true);
@@ -55,14 +58,19 @@ fn by_gpg(folder: &Path) -> Result<bool> {
         run(folder, "gpg", &[&["--batch", "--no-autostart", "--homedir", "."], arguments].concat())
     };
     gpg(&["--import", "keys"])?;
-    let status = gpg(&["--status-fd", "1", "--verify", "signature", "payload"])?.unwrap_or_default();
+    let status =
+        gpg(&["--status-fd", "1", "--verify", "signature", "payload"])?.unwrap_or_default();
     Ok(status.lines().any(|line| line.starts_with("[GNUPG:] GOODSIG ")))
 }
 
 /// What it printed, if it succeeded.
 fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<Option<String>> {
-    let output =
-        Command::new(program).args(arguments).current_dir(folder).stdin(File::open(folder.join("payload"))?).output();
-    let output = output.with_context(|| format!("checking its signature needs the program `{program}` on PATH"))?;
+    let output = Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(File::open(folder.join("payload"))?)
+        .output();
+    let output = output
+        .with_context(|| format!("checking its signature needs the program `{program}` on PATH"))?;
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
 }

@@ -54,7 +54,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn new(tree: Arc<dyn Tree>, path: String, commit: Option<Commit>, names: Names) -> Self {
+    pub(super) fn new(
+        tree: Arc<dyn Tree>,
+        path: String,
+        commit: Option<Commit>,
+        names: Names,
+    ) -> Self {
         Self {
             tree,
             path,
@@ -89,7 +94,9 @@ impl Snapshot {
             match name.as_str() {
                 "" | "." => {}
                 _ if entry != Entry::Folder => return Ok(None),
-                ".." if here.is_empty() => bail!("it leads out of the repository; keep what it names inside"),
+                ".." if here.is_empty() => {
+                    bail!("it leads out of the repository; keep what it names inside")
+                }
                 ".." => here = path::split(&here).0.to_owned(),
                 _ => match self.list(&here)?.get(&name) {
                     None => return Ok(None),
@@ -102,8 +109,14 @@ impl Snapshot {
                     ),
                     Some(Entry::Link(target)) => {
                         links += 1;
-                        ensure!(links <= MAX_LINKS, "its symbolic links go round in a circle; remove one");
-                        ensure!(!target.starts_with('/'), "it leads out of the repository; make the link relative");
+                        ensure!(
+                            links <= MAX_LINKS,
+                            "its symbolic links go round in a circle; remove one"
+                        );
+                        ensure!(
+                            !target.starts_with('/'),
+                            "it leads out of the repository; make the link relative"
+                        );
                         pending.extend(target.rsplit('/').map(str::to_owned));
                     }
                     Some(found) => (here, entry) = (path::child(&here, &name), found.clone()),
@@ -132,11 +145,15 @@ impl Snapshot {
             MAX_TOTAL_BYTES >> 20
         );
         let bytes = self.tree.read(&file)?;
-        ensure!(!bytes.starts_with(LFS_POINTER), "this is a Git LFS pointer, not the file; take the file out of LFS");
+        ensure!(
+            !bytes.starts_with(LFS_POINTER),
+            "this is a Git LFS pointer, not the file; take the file out of LFS"
+        );
         Ok(bytes)
     }
 
-    /// Whether a limit on the whole source has been passed, so that reading on would only repeat the error.
+    /// Whether a limit on the whole source has been passed, so that reading on would only repeat
+    /// the error.
     pub fn is_exhausted(&self) -> bool {
         self.bytes_read.get() > MAX_TOTAL_BYTES || self.entries_seen.get() > MAX_ENTRIES
     }

@@ -19,14 +19,19 @@ impl DirectoryWatch {
     pub(super) fn new(directory: &Path) -> Result<Self> {
         let (sender, changes) = watch::channel(());
         let on_event = move |event: notify::Result<Event>| {
-            let in_git = |path: &std::path::PathBuf| path.components().any(|part| part.as_os_str() == ".git");
-            let is_noise =
-                |event: Event| event.kind.is_access() || (!event.paths.is_empty() && event.paths.iter().all(in_git));
+            let in_git = |path: &std::path::PathBuf| {
+                path.components().any(|part| part.as_os_str() == ".git")
+            };
+            let is_noise = |event: Event| {
+                event.kind.is_access()
+                    || (!event.paths.is_empty() && event.paths.iter().all(in_git))
+            };
             if !event.is_ok_and(is_noise) {
                 sender.send_replace(());
             }
         };
-        let mut watcher = RecommendedWatcher::new(on_event, Config::default().with_follow_symlinks(false))?;
+        let mut watcher =
+            RecommendedWatcher::new(on_event, Config::default().with_follow_symlinks(false))?;
         watcher
             .watch(directory, RecursiveMode::Recursive)
             .with_context(|| format!("cannot watch {}", directory.display()))?;

@@ -1,4 +1,5 @@
-//! Text that comes from people or goes to them: YAML, variables, durations, messages, and the masking of secrets.
+//! Text that comes from people or goes to them: YAML, variables, durations, messages, and the
+//! masking of secrets.
 //!
 //! Nothing here panics on input, and whatever can grow has a limit.
 

@@ -56,14 +56,21 @@ impl Problem {
     pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
         let names = self.object.iter_mut().flat_map(|key| [&mut key.namespace, &mut key.name]);
         let excerpt = self.place.iter_mut().flat_map(|place| &mut place.excerpt);
-        names.chain(excerpt).chain([&mut self.message]).for_each(|text| *text = secrecy::conceal(text, secrets));
+        names
+            .chain(excerpt)
+            .chain([&mut self.message])
+            .for_each(|text| *text = secrecy::conceal(text, secrets));
     }
 
     /// The problem on one line, without its excerpt.
     pub fn summary(&self) -> String {
         let place = self.place.iter().map(Place::to_string);
         let parts: Vec<String> = place.chain(self.object.iter().map(Key::to_string)).collect();
-        if parts.is_empty() { self.message.clone() } else { format!("{}: {}", parts.join(": "), self.message) }
+        if parts.is_empty() {
+            self.message.clone()
+        } else {
+            format!("{}: {}", parts.join(": "), self.message)
+        }
     }
 }
 

@@ -23,7 +23,9 @@ pub struct Expansion {
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
-    #[error("this `${{…}}` is no form of variable that Remuda knows; write `$${{` to keep it as text")]
+    #[error(
+        "this `${{…}}` is no form of variable that Remuda knows; write `$${{` to keep it as text"
+    )]
     Malformed,
     #[error(
         "`:+` and `:?` mean one thing to a shell and another to Flux; use `:-`, or write `$${{` to keep it as text"
@@ -39,10 +41,17 @@ pub enum Fault {
 
 pub fn expand(text: &str, variables: &Variables) -> Expansion {
     let mut expansion = Expansion { lines: vec![0], ..Expansion::default() };
-    let mut reader = Reader { rest: text, variables, missing: Vec::new(), names: BTreeSet::new(), is_operand: false };
+    let mut reader = Reader {
+        rest: text,
+        variables,
+        missing: Vec::new(),
+        names: BTreeSet::new(),
+        is_operand: false,
+    };
     let mut line = 0;
     loop {
-        let (plain, from_dollar) = reader.rest.split_at(reader.rest.find('$').unwrap_or(reader.rest.len()));
+        let (plain, from_dollar) =
+            reader.rest.split_at(reader.rest.find('$').unwrap_or(reader.rest.len()));
         for _ in plain.matches('\n') {
             line += 1;
             expansion.lines.push(line);
@@ -94,7 +103,8 @@ impl<'a> Reader<'a> {
     }
 
     fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {
-        let (taken, rest) = self.rest.split_at(self.rest.find(|next| !keep(next)).unwrap_or(self.rest.len()));
+        let (taken, rest) =
+            self.rest.split_at(self.rest.find(|next| !keep(next)).unwrap_or(self.rest.len()));
         self.rest = rest;
         taken
     }
@@ -153,7 +163,8 @@ impl<'a> Reader<'a> {
     }
 
     fn transform(&mut self, value: &str, depth: usize) -> Result<String, Fault> {
-        let operators = [":+", ":?", "%%", "%", "##", "#", "//", "/#", "/%", "/", ":", "^^", "^", ",,", ","];
+        let operators =
+            [":+", ":?", "%%", "%", "##", "#", "//", "/#", "/%", "/", ":", "^^", "^", ",,", ","];
         let Some(operator) = self.eat_any(&operators) else { return Ok(value.to_owned()) };
         let (first, others) = value.split_at(value.chars().next().map_or(0, char::len_utf8));
         Ok(match operator {
@@ -162,8 +173,12 @@ impl<'a> Reader<'a> {
             ",," => value.to_lowercase(),
             "^" => first.to_uppercase() + others,
             "," => first.to_lowercase() + others,
-            "#" | "##" => wildcard::trim_start(value, &self.argument(&['}'], depth)?, operator == "##"),
-            "%" | "%%" => wildcard::trim_end(value, &self.argument(&['}'], depth)?, operator == "%%"),
+            "#" | "##" => {
+                wildcard::trim_start(value, &self.argument(&['}'], depth)?, operator == "##")
+            }
+            "%" | "%%" => {
+                wildcard::trim_end(value, &self.argument(&['}'], depth)?, operator == "%%")
+            }
             ":" => {
                 let start = self.number(depth)?;
                 let length = if self.eat(":") { self.number(depth)? } else { usize::MAX };
@@ -182,7 +197,9 @@ impl<'a> Reader<'a> {
         Ok(match operator {
             "//" => value.replace(&from, &to),
             "/#" => value.strip_prefix(&from).map_or(value.to_owned(), |rest| to + rest),
-            "/%" => value.strip_suffix(&from).map_or(value.to_owned(), |rest| format!("{rest}{to}")),
+            "/%" => {
+                value.strip_suffix(&from).map_or(value.to_owned(), |rest| format!("{rest}{to}"))
+            }
             _ => value.replacen(&from, &to, 1),
         })
     }
@@ -216,11 +233,13 @@ impl<'a> Reader<'a> {
 pub fn parse_assignment(text: &str) -> Option<(String, String)> {
     let (name, value) = text.split_once('=')?;
     let name = name.trim().strip_prefix("export ").unwrap_or(name).trim();
-    let is_name = !name.is_empty() && name.chars().all(|next| next.is_alphanumeric() || next == '_');
+    let is_name =
+        !name.is_empty() && name.chars().all(|next| next.is_alphanumeric() || next == '_');
     is_name.then(|| (name.to_owned(), value.trim().to_owned()))
 }
 
-/// Reads a file of assignments, blank lines and `#` comments. Quotes around a value go, as in a shell.
+/// Reads a file of assignments, blank lines and `#` comments.
+/// Quotes around a value go, as in a shell.
 /// The error is a line's number.
 pub fn parse_file(text: &str) -> Result<Variables, usize> {
     let lines = text
@@ -229,15 +248,20 @@ pub fn parse_file(text: &str) -> Result<Variables, usize> {
         .zip(1..)
         .filter(|(line, _)| !line.trim().is_empty() && !line.trim().starts_with('#'));
     let unquoted = |(name, value): (String, String)| {
-        let inner = ['"', '\'']
-            .into_iter()
-            .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote)));
+        let inner = ['"', '\''].into_iter().find_map(|quote| {
+            value.strip_prefix(quote)?.strip_suffix(quote).filter(|it| !it.contains(quote))
+        });
         (name, inner.unwrap_or(&value).to_owned())
     };
-    lines.map(|(line, number)| without_comment(line).and_then(parse_assignment).map(unquoted).ok_or(number)).collect()
+    lines
+        .map(|(line, number)| {
+            without_comment(line).and_then(parse_assignment).map(unquoted).ok_or(number)
+        })
+        .collect()
 }
 
-/// A comment starts at a `#` after a space, outside quotes. `None` if a quote is left open before such a `#`.
+/// A comment starts at a `#` after a space, outside quotes.
+/// `None` if a quote is left open before such a `#`.
 fn without_comment(line: &str) -> Option<&str> {
     let (mut quote, mut has_passed_one) = (None, false);
     for (at, letter) in line.char_indices() {
@@ -259,7 +283,8 @@ mod tests {
     use super::*;
 
     fn variables() -> Variables {
-        let mut variables = parse_file("# demo\r\nV=v1.34.1+k3s\n\nexport W = wörld \nE=\nP=a/b=c\n").unwrap();
+        let mut variables =
+            parse_file("# demo\r\nV=v1.34.1+k3s\n\nexport W = wörld \nE=\nP=a/b=c\n").unwrap();
         variables.insert("LINES".into(), "x\ny".into());
         variables
     }
@@ -270,8 +295,14 @@ mod tests {
             ("${V} ${ W } ${E}.", "v1.34.1+k3s wörld ."),
             ("${U:=a} ${E:-b} ${E=c} ${W:-${U}} ${U:-${W}!}", "a b c wörld wörld!"),
             (r#"${U:=""} ${U:=["10.0.0.0/8"]} ${U:-{"a":1}}"#, r#""" ["10.0.0.0/8"] {"a":1}"#),
-            ("${V%.*} ${V%%.*} ${V#*.} ${V##*.} ${V#?} ${V%[0-9]s}", "v1.34 v1 34.1+k3s 1+k3s 1.34.1+k3s v1.34.1+k"),
-            (r"${V/+/_} ${V//./-} ${V//[^0-9]/} ${P//\//-}", "v1.34.1_k3s v1-34-1+k3s v1.34.1+k3s a-b=c"),
+            (
+                "${V%.*} ${V%%.*} ${V#*.} ${V##*.} ${V#?} ${V%[0-9]s}",
+                "v1.34 v1 34.1+k3s 1+k3s 1.34.1+k3s v1.34.1+k",
+            ),
+            (
+                r"${V/+/_} ${V//./-} ${V//[^0-9]/} ${P//\//-}",
+                "v1.34.1_k3s v1-34-1+k3s v1.34.1+k3s a-b=c",
+            ),
             ("${V/#v/x} ${V/%s/x}", "x1.34.1+k3s v1.34.1+k3x"),
             ("${W:1:2} ${W:3} ${W:9}${#W} ${W^} ${W^^}", "ör ld 5 Wörld WÖRLD"),
             (
@@ -280,15 +311,22 @@ mod tests {
             ),
         ] {
             let expansion = expand(text, &variables());
-            assert_eq!((expansion.text.as_str(), expansion.missing, expansion.errors), (expected, vec![], vec![]));
+            assert_eq!(
+                (expansion.text.as_str(), expansion.missing, expansion.errors),
+                (expected, vec![], vec![])
+            );
         }
     }
 
     #[test]
     fn all_trouble_is_reported_with_its_line() {
-        let expansion = expand("${A}\n${LINES}\n${U:-${B}} ${C%.*}\n${V[@]} ${V:+x}\n${V", &variables());
+        let expansion =
+            expand("${A}\n${LINES}\n${U:-${B}} ${C%.*}\n${V[@]} ${V:+x}\n${V", &variables());
         assert_eq!(expansion.missing, [("A".into(), 0), ("B".into(), 2), ("C".into(), 2)]);
-        assert_eq!(expansion.errors, [(Fault::Malformed, 3), (Fault::Ambiguous, 3), (Fault::Malformed, 4)]);
+        assert_eq!(
+            expansion.errors,
+            [(Fault::Malformed, 3), (Fault::Ambiguous, 3), (Fault::Malformed, 4)]
+        );
         assert_eq!(expansion.lines, [0, 1, 1, 2, 3, 4]);
         assert_eq!(expand(&"${U:-".repeat(50), &variables()).errors[0], (Fault::TooDeep, 0));
         assert_eq!(parse_file("A=1\nnot an assignment"), Err(2));
@@ -309,7 +347,11 @@ mod tests {
             ("V=it's", Some("it's")),
             ("V=it's # which?", None),
         ] {
-            assert_eq!(parse_file(line).ok().map(|all| all["V"].clone()).as_deref(), value, "{line}");
+            assert_eq!(
+                parse_file(line).ok().map(|all| all["V"].clone()).as_deref(),
+                value,
+                "{line}"
+            );
         }
     }
 

@@ -18,20 +18,23 @@ pub fn trim_end(value: &str, pattern: &str, longest: bool) -> String {
 }
 
 fn tokens(pattern: &str) -> Vec<Token> {
-    let literal = |character: char| Token::One { ranges: vec![(character, character)], negated: false };
+    let literal =
+        |character: char| Token::One { ranges: vec![(character, character)], negated: false };
     let mut tokens = Vec::new();
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
-        tokens.push(match (character, characters.as_str().split_once(']').filter(|_| character == '[')) {
-            ('*', _) => Token::Many,
-            ('?', _) => Token::One { ranges: Vec::new(), negated: true },
-            ('\\', _) => literal(characters.next().unwrap_or('\\')),
-            (_, Some((members, rest))) => {
-                characters = rest.chars();
-                class(members)
-            }
-            _ => literal(character),
-        });
+        tokens.push(
+            match (character, characters.as_str().split_once(']').filter(|_| character == '[')) {
+                ('*', _) => Token::Many,
+                ('?', _) => Token::One { ranges: Vec::new(), negated: true },
+                ('\\', _) => literal(characters.next().unwrap_or('\\')),
+                (_, Some((members, rest))) => {
+                    characters = rest.chars();
+                    class(members)
+                }
+                _ => literal(character),
+            },
+        );
     }
     tokens
 }
@@ -46,8 +49,13 @@ fn class(members: &str) -> Token {
     Token::One { ranges, negated: members.starts_with(['^', '!']) }
 }
 
-/// How many leading characters the tokens match, or 0. All ways of matching advance together, so no pattern is slow.
-fn matched_length(tokens: &[Token], characters: impl Iterator<Item = char>, longest: bool) -> usize {
+/// How many leading characters the tokens match, or 0. All ways of matching advance together, so no
+/// pattern is slow.
+fn matched_length(
+    tokens: &[Token],
+    characters: impl Iterator<Item = char>,
+    longest: bool,
+) -> usize {
     let skip_stars = |mut reached: Vec<bool>| {
         for (index, token) in tokens.iter().enumerate() {
             reached[index + 1] |= reached[index] && matches!(token, Token::Many);
@@ -65,7 +73,9 @@ fn matched_length(tokens: &[Token], characters: impl Iterator<Item = char>, long
             match token {
                 Token::Many => next[index] = true,
                 Token::One { ranges, negated } => {
-                    next[index + 1] |= ranges.iter().any(|(low, high)| (*low..=*high).contains(&character)) != *negated;
+                    next[index + 1] |=
+                        ranges.iter().any(|(low, high)| (*low..=*high).contains(&character))
+                            != *negated;
                 }
             }
         }

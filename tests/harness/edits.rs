@@ -1,4 +1,5 @@
-//! Edits of an object, generated from its CRD's schema: each field is added, changed, zeroed and removed.
+//! Edits of an object, generated from its CRD's schema: each field is added, changed, zeroed and
+//! removed.
 
 use serde_json::{Value, json};
 
@@ -13,7 +14,8 @@ pub struct Edit {
 }
 
 pub fn schema_of<'a>(crd: &'a Value, version: &str) -> &'a Value {
-    let served = crd["spec"]["versions"].as_array().unwrap().iter().find(|served| served["name"] == version);
+    let served =
+        crd["spec"]["versions"].as_array().unwrap().iter().find(|served| served["name"] == version);
     &served.unwrap()["schema"]["openAPIV3Schema"]
 }
 
@@ -44,7 +46,8 @@ pub fn schema_at<'a>(root: &'a Value, pointer: &str) -> &'a Value {
     pointer.split('/').skip(1).fold(root, inside)
 }
 
-/// A small valid value. Each `variant` from 0 to 2 gives another, where the schema allows that many.
+/// A small valid value.
+/// Each `variant` from 0 to 2 gives another, where the schema allows that many.
 pub fn sample(schema: &Value, name: &str, variant: usize) -> Value {
     if let Some(choices) = schema["enum"].as_array() {
         let choices: Vec<&Value> = choices.iter().filter(|choice| *choice != "").collect();
@@ -52,7 +55,9 @@ pub fn sample(schema: &Value, name: &str, variant: usize) -> Value {
     }
     match schema["type"].as_str() {
         Some("boolean") => json!(variant != 1),
-        Some("integer" | "number") => json!(schema["minimum"].as_i64().unwrap_or(1).max(1) + variant as i64),
+        Some("integer" | "number") => {
+            json!(schema["minimum"].as_i64().unwrap_or(1).max(1) + variant as i64)
+        }
         Some("string") => json!(text(schema, name, variant)),
         Some("array") => json!([sample(&schema["items"], name, variant)]),
         _ if schema["x-kubernetes-int-or-string"] == true => json!(1 + variant),
@@ -73,7 +78,9 @@ pub fn sample(schema: &Value, name: &str, variant: usize) -> Value {
 }
 
 fn required(schema: &Value) -> Vec<&str> {
-    let names = ["required", "x-kubernetes-list-map-keys"].into_iter().filter_map(|list| schema[list].as_array());
+    let names = ["required", "x-kubernetes-list-map-keys"]
+        .into_iter()
+        .filter_map(|list| schema[list].as_array());
     names.flatten().filter_map(Value::as_str).collect()
 }
 
@@ -121,7 +128,10 @@ pub fn with(root: &Value, object: &Value, pointer: &str, value: Value) -> Value 
         if node.is_null() && schema["type"] == "array" {
             *node = json!([null]);
         } else if node.is_null() {
-            *node = required(schema).into_iter().map(|name| (name, sample(inside(schema, name), name, 0))).collect();
+            *node = required(schema)
+                .into_iter()
+                .map(|name| (name, sample(inside(schema, name), name, 0)))
+                .collect();
         }
         node = if node.is_array() { &mut node[0] } else { &mut node[step] };
         schema = inside(schema, step);
@@ -135,7 +145,9 @@ pub fn without(object: &Value, pointer: &str) -> Value {
     let (mut object, (parent, step)) = (object.clone(), pointer.rsplit_once('/').unwrap());
     let is_emptied = match object.pointer_mut(parent) {
         Some(Value::Object(fields)) => fields.remove(step).is_some() && fields.is_empty(),
-        Some(Value::Array(items)) if !items.is_empty() => items.drain(..1).count() == 1 && items.is_empty(),
+        Some(Value::Array(items)) if !items.is_empty() => {
+            items.drain(..1).count() == 1 && items.is_empty()
+        }
         _ => false,
     };
     if is_emptied && parent != "/spec" { without(&object, parent) } else { object }
@@ -161,7 +173,8 @@ pub fn edits(root: &Value, skeleton: &Value) -> Vec<Edit> {
         ];
         if schema["type"] == "array" {
             let [alone, both, reversed] =
-                [json!([one[0]]), json!([one[0], two[0]]), json!([two[0], one[0]])].map(|it| put(&it));
+                [json!([one[0]]), json!([one[0], two[0]]), json!([two[0], one[0]])]
+                    .map(|it| put(&it));
             pairs.extend([
                 ("append", alone.clone(), both.clone()),
                 ("prepend", alone.clone(), reversed.clone()),
@@ -180,7 +193,8 @@ pub fn edits(root: &Value, skeleton: &Value) -> Vec<Edit> {
     edits
 }
 
-/// At most `count` of them, the same ones each time. `REMUDA_TEST_EDITS` sets another count, and `REMUDA_TEST_SEED` others.
+/// At most `count` of them, the same ones each time.
+/// `REMUDA_TEST_EDITS` sets another count, and `REMUDA_TEST_SEED` others.
 pub fn some_of<T>(mut all: Vec<T>, count: usize) -> Vec<T> {
     let setting = |name: &str| std::env::var(name).ok().map(|text| text.parse::<usize>().unwrap());
     fastrand::Rng::with_seed(setting("REMUDA_TEST_SEED").unwrap_or(1) as u64).shuffle(&mut all);

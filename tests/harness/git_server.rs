@@ -13,9 +13,14 @@ pub fn backend(repository: &Repository) -> Web {
     Web::serve(move |call| {
         let expected = std::fs::read_to_string(format!("{root}/.git/password")).ok();
         if expected.is_some_and(|it| {
-            call.header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{it}")))
+            call.header("authorization")
+                != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{it}")))
         }) {
-            return (401, vec![("www-authenticate".into(), "Basic realm=\"git\"".into())], Vec::new());
+            return (
+                401,
+                vec![("www-authenticate".into(), "Basic realm=\"git\"".into())],
+                Vec::new(),
+            );
         }
         let mut git = Command::new("git");
         git.arg("http-backend").envs([

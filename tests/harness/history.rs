@@ -39,8 +39,10 @@ impl Lab {
         let list = self.call("GET", &path, "", &Value::Null).unwrap();
         let mut state = by_name(list["items"].as_array().unwrap());
         let states = Arc::new(Mutex::new(vec![state.clone()]));
-        let url =
-            format!("{path}?watch=true&resourceVersion={}", list["metadata"]["resourceVersion"].as_str().unwrap());
+        let url = format!(
+            "{path}?watch=true&resourceVersion={}",
+            list["metadata"]["resourceVersion"].as_str().unwrap()
+        );
         let request = http::Request::get(url).body(Vec::new()).unwrap();
         let (client, seen) = (self.client.clone(), states.clone());
         let watch = self.runtime.spawn(async move {
@@ -70,18 +72,22 @@ impl History<'_> {
     /// The fewest machines available, and the most in all.
     pub fn extremes(&self) -> (usize, usize) {
         let states = self.states();
-        let available = states.iter().map(|state| state.values().filter(|machine| is_available(machine)).count());
+        let available = states
+            .iter()
+            .map(|state| state.values().filter(|machine| is_available(machine)).count());
         (available.min().unwrap(), states.iter().map(State::len).max().unwrap())
     }
 
     /// In the order in which they went.
     pub fn removed(&self) -> Vec<String> {
-        let gone = |pair: &[State]| pair[0].keys().find(|name| !pair[1].contains_key(*name)).cloned();
+        let gone =
+            |pair: &[State]| pair[0].keys().find(|name| !pair[1].contains_key(*name)).cloned();
         self.states().windows(2).filter_map(gone).collect()
     }
 
     pub fn created(&self) -> Vec<String> {
-        let new = |pair: &[State]| pair[1].keys().find(|name| !pair[0].contains_key(*name)).cloned();
+        let new =
+            |pair: &[State]| pair[1].keys().find(|name| !pair[0].contains_key(*name)).cloned();
         self.states().windows(2).filter_map(new).collect()
     }
 }

@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{Outcome, POOL, Repository, Running, command, is_available, name, outside, total, until, until_some};
+use super::{
+    Outcome, POOL, Repository, Running, command, is_available, name, outside, total, until,
+    until_some,
+};
 
 pub struct Lab {
     pub(super) client: kube::Client,
@@ -24,15 +27,28 @@ pub struct Lab {
 
 impl Lab {
     pub fn bare() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let plane = runtime.block_on(ControlPlane::start()).unwrap();
         let client = runtime.block_on(async {
             let file = Kubeconfig::read_from(plane.kubeconfig()).unwrap();
-            let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
+            let mut config =
+                kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
+                    .await
+                    .unwrap();
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        Self { client, runtime, plane, state: tempfile::tempdir().unwrap(), roots: Mutex::default() }
+        Self {
+            client,
+            runtime,
+            plane,
+            state: tempfile::tempdir().unwrap(),
+            roots: Mutex::default(),
+        }
     }
 
     pub fn restart(&mut self) {
@@ -50,7 +66,12 @@ impl Lab {
         let folder = outside("crds")?;
         let lab = Self::bare();
         for name in names {
-            lab.kubectl(&["apply", "--server-side", "-f", folder.join(format!("{name}.yaml")).to_str().unwrap()]);
+            lab.kubectl(&[
+                "apply",
+                "--server-side",
+                "-f",
+                folder.join(format!("{name}.yaml")).to_str().unwrap(),
+            ]);
         }
         lab.until_established();
         Some(lab)
@@ -67,7 +88,11 @@ impl Lab {
     pub fn freeze_templates(&self, free: &str) {
         let spec = |object: &str| format!("dyn({object}.spec.template.spec)");
         let within = |one: &str, other: &str| {
-            format!("{0}.all(k, k == '{free}' || k in {1} && {0}[k] == {1}[k])", spec(one), spec(other))
+            format!(
+                "{0}.all(k, k == '{free}' || k in {1} && {0}[k] == {1}[k])",
+                spec(one),
+                spec(other)
+            )
         };
         let rule = format!(
             "!request.kind.kind.endsWith('Template') || (has(object.spec.template) ? {} && {} : object.spec == oldObject.spec)",
@@ -78,7 +103,10 @@ impl Lab {
         let policy = json!({"matchConstraints": {"resourceRules": [matching]}, "validations": [{"expression": rule, "message": "the template is immutable"}]});
         for (kind, spec) in [
             ("ValidatingAdmissionPolicy", policy),
-            ("ValidatingAdmissionPolicyBinding", json!({"policyName": "frozen", "validationActions": ["Deny"]})),
+            (
+                "ValidatingAdmissionPolicyBinding",
+                json!({"policyName": "frozen", "validationActions": ["Deny"]}),
+            ),
         ] {
             let object = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "frozen"}, "spec": spec});
             self.create(&object.to_string());
@@ -117,7 +145,8 @@ impl Lab {
     /// The administrator's kubeconfig, changed, in a file of its own.
     pub fn kubeconfig_with(&self, change: impl FnOnce(&mut Value)) -> String {
         let mut config: Value =
-            serde_yaml::from_str(&std::fs::read_to_string(self.plane.kubeconfig()).unwrap()).unwrap();
+            serde_yaml::from_str(&std::fs::read_to_string(self.plane.kubeconfig()).unwrap())
+                .unwrap();
         change(&mut config);
         let path = self.state.path().join(format!("kubeconfig-{}", fastrand::u32(..)));
         std::fs::write(&path, config.to_string()).unwrap();
@@ -149,7 +178,8 @@ impl Lab {
     }
 
     pub fn agent(&self, arguments: &[&str]) -> Running {
-        let fixed = ["run", "--actuators", "sim", "--state-dir", self.state.path().to_str().unwrap()];
+        let fixed =
+            ["run", "--actuators", "sim", "--state-dir", self.state.path().to_str().unwrap()];
         Running::start(&mut self.command(&[&fixed, arguments].concat()))
     }
 
@@ -165,18 +195,31 @@ impl Lab {
     }
 
     pub fn try_kubectl(&self, arguments: &[&str]) -> Outcome {
-        let mut command = Command::new(self.plane.kubectl().expect("kubectl is beside kube-apiserver, or on PATH"));
-        command.arg("--cache-dir").arg(self.state.path().join("kubectl")).env("KUBECONFIG", self.plane.kubeconfig());
+        let mut command = Command::new(
+            self.plane.kubectl().expect("kubectl is beside kube-apiserver, or on PATH"),
+        );
+        command
+            .arg("--cache-dir")
+            .arg(self.state.path().join("kubectl"))
+            .env("KUBECONFIG", self.plane.kubeconfig());
         Outcome::of(command.args(arguments))
     }
 
-    pub fn call(&self, method: &str, path: &str, format: &str, body: &Value) -> Result<Value, kube::Error> {
-        let request = http::Request::builder().method(method).uri(path).header("content-type", format);
+    pub fn call(
+        &self,
+        method: &str,
+        path: &str,
+        format: &str,
+        body: &Value,
+    ) -> Result<Value, kube::Error> {
+        let request =
+            http::Request::builder().method(method).uri(path).header("content-type", format);
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         self.runtime.block_on(self.client.request(request.body(body).unwrap()))
     }
 
-    /// A forced server-side apply, at the object's own version. `options` is the query, such as `fieldManager=a`.
+    /// A forced server-side apply, at the object's own version.
+    /// `options` is the query, such as `fieldManager=a`.
     pub fn apply(&self, object: &Value, options: &str) -> Result<Value, kube::Error> {
         let path = format!("{}?force=true&{options}", Self::path_of(object));
         self.call("PATCH", &path, "application/apply-patch+yaml", object)
@@ -188,14 +231,18 @@ impl Lab {
         let kind = text(&object["kind"]).to_lowercase();
         let plural = if kind.ends_with('s') { format!("{kind}es") } else { format!("{kind}s") };
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
-        format!("/apis/{}/namespaces/{namespace}/{plural}/{}", text(&object["apiVersion"]), name(object))
+        format!(
+            "/apis/{}/namespaces/{namespace}/{plural}/{}",
+            text(&object["apiVersion"]),
+            name(object)
+        )
     }
 
     /// Serves a kind whose spec has this schema, and returns its CRD.
     pub fn serve(&self, kind: &str, api_version: &str, spec: Value) -> Value {
-        let ((group, version), plural) = (api_version.split_once('/').unwrap(), format!("{}s", kind.to_lowercase()));
-        let root =
-            json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {"spec": spec}});
+        let ((group, version), plural) =
+            (api_version.split_once('/').unwrap(), format!("{}s", kind.to_lowercase()));
+        let root = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {"spec": spec}});
         let crd = json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")},
             "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
@@ -209,18 +256,23 @@ impl Lab {
     #[track_caller]
     pub fn until_published(&self, api_version: &str, kind: &str) {
         until(&format!("the schema of {kind} is published"), || {
-            let document = self.call("GET", &format!("/openapi/v3/apis/{api_version}"), "", &Value::Null);
+            let document =
+                self.call("GET", &format!("/openapi/v3/apis/{api_version}"), "", &Value::Null);
             let is_its = |name: &String| name.ends_with(&format!(".{kind}"));
-            document.is_ok_and(|it| it["components"]["schemas"].as_object().unwrap().keys().any(is_its))
+            document
+                .is_ok_and(|it| it["components"]["schemas"].as_object().unwrap().keys().any(is_its))
         });
     }
 
-    /// `object` is a name in `default`, `namespace/name`, or empty for the collection in all namespaces.
+    /// `object` is a name in `default`, `namespace/name`, or empty for the collection in all
+    /// namespaces.
     pub fn path(&self, kind: &str, object: &str) -> String {
         let regular = format!("{}s", kind.to_lowercase()).replace("policys", "policies");
         let (root, plural, is_namespaced) = match kind {
             "Node" | "Namespace" => ("/api/v1".to_owned(), regular, false),
-            "Pod" | "Secret" | "ConfigMap" | "Event" | "PersistentVolume" => ("/api/v1".to_owned(), regular, true),
+            "Pod" | "Secret" | "ConfigMap" | "Event" | "PersistentVolume" => {
+                ("/api/v1".to_owned(), regular, true)
+            }
             "PodDisruptionBudget" => ("/apis/policy/v1".to_owned(), regular, true),
             _ if kind.starts_with("ValidatingAdmission") => {
                 ("/apis/admissionregistration.k8s.io/v1".to_owned(), regular, false)
@@ -228,7 +280,9 @@ impl Lab {
             "Lease" => ("/apis/coordination.k8s.io/v1".to_owned(), regular, true),
             "GitSync" => ("/apis/remuda.dev/v1alpha1".to_owned(), regular, true),
             "DaemonSet" => ("/apis/apps/v1".to_owned(), regular, true),
-            "CustomResourceDefinition" => ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false),
+            "CustomResourceDefinition" => {
+                ("/apis/apiextensions.k8s.io/v1".to_owned(), regular, false)
+            }
             _ => (
                 self.roots
                     .lock()
@@ -252,17 +306,25 @@ impl Lab {
         };
         let root = format!("/apis/{group}cluster.x-k8s.io");
         let served = self.call("GET", &root, "", &Value::Null).unwrap();
-        let versions =
-            served["versions"].as_array().unwrap().iter().map(|version| version["version"].as_str().unwrap());
+        let versions = served["versions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|version| version["version"].as_str().unwrap());
         let mut roots: Vec<String> = versions.map(|version| format!("{root}/{version}")).collect();
         if roots.len() > 1 {
-            roots.retain(|root| self.call("GET", &format!("{root}/{plural}?limit=1"), "", &Value::Null).is_ok());
+            roots.retain(|root| {
+                self.call("GET", &format!("{root}/{plural}?limit=1"), "", &Value::Null).is_ok()
+            });
         }
         roots.first().expect(kind).clone()
     }
 
     pub fn list(&self, kind: &str) -> Vec<Value> {
-        self.call("GET", &self.path(kind, ""), "", &Value::Null).unwrap()["items"].as_array().unwrap().clone()
+        self.call("GET", &self.path(kind, ""), "", &Value::Null).unwrap()["items"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     pub fn names(&self, kind: &str) -> Vec<String> {
@@ -286,7 +348,8 @@ impl Lab {
     #[track_caller]
     pub fn set_status(&self, kind: &str, object: &str, status: Value) {
         let path = format!("{}/status", self.path(kind, object));
-        self.call("PATCH", &path, "application/merge-patch+json", &json!({"status": status})).unwrap();
+        self.call("PATCH", &path, "application/merge-patch+json", &json!({"status": status}))
+            .unwrap();
     }
 
     #[track_caller]
@@ -296,7 +359,13 @@ impl Lab {
 
     #[track_caller]
     pub fn delete(&self, kind: &str, object: &str) {
-        self.call("DELETE", &self.path(kind, object), "application/json", &json!({"gracePeriodSeconds": 0})).unwrap();
+        self.call(
+            "DELETE",
+            &self.path(kind, object),
+            "application/json",
+            &json!({"gracePeriodSeconds": 0}),
+        )
+        .unwrap();
     }
 
     #[track_caller]
@@ -305,7 +374,13 @@ impl Lab {
             let object = Value::deserialize(document).unwrap();
             let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
             let path = self.path(object["kind"].as_str().unwrap(), &format!("{namespace}/"));
-            self.call("POST", &format!("{path}?fieldManager=kubectl-create"), "application/json", &object).unwrap();
+            self.call(
+                "POST",
+                &format!("{path}?fieldManager=kubectl-create"),
+                "application/json",
+                &object,
+            )
+            .unwrap();
         }
     }
 
@@ -313,7 +388,8 @@ impl Lab {
     pub fn until_machines(&self, count: usize) -> Vec<String> {
         until_some(&format!("exactly {count} machines, all available"), || {
             let machines = self.list("Machine");
-            (machines.len() == count && machines.iter().all(is_available)).then(|| machines.iter().map(name).collect())
+            (machines.len() == count && machines.iter().all(is_available))
+                .then(|| machines.iter().map(name).collect())
         })
     }
 
@@ -337,7 +413,10 @@ impl Lab {
             let fleet = self.remuda(&["status", "-o", "json"]).json();
             let clusters = fleet["clusters"].as_array().unwrap();
             let pools = clusters.iter().flat_map(|cluster| cluster["pools"].as_array().unwrap());
-            clusters.iter().chain(pools).all(|part| part["available"] == true && part["reason"].is_null())
+            clusters
+                .iter()
+                .chain(pools)
+                .all(|part| part["available"] == true && part["reason"].is_null())
         });
     }
 
@@ -374,13 +453,19 @@ impl Lab {
 
     pub fn instances(&self) -> Vec<Value> {
         let files = std::fs::read_dir(self.state.path().join("sim/instances")).unwrap();
-        let paths =
-            files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "json"));
-        paths.filter_map(|path| std::fs::read(path).ok()).map(|bytes| serde_json::from_slice(&bytes).unwrap()).collect()
+        let paths = files
+            .map(|file| file.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|it| it == "json"));
+        paths
+            .filter_map(|path| std::fs::read(path).ok())
+            .map(|bytes| serde_json::from_slice(&bytes).unwrap())
+            .collect()
     }
 
     pub fn text(&self, path: &str) -> String {
-        self.runtime.block_on(self.client.request_text(http::Request::get(path).body(Vec::new()).unwrap())).unwrap()
+        self.runtime
+            .block_on(self.client.request_text(http::Request::get(path).body(Vec::new()).unwrap()))
+            .unwrap()
     }
 
     pub fn metrics(&self) -> String {
@@ -391,19 +476,29 @@ impl Lab {
     pub fn writes(&self) -> u64 {
         let is_ours = |line: &str| {
             line.contains("cluster.x-k8s.io\"")
-                || ["secrets", "nodes", "events"].iter().any(|kind| line.contains(&format!("resource=\"{kind}\"")))
+                || ["secrets", "nodes", "events"]
+                    .iter()
+                    .any(|kind| line.contains(&format!("resource=\"{kind}\"")))
                 || line.contains("resource=\"configmaps\"") && !line.contains("verb=\"POST\"")
         };
         let is_write = |line: &str| {
-            ["POST", "PUT", "PATCH", "APPLY", "DELETE"].iter().any(|verb| line.contains(&format!("\"{verb}\"")))
+            ["POST", "PUT", "PATCH", "APPLY", "DELETE"]
+                .iter()
+                .any(|verb| line.contains(&format!("\"{verb}\"")))
         };
-        let is_real = |line: &str| line.starts_with("apiserver_request_total{") && line.contains("dry_run=\"\"");
+        let is_real = |line: &str| {
+            line.starts_with("apiserver_request_total{") && line.contains("dry_run=\"\"")
+        };
         total(&self.metrics(), |line| is_real(line) && is_ours(line) && is_write(line)) as u64
     }
 }
 
 fn place(root: &str, plural: &str, is_namespaced: bool, object: &str) -> String {
     let (namespace, name) = object.split_once('/').unwrap_or(("default", object));
-    let scope = if is_namespaced && !object.is_empty() { format!("/namespaces/{namespace}") } else { String::new() };
+    let scope = if is_namespaced && !object.is_empty() {
+        format!("/namespaces/{namespace}")
+    } else {
+        String::new()
+    };
     format!("{root}{scope}/{plural}/{name}").trim_end_matches('/').to_owned()
 }

@@ -8,7 +8,9 @@ pub fn total(page: &str, is_meant: impl Fn(&str) -> bool) -> f64 {
 /// Remuda's or a Go client's own count of its writes, and of the conflicts among them.
 pub fn client_writes(page: &str) -> (f64, f64) {
     let is_write = |line: &str| {
-        ["rest_client_requests_total{", "remuda_api_requests_total{"].iter().any(|it| line.starts_with(it))
+        ["rest_client_requests_total{", "remuda_api_requests_total{"]
+            .iter()
+            .any(|it| line.starts_with(it))
             && !line.contains("\"GET\"")
     };
     (total(page, is_write), total(page, |line| is_write(line) && line.contains("\"409\"")))

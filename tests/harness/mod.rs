@@ -1,4 +1,5 @@
-//! What the tests stand on: the built program, real repositories, and a real API server for each test.
+//! What the tests stand on: the built program, real repositories, and a real API server for each
+//! test.
 
 pub mod edits;
 mod git_server;
@@ -47,7 +48,12 @@ pub fn until_at_length(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 #[track_caller]
-fn poll<T>(what: &str, patience: Duration, pause: Duration, mut look: impl FnMut() -> Option<T>) -> T {
+fn poll<T>(
+    what: &str,
+    patience: Duration,
+    pause: Duration,
+    mut look: impl FnMut() -> Option<T>,
+) -> T {
     let start = Instant::now();
     loop {
         if let Some(found) = look() {
@@ -85,7 +91,8 @@ pub fn name(object: &Value) -> String {
 
 pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
     let all = object["status"]["conditions"].as_array();
-    all.and_then(|all| all.iter().find(|condition| condition["type"] == kind)).unwrap_or(&Value::Null)
+    all.and_then(|all| all.iter().find(|condition| condition["type"] == kind))
+        .unwrap_or(&Value::Null)
 }
 
 pub fn is_deleting(object: &Value) -> bool {
@@ -118,13 +125,19 @@ pub fn items<'a>(list: &'a Value, kind: &str) -> Vec<&'a Value> {
 
 /// A plan's objects, as `action Kind`.
 pub fn actions(plan: &Value) -> Vec<String> {
-    let describe =
-        |object: &Value| format!("{} {}", object["action"].as_str().unwrap(), object["kind"].as_str().unwrap());
+    let describe = |object: &Value| {
+        format!("{} {}", object["action"].as_str().unwrap(), object["kind"].as_str().unwrap())
+    };
     plan["objects"].as_array().unwrap().iter().map(describe).collect()
 }
 
 pub fn removals(pool: &Value) -> Vec<String> {
-    pool["removals"].as_array().unwrap().iter().map(|removal| removal["machine"].as_str().unwrap().to_owned()).collect()
+    pool["removals"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|removal| removal["machine"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// A running Pod on a Node. No kubelet is there, so it goes at once when it is evicted.
@@ -152,13 +165,21 @@ pub fn allow_disruptions(lab: &Lab, count: u32) {
 pub fn events(lab: &Lab) -> String {
     lab.list("Event")
         .iter()
-        .map(|event| format!("{}: {}\n", event["reason"].as_str().unwrap(), event["message"].as_str().unwrap()))
+        .map(|event| {
+            format!(
+                "{}: {}\n",
+                event["reason"].as_str().unwrap(),
+                event["message"].as_str().unwrap()
+            )
+        })
         .collect()
 }
 
 /// The guards in a plan's `held`, each as `guard cluster`.
 pub fn holds(plan: &Value) -> Vec<String> {
-    let describe = |hold: &Value| format!("{} {}", hold["guard"].as_str().unwrap(), hold["cluster"].as_str().unwrap());
+    let describe = |hold: &Value| {
+        format!("{} {}", hold["guard"].as_str().unwrap(), hold["cluster"].as_str().unwrap())
+    };
     plan["held"].as_array().unwrap().iter().map(describe).collect()
 }
 
@@ -169,7 +190,8 @@ pub fn shipped(path: &str) -> String {
 
 /// A KubeadmControlPlane for the quickstart's Cluster, in the place of the simulated one.
 pub fn kubeadm_cluster() -> String {
-    let parts: Vec<&str> = CLUSTER.split("---\n").filter(|part| !part.contains("upgradeSeconds")).collect();
+    let parts: Vec<&str> =
+        CLUSTER.split("---\n").filter(|part| !part.contains("upgradeSeconds")).collect();
     parts.join("---\n").replace("SimControlPlane", "KubeadmControlPlane")
         + "---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2

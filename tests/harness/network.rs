@@ -25,7 +25,8 @@ impl Call {
 }
 
 pub(super) fn listen() -> (Runtime, TcpListener, u16) {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let port = listener.local_addr().unwrap().port();
     (runtime, listener, port)
@@ -42,7 +43,8 @@ impl Web {
         let handle = async move |request: axum::extract::Request| {
             let (parts, body) = request.into_parts();
             let body = axum::body::to_bytes(body, usize::MAX).await.unwrap().to_vec();
-            let (path, query) = (parts.uri.path().to_owned(), parts.uri.query().unwrap_or_default().to_owned());
+            let (path, query) =
+                (parts.uri.path().to_owned(), parts.uri.query().unwrap_or_default().to_owned());
             let (status, headers, body) = answer.lock().unwrap()(Call {
                 method: parts.method.to_string(),
                 path,
@@ -52,10 +54,14 @@ impl Web {
             });
             let response = headers
                 .into_iter()
-                .fold(http::Response::builder().status(status), |all, (name, value)| all.header(name, value));
+                .fold(http::Response::builder().status(status), |all, (name, value)| {
+                    all.header(name, value)
+                });
             response.body(axum::body::Body::from(body)).unwrap()
         };
-        runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(handle)).await });
+        runtime.spawn(
+            async move { axum::serve(listener, axum::Router::new().fallback(handle)).await },
+        );
         Self { port, _runtime: runtime }
     }
 
@@ -64,7 +70,8 @@ impl Web {
     }
 }
 
-/// Passes connections on to a port. While it is cut, nothing gets through, and nothing is refused either.
+/// Passes connections on to a port.
+/// While it is cut, nothing gets through, and nothing is refused either.
 pub struct Relay {
     pub port: u16,
     pub is_cut: watch::Sender<bool>,
@@ -84,7 +91,11 @@ impl Relay {
             while !head.ends_with(b"\r\n\r\n") {
                 head.push(stream.read_u8().await.ok()?);
             }
-            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").await.ok().map(|()| stream)
+            stream
+                .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+                .await
+                .ok()
+                .map(|()| stream)
         })
     }
 
@@ -92,13 +103,19 @@ impl Relay {
     #[expect(deprecated, reason = "it is the provider that the program uses")]
     pub fn tls(target: u16) -> (Self, String) {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let builder = rustls::ServerConfig::builder_with_provider(
+            rustls::crypto::ring::default_provider().into(),
+        );
         let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let config = builder
-            .with_single_cert(vec![made.cert.der().clone()], made.signing_key.serialize_der().try_into().unwrap());
+        let config = builder.with_single_cert(
+            vec![made.cert.der().clone()],
+            made.signing_key.serialize_der().try_into().unwrap(),
+        );
         let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
         (
-            Self::start(target, move |stream| futures::FutureExt::map(acceptor.accept(stream), Result::ok)),
+            Self::start(target, move |stream| {
+                futures::FutureExt::map(acceptor.accept(stream), Result::ok)
+            }),
             made.cert.pem(),
         )
     }
@@ -137,8 +154,10 @@ pub fn fetch(url: &str, headers: &[(&str, &str)], body: Option<Vec<u8>>) -> (u16
     use std::io::{Read, Write};
     let (address, path) = url.trim_start_matches("http://").split_once('/').unwrap();
     let (method, body) = body.map_or(("GET", Vec::new()), |body| ("POST", body));
-    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!("{method} /{path} HTTP/1.0\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
+    let headers: String =
+        headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let head =
+        format!("{method} /{path} HTTP/1.0\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
     let (mut stream, mut answer) = (std::net::TcpStream::connect(address).unwrap(), Vec::new());
     stream.write_all(&[head.as_bytes(), &body].concat()).ok();
     stream.read_to_end(&mut answer).ok();

@@ -1,4 +1,5 @@
-//! Cluster API's managers and Flux's controllers, as plain processes. `docs/compatibility.md` lists the folder.
+//! Cluster API's managers and Flux's controllers, as plain processes.
+//! `docs/compatibility.md` lists the folder.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -38,8 +39,10 @@ impl Peers {
             routes.lines().count() <= 1,
             "upstream's managers listen on every interface; run this through tests/isolated"
         );
-        let (scratch, made) =
-            (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+        let (scratch, made) = (
+            tempfile::tempdir().unwrap(),
+            rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap(),
+        );
         std::fs::write(scratch.path().join("tls.crt"), made.cert.pem()).unwrap();
         std::fs::write(scratch.path().join("tls.key"), made.signing_key.serialize_pem()).unwrap();
         Some(Self { folder, scratch, authority: BASE64_STANDARD.encode(made.cert.pem()) })
@@ -47,7 +50,10 @@ impl Peers {
 
     pub fn command(&self, lab: &Lab, program: &str) -> Command {
         let mut command = Command::new(self.folder.join(program));
-        command.env_clear().env("HOME", self.scratch.path()).env("KUBECONFIG", lab.kubeconfig_with(|_| {}));
+        command
+            .env_clear()
+            .env("HOME", self.scratch.path())
+            .env("KUBECONFIG", lab.kubeconfig_with(|_| {}));
         command.envs([("POD_IP", "127.0.0.1"), ("CLUSTERCTL_DISABLE_VERSIONCHECK", "true")]);
         command.env("DOCKER_HOST", format!("unix://{}/no-docker", self.scratch.path().display()));
         command
@@ -56,10 +62,14 @@ impl Peers {
     /// The program's CRDs and, if it is to run on `port`, its webhooks.
     pub fn install(&self, lab: &Lab, program: &str, port: Option<u16>) {
         let text = std::fs::read_to_string(self.folder.join(format!("{program}.yaml"))).unwrap();
-        let mut objects: Vec<Value> =
-            serde_yaml::Deserializer::from_str(&text).map(|it| Value::deserialize(it).unwrap()).collect();
+        let mut objects: Vec<Value> = serde_yaml::Deserializer::from_str(&text)
+            .map(|it| Value::deserialize(it).unwrap())
+            .collect();
         let is_hook = |object: &Value| {
-            port.is_some() && object["kind"].as_str().is_some_and(|kind| kind.ends_with("WebhookConfiguration"))
+            port.is_some()
+                && object["kind"]
+                    .as_str()
+                    .is_some_and(|kind| kind.ends_with("WebhookConfiguration"))
         };
         objects.retain(|object| object["kind"] == "CustomResourceDefinition" || is_hook(object));
         let redirect = |config: &mut Value| {
@@ -79,7 +89,9 @@ impl Peers {
                 .for_each(|hook| redirect(&mut hook["clientConfig"]));
             match object.pointer_mut("/spec/conversion") {
                 Some(conversion) if port.is_none() => *conversion = json!({"strategy": "None"}),
-                Some(conversion) => conversion.pointer_mut("/webhook/clientConfig").into_iter().for_each(redirect),
+                Some(conversion) => {
+                    conversion.pointer_mut("/webhook/clientConfig").into_iter().for_each(redirect)
+                }
                 None => {}
             }
             if object["kind"] == "CustomResourceDefinition" {
@@ -87,7 +99,11 @@ impl Peers {
             }
         }
         let path = self.scratch.path().join("objects.json");
-        std::fs::write(&path, json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
+        std::fs::write(
+            &path,
+            json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+        )
+        .unwrap();
         lab.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", path.to_str().unwrap()]);
         lab.until_established();
     }
@@ -95,13 +111,14 @@ impl Peers {
     /// Each is a program's name, and then its own flags.
     pub fn cluster_api(&self, lab: &Lab, programs: &[&str]) -> Vec<Manager> {
         let ports: Vec<u16> = programs.iter().map(|_| free_port()).collect();
-        programs
-            .iter()
-            .zip(&ports)
-            .for_each(|(line, port)| self.install(lab, line.split(' ').next().unwrap(), Some(*port)));
+        programs.iter().zip(&ports).for_each(|(line, port)| {
+            self.install(lab, line.split(' ').next().unwrap(), Some(*port))
+        });
         let start = |(line, port): (&&str, &u16)| {
-            let (words, [health, metrics]) =
-                (line.split(' ').collect::<Vec<_>>(), [(); 2].map(|()| format!("127.0.0.1:{}", free_port())));
+            let (words, [health, metrics]) = (
+                line.split(' ').collect::<Vec<_>>(),
+                [(); 2].map(|()| format!("127.0.0.1:{}", free_port())),
+            );
             let mut command = self.command(lab, words[0]);
             command.args(&words[1..]).args([
                 &format!("--webhook-port={port}"),
@@ -111,7 +128,8 @@ impl Peers {
                 &metrics,
                 "--insecure-diagnostics",
             ]);
-            let process = Running::start(command.arg("--webhook-cert-dir").arg(self.scratch.path()));
+            let process =
+                Running::start(command.arg("--webhook-cert-dir").arg(self.scratch.path()));
             (health, Manager { process, metrics: format!("http://{metrics}/metrics") })
         };
         let started: Vec<(String, Manager)> = programs.iter().zip(&ports).map(start).collect();
@@ -138,14 +156,21 @@ impl Peers {
     pub fn flux(&self, lab: &Lab) -> Vec<Running> {
         let programs = ["source-controller", "kustomize-controller"];
         programs.iter().for_each(|program| self.install(lab, program, None));
-        let (storage, address) = (lab.state.path().join("flux"), format!("127.0.0.1:{}", free_port()));
+        let (storage, address) =
+            (lab.state.path().join("flux"), format!("127.0.0.1:{}", free_port()));
         std::fs::create_dir_all(&storage).unwrap();
         let running = programs.map(|program| {
             let mut command = self.command(lab, program);
             command.args(["--metrics-addr=127.0.0.1:0", "--health-addr=127.0.0.1:0"]);
             if program == programs[0] {
                 command
-                    .args(["--storage-addr", &address, "--storage-adv-addr", &address, "--storage-path"])
+                    .args([
+                        "--storage-addr",
+                        &address,
+                        "--storage-adv-addr",
+                        &address,
+                        "--storage-path",
+                    ])
                     .arg(&storage);
             }
             Running::start(&mut command)

@@ -8,8 +8,9 @@ use tempfile::NamedTempFile;
 
 /// Cut off from the user's own cluster and cache.
 pub fn command(arguments: &[&str]) -> Command {
-    let mut command =
-        Command::new(std::env::var_os("REMUDA_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_remuda").into()));
+    let mut command = Command::new(
+        std::env::var_os("REMUDA_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_remuda").into()),
+    );
     command
         .args(arguments)
         .stdin(Stdio::null())
@@ -17,7 +18,9 @@ pub fn command(arguments: &[&str]) -> Command {
         .env_remove("KUBERNETES_SERVICE_HOST");
     for (name, _) in std::env::vars() {
         let is_proxy = name.to_lowercase().ends_with("_proxy");
-        if is_proxy || ["GITHUB_", "GITLAB_", "CI_", "SSH_"].iter().any(|start| name.starts_with(start)) {
+        if is_proxy
+            || ["GITHUB_", "GITLAB_", "CI_", "SSH_"].iter().any(|start| name.starts_with(start))
+        {
             command.env_remove(name);
         }
     }
@@ -41,7 +44,11 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -87,7 +94,9 @@ impl Running {
         let status = read(Path::new(&format!("/proc/{}/status", self.pid())));
         status
             .lines()
-            .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok())
+            .find_map(|line| {
+                line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok()
+            })
             .unwrap()
             / 1024.0
     }
@@ -110,8 +119,13 @@ impl Running {
     pub fn url(&self, path: &str) -> String {
         self.until_says("listening on ");
         let log = self.log();
-        let address: String =
-            log.split("listening on ").nth(1).unwrap().chars().take_while(|it| "0123456789.:".contains(*it)).collect();
+        let address: String = log
+            .split("listening on ")
+            .nth(1)
+            .unwrap()
+            .chars()
+            .take_while(|it| "0123456789.:".contains(*it))
+            .collect();
         format!("http://{address}{path}")
     }
 

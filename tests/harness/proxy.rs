@@ -43,7 +43,8 @@ impl Proxy {
         let failed = Arc::new(Mutex::new(BTreeSet::new()));
         let record = failed.clone();
         let proxy = Self::start(lab, move |call| {
-            let is_first = picks(call) && record.lock().unwrap().insert(format!("{} {}", call.method, call.path));
+            let is_first = picks(call)
+                && record.lock().unwrap().insert(format!("{} {}", call.method, call.path));
             if is_first { Fault::Answer(code) } else { Fault::None }
         });
         (proxy, failed)
@@ -56,7 +57,8 @@ impl Proxy {
             let (mut parts, body) = request.into_parts();
             let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default().to_vec();
             ["host", "authorization"].iter().for_each(|name| drop(parts.headers.remove(*name)));
-            let (path, query) = (parts.uri.path().to_owned(), parts.uri.query().unwrap_or_default().to_owned());
+            let (path, query) =
+                (parts.uri.path().to_owned(), parts.uri.query().unwrap_or_default().to_owned());
             let fault = choose.lock().unwrap()(&Call {
                 method: parts.method.to_string(),
                 path,
@@ -75,26 +77,33 @@ impl Proxy {
             if let Fault::Answer(code) = fault {
                 return status(code);
             }
-            let Ok(response) = client.send(http::Request::from_parts(parts, body.into())).await else {
+            let Ok(response) = client.send(http::Request::from_parts(parts, body.into())).await
+            else {
                 return status(502);
             };
             response.map(|body| match fault {
                 Fault::LoseReply(then) => {
                     then();
-                    Body::from_stream(futures::stream::iter([Err::<Vec<u8>, _>(std::io::Error::other("lost"))]))
+                    Body::from_stream(futures::stream::iter([Err::<Vec<u8>, _>(
+                        std::io::Error::other("lost"),
+                    )]))
                 }
-                Fault::Hamper(delay, count) => {
-                    Body::from_stream(body.into_data_stream().take(count).then(move |chunk| async move {
+                Fault::Hamper(delay, count) => Body::from_stream(
+                    body.into_data_stream().take(count).then(move |chunk| async move {
                         tokio::time::sleep(delay).await;
                         chunk
-                    }))
-                }
+                    }),
+                ),
                 _ => Body::new(body),
             })
         };
         // In a task of its own, so that a request is seen through even if its sender is killed.
-        let detached = move |request| async move { tokio::spawn(async move { handle(request).await }).await.unwrap() };
-        runtime.spawn(async move { axum::serve(listener, axum::Router::new().fallback(detached)).await });
+        let detached = move |request| async move {
+            tokio::spawn(async move { handle(request).await }).await.unwrap()
+        };
+        runtime.spawn(async move {
+            axum::serve(listener, axum::Router::new().fallback(detached)).await
+        });
         let kubeconfig = lab.kubeconfig_with(|config| {
             config["clusters"][0]["cluster"] = json!({"server": format!("http://127.0.0.1:{port}")})
         });

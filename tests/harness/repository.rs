@@ -13,7 +13,9 @@ pub struct Repository {
 impl Repository {
     pub fn of(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let git = git2::Repository::init_opts(&folder, RepositoryInitOptions::new().initial_head("main")).unwrap();
+        let git =
+            git2::Repository::init_opts(&folder, RepositoryInitOptions::new().initial_head("main"))
+                .unwrap();
         let repository = Self { folder, git };
         files.iter().for_each(|(path, text)| _ = repository.write(path, text));
         repository.commit();
@@ -22,19 +24,28 @@ impl Repository {
 
     /// With machines that boot at once.
     pub fn quickstart() -> Self {
-        Self::of(&[("cluster.yaml", CLUSTER), ("workers.yaml", &WORKERS.replace("bootSeconds: 1", "bootSeconds: 0"))])
+        Self::of(&[
+            ("cluster.yaml", CLUSTER),
+            ("workers.yaml", &WORKERS.replace("bootSeconds: 1", "bootSeconds: 0")),
+        ])
     }
 
-    /// A file for each cluster, named after it, with pools `<cluster>-a`, `<cluster>-b` and so on of one machine each.
+    /// A file for each cluster, named after it, with pools `<cluster>-a`, `<cluster>-b` and so on
+    /// of one machine each.
     pub fn fleet(clusters: &[&str], pools: usize) -> Self {
-        let workers = WORKERS.replace("bootSeconds: 1", "bootSeconds: 0").replace("replicas: 3", "replicas: 1");
+        let workers = WORKERS
+            .replace("bootSeconds: 1", "bootSeconds: 0")
+            .replace("replicas: 3", "replicas: 1");
         let pools: String = ('a'..)
             .take(pools)
             .map(|letter| format!("---\n{}", workers.replace("-workers", &format!("-{letter}"))))
             .collect();
         let repository = Self::of(&[]);
         for cluster in clusters {
-            repository.write(&format!("{cluster}.yaml"), format!("{CLUSTER}{pools}").replace("quickstart", cluster));
+            repository.write(
+                &format!("{cluster}.yaml"),
+                format!("{CLUSTER}{pools}").replace("quickstart", cluster),
+            );
         }
         repository.commit();
         repository
@@ -102,7 +113,9 @@ impl Repository {
         let tree = self.git.find_tree(index.write_tree().unwrap()).unwrap();
         let parent = self.git.head().ok().map(|head| head.peel_to_commit().unwrap());
         let author = Signature::now("Test", "test@example.com").unwrap();
-        self.git.commit(Some("HEAD"), &author, &author, "Change", &tree, &Vec::from_iter(&parent)).unwrap()
+        self.git
+            .commit(Some("HEAD"), &author, &author, "Change", &tree, &Vec::from_iter(&parent))
+            .unwrap()
     }
 
     pub fn render(&self, flags: &[&str]) -> Outcome {
@@ -111,6 +124,8 @@ impl Repository {
 
     /// The working folder against the last commit.
     pub fn plan_offline(&self, flags: &[&str]) -> Outcome {
-        remuda(&[&["plan", self.path(), "--offline", "--base", "main", "-o", "json"], flags].concat())
+        remuda(
+            &[&["plan", self.path(), "--offline", "--base", "main", "-o", "json"], flags].concat(),
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! The cluster's stable endpoint: a TCP load balancer with health checks, as an operator would put in front.
+//! The cluster's stable endpoint: a TCP load balancer with health checks, as an operator would put
+//! in front.
 
 use std::time::Duration;
 
@@ -20,8 +21,11 @@ pub fn start(hosts: Vec<String>) -> Runtime {
         let (client, ready) = (client.clone(), ready.clone());
         runtime.spawn(async move {
             loop {
-                let is_ready =
-                    client.get(format!("https://{host}:6443/readyz")).send().await.is_ok_and(|it| it.status() == 200);
+                let is_ready = client
+                    .get(format!("https://{host}:6443/readyz"))
+                    .send()
+                    .await
+                    .is_ok_and(|it| it.status() == 200);
                 ready.send_modify(|all| match is_ready {
                     true => all.extend((!all.contains(&host)).then(|| host.clone())),
                     false => all.retain(|other| *other != host),

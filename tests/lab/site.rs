@@ -47,22 +47,30 @@ pub struct Site {
 }
 
 pub fn hosts(arguments: &[&str]) -> Outcome {
-    Outcome::of(Command::new(shipped("tests/lab/hosts.sh")).args(arguments).stdin(std::process::Stdio::null()))
+    Outcome::of(
+        Command::new(shipped("tests/lab/hosts.sh"))
+            .args(arguments)
+            .stdin(std::process::Stdio::null()),
+    )
 }
 
 impl Site {
     pub fn new(planes: usize) -> Self {
-        let (lab, folder) = (Lab::standalone(), std::env::var("LAB_DIR").expect("tests/lab/run sets this"));
+        let (lab, folder) =
+            (Lab::standalone(), std::env::var("LAB_DIR").expect("tests/lab/run sets this"));
         let read = |name: &str| std::fs::read_to_string(format!("{folder}/{name}")).unwrap();
         let known: Vec<(String, String)> = read("known_hosts")
             .lines()
             .map(|line| line.split_once(' ').map(|(a, b)| (a.into(), b.into())).unwrap())
             .collect();
         let mut list = std::fs::read_to_string(shipped("examples/hosts/hosts.yaml")).unwrap();
-        list.truncate(list.match_indices("  - apiVersion").nth(known.len()).map_or(list.len(), |(at, _)| at));
+        list.truncate(
+            list.match_indices("  - apiVersion").nth(known.len()).map_or(list.len(), |(at, _)| at),
+        );
         for (number, (address, key)) in (1..).zip(&known) {
-            list =
-                list.replace(&format!("192.0.2.1{number}"), address).replace(&format!("ssh-ed25519 KEY{number}"), key);
+            list = list
+                .replace(&format!("192.0.2.1{number}"), address)
+                .replace(&format!("ssh-ed25519 KEY{number}"), key);
         }
         let tag = read("versions").split("ETCD_TAG=").nth(1).unwrap().trim().to_owned();
         let repository = Repository::of(&[
@@ -98,7 +106,8 @@ impl Site {
     /// Kills the agent, if there is one.
     pub fn restart(&mut self) {
         self.agent.take().into_iter().for_each(|agent| eprintln!("{}", agent.log()));
-        self.agent = Some(self.lab.agent(&[&self.repository.url(), "--actuators=ssh", "--interval=1s"]));
+        self.agent =
+            Some(self.lab.agent(&[&self.repository.url(), "--actuators=ssh", "--interval=1s"]));
     }
 
     #[track_caller]
@@ -121,7 +130,10 @@ impl Site {
     pub fn push(&mut self, what: &str, meanwhile: impl FnOnce(&mut Self)) {
         let (plan, before) = (self.lab.plan(&self.repository), self.lab.names("Machine"));
         let pools = plan["pools"].as_array().unwrap();
-        assert!(!pools.is_empty() && pools.iter().all(|pool| pool["certainty"] == "exact"), "{plan}");
+        assert!(
+            !pools.is_empty() && pools.iter().all(|pool| pool["certainty"] == "exact"),
+            "{plan}"
+        );
         let commit = self.repository.commit().to_string();
         if self.agent.is_none() {
             self.restart();
@@ -136,7 +148,10 @@ impl Site {
         let (after, mut promised): (_, Vec<String>) =
             (self.lab.names("Machine"), pools.iter().flat_map(removals).collect());
         promised.sort();
-        assert_eq!(before.iter().filter(|name| !after.contains(name)).cloned().collect::<Vec<_>>(), promised);
+        assert_eq!(
+            before.iter().filter(|name| !after.contains(name)).cloned().collect::<Vec<_>>(),
+            promised
+        );
         let created: u64 = pools.iter().map(|pool| pool["create"].as_u64().unwrap()).sum();
         assert_eq!(after.iter().filter(|name| !before.contains(name)).count() as u64, created);
     }
@@ -165,11 +180,16 @@ impl Site {
         self.kubectl("expose deployment web --port 80").exits(0);
     }
 
-    /// A fresh Pod, so that the controllers are shown to work, reached through its Service from another host.
+    /// A fresh Pod, so that the controllers are shown to work, reached through its Service from
+    /// another host.
     pub fn until_it_serves(&self) {
-        self.until("a new Pod is asked for", || self.kubectl("delete pod -l app=web --timeout=60s").code == 0);
-        let (address, host) =
-            (self.kubectl("get service web -o jsonpath={.spec.clusterIP}").out, self.host_of(&self.planes()[0]));
+        self.until("a new Pod is asked for", || {
+            self.kubectl("delete pod -l app=web --timeout=60s").code == 0
+        });
+        let (address, host) = (
+            self.kubectl("get service web -o jsonpath={.spec.clusterIP}").out,
+            self.host_of(&self.planes()[0]),
+        );
         self.until("it serves", || {
             hosts(&["ssh", &host, &format!("curl -fsS -m 2 http://{address}/")]).out == "hello\n"
         });

@@ -1,4 +1,5 @@
-//! What is written on an object before its instance is created. It survives a crash, a move and a restore.
+//! What is written on an object before its instance is created.
+//! It survives a crash, a move and a restore.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,9 +28,14 @@ impl Intent {
     /// Taking one that is damaged for none would make a second instance, and lose the first.
     pub fn of(object: &Object) -> Result<Option<Self>, String> {
         let Some(text) = object.annotation(names::INTENT) else { return Ok(None) };
-        let intent = serde_json::from_str::<Self>(text).ok().filter(|intent| names::is_dns_label(&intent.identity));
+        let intent = serde_json::from_str::<Self>(text)
+            .ok()
+            .filter(|intent| names::is_dns_label(&intent.identity));
         let intent = intent.ok_or_else(|| {
-            format!("the annotation {} is damaged; restore it, or remove it once its instance is gone", names::INTENT)
+            format!(
+                "the annotation {} is damaged; restore it, or remove it once its instance is gone",
+                names::INTENT
+            )
         })?;
         Ok(Some(intent).filter(|intent| intent.name == object.name()))
     }
@@ -55,18 +61,27 @@ pub fn new_identity() -> String {
     format!("{:032x}", fastrand::u128(..))
 }
 
-/// Two installations on one account may each have a Cluster of the same name. An identity ends in its Cluster's brand.
+/// Two installations on one account may each have a Cluster of the same name.
+/// An identity ends in its Cluster's brand.
 pub fn branded_identity(brand: &str) -> String {
     format!("{}{brand}", &new_identity()[BRAND_DIGITS..])
 }
 
-/// It starts from the UID, and is then kept in an annotation, which a move or a restore brings along.
+/// It starts from the UID, and is then kept in an annotation, which a move or a restore brings
+/// along.
 pub fn brand(cluster: &Object) -> Result<String, String> {
-    let is_sound = |brand: &&str| brand.len() == BRAND_DIGITS && brand.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_sound = |brand: &&str| {
+        brand.len() == BRAND_DIGITS && brand.bytes().all(|byte| byte.is_ascii_hexdigit())
+    };
     let Some(recorded) = cluster.annotation(names::BRAND) else {
         return Ok(digest(&cluster.uid().into(), BRAND_DIGITS));
     };
-    let damaged =
-        || format!("the annotation {} of {} is damaged; restore it, or remove it", names::BRAND, cluster.key());
+    let damaged = || {
+        format!(
+            "the annotation {} of {} is damaged; restore it, or remove it",
+            names::BRAND,
+            cluster.key()
+        )
+    };
     Some(recorded).filter(is_sound).map(str::to_owned).ok_or_else(damaged)
 }

@@ -21,7 +21,9 @@ use self::pace::Pace;
 use self::status::Outcome;
 use self::step::{Facts, InstanceStep, InstanceWait, step};
 use self::subject::Subject;
-use super::protocol::{Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State};
+use super::protocol::{
+    Abilities, Failure, FailureKind, Instance, Operation, Reply, Request, Role, State,
+};
 use super::{Port, Settings};
 use crate::api::contract;
 use crate::client::Cache;
@@ -39,14 +41,27 @@ pub fn start(
     settings: Settings,
 ) {
     if port.role == Role::Machine {
-        tasks.spawn(orphans::watch_for(cache.clone(), kind.clone(), port.clone(), settings.orphan_grace));
+        tasks.spawn(orphans::watch_for(
+            cache.clone(),
+            kind.clone(),
+            port.clone(),
+            settings.orphan_grace,
+        ));
     }
-    let (runner, started) = (Runner::new(cache.clone(), manager), (!settings.follows_silence).then(Timestamp::now));
+    let (runner, started) =
+        (Runner::new(cache.clone(), manager), (!settings.follows_silence).then(Timestamp::now));
     spawn(
         tasks,
         cache,
         None,
-        Driver { runner, kind, port, started, memories: Mutex::default(), replaced: Mutex::default() },
+        Driver {
+            runner,
+            kind,
+            port,
+            started,
+            memories: Mutex::default(),
+            replaced: Mutex::default(),
+        },
     );
 }
 
@@ -64,7 +79,8 @@ struct Driver {
 /// What only shortens waits, and so may be lost.
 #[derive(Clone, Default)]
 struct Memory {
-    /// This process's attempts that may be on record, each with the time from which an absent instance proves that it made none.
+    /// This process's attempts that may be on record, each with the time from which an absent
+    /// instance proves that it made none.
     attempts: BTreeMap<Timestamp, Timestamp>,
     /// The latest outcome, for which state of the object, and until when it stands.
     sync_status: Option<(Arc<Outcome>, Stamp, Timestamp)>,
@@ -76,10 +92,12 @@ type Stamp = (String, serde_json::Value, bool, bool);
 
 impl Controller for Driver {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let own =
-            |owner: &Object| reference::target(owner, "/spec/infrastructureRef").filter(|key| key.kind == self.kind);
+        let own = |owner: &Object| {
+            reference::target(owner, "/spec/infrastructureRef").filter(|key| key.kind == self.kind)
+        };
         let is_busy = |resource: &&Arc<Object>| {
-            resource.is(&self.kind) && (resource.is_terminating() || !contract::is_provisioned(resource))
+            resource.is(&self.kind)
+                && (resource.is_terminating() || !contract::is_provisioned(resource))
         };
         if changed.is(&self.kind) {
             vec![changed.key()]
@@ -87,7 +105,11 @@ impl Controller for Driver {
             // Once the instance runs, its Machine has nothing more to say.
             Vec::from_iter(own(changed).filter(|_| contract::provider_id(changed).is_none()))
         } else if changed.is(&kinds::CLUSTER) {
-            live.members(&changed.key()).filter(is_busy).map(|member| member.key()).chain(own(changed)).collect()
+            live.members(&changed.key())
+                .filter(is_busy)
+                .map(|member| member.key())
+                .chain(own(changed))
+                .collect()
         } else {
             Vec::new()
         }
@@ -111,10 +133,13 @@ impl Controller for Driver {
         let mut memory = self.memories().get(key).cloned().unwrap_or_default();
         let mut spec = resource["spec"].clone();
         spec.cut("/providerID");
-        let stamp = (resource.uid().to_owned(), spec, resource.is_terminating(), subject.boot.is_ok());
+        let stamp =
+            (resource.uid().to_owned(), spec, resource.is_terminating(), subject.boot.is_ok());
         let (outcome, until) = match memory.sync_status.take() {
             // Our own writes bring us here too, and must not become calls.
-            Some((outcome, seen, until)) if seen == stamp && Timestamp::now() < until => (outcome, until),
+            Some((outcome, seen, until)) if seen == stamp && Timestamp::now() < until => {
+                (outcome, until)
+            }
             before => {
                 if before.is_none_or(|(_, seen, _)| seen != stamp) {
                     memory.pace = Pace::default();
@@ -133,7 +158,8 @@ impl Controller for Driver {
         self.memories().insert(key.clone(), memory);
         let gives_up = self.gives_up(&subject, &outcome);
         let decide = |live: &Live, now: Timestamp| {
-            let Some(current) = live.get(key).filter(|current| current.uid() == resource.uid()) else {
+            let Some(current) = live.get(key).filter(|current| current.uid() == resource.uid())
+            else {
                 return Decision::default();
             };
             let mut decision = match &*outcome {
@@ -166,27 +192,40 @@ impl Driver {
         self.memories.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Observes, and makes at most one call that changes anything. The outer error is the API server's.
+    /// Observes, and makes at most one call that changes anything.
+    /// The outer error is the API server's.
     async fn advance(&self, subject: &Subject, memory: &mut Memory) -> Result<Outcome> {
         let mut request = match &subject.request {
             Ok(request) => request.clone(),
             Err(lack) => return Ok(Err(Failure::retry(lack))),
         };
-        if let (Err(obstacle), None, false) = (&subject.boot, &subject.intent, subject.resource.is_terminating()) {
-            return Ok(Ok((Instance::default(), InstanceStep::Wait(InstanceWait::Obstacle(obstacle.clone())))));
+        if let (Err(obstacle), None, false) =
+            (&subject.boot, &subject.intent, subject.resource.is_terminating())
+        {
+            return Ok(Ok((
+                Instance::default(),
+                InstanceStep::Wait(InstanceWait::Obstacle(obstacle.clone())),
+            )));
         }
         if request.identity.is_empty() {
-            request.identity = match subject.cluster.as_deref().filter(|_| self.port.role == Role::Machine) {
-                Some(cluster) => match intent::brand(cluster) {
-                    Ok(brand) => self.record_brand(cluster, &brand).await.map(|()| intent::branded_identity(&brand))?,
-                    Err(damage) => return Ok(Err(Failure::retry(damage))),
-                },
-                None => new_identity(),
-            };
+            request.identity =
+                match subject.cluster.as_deref().filter(|_| self.port.role == Role::Machine) {
+                    Some(cluster) => match intent::brand(cluster) {
+                        Ok(brand) => self
+                            .record_brand(cluster, &brand)
+                            .await
+                            .map(|()| intent::branded_identity(&brand))?,
+                        Err(damage) => return Ok(Err(Failure::retry(damage))),
+                    },
+                    None => new_identity(),
+                };
         }
         let asked_at = Timestamp::now();
         let seen = async {
-            Ok((self.port.describe(&request).await?, self.port.instance(Operation::Observe, &request).await?))
+            Ok((
+                self.port.describe(&request).await?,
+                self.port.instance(Operation::Observe, &request).await?,
+            ))
         };
         let (abilities, instance): (Abilities, Instance) = match seen.await {
             Ok(seen) => seen,
@@ -197,7 +236,9 @@ impl Driver {
         let facts = Facts {
             instance: &instance,
             abilities: &abilities,
-            disposal: resource.is_terminating().then(|| subject.lifecycle.disposal.clone().unwrap_or_default().policy),
+            disposal: resource
+                .is_terminating()
+                .then(|| subject.lifecycle.disposal.clone().unwrap_or_default().policy),
             has_existed: request.provider_id.is_some() || contract::is_provisioned(resource),
             is_absence_sure: subject
                 .intent
@@ -217,17 +258,22 @@ impl Driver {
         };
         let (identity, name, parameters) =
             (request.identity.clone(), request.name.clone(), intent::digests(&request.parameters));
-        // The turn comes before the intent. A successor counts a create's deadline from that, and knows of no queue.
+        // The turn comes before the intent.
+        // A successor counts a create's deadline from that, and knows of no queue.
         let turn = self.port.turn().await;
         let fresh = Intent { identity, name, attempted_at: Timestamp::now(), parameters };
         let after = if operation == Operation::Create {
-            // A write that fails may yet have taken effect, and then stands for a call that was never made.
+            // A write that fails may yet have taken effect, and then stands for a call that was
+            // never made.
             memory.attempts.insert(fresh.attempted_at, fresh.attempted_at);
             self.record(resource, &fresh).await?;
             let request = Request { boot: subject.boot.clone().ok().flatten(), ..request };
-            let created = self.port.call_in(turn, operation, &request).await.and_then(Reply::into_instance);
-            let made_nothing = created.as_ref().is_err_and(|failure| failure.kind != FailureKind::Retry);
-            let sure_at = Timestamp::now() + if made_nothing { SignedDuration::ZERO } else { delay };
+            let created =
+                self.port.call_in(turn, operation, &request).await.and_then(Reply::into_instance);
+            let made_nothing =
+                created.as_ref().is_err_and(|failure| failure.kind != FailureKind::Retry);
+            let sure_at =
+                Timestamp::now() + if made_nothing { SignedDuration::ZERO } else { delay };
             memory.attempts = [(fresh.attempted_at, sure_at)].into();
             created.map(|instance| (instance, false))
         } else {
@@ -236,8 +282,10 @@ impl Driver {
             if let Err(failure) = self.port.call_in(turn, operation, &request).await {
                 return Ok(Err(failure));
             }
-            if let Some(intent) = subject.intent.as_ref().filter(|_| operation == Operation::Update) {
-                self.record(resource, &Intent { attempted_at: intent.attempted_at, ..fresh }).await?;
+            if let Some(intent) = subject.intent.as_ref().filter(|_| operation == Operation::Update)
+            {
+                self.record(resource, &Intent { attempted_at: intent.attempted_at, ..fresh })
+                    .await?;
             }
             self.port
                 .instance(Operation::Observe, &request)
@@ -245,7 +293,12 @@ impl Driver {
                 .map(|instance| (instance, operation == Operation::Delete))
         };
         Ok(after.map(|(instance, is_absence_sure)| {
-            let next = match step(&Facts { instance: &instance, is_absence_sure, changed: [].into(), ..facts }) {
+            let next = match step(&Facts {
+                instance: &instance,
+                is_absence_sure,
+                changed: [].into(),
+                ..facts
+            }) {
                 InstanceStep::Call(_) => InstanceStep::Wait(InstanceWait::Disposal),
                 other => other,
             };
@@ -265,7 +318,10 @@ impl Driver {
     async fn record_brand(&self, cluster: &Object, brand: &str) -> Result<()> {
         if cluster.annotation(names::BRAND).is_none() {
             let patch = serde_json::json!({"metadata": {"annotations": {names::BRAND: brand}}});
-            self.runner.cache.write(&Write::Patch(cluster.key(), patch), self.runner.manager).await?;
+            self.runner
+                .cache
+                .write(&Write::Patch(cluster.key(), patch), self.runner.manager)
+                .await?;
         }
         Ok(())
     }
@@ -275,7 +331,9 @@ impl Driver {
         match memory.attempts.get(&intent.attempted_at) {
             Some(sure_at) => *sure_at,
             // A call dies with the agent that made it.
-            None if let Some(started) = self.started.filter(|started| intent.attempted_at < *started) => {
+            None if let Some(started) =
+                self.started.filter(|started| intent.attempted_at < *started) =>
+            {
                 started + delay
             }
             None => intent
@@ -286,32 +344,38 @@ impl Driver {
         }
     }
 
-    /// Whether to delete a Machine whose instance never ran. A cluster loses at most ten in one timeout.
+    /// Whether to delete a Machine whose instance never ran.
+    /// A cluster loses at most ten in one timeout.
     fn gives_up(&self, subject: &Subject, outcome: &Outcome) -> bool {
         let is_stuck = matches!(
             outcome,
             Ok((
                 _,
                 InstanceStep::Wait(
-                    InstanceWait::Starting | InstanceWait::Down(State::Failed | State::Stopped) | InstanceWait::Gone
+                    InstanceWait::Starting
+                        | InstanceWait::Down(State::Failed | State::Stopped)
+                        | InstanceWait::Gone
                 )
             )) | Err(Failure { is_the_instances: true, .. })
         );
-        let machine = subject
-            .machine
-            .as_ref()
-            .filter(|machine| is_stuck && !machine.is_terminating() && machine.controller().is_some());
-        // A move or a restore drops the status, but the Machine keeps the ID of an instance that ran.
-        let machine = machine
-            .filter(|machine| contract::provider_id(machine).is_none() && !contract::is_provisioned(&subject.resource));
+        let machine = subject.machine.as_ref().filter(|machine| {
+            is_stuck && !machine.is_terminating() && machine.controller().is_some()
+        });
+        // A move or a restore drops the status, but the Machine keeps the ID of an instance that
+        // ran.
+        let machine = machine.filter(|machine| {
+            contract::provider_id(machine).is_none() && !contract::is_provisioned(&subject.resource)
+        });
         let Some(((cluster, machine), intent)) =
             machine.and_then(|it| Some((it.cluster()?, it.key()))).zip(subject.intent.as_ref())
         else {
             return false;
         };
-        let timeout =
-            SignedDuration::from_secs(subject.lifecycle.startup_timeout_seconds.unwrap_or(STARTUP_SECONDS).into());
-        let (mut replaced, now) = (self.replaced.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
+        let timeout = SignedDuration::from_secs(
+            subject.lifecycle.startup_timeout_seconds.unwrap_or(STARTUP_SECONDS).into(),
+        );
+        let (mut replaced, now) =
+            (self.replaced.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
         let is_due = !timeout.is_zero()
             && now.duration_since(intent.attempted_at) >= timeout
             // A deletion that failed keeps its turn.

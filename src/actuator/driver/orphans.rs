@@ -1,4 +1,5 @@
-//! Finds instances that no Machine owns. Removing them is opt-in, late, and only from complete lists.
+//! Finds instances that no Machine owns.
+//! Removing them is opt-in, late, and only from complete lists.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -28,11 +29,13 @@ struct Sweeper {
     grace: Option<Duration>,
     /// By provider ID, since when.
     suspects: BTreeMap<String, Instant>,
-    /// The identities that objects here have had. They prove an instance to be ours where it has no brand.
+    /// The identities that objects here have had.
+    /// They prove an instance to be ours where it has no brand.
     known: BTreeSet<String>,
 }
 
-/// An instance, the request that listed it, and the disposal that keeps the most of those that may be meant for it.
+/// An instance, the request that listed it, and the disposal that keeps the most of those that may
+/// be meant for it.
 struct Sighting {
     instance: Instance,
     request: Request,
@@ -43,7 +46,8 @@ struct Sighting {
 type Sightings = BTreeMap<String, Sighting>;
 
 pub async fn watch_for(cache: Cache, kind: Kind, port: Port, grace: Option<Duration>) {
-    let mut sweeper = Sweeper { cache, kind, port, grace, suspects: BTreeMap::new(), known: BTreeSet::new() };
+    let mut sweeper =
+        Sweeper { cache, kind, port, grace, suspects: BTreeMap::new(), known: BTreeSet::new() };
     loop {
         if let Err(error) = sweeper.sweep().await {
             tracing::warn!(
@@ -52,22 +56,29 @@ pub async fn watch_for(cache: Cache, kind: Kind, port: Port, grace: Option<Durat
                 printable(&format!("{error:#}"))
             );
         }
-        tokio::time::sleep(grace.map_or(EVERY, |grace| (grace / 2).clamp(Duration::from_millis(200), EVERY))).await;
+        tokio::time::sleep(
+            grace.map_or(EVERY, |grace| (grace / 2).clamp(Duration::from_millis(200), EVERY)),
+        )
+        .await;
     }
 }
 
 /// One request for each different template, since each may lead to another account or region.
 ///
-/// Also the disposal that keeps the most among the templates that cannot be asked. Any instance may be theirs.
+/// Also the disposal that keeps the most among the templates that cannot be asked.
+/// Any instance may be theirs.
 fn scopes(live: &Live, kind: &Kind) -> (Vec<(Request, Policy)>, Policy) {
     let (mut scopes, mut unasked) = (BTreeMap::new(), Policy::Delete);
     let templates = live.of_kind(&Kind::new(&kind.group, &format!("{}Template", kind.name)));
     for template in templates.filter(|template| live.scope.has_namespace(template.namespace())) {
         let spec = &template["spec"]["template"]["spec"];
-        let policy = spec.typed::<Disposal>("/disposal").map_or(Policy::Retain, |disposal| disposal.policy);
+        let policy =
+            spec.typed::<Disposal>("/disposal").map_or(Policy::Retain, |disposal| disposal.policy);
         match subject::request(spec, template.namespace(), live) {
             Ok(request) => {
-                let alike = json!([request.program, request.parameters, request.credentials, policy]).to_string();
+                let alike =
+                    json!([request.program, request.parameters, request.credentials, policy])
+                        .to_string();
                 scopes.insert(alike, (request, policy));
             }
             Err(_) if keeps_more(policy, unasked) => unasked = policy,
@@ -83,17 +94,21 @@ fn keeps_more(one: Policy, other: Policy) -> bool {
 
 impl Sweeper {
     async fn sweep(&mut self) -> Result<()> {
-        let (mut found, (scopes, unasked)) = (Sightings::new(), self.cache.read(|live| scopes(live, &self.kind)));
+        let (mut found, (scopes, unasked)) =
+            (Sightings::new(), self.cache.read(|live| scopes(live, &self.kind)));
         for (request, policy) in scopes {
             let listed = self.port.list(&request).await?.into_iter();
-            for instance in listed.filter(|it| !it.released && !matches!(it.state, State::Absent | State::Deleting)) {
+            for instance in listed
+                .filter(|it| !it.released && !matches!(it.state, State::Absent | State::Deleting))
+            {
                 let id = instance.provider_id.clone().unwrap_or_default();
                 if found.get(&id).is_none_or(|other| keeps_more(policy, other.policy)) {
                     found.insert(id, Sighting { instance, request: request.clone(), policy });
                 }
             }
         }
-        let listed: BTreeSet<&String> = found.values().filter_map(|it| it.instance.identity.as_ref()).collect();
+        let listed: BTreeSet<&String> =
+            found.values().filter_map(|it| it.instance.identity.as_ref()).collect();
         self.known.retain(|identity| listed.contains(identity));
         self.cache.clone().read(|live| self.drop_owned(live, &mut found))?;
         let fresh = self.cache.afresh();
@@ -119,16 +134,26 @@ impl Sweeper {
             self.known.extend(identity.clone().ok().flatten());
             match contract::provider_id(owner) {
                 Some(id) => drop(found.remove(id)),
-                None => pending.extend(identity.map_err(|damage| anyhow::anyhow!("{}: {damage}", owner.key()))?),
+                None => pending.extend(
+                    identity.map_err(|damage| anyhow::anyhow!("{}: {damage}", owner.key()))?,
+                ),
             }
         }
-        found.retain(|_, it| it.instance.identity.as_ref().is_some_and(|identity| !pending.contains(identity)));
+        found.retain(|_, it| {
+            it.instance.identity.as_ref().is_some_and(|identity| !pending.contains(identity))
+        });
         Ok(())
     }
 
     /// Whatever goes wrong with one orphan is said, and keeps no other from its turn.
-    async fn attend(&mut self, fresh: &Cache, id: String, Sighting { instance, request, policy }: Sighting) {
-        let (path, identity) = (instance.cluster.unwrap_or_default(), instance.identity.unwrap_or_default());
+    async fn attend(
+        &mut self,
+        fresh: &Cache,
+        id: String,
+        Sighting { instance, request, policy }: Sighting,
+    ) {
+        let (path, identity) =
+            (instance.cluster.unwrap_or_default(), instance.identity.unwrap_or_default());
         let key = path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name));
         let cluster = key.and_then(|key| fresh.read(|live| live.get(&key).cloned()));
         // A claim on a host is an annotation in this very management cluster.
@@ -139,16 +164,23 @@ impl Sweeper {
                 .and_then(|cluster| brand(cluster).ok())
                 .is_some_and(|brand| identity.ends_with(&brand));
         if !self.suspects.contains_key(&id) {
-            let doubt =
-                if is_made_here { "" } else { "; another installation may have made it, so it is never removed" };
-            let message = format!("the instance {id} of the cluster {path} belongs to no Machine here{doubt}");
+            let doubt = if is_made_here {
+                ""
+            } else {
+                "; another installation may have made it, so it is never removed"
+            };
+            let message = format!(
+                "the instance {id} of the cluster {path} belongs to no Machine here{doubt}"
+            );
             self.tell(cluster.as_deref(), "OrphanFound", &message).await;
         }
         // Its Cluster may have moved to another management cluster, or be on its way here.
         let is_ours = cluster.as_ref().filter(|_| is_made_here).is_some_and(|cluster| {
-            !contract::is_paused(cluster, Some(cluster)) && fresh.read(|live| live.may_reconcile(&cluster.key()))
+            !contract::is_paused(cluster, Some(cluster))
+                && fresh.read(|live| live.may_reconcile(&cluster.key()))
         });
-        let since = self.suspects.get(&id).copied().filter(|_| is_ours).unwrap_or_else(Instant::now);
+        let since =
+            self.suspects.get(&id).copied().filter(|_| is_ours).unwrap_or_else(Instant::now);
         self.suspects.insert(id.clone(), since);
         let operation = match policy {
             _ if !is_ours || self.grace.is_none_or(|grace| since.elapsed() < grace) => return,
@@ -157,9 +189,12 @@ impl Sweeper {
             Policy::Retain => return,
         };
         let name = instance.name.unwrap_or_default();
-        let request = Request { identity, name, cluster: path, provider_id: Some(id.clone()), ..request };
+        let request =
+            Request { identity, name, cluster: path, provider_id: Some(id.clone()), ..request };
         let (reason, message) = match self.port.call(operation, &request).await {
-            Ok(_) => ("OrphanRemoved", format!("the orphaned instance {id} got the disposal {policy:?}")),
+            Ok(_) => {
+                ("OrphanRemoved", format!("the orphaned instance {id} got the disposal {policy:?}"))
+            }
             Err(failure) => ("OrphanStays", format!("the orphaned instance {id} stays: {failure}")),
         };
         self.tell(cluster.as_deref(), reason, &message).await;

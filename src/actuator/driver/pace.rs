@@ -9,7 +9,8 @@ use crate::actuator::protocol::{Failure, FailureKind};
 /// Instances cannot be watched.
 const RECHECK: Duration = Duration::from_secs(120);
 
-/// Waits and failures since the instance was last as it should be. A long wait is no reason to sit out a first failure.
+/// Waits and failures since the instance was last as it should be.
+/// A long wait is no reason to sit out a first failure.
 #[derive(Clone, Copy, Default)]
 pub struct Pace {
     waits: u32,
@@ -21,14 +22,19 @@ impl Pace {
         let count = if outcome.is_ok() { &mut self.waits } else { &mut self.failures };
         let before = std::mem::replace(count, (*count + 1).min(40));
         let growing = |first: u64, factor: f64, most: u64| {
-            let pause = Duration::from_millis(first).mul_f64(factor.powi(before as i32)).min(Duration::from_secs(most));
+            let pause = Duration::from_millis(first)
+                .mul_f64(factor.powi(before as i32))
+                .min(Duration::from_secs(most));
             pause.mul_f64(1.0 + fastrand::f64() / 5.0)
         };
         match outcome {
             Ok((_, InstanceStep::Wait(InstanceWait::Obstacle(_)))) => growing(500, 1.5, 5),
-            Ok((_, InstanceStep::Wait(InstanceWait::Starting | InstanceWait::Listing | InstanceWait::Disposal))) => {
-                growing(150, 1.3, 10)
-            }
+            Ok((
+                _,
+                InstanceStep::Wait(
+                    InstanceWait::Starting | InstanceWait::Listing | InstanceWait::Disposal,
+                ),
+            )) => growing(150, 1.3, 10),
             Ok((_, InstanceStep::Wait(_))) => growing(1000, 1.5, 60),
             Ok(_) => {
                 *self = Self::default();
@@ -60,7 +66,11 @@ mod tests {
         };
         let starting = || InstanceStep::Wait(InstanceWait::Starting);
         assert_eq!(
-            [failure_after(starting), failure_after(starting), failure_after(|| InstanceStep::Ready)],
+            [
+                failure_after(starting),
+                failure_after(starting),
+                failure_after(|| InstanceStep::Ready)
+            ],
             [1, 2, 1]
         );
     }

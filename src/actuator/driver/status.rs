@@ -17,18 +17,28 @@ use crate::reconcile::Decision;
 pub type Outcome = Result<(Instance, InstanceStep), Failure>;
 
 /// The spec comes first, because Cluster API reads it once the status says provisioned.
-pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, now: Timestamp) -> Decision {
-    let instance = outcome.as_ref().ok().map(|(instance, _)| instance).filter(|it| it.state != State::Absent);
-    if let Some(write) =
-        instance.and_then(|instance| edit::patch(resource, |resource| fill(resource, cluster, instance)))
+pub fn report(
+    resource: &Object,
+    cluster: Option<&Object>,
+    outcome: &Outcome,
+    now: Timestamp,
+) -> Decision {
+    let instance =
+        outcome.as_ref().ok().map(|(instance, _)| instance).filter(|it| it.state != State::Absent);
+    if let Some(write) = instance
+        .and_then(|instance| edit::patch(resource, |resource| fill(resource, cluster, instance)))
     {
         return Decision::write(write);
     }
     let mut conditions = Conditions::of(resource, now);
     let was_ready = resource.condition_status("Ready") == ConditionStatus::True;
-    let detail = instance.and_then(|it| it.message.as_ref()).map_or_else(String::new, |message| format!(": {message}"));
+    let detail = instance
+        .and_then(|it| it.message.as_ref())
+        .map_or_else(String::new, |message| format!(": {message}"));
     let (is_running, trouble) = match outcome {
-        Ok((_, InstanceStep::Wait(wait @ InstanceWait::Fixed(_)))) => (true, Some(("CannotUpdate", wait.to_string()))),
+        Ok((_, InstanceStep::Wait(wait @ InstanceWait::Fixed(_)))) => {
+            (true, Some(("CannotUpdate", wait.to_string())))
+        }
         Ok((_, InstanceStep::Wait(wait))) => {
             conditions.require("Ready", "Ready", Some(&format!("{wait}{detail}")));
             (false, None)
@@ -52,14 +62,20 @@ pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, no
         conditions.require("Ready", "Ready", None);
     }
     match &trouble {
-        Some((reason, message)) => drop(conditions.set("ActuatorHealthy", ConditionStatus::False, reason, message)),
+        Some((reason, message)) => {
+            conditions.set("ActuatorHealthy", ConditionStatus::False, reason, message);
+        }
         None => conditions.remove("ActuatorHealthy"),
     }
-    let named =
-        resource.typed::<Vec<String>>("/spec/failureDomains").ok().or(instance.map(|it| it.failure_domains.clone()));
+    let named = resource
+        .typed::<Vec<String>>("/spec/failureDomains")
+        .ok()
+        .or(instance.map(|it| it.failure_domains.clone()));
     let domain = |name: String| FailureDomain { name, control_plane: Some(true), attributes: None };
     let status = InfrastructureStatus {
-        initialization: Provisioned { provisioned: is_running || contract::is_provisioned(resource) },
+        initialization: Provisioned {
+            provisioned: is_running || contract::is_provisioned(resource),
+        },
         addresses: instance
             .map(|it| Address::admissible(&it.addresses))
             .or_else(|| resource.typed("/status/addresses").ok()),
@@ -72,21 +88,28 @@ pub fn report(resource: &Object, cluster: Option<&Object>, outcome: &Outcome, no
         conditions: conditions.finish(),
     };
     let mut decision = Decision::default();
-    if is_running { &mut decision.writes } else { &mut decision.summaries }.extend(edit::status(resource, &status));
+    if is_running { &mut decision.writes } else { &mut decision.summaries }
+        .extend(edit::status(resource, &status));
     decision
 }
 
 fn fill(resource: &mut Object, cluster: Option<&Object>, instance: &Instance) {
     if resource.kind().name.ends_with("Machine") {
-        if let Some(id) = instance.provider_id.as_deref().filter(|_| contract::provider_id(resource).is_none()) {
+        if let Some(id) =
+            instance.provider_id.as_deref().filter(|_| contract::provider_id(resource).is_none())
+        {
             resource.put("/spec/providerID", id);
         }
         return;
     }
     for field in ["host", "port"] {
         let pointer = format!("/spec/controlPlaneEndpoint/{field}");
-        let given = [Some(&*resource), cluster].into_iter().flatten().filter_map(|source| source.at(&pointer).cloned());
-        let value = given.chain([json!(instance.endpoint)[field].take()]).find(|value| !is_zero(value));
+        let given = [Some(&*resource), cluster]
+            .into_iter()
+            .flatten()
+            .filter_map(|source| source.at(&pointer).cloned());
+        let value =
+            given.chain([json!(instance.endpoint)[field].take()]).find(|value| !is_zero(value));
         value.into_iter().for_each(|value| resource.put(&pointer, value));
     }
 }

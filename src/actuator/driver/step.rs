@@ -48,11 +48,21 @@ impl fmt::Display for InstanceWait {
             Self::Listing => write!(out, "the instance may exist, and is not listed yet"),
             Self::Starting => write!(out, "the instance is starting"),
             Self::Disposal => write!(out, "the instance is on its way out"),
-            Self::Gone => write!(out, "the instance is gone; delete the Machine to have it replaced"),
-            Self::Down(state) => write!(out, "the instance is {}", format!("{state:?}").to_lowercase()),
-            Self::Unsupported(policy) => write!(out, "the actuator has no disposal {policy:?}; choose another"),
+            Self::Gone => {
+                write!(out, "the instance is gone; delete the Machine to have it replaced")
+            }
+            Self::Down(state) => {
+                write!(out, "the instance is {}", format!("{state:?}").to_lowercase())
+            }
+            Self::Unsupported(policy) => {
+                write!(out, "the actuator has no disposal {policy:?}; choose another")
+            }
             Self::Fixed(names) => {
-                write!(out, "the actuator cannot change {} in place; take it out of `inPlace`", names.join(", "))
+                write!(
+                    out,
+                    "the actuator cannot change {} in place; take it out of `inPlace`",
+                    names.join(", ")
+                )
             }
         }
     }
@@ -69,9 +79,13 @@ pub fn step(facts: &Facts) -> InstanceStep {
             (_, State::Absent) => InstanceStep::Release,
             (_, State::Deleting) => InstanceStep::Wait(InstanceWait::Disposal),
             // Never another disposal in its place: Delete cannot be taken back.
-            _ if !abilities.disposals.contains(&policy) => InstanceStep::Wait(InstanceWait::Unsupported(policy)),
+            _ if !abilities.disposals.contains(&policy) => {
+                InstanceStep::Wait(InstanceWait::Unsupported(policy))
+            }
             (Policy::Delete, _) => InstanceStep::Call(Operation::Delete),
-            (Policy::Stop, State::Stopped | State::Failed) | (Policy::Retain, _) if instance.released => {
+            (Policy::Stop, State::Stopped | State::Failed) | (Policy::Retain, _)
+                if instance.released =>
+            {
                 InstanceStep::Release
             }
             (Policy::Stop, _) => InstanceStep::Call(Operation::Stop),
@@ -83,13 +97,17 @@ pub fn step(facts: &Facts) -> InstanceStep {
     match (state, facts.obstacle) {
         _ if instance.released => InstanceStep::Wait(InstanceWait::Gone),
         (State::Absent, _) if facts.has_existed => InstanceStep::Wait(InstanceWait::Gone),
-        (State::Absent, Some(obstacle)) => InstanceStep::Wait(InstanceWait::Obstacle(obstacle.to_owned())),
+        (State::Absent, Some(obstacle)) => {
+            InstanceStep::Wait(InstanceWait::Obstacle(obstacle.to_owned()))
+        }
         (State::Absent, None) => InstanceStep::Call(Operation::Create),
         (State::Starting, _) => InstanceStep::Wait(InstanceWait::Starting),
         (State::Running, _) if !fixed.is_empty() => InstanceStep::Wait(InstanceWait::Fixed(fixed)),
         (State::Running, _) if !live.is_empty() => InstanceStep::Call(Operation::Update),
         (State::Running, _) => InstanceStep::Ready,
-        (State::Stopped | State::Failed | State::Deleting, _) => InstanceStep::Wait(InstanceWait::Down(state)),
+        (State::Stopped | State::Failed | State::Deleting, _) => {
+            InstanceStep::Wait(InstanceWait::Down(state))
+        }
     }
 }
 
@@ -99,7 +117,14 @@ mod tests {
 
     #[test]
     fn no_facts_lead_to_a_call_outside_its_preconditions() {
-        let states = [State::Absent, State::Starting, State::Running, State::Stopped, State::Failed, State::Deleting];
+        let states = [
+            State::Absent,
+            State::Starting,
+            State::Running,
+            State::Stopped,
+            State::Failed,
+            State::Deleting,
+        ];
         let disposals = [None, Some(Policy::Delete), Some(Policy::Stop), Some(Policy::Retain)];
         let abilities = Abilities {
             in_place: vec!["size".into()],
@@ -107,7 +132,9 @@ mod tests {
             ..Abilities::default()
         };
         let mut calls = BTreeSet::new();
-        for (state, disposal) in states.into_iter().flat_map(|state| disposals.map(|disposal| (state, disposal))) {
+        for (state, disposal) in
+            states.into_iter().flat_map(|state| disposals.map(|disposal| (state, disposal)))
+        {
             for bits in 0..64 {
                 let bit = |index: u8| bits >> index & 1 == 1;
                 let instance = Instance { state, released: bit(0), ..Instance::default() };
@@ -131,11 +158,16 @@ mod tests {
                     InstanceStep::Call(Operation::Create) => {
                         state == State::Absent && bit(2) && !bit(1) && !bit(3) && disposal.is_none()
                     }
-                    InstanceStep::Call(Operation::Update) => state == State::Running && bit(4) && !bit(5) && !bit(0),
-                    InstanceStep::Call(operation) => format!("{disposal:?}") == format!("Some({operation:?})"),
+                    InstanceStep::Call(Operation::Update) => {
+                        state == State::Running && bit(4) && !bit(5) && !bit(0)
+                    }
+                    InstanceStep::Call(operation) => {
+                        format!("{disposal:?}") == format!("Some({operation:?})")
+                    }
                     InstanceStep::Release => {
                         disposal.is_some()
-                            && (state == State::Absent && bit(2) || bit(0) && disposal != Some(Policy::Delete))
+                            && (state == State::Absent && bit(2)
+                                || bit(0) && disposal != Some(Policy::Delete))
                     }
                     InstanceStep::Ready => state == State::Running && !bit(0),
                     InstanceStep::Wait(_) => true,

@@ -32,23 +32,34 @@ impl Subject {
         let resource = live.get(key)?.clone();
         let owner = |kind| resource.owners().find(|owner| owner.kind == kind);
         let machine = owner(kinds::MACHINE).and_then(|owner| live.get(&owner)).cloned();
-        let cluster_key =
-            machine.as_ref().and_then(|machine| machine.cluster()).or(owner(kinds::CLUSTER)).or(resource.cluster());
+        let cluster_key = machine
+            .as_ref()
+            .and_then(|machine| machine.cluster())
+            .or(owner(kinds::CLUSTER))
+            .or(resource.cluster());
         let cluster = cluster_key.as_ref().and_then(|cluster| live.get(cluster)).cloned();
         let recorded = Intent::of(&resource);
         let intent = recorded.clone().ok().flatten();
-        let bootstrap = machine.as_ref().and_then(|machine| machine.text("/spec/bootstrap/dataSecretName"));
-        let bootstrap = bootstrap.and_then(|name| live.get(&kinds::SECRET.key(&key.namespace, name)));
-        let request = recorded.and_then(|_| request(&resource["spec"], &key.namespace, live)).map(|request| Request {
-            booted_with: bootstrap.and_then(|secret| secret.text("/data/value")).map(str::to_owned),
-            identity: intent.as_ref().map(|intent| intent.identity.clone()).unwrap_or_default(),
-            name: key.name.clone(),
-            is_leaving: resource.is_terminating(),
-            cluster: cluster_key.as_ref().map(Key::path).unwrap_or_default(),
-            ..request
-        });
+        let bootstrap =
+            machine.as_ref().and_then(|machine| machine.text("/spec/bootstrap/dataSecretName"));
+        let bootstrap =
+            bootstrap.and_then(|name| live.get(&kinds::SECRET.key(&key.namespace, name)));
+        let request = recorded.and_then(|_| request(&resource["spec"], &key.namespace, live)).map(
+            |request| Request {
+                booted_with: bootstrap
+                    .and_then(|secret| secret.text("/data/value"))
+                    .map(str::to_owned),
+                identity: intent.as_ref().map(|intent| intent.identity.clone()).unwrap_or_default(),
+                name: key.name.clone(),
+                is_leaving: resource.is_terminating(),
+                cluster: cluster_key.as_ref().map(Key::path).unwrap_or_default(),
+                ..request
+            },
+        );
         let boot = match (role, &cluster) {
-            (_, Some(cluster)) if cluster.is_terminating() => Err("its Cluster is being deleted".to_owned()),
+            (_, Some(cluster)) if cluster.is_terminating() => {
+                Err("its Cluster is being deleted".to_owned())
+            }
             (Role::Cluster, Some(_)) => Ok(None),
             (Role::Machine, Some(cluster)) => boot(machine.as_deref(), cluster, live).map(Some),
             (_, None) => Err("waiting for its Cluster".to_owned()),
@@ -69,7 +80,9 @@ impl Subject {
 pub fn request(spec: &Value, namespace: &str, live: &Live) -> Result<Request, String> {
     let program = spec.text("/program").map(str::to_owned);
     let given = if program.is_some() { &spec["parameters"] } else { spec };
-    let parameters = given.entries("").filter(|(name, _)| program.is_some() || !NO_PARAMETERS.contains(&name.as_str()));
+    let parameters = given
+        .entries("")
+        .filter(|(name, _)| program.is_some() || !NO_PARAMETERS.contains(&name.as_str()));
     let mut request = Request {
         parameters: parameters.map(|(name, value)| (name.clone(), value.clone())).collect(),
         provider_id: spec.text("/providerID").filter(|id| !id.is_empty()).map(str::to_owned),
@@ -84,7 +97,10 @@ pub fn request(spec: &Value, namespace: &str, live: &Live) -> Result<Request, St
 
         // A line break at the end comes from `echo`, and is part of no credential.
         let pairs = secret.entries("/data").filter_map(|(name, _)| {
-            Some((name.clone(), secret.secret_text(name)?.trim_end_matches(['\r', '\n']).to_owned()))
+            Some((
+                name.clone(),
+                secret.secret_text(name)?.trim_end_matches(['\r', '\n']).to_owned(),
+            ))
         });
         request.credentials = pairs.collect();
     }
@@ -99,13 +115,18 @@ fn boot(machine: Option<&Object>, cluster: &Object, live: &Live) -> Result<Boot,
     if !cluster.flag("/status/initialization/infrastructureProvisioned") {
         return Err("waiting for the cluster's infrastructure".to_owned());
     }
-    let key = kinds::SECRET
-        .key(machine.namespace(), machine.text("/spec/bootstrap/dataSecretName").ok_or("waiting for bootstrap data")?);
+    let key = kinds::SECRET.key(
+        machine.namespace(),
+        machine.text("/spec/bootstrap/dataSecretName").ok_or("waiting for bootstrap data")?,
+    );
     let secret = live.get(&key).ok_or_else(|| format!("{key} does not exist"))?;
     let format = secret.secret_text("format");
     let text = |pointer: &str| machine.text(pointer).map(str::to_owned);
     Ok(Boot {
-        user_data: secret.text("/data/value").ok_or_else(|| format!("{key} has no key `value`; add it"))?.to_owned(),
+        user_data: secret
+            .text("/data/value")
+            .ok_or_else(|| format!("{key} has no key `value`; add it"))?
+            .to_owned(),
         format: format.unwrap_or_else(|| "cloud-config".to_owned()),
         version: text("/spec/version"),
         failure_domain: text("/spec/failureDomain"),

@@ -11,14 +11,21 @@ use anyhow::{Context, Result};
 use tokio::task::JoinSet;
 
 pub use self::process::{LEASH_COMMAND, leash};
-use super::protocol::{Abilities, Call, Failure, Instance, Operation, Reply, Request, State, VERSION};
+use super::protocol::{
+    Abilities, Call, Failure, Instance, Operation, Reply, Request, State, VERSION,
+};
 use super::{Answer, ClusterActuator, MachineActuator, Port, Settings, driver};
 use crate::client::Cache;
 use crate::object::kinds;
 
 const MANAGER: &str = "remuda-exec";
 
-pub async fn start(cache: &Cache, folder: &Path, settings: Settings, tasks: &mut JoinSet<()>) -> Result<()> {
+pub async fn start(
+    cache: &Cache,
+    folder: &Path,
+    settings: Settings,
+    tasks: &mut JoinSet<()>,
+) -> Result<()> {
     let kinds = [
         kinds::EXEC_CLUSTER,
         kinds::EXEC_MACHINE,
@@ -27,7 +34,10 @@ pub async fn start(cache: &Cache, folder: &Path, settings: Settings, tasks: &mut
         kinds::MACHINE,
         kinds::SECRET,
     ];
-    cache.follow_kinds(&kinds).await.context("cannot start the exec actuator; run `remuda install` first")?;
+    cache
+        .follow_kinds(&kinds)
+        .await
+        .context("cannot start the exec actuator; run `remuda install` first")?;
     let programs = Arc::new(Programs::new(folder, settings.deadline)?);
     driver::start(
         cache,
@@ -55,15 +65,19 @@ pub struct Programs {
 
 impl Programs {
     pub fn new(folder: &Path, deadline: Duration) -> Result<Self> {
-        let folder =
-            folder.canonicalize().with_context(|| format!("cannot read {}; check --actuator-dir", folder.display()))?;
+        let folder = folder
+            .canonicalize()
+            .with_context(|| format!("cannot read {}; check --actuator-dir", folder.display()))?;
         Ok(Self { folder, deadline, described: Mutex::default() })
     }
 
     fn find(&self, request: &Request) -> Answer<(PathBuf, SystemTime)> {
         let name = request.program.as_deref().unwrap_or_default();
         let path = self.folder.join(name);
-        let file = path.metadata().ok().filter(|file| file.is_file() && !name.contains('/') && !name.starts_with('.'));
+        let file = path
+            .metadata()
+            .ok()
+            .filter(|file| file.is_file() && !name.contains('/') && !name.starts_with('.'));
         let modified = file.and_then(|file| file.modified().ok());
         let missing = || {
             Failure::retry(format!(
@@ -77,7 +91,13 @@ impl Programs {
         // Git writes the Secret, and must not get to set a variable such as LD_PRELOAD.
         let wanted = self.describe(request).await?.credentials;
         let given = request.credentials.iter().filter(|(name, _)| wanted.contains(name));
-        exchange(&self.find(request)?.0, self.deadline, &Call { protocol: VERSION, operation, request }, given).await
+        exchange(
+            &self.find(request)?.0,
+            self.deadline,
+            &Call { protocol: VERSION, operation, request },
+            given,
+        )
+        .await
     }
 }
 
@@ -87,21 +107,28 @@ pub(super) async fn exchange<'a>(
     call: &Call<'_>,
     variables: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> Answer<Reply> {
-    let output = process::run(program, deadline, serde_json::json!(call).to_string().as_bytes(), variables).await?;
+    let output =
+        process::run(program, deadline, serde_json::json!(call).to_string().as_bytes(), variables)
+            .await?;
     let reply: Reply = serde_json::from_slice(&output).map_err(|error| {
-        Failure::retry(format!("its output is no reply of the protocol: {error}; see `remuda actuator schema`"))
+        Failure::retry(format!(
+            "its output is no reply of the protocol: {error}; see `remuda actuator schema`"
+        ))
     })?;
     match reply.error {
-        _ if reply.protocol != VERSION => {
-            Err(Failure::retry(format!("it speaks protocol {}, and Remuda {VERSION}", reply.protocol)))
-        }
+        _ if reply.protocol != VERSION => Err(Failure::retry(format!(
+            "it speaks protocol {}, and Remuda {VERSION}",
+            reply.protocol
+        ))),
         Some(failure) => Err(failure),
         None => Ok(reply),
     }
 }
 
 fn needed<T>(field: &str, value: Option<T>) -> Answer<T> {
-    value.ok_or_else(|| Failure::retry(format!("its reply has no `{field}`; see `remuda actuator schema`")))
+    value.ok_or_else(|| {
+        Failure::retry(format!("its reply has no `{field}`; see `remuda actuator schema`"))
+    })
 }
 
 impl ClusterActuator for Programs {
@@ -114,9 +141,15 @@ impl ClusterActuator for Programs {
         if let Some((_, abilities)) = described().get(&path).filter(|(then, _)| *then == modified) {
             return Ok(abilities.clone());
         }
-        let call = Call { protocol: VERSION, operation: Operation::Describe, request: &Request::default() };
-        let abilities =
-            needed("abilities", exchange(&path, self.deadline, &call, std::iter::empty()).await?.abilities)?;
+        let call = Call {
+            protocol: VERSION,
+            operation: Operation::Describe,
+            request: &Request::default(),
+        };
+        let abilities = needed(
+            "abilities",
+            exchange(&path, self.deadline, &call, std::iter::empty()).await?.abilities,
+        )?;
         described().insert(path, (modified, abilities.clone()));
         Ok(abilities)
     }

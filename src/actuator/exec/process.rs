@@ -11,7 +11,8 @@ pub const LEASH_COMMAND: &str = "leash";
 const DEADLINE: &str = "DEADLINE";
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
-/// Waits for standard input to close, which it does however the parent ends, and then kills its process group.
+/// Waits for standard input to close, which it does however the parent ends, and then kills its
+/// process group.
 pub fn leash() -> Result<()> {
     let is_leader = rustix::process::getpgrp() == rustix::process::getpid();
     ensure!(
@@ -19,7 +20,9 @@ pub fn leash() -> Result<()> {
         "this command is only for Remuda's own use"
     );
     let (ended, end) = std::sync::mpsc::channel();
-    std::thread::spawn(move || ended.send(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).is_ok()));
+    std::thread::spawn(move || {
+        ended.send(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).is_ok())
+    });
     // A parent that is frozen enforces no deadline.
     end.recv_timeout(humantime::parse_duration(&std::env::var(DEADLINE)?)?).ok();
     Ok(rustix::process::kill_current_process_group(rustix::process::Signal::KILL)?)
@@ -65,7 +68,11 @@ pub async fn run<'a>(
     };
     let ((), status, out, err) = tokio::try_join!(feed, end, bounded(stdout), bounded(stderr))?;
     let complaint = String::from_utf8_lossy(&err);
-    ensure!(status.success(), "it ended with {status}: {}", complaint.trim_end().lines().last().unwrap_or_default());
+    ensure!(
+        status.success(),
+        "it ended with {status}: {}",
+        complaint.trim_end().lines().last().unwrap_or_default()
+    );
     Ok(out)
 }
 

@@ -13,7 +13,10 @@ impl ClusterActuator for Endpoints {
 
     async fn observe(&self, request: &Request) -> Answer<Instance> {
         let namespace = request.cluster.split('/').next().unwrap_or_default();
-        let endpoint = Endpoint { host: Some(format!("{}.{namespace}.sim.invalid", request.name)), port: Some(6443) };
+        let endpoint = Endpoint {
+            host: Some(format!("{}.{namespace}.sim.invalid", request.name)),
+            port: Some(6443),
+        };
         Ok(Instance { state: State::Running, endpoint: Some(endpoint), ..Instance::default() })
     }
 

@@ -18,7 +18,10 @@ pub struct SimControlPlanes {
 
 impl Controller for SimControlPlanes {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let of_secret = changed.cluster().filter(|_| changed.is(&kinds::SECRET)).and_then(|cluster| live.get(&cluster));
+        let of_secret = changed
+            .cluster()
+            .filter(|_| changed.is(&kinds::SECRET))
+            .and_then(|cluster| live.get(&cluster));
         super::concerned(
             of_secret.map_or(changed, |cluster| cluster),
             &kinds::SIM_CONTROL_PLANE,
@@ -47,7 +50,8 @@ impl Controller for SimControlPlanes {
             Some(cluster) if plane.has_finalizer(names::ACTUATOR_FINALIZER) => {
                 let renewal = credential::keep_fresh(cache, &plane, cluster).await?;
                 let decide = |live: &Live, now: Timestamp| {
-                    live.get(key).map_or_else(Decision::default, |plane| decide(plane, renewal, now))
+                    live.get(key)
+                        .map_or_else(Decision::default, |plane| decide(plane, renewal, now))
                 };
                 return self.runner.act(key, decide).await;
             }
@@ -63,11 +67,14 @@ impl Controller for SimControlPlanes {
 fn decide(plane: &Object, renewal: Timestamp, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
     decision.wake_at(renewal, now);
-    let wanted = format!("v{}", plane.text("/spec/version").unwrap_or_default().trim_start_matches('v'));
+    let wanted =
+        format!("v{}", plane.text("/spec/version").unwrap_or_default().trim_start_matches('v'));
     let running = plane.text("/status/version").unwrap_or(&wanted);
-    let recorded = plane.typed::<Upgrade>("/status/upgrade").ok().filter(|upgrade| upgrade.to == wanted);
+    let recorded =
+        plane.typed::<Upgrade>("/status/upgrade").ok().filter(|upgrade| upgrade.to == wanted);
     let upgrade = recorded.unwrap_or_else(|| Upgrade { to: wanted.clone(), started: now });
-    let length = SignedDuration::from_secs(plane.count("/spec/upgradeSeconds").unwrap_or_default().into());
+    let length =
+        SignedDuration::from_secs(plane.count("/spec/upgradeSeconds").unwrap_or_default().into());
     let end = upgrade.started.checked_add(length).unwrap_or(Timestamp::MAX);
     let is_upgrading = running != wanted && now < end;
     if is_upgrading {

@@ -14,7 +14,8 @@ use crate::object::{Json, Key, Kind, Object, Write, names};
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ROLE: &str = "remuda-sim-workload";
 const RENEW_AT: &str = "remuda.dev/renew-at";
-/// Tells a Secret that came with a move or a restore, and leads to another server, from one made here.
+/// Tells a Secret that came with a move or a restore, and leads to another server, from one made
+/// here.
 const ISSUED_FOR: &str = "remuda.dev/issued-for";
 const LIFETIME_SECONDS: u32 = 7 * 24 * 3600;
 
@@ -28,12 +29,15 @@ fn keys(plane: &Object) -> (Key, Key) {
 
 /// Returns when to call again.
 pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Result<Timestamp> {
-    let (server, key, now) = (&cache.server, contract::kubeconfig_secret(&cluster.key()), Timestamp::now());
+    let (server, key, now) =
+        (&cache.server, contract::kubeconfig_secret(&cluster.key()), Timestamp::now());
     let issued_for = digest(&json!([server.url(), server.authorities(), plane.uid()]), 12);
-    let stored =
-        cache.read(|live| live.get(&key).cloned()).filter(|secret| secret.annotation(ISSUED_FOR) == Some(&issued_for));
-    if let Some(renewal) =
-        stored.and_then(|secret| secret.annotation(RENEW_AT)?.parse().ok()).filter(|renewal| now < *renewal)
+    let stored = cache
+        .read(|live| live.get(&key).cloned())
+        .filter(|secret| secret.annotation(ISSUED_FOR) == Some(&issued_for));
+    if let Some(renewal) = stored
+        .and_then(|secret| secret.annotation(RENEW_AT)?.parse().ok())
+        .filter(|renewal| now < *renewal)
     {
         return Ok(renewal);
     }
@@ -54,15 +58,23 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
     role.put("/rules", rules);
     let mut binding = Object::new(&binding, "v1");
     binding.put("/roleRef", json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": ROLE}));
-    binding.put("/subjects", json!([{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}]));
+    binding.put(
+        "/subjects",
+        json!([{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}]),
+    );
     for mut object in [role, Object::new(&account, "v1"), binding] {
         object.set_label(SIMULATED, "true");
         let key = object.key();
-        server.write(&Write::Apply(object), MANAGER, false).await.with_context(|| format!("cannot write {key}"))?;
+        server
+            .write(&Write::Apply(object), MANAGER, false)
+            .await
+            .with_context(|| format!("cannot write {key}"))?;
     }
     let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": LIFETIME_SECONDS}});
-    let answer =
-        server.post(&account, "token", &request).await.with_context(|| format!("cannot get a token for {account}"))?;
+    let answer = server
+        .post(&account, "token", &request)
+        .await
+        .with_context(|| format!("cannot get a token for {account}"))?;
     let (token, expiry) = answer
         .text("/status/token")
         .zip(answer.time("/status/expirationTimestamp"))
@@ -77,16 +89,26 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
     secret.put("/type", "cluster.x-k8s.io/secret");
     secret.put(
         "/data/value",
-        BASE64_STANDARD.encode(kubeconfig::with_token(cluster.name(), server.url(), server.authorities(), token)),
+        BASE64_STANDARD.encode(kubeconfig::with_token(
+            cluster.name(),
+            server.url(),
+            server.authorities(),
+            token,
+        )),
     );
-    cache.write(&Write::Apply(secret), MANAGER).await.with_context(|| format!("cannot write {key}"))?;
+    cache
+        .write(&Write::Apply(secret), MANAGER)
+        .await
+        .with_context(|| format!("cannot write {key}"))?;
     Ok(renewal)
 }
 
 pub async fn revoke(cache: &Cache, plane: &Object, cluster: Option<&Key>) -> Result<()> {
     let (account, binding) = keys(plane);
     for key in [binding, account].into_iter().chain(cluster.map(contract::kubeconfig_secret)) {
-        if let Some(object) = cache.server.get(&key).await?.filter(|object| object.label(SIMULATED).is_some()) {
+        if let Some(object) =
+            cache.server.get(&key).await?.filter(|object| object.label(SIMULATED).is_some())
+        {
             cache.write(&Write::delete(&object), MANAGER).await?;
         }
     }

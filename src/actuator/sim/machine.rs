@@ -62,9 +62,11 @@ impl Record {
 }
 
 fn spec(request: &Request) -> Answer<(SimMachineSpec, u32, String)> {
-    let spec: SimMachineSpec =
-        json!(request.parameters).typed("").map_err(|error| Failure::permanent(error.to_string()))?;
-    let (cpus, memory) = (spec.cpus.unwrap_or(1), spec.memory.clone().unwrap_or_else(|| "1Gi".to_owned()));
+    let spec: SimMachineSpec = json!(request.parameters)
+        .typed("")
+        .map_err(|error| Failure::permanent(error.to_string()))?;
+    let (cpus, memory) =
+        (spec.cpus.unwrap_or(1), spec.memory.clone().unwrap_or_else(|| "1Gi".to_owned()));
     Ok((spec, cpus, memory))
 }
 
@@ -72,15 +74,18 @@ fn spec(request: &Request) -> Answer<(SimMachineSpec, u32, String)> {
 fn read(path: &Path) -> Result<Option<Record>> {
     let parsed = match std::fs::read(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-        bytes => bytes.map_err(anyhow::Error::from).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+        bytes => {
+            bytes.map_err(anyhow::Error::from).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+        }
     };
     parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 
 impl Cloud {
     pub fn new(folder: &Path, server: Option<Server>) -> Result<Self> {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}; choose another --state-dir", folder.display()))?;
+        std::fs::create_dir_all(folder).with_context(|| {
+            format!("cannot create {}; choose another --state-dir", folder.display())
+        })?;
         Ok(Self { folder: folder.to_owned(), server })
     }
 
@@ -90,11 +95,12 @@ impl Cloud {
 
     fn records(&self, prefix: &str) -> Result<Vec<Record>> {
         let mut records = Vec::new();
-        for entry in
-            std::fs::read_dir(&self.folder).with_context(|| format!("cannot list {}", self.folder.display()))?
+        for entry in std::fs::read_dir(&self.folder)
+            .with_context(|| format!("cannot list {}", self.folder.display()))?
         {
             let name = entry?.file_name();
-            if name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(".json")) {
+            if name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(".json"))
+            {
                 records.extend(read(&self.folder.join(name))?);
             }
         }
@@ -111,16 +117,19 @@ impl Cloud {
 
     /// Through a rename from outside the folder, so that a reader never sees half a file.
     fn save(&self, record: &Record) -> Result<()> {
-        let (draft, path) = (self.folder.with_file_name(format!("{}.draft", record.id)), self.path(&record.id));
-        let saved =
-            std::fs::write(&draft, serde_json::to_vec_pretty(record)?).and_then(|()| std::fs::rename(&draft, &path));
+        let (draft, path) =
+            (self.folder.with_file_name(format!("{}.draft", record.id)), self.path(&record.id));
+        let saved = std::fs::write(&draft, serde_json::to_vec_pretty(record)?)
+            .and_then(|()| std::fs::rename(&draft, &path));
         saved.with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Nothing runs between calls, so the instance does now what it would have done by itself.
     async fn boot(&self, mut record: Record) -> Answer<Instance> {
         if record.state == "starting" && record.boots_at <= Timestamp::now() {
-            if let Some(server) = self.server.as_ref().filter(|_| record.image != "broken" && !record.released) {
+            if let Some(server) =
+                self.server.as_ref().filter(|_| record.image != "broken" && !record.released)
+            {
                 record.node = Some(node::register(server, &record).await?);
             }
             "running".clone_into(&mut record.state);
@@ -157,7 +166,8 @@ impl ClusterActuator for Cloud {
     }
 
     async fn create(&self, request: &Request) -> Answer<Instance> {
-        let ((spec, cpus, memory), boot) = (spec(request)?, request.boot.clone().unwrap_or_default());
+        let ((spec, cpus, memory), boot) =
+            (spec(request)?, request.boot.clone().unwrap_or_default());
         let record = Record {
             id: format!("{}-{:08x}", request.identity, fastrand::u32(..)),
             name: request.name.clone(),
@@ -168,7 +178,8 @@ impl ClusterActuator for Cloud {
             memory,
             version: boot.version.unwrap_or_default(),
             failure_domain: boot.failure_domain.or_else(|| fastrand::choice(boot.failure_domains)),
-            boots_at: Timestamp::now() + SignedDuration::from_secs(spec.boot_seconds.unwrap_or_default().into()),
+            boots_at: Timestamp::now()
+                + SignedDuration::from_secs(spec.boot_seconds.unwrap_or_default().into()),
             node: None,
             released: false,
         };
@@ -177,8 +188,11 @@ impl ClusterActuator for Cloud {
     }
 
     async fn delete(&self, request: &Request) -> Answer<()> {
-        let Some(path) = self.leave(request).await?.map(|record| self.path(&record.id)) else { return Ok(()) };
-        Ok(std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?)
+        let Some(path) = self.leave(request).await?.map(|record| self.path(&record.id)) else {
+            return Ok(());
+        };
+        Ok(std::fs::remove_file(&path)
+            .with_context(|| format!("cannot remove {}", path.display()))?)
     }
 }
 

@@ -1,4 +1,5 @@
-//! The simulator: a careless cloud whose instances are files, and whose Nodes are in the management API server.
+//! The simulator: a careless cloud whose instances are files, and whose Nodes are in the management
+//! API server.
 
 mod cluster;
 mod control_plane;
@@ -21,7 +22,12 @@ use crate::reconcile::{Runner, spawn};
 const MANAGER: &str = "remuda-sim";
 const SIMULATED: &str = "remuda.dev/simulated";
 
-pub async fn start(cache: &Cache, state_dir: &Path, settings: Settings, tasks: &mut JoinSet<()>) -> Result<()> {
+pub async fn start(
+    cache: &Cache,
+    state_dir: &Path,
+    settings: Settings,
+    tasks: &mut JoinSet<()>,
+) -> Result<()> {
     let kinds = [
         kinds::SIM_CLUSTER,
         kinds::SIM_MACHINE,
@@ -31,11 +37,20 @@ pub async fn start(cache: &Cache, state_dir: &Path, settings: Settings, tasks: &
         kinds::MACHINE,
         kinds::SECRET,
     ];
-    cache.follow_kinds(&kinds).await.context("cannot start the simulator; run `remuda install` first")?;
+    cache
+        .follow_kinds(&kinds)
+        .await
+        .context("cannot start the simulator; run `remuda install` first")?;
     let folder = state_dir.join("sim/instances");
     let cloud = Arc::new(Cloud::new(&folder, Some(cache.server.clone()))?);
     tracing::info!("machines are simulated: each is a file in {}", folder.display());
-    driver::start(cache, tasks, (kinds::SIM_MACHINE, MANAGER), Port::of_machines(cloud, settings.deadline), settings);
+    driver::start(
+        cache,
+        tasks,
+        (kinds::SIM_MACHINE, MANAGER),
+        Port::of_machines(cloud, settings.deadline),
+        settings,
+    );
     driver::start(
         cache,
         tasks,
@@ -43,13 +58,22 @@ pub async fn start(cache: &Cache, state_dir: &Path, settings: Settings, tasks: &
         Port::of_clusters(cluster::Endpoints.into(), settings.deadline),
         settings,
     );
-    spawn(tasks, cache, None, control_plane::SimControlPlanes { runner: Runner::new(cache.clone(), MANAGER) });
+    spawn(
+        tasks,
+        cache,
+        None,
+        control_plane::SimControlPlanes { runner: Runner::new(cache.clone(), MANAGER) },
+    );
     Ok(())
 }
 
 /// The object of `kind` that has changed, or that a changed Cluster refers to at `pointer`.
 fn concerned(changed: &Object, kind: &crate::object::Kind, pointer: &str) -> Vec<Key> {
-    let key = if changed.is(&kinds::CLUSTER) { reference::target(changed, pointer) } else { Some(changed.key()) };
+    let key = if changed.is(&kinds::CLUSTER) {
+        reference::target(changed, pointer)
+    } else {
+        Some(changed.key())
+    };
     Vec::from_iter(key.filter(|key| key.kind == *kind))
 }
 

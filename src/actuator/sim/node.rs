@@ -21,9 +21,15 @@ fn capacity(record: &Record) -> Value {
 }
 
 async fn find(server: &Server, record: &Record) -> Result<Option<Object>> {
-    for name in names(record).into_iter().filter(|name| record.node.as_ref().is_none_or(|joined| joined == name)) {
+    for name in names(record)
+        .into_iter()
+        .filter(|name| record.node.as_ref().is_none_or(|joined| joined == name))
+    {
         let node = server.get(&kinds::NODE.key("", &name)).await?;
-        if node.as_ref().is_some_and(|node| contract::provider_id(node) == Some(&record.provider_id())) {
+        if node
+            .as_ref()
+            .is_some_and(|node| contract::provider_id(node) == Some(&record.provider_id()))
+        {
             return Ok(node);
         }
     }
@@ -36,7 +42,9 @@ pub async fn register(server: &Server, record: &Record) -> Result<String> {
     for name in names(record) {
         let mut node = Object::new(&kinds::NODE.key("", &name), "v1");
         node.set_label(SIMULATED, "true");
-        if let Some(zone) = record.failure_domain.as_deref().filter(|zone| names::is_dns_label(zone)) {
+        if let Some(zone) =
+            record.failure_domain.as_deref().filter(|zone| names::is_dns_label(zone))
+        {
             node.set_label("topology.kubernetes.io/zone", zone);
         }
         node.put("/spec/providerID", record.provider_id());
@@ -46,8 +54,12 @@ pub async fn register(server: &Server, record: &Record) -> Result<String> {
             json!({"kubeletVersion": record.version, "osImage": format!("simulated {}", record.image)}),
         );
         // Upstream takes a Node for healthy only once it has reported all four.
-        let conditions =
-            [("Ready", "True"), ("MemoryPressure", "False"), ("DiskPressure", "False"), ("PIDPressure", "False")];
+        let conditions = [
+            ("Ready", "True"),
+            ("MemoryPressure", "False"),
+            ("DiskPressure", "False"),
+            ("PIDPressure", "False"),
+        ];
         let conditions = conditions.map(|(name, status)| {
             json!({"type": name, "status": status, "reason": "Simulated", "lastTransitionTime": now, "lastHeartbeatTime": now})
         });
@@ -66,7 +78,9 @@ pub async fn register(server: &Server, record: &Record) -> Result<String> {
 
 pub async fn resize(server: &Server, record: &Record) -> Result<()> {
     if let Some(node) = find(server, record).await? {
-        server.write(&Write::Status(node.key(), json!({"status": capacity(record)})), MANAGER, false).await?;
+        server
+            .write(&Write::Status(node.key(), json!({"status": capacity(record)})), MANAGER, false)
+            .await?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! Machines on hosts that exist. An instance is a claim on an SshHost, and what has been deployed under it.
+//! Machines on hosts that exist.
+//! An instance is a claim on an SshHost, and what has been deployed under it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -27,7 +28,8 @@ const MAX_LOG_CHARS: usize = 550;
 
 pub struct Hosts {
     cache: Cache,
-    /// By identity, when this process first tried the reset. Time in which nobody tried does not count.
+    /// By identity, when this process first tried the reset.
+    /// Time in which nobody tried does not count.
     resets: Mutex<BTreeMap<String, Instant>>,
 }
 
@@ -61,12 +63,19 @@ fn spec(request: &Request) -> Answer<SshMachineSpec> {
 }
 
 fn instance(host: &Object, state: State) -> Instance {
-    let (address, text) =
-        (host.text("/spec/address").unwrap_or_default(), |name: &str| host.annotation(name).map(str::to_owned));
-    let r#type = if address.parse::<std::net::IpAddr>().is_ok() { "InternalIP" } else { "InternalDNS" }.to_owned();
+    let (address, text) = (host.text("/spec/address").unwrap_or_default(), |name: &str| {
+        host.annotation(name).map(str::to_owned)
+    });
+    let r#type =
+        if address.parse::<std::net::IpAddr>().is_ok() { "InternalIP" } else { "InternalDNS" }
+            .to_owned();
     Instance {
         state,
-        provider_id: Some(format!("ssh://{}/{}", host.key().path(), host.annotation(names::CLAIM).unwrap_or_default())),
+        provider_id: Some(format!(
+            "ssh://{}/{}",
+            host.key().path(),
+            host.annotation(names::CLAIM).unwrap_or_default()
+        )),
         addresses: vec![Address { r#type, address: address.to_owned() }],
         failure_domain: host.text("/spec/failureDomain").map(str::to_owned),
         identity: text(names::CLAIM),
@@ -83,15 +92,26 @@ impl Hosts {
 
     fn all(&self, request: &Request) -> Vec<Arc<Object>> {
         self.cache.read(|live| {
-            live.of_kind(&kinds::SSH_HOST).filter(|host| host.namespace() == namespace(request)).cloned().collect()
+            live.of_kind(&kinds::SSH_HOST)
+                .filter(|host| host.namespace() == namespace(request))
+                .cloned()
+                .collect()
         })
     }
 
     fn claimed(&self, request: &Request) -> Option<Arc<Object>> {
-        self.all(request).into_iter().find(|host| host.annotation(names::CLAIM) == Some(&request.identity))
+        self.all(request)
+            .into_iter()
+            .find(|host| host.annotation(names::CLAIM) == Some(&request.identity))
     }
 
-    async fn ask(&self, host: &Object, function: &str, request: &Request, job: &str) -> Result<Report> {
+    async fn ask(
+        &self,
+        host: &Object,
+        function: &str,
+        request: &Request,
+        job: &str,
+    ) -> Result<Report> {
         let spec: HostSpec = host.typed("/spec")?;
         let secret = kinds::SECRET.key(host.namespace(), &spec.key_secret_name);
         let key = self
@@ -108,24 +128,43 @@ impl Hosts {
             .await?
             .with_context(|| host.key().to_string())?;
         let mut parts = output.splitn(3, '\n');
-        let hostname = parts.next().map(str::to_lowercase).filter(|name| names::is_dns_subdomain(name));
+        let hostname =
+            parts.next().map(str::to_lowercase).filter(|name| names::is_dns_subdomain(name));
         let understood = hostname.zip(parts.next().and_then(|word| json!(word).typed("").ok()));
         let (hostname, phase) = understood.with_context(|| {
-            format!("{} printed something unexpected; check its hostname and login scripts", host.key())
+            format!(
+                "{} printed something unexpected; check its hostname and login scripts",
+                host.key()
+            )
         })?;
-        Ok(Report { hostname, phase, log: self.fit_to_show(parts.next().unwrap_or_default(), request) })
+        Ok(Report {
+            hostname,
+            phase,
+            log: self.fit_to_show(parts.next().unwrap_or_default(), request),
+        })
     }
 
     fn fit_to_show(&self, log: &str, request: &Request) -> String {
-        static KEYS_AND_TOKENS: LazyLock<Option<regex::Regex>> =
-            LazyLock::new(|| regex::Regex::new(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/=]{60,}").ok());
-        let data = self.cache.read(|live| {
-            let machine =
-                live.get(&live.get(&kinds::SSH_MACHINE.key(namespace(request), &request.name))?.controller()?)?;
-            live.get(&kinds::SECRET.key(machine.namespace(), machine.text("/spec/bootstrap/dataSecretName")?))?
-                .secret_text("value")
+        static KEYS_AND_TOKENS: LazyLock<Option<regex::Regex>> = LazyLock::new(|| {
+            regex::Regex::new(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[A-Za-z0-9+/=]{60,}").ok()
         });
-        let log = masked(&kinds::SSH_HOST, "", &conceal(log, &script::secrets(&data.unwrap_or_default())).into());
+        let data = self.cache.read(|live| {
+            let machine = live.get(
+                &live
+                    .get(&kinds::SSH_MACHINE.key(namespace(request), &request.name))?
+                    .controller()?,
+            )?;
+            live.get(
+                &kinds::SECRET
+                    .key(machine.namespace(), machine.text("/spec/bootstrap/dataSecretName")?),
+            )?
+            .secret_text("value")
+        });
+        let log = masked(
+            &kinds::SSH_HOST,
+            "",
+            &conceal(log, &script::secrets(&data.unwrap_or_default())).into(),
+        );
         let log = KEYS_AND_TOKENS
             .as_ref()
             .map(|pattern| pattern.replace_all(log.as_str().unwrap_or_default().trim(), MASK))
@@ -171,7 +210,11 @@ impl Hosts {
             tracing::warn!("{} is quarantined: {}", host.key(), crate::text::printable(&message));
             self.cache
                 .server
-                .write(&Write::Create(event(host, true, "Quarantined", &message, Timestamp::now())), MANAGER, false)
+                .write(
+                    &Write::Create(event(host, true, "Quarantined", &message, Timestamp::now())),
+                    MANAGER,
+                    false,
+                )
                 .await
                 .ok();
         }
@@ -183,23 +226,31 @@ impl Hosts {
         let domain = request.boot.as_ref().and_then(|boot| boot.failure_domain.as_deref());
         let mut hosts = self.all(request);
         hosts.retain(|host| {
-            spec.could_claim(host) && domain.is_none_or(|domain| host["spec"]["failureDomain"] == domain)
+            spec.could_claim(host)
+                && domain.is_none_or(|domain| host["spec"]["failureDomain"] == domain)
         });
         let mut troubles = String::new();
         for few in hosts.chunks(8) {
-            let reports = futures::future::join_all(few.iter().map(|host| self.ask(host, "report", request, ""))).await;
+            let reports = futures::future::join_all(
+                few.iter().map(|host| self.ask(host, "report", request, "")),
+            )
+            .await;
             for (host, report) in few.iter().zip(reports) {
                 match report {
                     Err(error) => troubles += &format!("; {error:#}"),
                     Ok(report) if report.phase != Phase::Free => {
-                        troubles += &format!("; {} has Kubernetes or etcd on it already", host.key())
+                        troubles +=
+                            &format!("; {} has Kubernetes or etcd on it already", host.key())
                     }
-                    Ok(_) if let Some(claimed) = self.claim(host, request).await? => return Ok(claimed),
+                    Ok(_) if let Some(claimed) = self.claim(host, request).await? => {
+                        return Ok(claimed);
+                    }
                     Ok(_) => {}
                 }
             }
         }
-        let place = domain.map_or_else(String::new, |domain| format!(" in the failure domain {domain}"));
+        let place =
+            domain.map_or_else(String::new, |domain| format!(" in the failure domain {domain}"));
         Err(Failure {
             kind: FailureKind::OutOfCapacity,
             retry_after_seconds: Some(5),
@@ -213,7 +264,9 @@ fn observed(host: &Object, report: Report) -> Instance {
         Phase::Free => return Instance::default(),
         Phase::DeployRunning => (State::Starting, None),
         Phase::DeployDone => (State::Running, None),
-        Phase::DeployFailed => (State::Failed, Some(format!("the log of {} ends: {}", host.name(), report.log))),
+        Phase::DeployFailed => {
+            (State::Failed, Some(format!("the log of {} ends: {}", host.name(), report.log)))
+        }
         _ => (State::Failed, Some(format!("{} has been reset, or runs another Node", host.name()))),
     };
     let mut instance = Instance { message, ..instance(host, state) };
@@ -230,7 +283,8 @@ impl ClusterActuator for Hosts {
         })
     }
 
-    /// A claim with nothing deployed yet is absent, so that create goes on with it. At a deletion the claim counts.
+    /// A claim with nothing deployed yet is absent, so that create goes on with it.
+    /// At a deletion the claim counts.
     async fn observe(&self, request: &Request) -> Answer<Instance> {
         match self.claimed(request) {
             None => Ok(Instance::default()),
@@ -251,7 +305,8 @@ impl ClusterActuator for Hosts {
             .unwrap_or_default();
         let install = spec.install_commands.clone().unwrap_or_default();
         let translate = |facts: &Facts| {
-            script::deployment(&data, &install, facts).map_err(|error| Failure::permanent(format!("{error:#}")))
+            script::deployment(&data, &install, facts)
+                .map_err(|error| Failure::permanent(format!("{error:#}")))
         };
         translate(&Facts { hostname: "a", address: "a", provider_id: "a", version: "" })?;
         let host = match self.claimed(request) {
@@ -275,14 +330,19 @@ impl ClusterActuator for Hosts {
         }
         let resets = || self.resets.lock().unwrap_or_else(PoisonError::into_inner);
         let limit = Duration::from_secs(spec.reset_timeout_seconds.unwrap_or(RESET_SECONDS).into());
-        let is_overdue = resets().entry(request.identity.clone()).or_insert_with(Instant::now).elapsed() > limit;
+        let is_overdue =
+            resets().entry(request.identity.clone()).or_insert_with(Instant::now).elapsed() > limit;
         let fault = match self
             .ask(&host, "reset", request, &script::reset(&spec.reset_commands.unwrap_or_default()))
             .await
         {
             Ok(Report { phase: Phase::Free, .. }) => None,
-            Ok(Report { phase: Phase::Foreign, .. }) => Some("it runs a Node that Remuda did not put there".to_owned()),
-            Ok(Report { phase: Phase::ResetFailed, log, .. }) => Some(format!("its reset failed: {log}")),
+            Ok(Report { phase: Phase::Foreign, .. }) => {
+                Some("it runs a Node that Remuda did not put there".to_owned())
+            }
+            Ok(Report { phase: Phase::ResetFailed, log, .. }) => {
+                Some(format!("its reset failed: {log}"))
+            }
             Ok(Report { phase: Phase::ResetDone, .. }) => return Ok(()),
             Ok(_) if is_overdue => Some("its reset did not end in time".to_owned()),
             Ok(_) => return Ok(()),
@@ -314,7 +374,10 @@ impl MachineActuator for Hosts {
     async fn list(&self, _: &Request) -> Answer<Vec<Instance>> {
         let is_claimed = |host: &&Arc<Object>| host.annotation(names::CLAIM).is_some();
         Ok(self.cache.read(|live| {
-            live.of_kind(&kinds::SSH_HOST).filter(is_claimed).map(|host| instance(host, State::Running)).collect()
+            live.of_kind(&kinds::SSH_HOST)
+                .filter(is_claimed)
+                .map(|host| instance(host, State::Running))
+                .collect()
         }))
     }
 }

@@ -26,7 +26,10 @@ pub async fn start(cache: &Cache, settings: Settings, tasks: &mut JoinSet<()>) -
         kinds::MACHINE,
         kinds::SECRET,
     ];
-    cache.follow_kinds(&kinds).await.context("cannot start the ssh actuator; run `remuda install` first")?;
+    cache
+        .follow_kinds(&kinds)
+        .await
+        .context("cannot start the ssh actuator; run `remuda install` first")?;
     // A claim is a write to the API server, so no call of an earlier leader can still take effect.
     let settings = Settings { follows_silence: false, ..settings };
     driver::start(
@@ -47,15 +50,20 @@ pub async fn start(cache: &Cache, settings: Settings, tasks: &mut JoinSet<()>) -
     Ok(())
 }
 
-/// Labels the hosts' keys, so that `clusterctl move` takes them along. An owner would do that too, but get them collected.
+/// Labels the hosts' keys, so that `clusterctl move` takes them along.
+/// An owner would do that too, but get them collected.
 struct Keys(Runner);
 
 impl Controller for Keys {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let key_of =
-            |host: &Object| kinds::SECRET.key(host.namespace(), host.text("/spec/keySecretName").unwrap_or_default());
-        let is_used =
-            || changed.is(&kinds::SECRET) && live.of_kind(&kinds::SSH_HOST).any(|host| key_of(host) == changed.key());
+        let key_of = |host: &Object| {
+            kinds::SECRET
+                .key(host.namespace(), host.text("/spec/keySecretName").unwrap_or_default())
+        };
+        let is_used = || {
+            changed.is(&kinds::SECRET)
+                && live.of_kind(&kinds::SSH_HOST).any(|host| key_of(host) == changed.key())
+        };
         Vec::from_iter(if changed.is(&kinds::SSH_HOST) {
             Some(key_of(changed))
         } else {
@@ -67,7 +75,10 @@ impl Controller for Keys {
         let label = |secret: &mut Object| secret.set_label("clusterctl.cluster.x-k8s.io/move", "");
         self.0
             .act(key, |live, _| {
-                live.get(key).and_then(|secret| edit::patch(secret, label)).map(Decision::write).unwrap_or_default()
+                live.get(key)
+                    .and_then(|secret| edit::patch(secret, label))
+                    .map(Decision::write)
+                    .unwrap_or_default()
             })
             .await
     }

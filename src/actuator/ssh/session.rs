@@ -16,8 +16,11 @@ const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 /// The script goes in on standard input, so nothing of it shows among the host's processes.
 pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
     let address = (host.address.as_str(), host.port.unwrap_or(22));
-    let socket =
-        address.to_socket_addrs().ok().and_then(|mut found| found.next()).context("its address does not resolve")?;
+    let socket = address
+        .to_socket_addrs()
+        .ok()
+        .and_then(|mut found| found.next())
+        .context("its address does not resolve")?;
     let mut words = host.host_key.split_whitespace();
     let (kind, pinned) = (
         words.next().unwrap_or_default(),
@@ -25,12 +28,17 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
     );
     let mut session = ssh2::Session::new()?;
     session.set_timeout(SILENCE_LIMIT_MS);
-    session
-        .method_pref(ssh2::MethodType::HostKey, if kind == "ssh-rsa" { "rsa-sha2-512,rsa-sha2-256" } else { kind })?;
+    session.method_pref(
+        ssh2::MethodType::HostKey,
+        if kind == "ssh-rsa" { "rsa-sha2-512,rsa-sha2-256" } else { kind },
+    )?;
     session.set_tcp_stream(
-        TcpStream::connect_timeout(&socket, CONNECT_TIME).with_context(|| format!("cannot connect to {socket}"))?,
+        TcpStream::connect_timeout(&socket, CONNECT_TIME)
+            .with_context(|| format!("cannot connect to {socket}"))?,
     );
-    session.handshake().with_context(|| format!("no SSH handshake with a key of the type {kind}"))?;
+    session
+        .handshake()
+        .with_context(|| format!("no SSH handshake with a key of the type {kind}"))?;
     ensure!(
         session.host_key().is_some_and(|(key, _)| key == pinned),
         "its host key is not the one in `hostKey`; check the host before you change that"
@@ -38,10 +46,9 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
 
     let user = host.user.as_deref().unwrap_or("root");
     let key = private_key.replace('\r', "").trim().to_owned() + "\n";
-    session
-        .userauth_pubkey_memory(user, None, &key, None)
-        .ok()
-        .with_context(|| format!("{user} cannot log in with the key in the Secret {}", host.key_secret_name))?;
+    session.userauth_pubkey_memory(user, None, &key, None).ok().with_context(|| {
+        format!("{user} cannot log in with the key in the Secret {}", host.key_secret_name)
+    })?;
     ensure!(crate::process::leadership::is_leader(), crate::process::leadership::NOT_LEADER);
     let mut channel = session.channel_session()?;
     channel.exec(if user == "root" { "sh -s" } else { "sudo -n sh -s" })?;

@@ -34,7 +34,8 @@ pub fn cluster_class(editor: &mut Editor) {
         );
         topology_part(editor, &part);
         templates.extend(
-            ["", "/machineInfrastructure", "/bootstrap", "/infrastructure"].map(|slot| format!("{part}{slot}")),
+            ["", "/machineInfrastructure", "/bootstrap", "/infrastructure"]
+                .map(|slot| format!("{part}{slot}")),
         );
     }
     for template in templates {
@@ -42,8 +43,10 @@ pub fn cluster_class(editor: &mut Editor) {
         editor.rename(&template, &[("ref", "templateRef")]);
     }
     for patch in editor.each("/spec/patches") {
-        let extensions =
-            [("generateExtension", "generatePatchesExtension"), ("validateExtension", "validateTopologyExtension")];
+        let extensions = [
+            ("generateExtension", "generatePatchesExtension"),
+            ("validateExtension", "validateTopologyExtension"),
+        ];
         editor.rename(&format!("{patch}/external"), &extensions);
     }
     for variable in editor.each("/spec/variables") {

@@ -74,8 +74,10 @@ impl<'a> Editor<'a> {
         for field in fields {
             let pointer = format!("{at}/{field}");
             if self.take(&pointer).is_some_and(|value| !is_zero(&value)) {
-                let message =
-                    format!("`{}` has no counterpart in v1beta2 and is left out; remove it", dotted(&pointer));
+                let message = format!(
+                    "`{}` has no counterpart in v1beta2 and is left out; remove it",
+                    dotted(&pointer)
+                );
                 self.outcome.dropped.push(Fault { pointer, message });
             }
         }
@@ -98,8 +100,14 @@ impl<'a> Editor<'a> {
     /// Turns a full object reference into `{apiVersion, kind, name}`.
     pub fn template_reference(&mut self, at: &str) {
         let namespace = format!("{at}/namespace");
-        if self.take(&namespace).is_some_and(|given| !is_zero(&given) && given != self.object.namespace()) {
-            self.fail(&namespace, "names another namespace, which Cluster API does not allow; remove it");
+        if self
+            .take(&namespace)
+            .is_some_and(|given| !is_zero(&given) && given != self.object.namespace())
+        {
+            self.fail(
+                &namespace,
+                "names another namespace, which Cluster API does not allow; remove it",
+            );
         }
         self.discard(at, &["uid", "resourceVersion", "fieldPath"]);
     }
@@ -133,7 +141,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Writes the quantity `field`, of a map that is there, as Go does: as a string, and also when it is unset.
+    /// Writes the quantity `field`, of a map that is there, as Go does: as a string, and also when
+    /// it is unset.
     pub fn quantity(&mut self, at: &str, field: &str) {
         let text = self.object.at(at).filter(|map| map.is_object()).map(|map| match &map[field] {
             Value::Null => json!("0"),
@@ -145,20 +154,27 @@ impl<'a> Editor<'a> {
 
     /// v1beta1 cannot tell these from unset, and v1beta2 can.
     pub fn drop_idle_switches(&mut self, at: &str) {
-        self.object.pointer_mut(at).into_iter().for_each(crate::api::types::kubeadm::drop_idle_switches);
+        self.object
+            .pointer_mut(at)
+            .into_iter()
+            .for_each(crate::api::types::kubeadm::drop_idle_switches);
     }
 
     /// A strategy's type was optional in v1beta1 and is required in v1beta2.
     pub fn imply_rolling_update(&mut self, strategy: &str) {
-        let has_limits = self.object.at(&format!("{strategy}/rollingUpdate")).is_some_and(|limits| !is_zero(limits));
+        let has_limits = self
+            .object
+            .at(&format!("{strategy}/rollingUpdate"))
+            .is_some_and(|limits| !is_zero(limits));
         if has_limits && self.object.text(&format!("{strategy}/type")).is_none() {
             self.object.put(&format!("{strategy}/type"), "RollingUpdate");
         }
     }
 
     fn fail(&mut self, pointer: &str, message: &str) {
-        self.outcome
-            .errors
-            .push(Fault { pointer: pointer.to_owned(), message: format!("`{}` {message}", dotted(pointer)) });
+        self.outcome.errors.push(Fault {
+            pointer: pointer.to_owned(),
+            message: format!("`{}` {message}", dotted(pointer)),
+        });
     }
 }

@@ -1,4 +1,5 @@
-//! What v1beta1 takes to mean "not set". v1beta2 refuses much of it, and upstream's conversion leaves it out.
+//! What v1beta1 takes to mean "not set". v1beta2 refuses much of it, and upstream's conversion
+//! leaves it out.
 
 use serde_json::Value;
 
@@ -24,10 +25,12 @@ const UNSET_WHEN_ZERO: [&str; 10] = [
 pub fn drop_empty(value: &mut Value, owner: &str) {
     match value {
         // The names are the user's, and each value is a schema.
-        Value::Object(fields) if owner == "properties" => fields.values_mut().for_each(|schema| drop_empty(schema, "")),
+        Value::Object(fields) if owner == "properties" => {
+            fields.values_mut().for_each(|schema| drop_empty(schema, ""))
+        }
         Value::Object(fields) => fields.retain(|name, inner| {
-            let is_opaque =
-                OWN_DATA.contains(&name.as_str()) || matches!(name.as_str(), "value" | "default" | "example" | "enum");
+            let is_opaque = OWN_DATA.contains(&name.as_str())
+                || matches!(name.as_str(), "value" | "default" | "example" | "enum");
             if !is_opaque {
                 drop_empty(inner, name);
             }
@@ -48,12 +51,14 @@ pub fn drop_empty(value: &mut Value, owner: &str) {
 fn means_something(owner: &str, name: &str, empty: &Value) -> bool {
     match name {
         "value" => !matches!(owner, "taints" | "extraEnvs"),
-        "default" | "example" | "taints" | "clusterSelector" | "namespaceSelector" | "selector" | "openAPIV3Schema" => {
-            true
-        }
-        "valueFrom" | "machineDeploymentClass" | "machinePoolClass" | "additionalProperties" | "items" | "not" => {
-            empty.is_object()
-        }
+        "default" | "example" | "taints" | "clusterSelector" | "namespaceSelector" | "selector"
+        | "openAPIV3Schema" => true,
+        "valueFrom"
+        | "machineDeploymentClass"
+        | "machinePoolClass"
+        | "additionalProperties"
+        | "items"
+        | "not" => empty.is_object(),
         "controlPlane" => owner == "joinConfiguration" && empty.is_object(),
         "external" => owner == "patches" && empty.is_object(),
         // Kubernetes' own types require these, however empty.

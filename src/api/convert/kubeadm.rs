@@ -23,7 +23,11 @@ pub fn config(editor: &mut Editor, at: &str) {
     }
     editor.drop_idle_switches(at);
     let health = "timeouts/controlPlaneComponentHealthCheckSeconds";
-    editor.seconds(at, "clusterConfiguration/apiServer/timeoutForControlPlane", &format!("initConfiguration/{health}"));
+    editor.seconds(
+        at,
+        "clusterConfiguration/apiServer/timeoutForControlPlane",
+        &format!("initConfiguration/{health}"),
+    );
     editor.copy(&format!("{init}/{health}"), &format!("{join}/{health}"));
     editor.seconds(&join, "discovery/timeout", "timeouts/tlsBootstrapSeconds");
     for token in editor.each(&format!("{init}/bootstrapTokens")) {
@@ -36,7 +40,11 @@ pub fn control_plane(editor: &mut Editor, at: &str) {
     editor.reference(&format!("{at}/machineTemplate/infrastructureRef"));
     node_timeouts(editor, &format!("{at}/machineTemplate"));
     editor.seconds(at, "remediationStrategy/retryPeriod", "remediationStrategy/retryPeriodSeconds");
-    editor.seconds(at, "remediationStrategy/minHealthyPeriod", "remediationStrategy/minHealthyPeriodSeconds");
+    editor.seconds(
+        at,
+        "remediationStrategy/minHealthyPeriod",
+        "remediationStrategy/minHealthyPeriodSeconds",
+    );
     editor.rename(
         at,
         &[

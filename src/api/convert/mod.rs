@@ -33,9 +33,15 @@ pub fn to_v1beta2(object: &mut Object) -> Conversion {
         (kinds::CORE_GROUP, "MachineDrainRule") => |_| {},
         (kinds::ADDONS_GROUP, "ClusterResourceSet") => |_| {},
         (kinds::BOOTSTRAP_GROUP, "KubeadmConfig") => |editor| kubeadm::config(editor, "/spec"),
-        (kinds::BOOTSTRAP_GROUP, "KubeadmConfigTemplate") => |editor| kubeadm::config(editor, "/spec/template/spec"),
-        (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlane") => |editor| kubeadm::control_plane(editor, "/spec"),
-        (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlaneTemplate") => kubeadm::control_plane_template,
+        (kinds::BOOTSTRAP_GROUP, "KubeadmConfigTemplate") => {
+            |editor| kubeadm::config(editor, "/spec/template/spec")
+        }
+        (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlane") => {
+            |editor| kubeadm::control_plane(editor, "/spec")
+        }
+        (kinds::CONTROL_PLANE_GROUP, "KubeadmControlPlaneTemplate") => {
+            kubeadm::control_plane_template
+        }
         _ => return Conversion::default(),
     };
     object.put("/apiVersion", kind.api_version(kinds::CORE_VERSION));

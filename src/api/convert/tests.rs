@@ -4,8 +4,9 @@ use super::*;
 
 fn convert(group: &str, kind: &str, spec: Value) -> (Value, Conversion) {
     let api_version = format!("{group}/v1beta1");
-    let mut object =
-        Object::from(json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "n"}, "spec": spec}));
+    let mut object = Object::from(
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "n"}, "spec": spec}),
+    );
     let conversion = to_v1beta2(&mut object);
     assert_eq!(object.version(), "v1beta2");
     (object["spec"].clone(), conversion)
@@ -74,7 +75,10 @@ fn kubeadm_control_plane() {
             },
         })
     );
-    assert_eq!(pointers(&conversion.dropped), ["/spec/kubeadmConfigSpec/clusterConfiguration/clusterName"]);
+    assert_eq!(
+        pointers(&conversion.dropped),
+        ["/spec/kubeadmConfigSpec/clusterConfiguration/clusterName"]
+    );
 }
 
 #[test]
@@ -131,25 +135,44 @@ fn what_cannot_be_converted_is_an_error() {
             "infrastructureRef": {"apiVersion": "i.io/v1", "kind": "T", "name": "t", "namespace": "other"}, "nodeDrainTimeout": "soon",
         }),
     );
-    assert_eq!(pointers(&conversion.errors), ["/spec/infrastructureRef/namespace", "/spec/nodeDrainTimeout"]);
+    assert_eq!(
+        pointers(&conversion.errors),
+        ["/spec/infrastructureRef/namespace", "/spec/nodeDrainTimeout"]
+    );
 }
 
 /// Each row is what upstream's webhook gives; `tests/conversion.rs` asks it.
 #[test]
 fn empty_and_false_values() {
     let pool = json!({"template": {"spec": {"bootstrap": {"dataSecretName": ""}}}});
-    let taint = |taint: Value| json!({"joinConfiguration": {"nodeRegistration": {"taints": [taint]}}});
+    let taint =
+        |taint: Value| json!({"joinConfiguration": {"nodeRegistration": {"taints": [taint]}}});
     for (group, kind, written, converted) in [
         (kinds::CORE_GROUP, "MachinePool", pool.clone(), pool),
-        (kinds::CORE_GROUP, "MachineDeployment", json!({"paused": false, "replicas": 0}), json!({"replicas": 0})),
+        (
+            kinds::CORE_GROUP,
+            "MachineDeployment",
+            json!({"paused": false, "replicas": 0}),
+            json!({"replicas": 0}),
+        ),
         (
             kinds::CORE_GROUP,
             "ClusterClass",
             json!({"patches": [{"external": {"generateExtension": "a", "settings": {"b": ""}}}]}),
             json!({"patches": [{"external": {"generatePatchesExtension": "a", "settings": {"b": ""}}}]}),
         ),
-        (kinds::BOOTSTRAP_GROUP, "KubeadmConfigTemplate", json!({"template": {"spec": {}}}), Value::Null),
-        (kinds::BOOTSTRAP_GROUP, "KubeadmConfig", taint(json!({"key": "a", "value": ""})), taint(json!({"key": "a"}))),
+        (
+            kinds::BOOTSTRAP_GROUP,
+            "KubeadmConfigTemplate",
+            json!({"template": {"spec": {}}}),
+            Value::Null,
+        ),
+        (
+            kinds::BOOTSTRAP_GROUP,
+            "KubeadmConfig",
+            taint(json!({"key": "a", "value": ""})),
+            taint(json!({"key": "a"})),
+        ),
         (
             kinds::BOOTSTRAP_GROUP,
             "KubeadmConfig",

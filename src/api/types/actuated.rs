@@ -1,4 +1,5 @@
-//! What the built-in providers' kinds share, and the Exec kinds. Doc comments on fields become the CRDs' descriptions.
+//! What the built-in providers' kinds share, and the Exec kinds.
+//! Doc comments on fields become the CRDs' descriptions.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,8 +15,12 @@ pub fn in_place(kind: &Kind) -> Vec<&'static str> {
     const LIFECYCLE: &[&str] = &["disposal", "startupTimeoutSeconds"];
     match kind {
         kind if *kind == kinds::SIM_MACHINE_TEMPLATE => [sim::IN_PLACE, LIFECYCLE].concat(),
-        kind if *kind == kinds::EXEC_MACHINE_TEMPLATE => [&["credentialsSecretName"], LIFECYCLE].concat(),
-        kind if *kind == kinds::SSH_MACHINE_TEMPLATE => vec!["resetTimeoutSeconds", "startupTimeoutSeconds"],
+        kind if *kind == kinds::EXEC_MACHINE_TEMPLATE => {
+            [&["credentialsSecretName"], LIFECYCLE].concat()
+        }
+        kind if *kind == kinds::SSH_MACHINE_TEMPLATE => {
+            vec!["resetTimeoutSeconds", "startupTimeoutSeconds"]
+        }
         _ => Vec::new(),
     }
 }

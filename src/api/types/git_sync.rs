@@ -1,4 +1,5 @@
-//! The GitSync kind, in which an agent shows how it stands. Doc comments on fields become the CRD's descriptions.
+//! The GitSync kind, in which an agent shows how it stands.
+//! Doc comments on fields become the CRD's descriptions.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,5 @@
-//! The kubeadm kinds, with the fields that Remuda implements. Doc comments become the CRDs' descriptions.
+//! The kubeadm kinds, with the fields that Remuda implements.
+//! Doc comments become the CRDs' descriptions.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +13,14 @@ use super::pool::{Counts, TemplateMetadata};
 use crate::object::condition::Condition;
 
 /// Switches that v1beta1 cannot tell from unset when they are false. Either way the machine is the same.
-pub const IDLE_WHEN_FALSE: [&str; 6] =
-    ["append", "insecureSkipTLSVerify", "provideClusterInfo", "readOnly", "strict", "unsafeSkipCAVerification"];
+pub const IDLE_WHEN_FALSE: [&str; 6] = [
+    "append",
+    "insecureSkipTLSVerify",
+    "provideClusterInfo",
+    "readOnly",
+    "strict",
+    "unsafeSkipCAVerification",
+];
 
 /// A list of `{name, value}`, keyed by both.
 pub fn is_flag_list(field: &str) -> bool {
@@ -28,9 +35,11 @@ pub fn without_spelling(field: &str, value: &Value) -> Value {
         _ => !(*inner == false && IDLE_WHEN_FALSE.contains(&name.as_str())),
     };
     match value {
-        Value::Object(fields) => {
-            fields.iter().map(|(name, inner)| (name.clone(), without_spelling(name, inner))).filter(says).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, inner)| (name.clone(), without_spelling(name, inner)))
+            .filter(says)
+            .collect(),
         Value::Array(items) => items.iter().map(|item| without_spelling(field, item)).collect(),
         Value::Number(number) if field == "divisor" => number.to_string().into(),
         _ => value.clone(),

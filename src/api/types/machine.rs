@@ -126,8 +126,10 @@ pub struct Address {
 impl Address {
     /// Upstream's schema refuses a Machine's whole status for any other.
     pub fn admissible(all: &[Self]) -> Vec<Self> {
-        const TYPES: [&str; 5] = ["Hostname", "ExternalIP", "InternalIP", "ExternalDNS", "InternalDNS"];
-        let is_admissible = |it: &&Self| TYPES.contains(&&*it.r#type) && (1..=256).contains(&it.address.len());
+        const TYPES: [&str; 5] =
+            ["Hostname", "ExternalIP", "InternalIP", "ExternalDNS", "InternalDNS"];
+        let is_admissible =
+            |it: &&Self| TYPES.contains(&&*it.r#type) && (1..=256).contains(&it.address.len());
         all.iter().filter(is_admissible).take(256).cloned().collect()
     }
 }
@@ -147,10 +149,17 @@ mod tests {
 
     #[test]
     fn addresses_that_upstreams_schema_would_refuse_are_left_out() {
-        let address = |kind: &str, address: &str| Address { r#type: kind.to_owned(), address: address.to_owned() };
+        let address = |kind: &str, address: &str| Address {
+            r#type: kind.to_owned(),
+            address: address.to_owned(),
+        };
         let good = address("InternalIP", "192.0.2.1");
-        let all =
-            [address("Private", "a"), address("Hostname", ""), address("Hostname", &"a".repeat(257)), good.clone()];
+        let all = [
+            address("Private", "a"),
+            address("Hostname", ""),
+            address("Hostname", &"a".repeat(257)),
+            good.clone(),
+        ];
         assert_eq!(Address::admissible(&all), std::slice::from_ref(&good));
         assert_eq!(Address::admissible(&vec![good; 300]).len(), 256);
     }

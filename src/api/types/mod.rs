@@ -1,6 +1,7 @@
 //! The kinds that Remuda has CRDs for, as Rust types.
 //!
-//! The CRDs are generated from these, so a doc comment on a field is published, and a field that is missing here is refused.
+//! The CRDs are generated from these, so a doc comment on a field is published, and a field that is
+//! missing here is refused.
 
 pub mod actuated;
 pub mod cluster;

@@ -1,4 +1,5 @@
-//! The MachineDeployment and MachineSet kinds. Doc comments on fields become the CRDs' descriptions.
+//! The MachineDeployment and MachineSet kinds.
+//! Doc comments on fields become the CRDs' descriptions.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -84,7 +85,9 @@ pub struct PoolDeletion {
     pub order: Option<Order>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Order {
     #[default]
     Random,
@@ -144,7 +147,9 @@ impl Share {
     pub fn hundredths(&self, whole: u32) -> Option<u64> {
         match self {
             Self::Machines(count) => Some(u64::from(*count) * 100),
-            Self::Percent(text) => Some(u64::from(text.strip_suffix('%')?.parse::<u32>().ok()?) * u64::from(whole)),
+            Self::Percent(text) => {
+                Some(u64::from(text.strip_suffix('%')?.parse::<u32>().ok()?) * u64::from(whole))
+            }
         }
     }
 }

@@ -26,16 +26,18 @@ impl Selector {
 /// The form that the scale subresource and `kubectl -l` take.
 impl fmt::Display for Selector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let labels = self.match_labels.iter().flatten().map(|(name, value)| format!("{name}={value}"));
-        let expressions = self.match_expressions.iter().flatten().map(|Requirement { key, operator, values }| {
-            let values = values.as_deref().unwrap_or_default().join(",");
-            match operator {
-                Operator::In => format!("{key} in ({values})"),
-                Operator::NotIn => format!("{key} notin ({values})"),
-                Operator::Exists => key.clone(),
-                Operator::DoesNotExist => format!("!{key}"),
-            }
-        });
+        let labels =
+            self.match_labels.iter().flatten().map(|(name, value)| format!("{name}={value}"));
+        let expressions =
+            self.match_expressions.iter().flatten().map(|Requirement { key, operator, values }| {
+                let values = values.as_deref().unwrap_or_default().join(",");
+                match operator {
+                    Operator::In => format!("{key} in ({values})"),
+                    Operator::NotIn => format!("{key} notin ({values})"),
+                    Operator::Exists => key.clone(),
+                    Operator::DoesNotExist => format!("!{key}"),
+                }
+            });
         write!(out, "{}", labels.chain(expressions).collect::<Vec<String>>().join(","))
     }
 }

@@ -19,7 +19,9 @@ pub struct HostSpec {
     /// A Secret with the private key under `ssh-privatekey`.
     pub key_secret_name: String,
     /// The host's public key, as in its ssh_host_ed25519_key.pub. No other is accepted.
-    #[schemars(regex(pattern = r"^(ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(256|384|521)) +[A-Za-z0-9+/=]+(\s|$)"))]
+    #[schemars(regex(
+        pattern = r"^(ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(256|384|521)) +[A-Za-z0-9+/=]+(\s|$)"
+    ))]
     pub host_key: String,
     pub failure_domain: Option<String>,
 }
@@ -52,7 +54,10 @@ pub struct SshClusterSpec {
 
 impl SshMachineSpec {
     pub fn could_claim(&self, host: &Object) -> bool {
-        let is_taken = [names::CLAIM, names::QUARANTINED].iter().any(|name| host.annotation(name).is_some());
-        !is_taken && !host.is_terminating() && self.host_selector.as_ref().is_none_or(|selector| selector.matches(host))
+        let is_taken =
+            [names::CLAIM, names::QUARANTINED].iter().any(|name| host.annotation(name).is_some());
+        !is_taken
+            && !host.is_terminating()
+            && self.host_selector.as_ref().is_none_or(|selector| selector.matches(host))
     }
 }

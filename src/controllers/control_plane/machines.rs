@@ -31,12 +31,21 @@ impl fmt::Display for ReconcileWait {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Groundwork(text) | Self::Chore(text) => write!(out, "{text}"),
-            Self::FirstMachine => write!(out, "waiting for the first machine to run `kubeadm init`"),
-            Self::Unreachable(cause) => write!(out, "nothing changes while the cluster cannot be seen: {cause}"),
-            Self::Stranger(name) => {
-                write!(out, "the etcd member `{name}` has no Machine; restore that, or remove the member")
+            Self::FirstMachine => {
+                write!(out, "waiting for the first machine to run `kubeadm init`")
             }
-            Self::Quorum(name) => write!(out, "{name} stays for now, since etcd could not do without it"),
+            Self::Unreachable(cause) => {
+                write!(out, "nothing changes while the cluster cannot be seen: {cause}")
+            }
+            Self::Stranger(name) => {
+                write!(
+                    out,
+                    "the etcd member `{name}` has no Machine; restore that, or remove the member"
+                )
+            }
+            Self::Quorum(name) => {
+                write!(out, "{name} stays for now, since etcd could not do without it")
+            }
             Self::Members(wait) => write!(out, "{wait}"),
             Self::Acting => write!(out, "taking the next step"),
         }
@@ -48,21 +57,31 @@ pub fn model(family: &Family) -> Plane {
 }
 
 pub fn unhook(machine: &Object) -> Option<Write> {
-    edit::patch(machine, |machine| drop(machine.cut(&child("/metadata/annotations", names::ETCD_HOOK))))
+    edit::patch(machine, |machine| {
+        drop(machine.cut(&child("/metadata/annotations", names::ETCD_HOOK)))
+    })
 }
 
 pub fn keep_in_step(family: &Family, decision: &mut Decision) {
     for machine in &family.machines {
         decision.writes.extend(edit::patch(machine, |machine| shape(family, machine)));
-        if !machine.is_terminating() && contract::provider_id(machine).is_none() && family.is_active() {
+        if !machine.is_terminating()
+            && contract::provider_id(machine).is_none()
+            && family.is_active()
+        {
             make_parts(family, machine, decision);
         }
     }
 }
 
-pub fn step(family: &Family, observation: &Observation, decision: &mut Decision) -> Option<ReconcileWait> {
+pub fn step(
+    family: &Family,
+    observation: &Observation,
+    decision: &mut Decision,
+) -> Option<ReconcileWait> {
     let plane = model(family);
-    // `kubeadm init` has failed there, whether or not the server runs. There is no etcd to look after.
+    // `kubeadm init` has failed there, whether or not the server runs.
+    // There is no etcd to look after.
     if let [first] = &family.machines[..]
         && first["status"]["nodeRef"].is_null()
         && !contract::is_initialized(family.stored)
@@ -70,11 +89,21 @@ pub fn step(family: &Family, observation: &Observation, decision: &mut Decision)
         if first.is_terminating() {
             decision.writes.extend(unhook(first));
         } else if is_condemned(first) {
-            return remove(family, first, "Remediated", "it never initialized the cluster", decision);
+            return remove(
+                family,
+                first,
+                "Remediated",
+                "it never initialized the cluster",
+                decision,
+            );
         }
     }
     if !family.has_ever_run() {
-        let refusal = family.machines.is_empty().then(|| create(family, plane.next_domain(), decision)).flatten();
+        let refusal = family
+            .machines
+            .is_empty()
+            .then(|| create(family, plane.next_domain(), decision))
+            .flatten();
         return refusal.or(Some(ReconcileWait::FirstMachine));
     }
     let view = match observation {
@@ -88,8 +117,10 @@ pub fn step(family: &Family, observation: &Observation, decision: &mut Decision)
         (Ok(roster), _) => roster,
     };
     let machines: Vec<&Object> = family.machines.iter().map(|machine| &**machine).collect();
-    let (members, done): (Vec<&Object>, _) =
-        machines.iter().filter(|it| chores::is_at_the_hook(it)).partition(|it| roster.peer_of(it).is_some());
+    let (members, done): (Vec<&Object>, _) = machines
+        .iter()
+        .filter(|it| chores::is_at_the_hook(it))
+        .partition(|it| roster.peer_of(it).is_some());
     decision.writes.extend(done.into_iter().filter_map(unhook));
     // Someone has deleted every machine. The last member stays until another has the data.
     if machines.len() == 1 && members.len() == 1 {
@@ -100,31 +131,47 @@ pub fn step(family: &Family, observation: &Observation, decision: &mut Decision)
         return Some(ReconcileWait::Quorum(member.name().to_owned()));
     }
     // Nothing is removed unless its replacement can be made.
-    let lack =
-        reference::target(&family.wanted, staleness::TEMPLATE).and_then(|it| decision.find(family.live, &it).lack());
+    let lack = reference::target(&family.wanted, staleness::TEMPLATE)
+        .and_then(|it| decision.find(family.live, &it).lack());
     if let Some(lack) = lack {
         return Some(ReconcileWait::Groundwork(lack));
     }
     if let Some(machine) = roster.remediation(&machines, plane.replicas, is_condemned) {
-        let cause = machine.condition("HealthCheckSucceeded").map(|condition| condition.message).unwrap_or_default();
+        let cause = machine
+            .condition("HealthCheckSucceeded")
+            .map(|condition| condition.message)
+            .unwrap_or_default();
         return remove(family, machine, "Remediated", &cause, decision);
     }
     match (control_plane::step(&plane), chores::strangers(family, roster).next()) {
         (PlaneStep::Wait(wait), _) => Some(ReconcileWait::Members(wait)),
         (_, Some(stranger)) => Some(ReconcileWait::Stranger(stranger.name.clone())),
-        (PlaneStep::Create(domain), _) => create(family, domain, decision).or(Some(ReconcileWait::Acting)),
-        (PlaneStep::Remove(victim), _) => {
-            remove(family, machines[victim.index], "SuccessfulDelete", &victim.reason.to_string(), decision)
+        (PlaneStep::Create(domain), _) => {
+            create(family, domain, decision).or(Some(ReconcileWait::Acting))
         }
+        (PlaneStep::Remove(victim), _) => remove(
+            family,
+            machines[victim.index],
+            "SuccessfulDelete",
+            &victim.reason.to_string(),
+            decision,
+        ),
         (PlaneStep::Done, _) => {
             let unsound = plane.members.iter().find(|member| !member.is_sound);
-            unsound.map(|member| ReconcileWait::Members(control_plane::PlaneWait::Unsound(member.machine.name.clone())))
+            unsound.map(|member| {
+                ReconcileWait::Members(control_plane::PlaneWait::Unsound(
+                    member.machine.name.clone(),
+                ))
+            })
         }
     }
 }
 
 fn confirm(family: &Family, decision: &mut Decision) {
-    decision.probes.extend([Probe::Object(family.stored.key()), Probe::Members(kinds::MACHINE, family.cluster.key())]);
+    decision.probes.extend([
+        Probe::Object(family.stored.key()),
+        Probe::Members(kinds::MACHINE, family.cluster.key()),
+    ]);
 }
 
 fn remove(
@@ -147,16 +194,23 @@ fn remove(
 }
 
 /// Returns why it cannot.
-fn create(family: &Family, domain: Option<String>, decision: &mut Decision) -> Option<ReconcileWait> {
+fn create(
+    family: &Family,
+    domain: Option<String>,
+    decision: &mut Decision,
+) -> Option<ReconcileWait> {
     let Family { stored, wanted, .. } = family;
     let template = reference::target(wanted, staleness::TEMPLATE)?;
     let kind = match (decision.find(family.live, &template).lack(), template.kind.cloned()) {
         (None, Some(kind)) => kind,
         (lack, _) => {
-            return Some(ReconcileWait::Groundwork(lack.unwrap_or_else(|| format!("{template} is no template"))));
+            return Some(ReconcileWait::Groundwork(
+                lack.unwrap_or_else(|| format!("{template} is no template")),
+            ));
         }
     };
-    // The name follows from what was read, so that a create whose answer was lost cannot happen twice.
+    // The name follows from what was read, so that a create whose answer was lost cannot happen
+    // twice.
     let others: Vec<&str> = family.machines.iter().map(|machine| machine.name()).collect();
     let candidate = |index: u32| {
         let suffix = digest(&json!([stored.uid(), stored.resource_version(), others, index]), 5);
@@ -200,15 +254,24 @@ fn shape(family: &Family, machine: &mut Object) {
 fn make_parts(family: &Family, machine: &Object, decision: &mut Decision) {
     let mut missing = |at: &str| {
         let key = reference::target(machine, at)?;
-        matches!(decision.find(family.live, &key), crate::reconcile::Found::Absent(_)).then_some(key)
+        matches!(decision.find(family.live, &key), crate::reconcile::Found::Absent(_))
+            .then_some(key)
     };
     let config = missing("/spec/bootstrap/configRef")
         .filter(|_| machine.text("/spec/bootstrap/dataSecretName").is_none())
         .map(|key| {
             let mut config = Object::new(&key, kinds::CORE_VERSION);
-            config.put("/spec", family.wanted.at("/spec/kubeadmConfigSpec").cloned().unwrap_or(json!({})));
-            config.cut(if family.has_ever_run() { "/spec/initConfiguration" } else { "/spec/joinConfiguration" });
-            if family.has_ever_run() && config.at("/spec/joinConfiguration/controlPlane").is_none() {
+            config.put(
+                "/spec",
+                family.wanted.at("/spec/kubeadmConfigSpec").cloned().unwrap_or(json!({})),
+            );
+            config.cut(if family.has_ever_run() {
+                "/spec/initConfiguration"
+            } else {
+                "/spec/joinConfiguration"
+            });
+            if family.has_ever_run() && config.at("/spec/joinConfiguration/controlPlane").is_none()
+            {
                 config.put("/spec/joinConfiguration/controlPlane", json!({}));
             }
             config

@@ -58,7 +58,8 @@ impl<'a> Family<'a> {
     }
 
     fn is_active(&self) -> bool {
-        let is_named = reference::target(self.cluster, "/spec/controlPlaneRef") == Some(self.stored.key());
+        let is_named =
+            reference::target(self.cluster, "/spec/controlPlaneRef") == Some(self.stored.key());
         let is_ending = self.stored.is_terminating() || self.cluster.is_terminating();
         is_named
             && !is_ending
@@ -91,21 +92,31 @@ impl Controller for Planes {
             Some((family.stored.clone(), family.cluster.clone()))
         });
         // A pass that does not get to probe the members starts the count afresh.
-        let silences = self.silences.lock().unwrap_or_else(PoisonError::into_inner).remove(key).unwrap_or_default();
+        let silences = self
+            .silences
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(key)
+            .unwrap_or_default();
         let observation = match &active {
             Some((plane, cluster)) => self.attend(plane, cluster, &silences).await,
             None => {
                 self.clients.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
-                let is_ending = cache.read(|live| live.get(key).is_some_and(|plane| plane.is_terminating()));
-                Err(anyhow!(if is_ending { "it is being deleted" } else { "waiting for its Cluster" }))
+                let is_ending =
+                    cache.read(|live| live.get(key).is_some_and(|plane| plane.is_terminating()));
+                Err(anyhow!(if is_ending {
+                    "it is being deleted"
+                } else {
+                    "waiting for its Cluster"
+                }))
             }
         };
         let observation = observation.map_err(|error| format!("{error:#}"));
         let decide = |live: &Live, now: Timestamp| {
             // What was seen is about this spec. A newer one brings another look.
-            let is_same = active
-                .as_ref()
-                .is_none_or(|(plane, _)| live.get(key).is_some_and(|it| it.generation() == plane.generation()));
+            let is_same = active.as_ref().is_none_or(|(plane, _)| {
+                live.get(key).is_some_and(|it| it.generation() == plane.generation())
+            });
             if is_same {
                 decide(key, live, observation.as_ref().map_err(String::as_str), now)
             } else {
@@ -121,8 +132,14 @@ impl Planes {
         Self { runner, workloads, clients: Mutex::default(), silences: Mutex::default() }
     }
 
-    /// All that is not a write to the management cluster's pools: credentials, a look, and at most one chore.
-    async fn attend(&self, plane: &Object, cluster: &Object, before: &Silences) -> Result<Observation> {
+    /// All that is not a write to the management cluster's pools: credentials, a look, and at most
+    /// one chore.
+    async fn attend(
+        &self,
+        plane: &Object,
+        cluster: &Object,
+        before: &Silences,
+    ) -> Result<Observation> {
         let (cache, key) = (&self.runner.cache, plane.key());
         anyhow::ensure!(
             cluster.flag("/status/initialization/infrastructureProvisioned"),
@@ -134,15 +151,18 @@ impl Planes {
             Ok(workload) => workload.server,
             Err(outage) => return Ok(Observation::Unreachable(outage.cause)),
         };
-        let (etcd, machines) = (self.etcd(&key, &cluster.key())?, cache.read(|live| live.machines(&key)));
+        let (etcd, machines) =
+            (self.etcd(&key, &cluster.key())?, cache.read(|live| live.machines(&key)));
         let mut view = match observation::look(&workload, &etcd, &machines).await {
             Ok(view) => view,
             Err(error) => return Ok(Observation::Unreachable(format!("{error:#}"))),
         };
         let now = Timestamp::now();
-        let silences = view.roster.as_ref().map(|roster| before.after(roster, now)).unwrap_or_default();
-        let due =
-            cache.read(|live| chores::due(&Family::of(&key, live, now).filter(Family::is_active)?, &view, &silences));
+        let silences =
+            view.roster.as_ref().map(|roster| before.after(roster, now)).unwrap_or_default();
+        let due = cache.read(|live| {
+            chores::due(&Family::of(&key, live, now).filter(Family::is_active)?, &view, &silences)
+        });
         self.silences.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), silences);
         if let Some(chore) = due {
             tracing::info!("{key}: {chore}");
@@ -163,15 +183,19 @@ impl Planes {
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         match clients.get(plane).filter(|(_, made_for)| *made_for == stamp) {
             Some((client, _)) => Ok(client.clone()),
-            None => {
-                Etcd::new(&authority).inspect(|client| drop(clients.insert(plane.clone(), (client.clone(), stamp))))
-            }
+            None => Etcd::new(&authority)
+                .inspect(|client| drop(clients.insert(plane.clone(), (client.clone(), stamp)))),
         }
     }
 }
 
 /// Without a sight, the error says why nothing can be done yet.
-fn decide(key: &Key, live: &Live, observation: Result<&Observation, &str>, now: Timestamp) -> Decision {
+fn decide(
+    key: &Key,
+    live: &Live,
+    observation: Result<&Observation, &str>,
+    now: Timestamp,
+) -> Decision {
     let mut decision = Decision::default();
     let Some(stored) = live.get(key) else { return decision };
     let family = Family::of(key, live, now);
@@ -217,11 +241,17 @@ fn tear_down(plane: &Object, live: &Live, decision: &mut Decision) {
     decision.wake_in(WHILE_BUSY);
     if machines.is_empty() || plane.has_finalizer("orphan") {
         decision.probes.push(Probe::All(kinds::MACHINE, plane.namespace().to_owned()));
-        let is_its =
-            |it: &&Arc<Object>| it.annotation(names::GENERATED).is_some() && it.controller() == Some(plane.key());
-        members().filter(is_its).filter(|_| machines.is_empty()).for_each(|secret| decision.delete(secret));
+        let is_its = |it: &&Arc<Object>| {
+            it.annotation(names::GENERATED).is_some() && it.controller() == Some(plane.key())
+        };
+        members()
+            .filter(is_its)
+            .filter(|_| machines.is_empty())
+            .for_each(|secret| decision.delete(secret));
         decision.writes.extend(edit::release(plane, names::PLANE_FINALIZER));
-    } else if !members().any(|it| it.is(&kinds::MACHINE) && it.label(names::CONTROL_PLANE).is_none()) {
+    } else if !members()
+        .any(|it| it.is(&kinds::MACHINE) && it.label(names::CONTROL_PLANE).is_none())
+    {
         for machine in &machines {
             decision.writes.extend(machines::unhook(machine));
             decision.delete(machine);

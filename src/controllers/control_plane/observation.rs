@@ -40,21 +40,41 @@ impl Observation {
     }
 }
 
-pub async fn look(workload: &Server, etcd: &Etcd, machines: &[Arc<Object>]) -> Result<WorkloadState> {
-    let nodes = machines.iter().filter_map(|machine| machine.text("/status/nodeRef/name")).map(str::to_owned).collect();
+pub async fn look(
+    workload: &Server,
+    etcd: &Etcd,
+    machines: &[Arc<Object>],
+) -> Result<WorkloadState> {
+    let nodes = machines
+        .iter()
+        .filter_map(|machine| machine.text("/status/nodeRef/name"))
+        .map(str::to_owned)
+        .collect();
     let keys = [
         kinds::CONFIG_MAP.key("kube-system", "kubeadm-config"),
         Kind::fixed("apps", "DaemonSet").key("kube-system", "kube-proxy"),
         Kind::fixed("apps", "Deployment").key("kube-system", "coredns"),
     ];
-    let static_pods =
-        async { workload.find(&kinds::POD, "kube-system", ListParams::default().labels("tier=control-plane")).await };
-    let objects =
-        async { tokio::try_join!(workload.get(&keys[0]), workload.get(&keys[1]), workload.get(&keys[2]), static_pods) };
-    let (settings, proxy, dns, pods) =
-        tokio::time::timeout(DEADLINE, objects).await.context("its API server does not answer")??;
+    let static_pods = async {
+        workload
+            .find(&kinds::POD, "kube-system", ListParams::default().labels("tier=control-plane"))
+            .await
+    };
+    let objects = async {
+        tokio::try_join!(
+            workload.get(&keys[0]),
+            workload.get(&keys[1]),
+            workload.get(&keys[2]),
+            static_pods
+        )
+    };
+    let (settings, proxy, dns, pods) = tokio::time::timeout(DEADLINE, objects)
+        .await
+        .context("its API server does not answer")??;
     let is_ready = |pod: &&Object| {
-        pod.items("/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == "True")
+        pod.items("/status/conditions")
+            .iter()
+            .any(|it| it["type"] == "Ready" && it["status"] == "True")
     };
     let ready = pods.iter().filter(is_ready).map(|pod| pod.name().to_owned()).collect();
     let roster = etcd.roster(workload, nodes).await.map_err(|error| format!("{error:#}"));

@@ -18,10 +18,18 @@ const VOLUME: Kind = Kind::fixed("", "PersistentVolume");
 const MAX_NAMED: usize = 3;
 
 async fn occupants(server: &Server, node: &Object) -> Result<Vec<(Object, Fate)>, ApiError> {
-    let pods =
-        server.find(&kinds::POD, "", ListParams::default().fields(&format!("spec.nodeName={}", node.name()))).await?;
-    let owners: BTreeSet<Key> =
-        pods.iter().filter_map(Object::controller).filter(|owner| owner.kind == DAEMON_SET).collect();
+    let pods = server
+        .find(
+            &kinds::POD,
+            "",
+            ListParams::default().fields(&format!("spec.nodeName={}", node.name())),
+        )
+        .await?;
+    let owners: BTreeSet<Key> = pods
+        .iter()
+        .filter_map(Object::controller)
+        .filter(|owner| owner.kind == DAEMON_SET)
+        .collect();
     let mut daemon_sets = BTreeSet::new();
     for key in owners {
         daemon_sets.extend(server.get(&key).await?.map(|_| key));
@@ -58,11 +66,20 @@ pub async fn drain(workload: &Cache, node: &Object, manager: &str) -> Result<Opt
             Err(error) if error.is_not_found() => None,
             Err(error) => Some(format!(
                 "{key} cannot be evicted: {}",
-                error.causes().first().map_or_else(|| error.to_string(), |cause| cause.message.clone())
+                error
+                    .causes()
+                    .first()
+                    .map_or_else(|| error.to_string(), |cause| cause.message.clone())
             )),
         }
     };
-    Ok(summary(join_all(occupants(server, node).await?.into_iter().map(clear)).await.into_iter().flatten().collect()))
+    Ok(summary(
+        join_all(occupants(server, node).await?.into_iter().map(clear))
+            .await
+            .into_iter()
+            .flatten()
+            .collect(),
+    ))
 }
 
 /// The volumes of Pods that stay on the Node never detach, and are not waited for.
@@ -71,23 +88,31 @@ pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<S
         return Ok(None);
     }
     let mut attachments = server.find(&ATTACHMENT, "", ListParams::default()).await?;
-    attachments
-        .retain(|attachment| attachment["spec"]["nodeName"] == node.name() && attachment.flag("/status/attached"));
-    let by_volume = attachments
-        .iter()
-        .map(|attachment| attachment.text("/spec/source/persistentVolumeName").unwrap_or(attachment.name()));
-    let by_handle = node.items("/status/volumesAttached").iter().filter_map(|volume| volume.text("/name"));
+    attachments.retain(|attachment| {
+        attachment["spec"]["nodeName"] == node.name() && attachment.flag("/status/attached")
+    });
+    let by_volume = attachments.iter().map(|attachment| {
+        attachment.text("/spec/source/persistentVolumeName").unwrap_or(attachment.name())
+    });
+    let by_handle =
+        node.items("/status/volumesAttached").iter().filter_map(|volume| volume.text("/name"));
     let mut attached: BTreeSet<String> = by_volume.chain(by_handle).map(str::to_owned).collect();
     if attached.is_empty() {
         return Ok(None);
     }
     let mut claims = BTreeSet::new();
     for (pod, _) in occupants(server, node).await?.iter().filter(|(_, fate)| *fate == Fate::Stays) {
-        let names =
-            pod.items("/spec/volumes").iter().filter_map(|volume| volume.text("/persistentVolumeClaim/claimName"));
+        let names = pod
+            .items("/spec/volumes")
+            .iter()
+            .filter_map(|volume| volume.text("/persistentVolumeClaim/claimName"));
         claims.extend(names.map(|name| (pod.namespace().to_owned(), name.to_owned())));
     }
-    for volume in if claims.is_empty() { Vec::new() } else { server.find(&VOLUME, "", ListParams::default()).await? } {
+    for volume in if claims.is_empty() {
+        Vec::new()
+    } else {
+        server.find(&VOLUME, "", ListParams::default()).await?
+    } {
         let text = |pointer: &str| volume.text(pointer).unwrap_or_default().to_owned();
         if claims.contains(&(text("/spec/claimRef/namespace"), text("/spec/claimRef/name"))) {
             attached.remove(volume.name());

@@ -40,7 +40,9 @@ impl Controller for Machines {
             live.machines(&key)
         } else if kind == kinds::CLUSTER {
             live.members(&key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
-        } else if let Some(machine) = changed.controller().filter(|owner| owner.kind == kinds::MACHINE) {
+        } else if let Some(machine) =
+            changed.controller().filter(|owner| owner.kind == kinds::MACHINE)
+        {
             return vec![machine];
         } else if kind.group.is_empty()
             || kind.group == kinds::CORE_GROUP
@@ -67,18 +69,29 @@ impl Controller for Machines {
         let Some(cluster) = machine.cluster() else { return Ok(None) };
         let workload = self.workloads.get(&cluster);
         let [_, server] = parts::keys(&machine);
-        let server =
-            cache.read(|live| live.get(&server?).filter(|it| !parts::belongs_elsewhere(it, &machine)).cloned());
-        // A kubelet can join before its provider calls the server provisioned, and its Node then has to be cleared too.
-        let view = NodeView::of(&machine, server.as_deref().filter(|_| machine.is_terminating()), &workload);
-        let is_paused = cache.read(|live| contract::is_paused(&machine, live.get(&cluster).map(|cluster| &**cluster)));
+        let server = cache.read(|live| {
+            live.get(&server?).filter(|it| !parts::belongs_elsewhere(it, &machine)).cloned()
+        });
+        // A kubelet can join before its provider calls the server provisioned, and its Node then
+        // has to be cleared too.
+        let view = NodeView::of(
+            &machine,
+            server.as_deref().filter(|_| machine.is_terminating()),
+            &workload,
+        );
+        let is_paused = cache.read(|live| {
+            contract::is_paused(&machine, live.get(&cluster).map(|cluster| &**cluster))
+        });
         let (mut attempts, mut synced) = (Attempts::default(), Ok(()));
         if machine.is_terminating() && !is_paused {
             attempts.node_failed_at = self.node_failures().get(key).copied();
-            while let Some(chore) = cache.read(|live| teardown::due(&machine, live, &view, &attempts, Timestamp::now()))
+            while let Some(chore) =
+                cache.read(|live| teardown::due(&machine, live, &view, &attempts, Timestamp::now()))
             {
                 let outcome = match (&workload, &view) {
-                    (Ok(workload), NodeView::Present(node)) => self.carry_out(chore, workload, node).await,
+                    (Ok(workload), NodeView::Present(node)) => {
+                        self.carry_out(chore, workload, node).await
+                    }
                     (_, view) => Ok(view.lack()),
                 };
                 let obstacle = outcome.unwrap_or_else(|error| Some(format!("{error:#}")));
@@ -88,14 +101,19 @@ impl Controller for Machines {
                 attempts.obstacles.insert(chore, obstacle);
             }
         } else if let (Ok(workload), Some(node), false) = (&workload, view.node(), is_paused) {
-            let is_outdated = cache.read(|live| status::outdatedness(&machine, live, Timestamp::now()).is_some());
-            if let Some(write) = edit::patch(node, |node| node::sync(node, &machine, server.as_deref(), is_outdated)) {
+            let is_outdated =
+                cache.read(|live| status::outdatedness(&machine, live, Timestamp::now()).is_some());
+            if let Some(write) =
+                edit::patch(node, |node| node::sync(node, &machine, server.as_deref(), is_outdated))
+            {
                 synced = workload.write(&write, self.runner.manager).await;
             }
         }
         // Its Node has to be found again, or for the first time, when the server has gone.
-        let leaving_id =
-            server.as_deref().and_then(contract::provider_id).filter(|_| machine.is_terminating() && !is_paused);
+        let leaving_id = server
+            .as_deref()
+            .and_then(contract::provider_id)
+            .filter(|_| machine.is_terminating() && !is_paused);
         let decide = |live: &Live, now: Timestamp| match live.get(key) {
             // What was observed above is about this version. A newer one brings another look.
             Some(current) if current.resource_version() == machine.resource_version() => {
@@ -105,11 +123,15 @@ impl Controller for Machines {
         };
         let next = self.runner.act(key, decide).await?;
         // A move takes the finalizer off too, and its Nodes have to stay.
-        let was_tearing_down =
-            machine.is_terminating() && !is_paused && machine.has_finalizer(names::MACHINE_FINALIZER);
-        let is_torn_down =
-            cache.read(|live| live.get(key).is_none_or(|it| !it.has_finalizer(names::MACHINE_FINALIZER)));
-        if let Some(id) = contract::provider_id(&machine).filter(|_| was_tearing_down && is_torn_down) {
+        let was_tearing_down = machine.is_terminating()
+            && !is_paused
+            && machine.has_finalizer(names::MACHINE_FINALIZER);
+        let is_torn_down = cache.read(|live| {
+            live.get(key).is_none_or(|it| !it.has_finalizer(names::MACHINE_FINALIZER))
+        });
+        if let Some(id) =
+            contract::provider_id(&machine).filter(|_| was_tearing_down && is_torn_down)
+        {
             self.workloads.stragglers.expect(&cluster, id);
         }
         Ok(synced.map(|()| next)?)
@@ -126,11 +148,19 @@ impl Machines {
     }
 
     /// Returns what is still in the way.
-    async fn carry_out(&self, chore: Chore, workload: &Cache, node: &Object) -> Result<Option<String>> {
+    async fn carry_out(
+        &self,
+        chore: Chore,
+        workload: &Cache,
+        node: &Object,
+    ) -> Result<Option<String>> {
         match chore {
             Chore::Drain => drain::drain(workload, node, self.runner.manager).await,
             Chore::Detach => drain::attached_volumes(&workload.server, node).await,
-            Chore::DeleteNode => Ok(workload.write(&Write::delete(node), self.runner.manager).await.map(|()| None)?),
+            Chore::DeleteNode => Ok(workload
+                .write(&Write::delete(node), self.runner.manager)
+                .await
+                .map(|()| None)?),
         }
     }
 }
@@ -143,7 +173,8 @@ fn decide(
     attempts: &Attempts,
     now: Timestamp,
 ) -> Decision {
-    let cluster = machine.cluster().and_then(|cluster| live.get(&cluster)).map(|cluster| &**cluster);
+    let cluster =
+        machine.cluster().and_then(|cluster| live.get(&cluster)).map(|cluster| &**cluster);
     let is_paused = contract::is_paused(machine, cluster);
     let first_touch = edit::patch(machine, |machine| {
         machine.add_finalizer(names::MACHINE_FINALIZER);
@@ -163,7 +194,9 @@ fn decide(
     }
     let mut decision = Decision::default();
     let found = parts::keys(machine).map(|key| key.map(|key| decision.find(live, &key)));
-    let stage = machine.is_terminating().then(|| teardown::advance(machine, live, view, attempts, now, &mut decision));
+    let stage = machine
+        .is_terminating()
+        .then(|| teardown::advance(machine, live, view, attempts, now, &mut decision));
     match &stage {
         Some(teardown::Stage::Done) => return decision,
         Some(teardown::Stage::Chore(..)) => decision.wake_in(CHORE_RETRY),

@@ -42,26 +42,30 @@ pub fn sync(node: &mut Object, machine: &Object, server: Option<&Object>, is_out
         ("cluster-namespace", machine.namespace().to_owned()),
         ("machine", machine.name().to_owned()),
     ];
-    facts.extend(
-        machine
-            .controller()
-            .into_iter()
-            .flat_map(|owner| [("owner-kind", owner.kind.name.to_string()), ("owner-name", owner.name)]),
-    );
+    facts.extend(machine.controller().into_iter().flat_map(|owner| {
+        [("owner-kind", owner.kind.name.to_string()), ("owner-name", owner.name)]
+    }));
     for (name, value) in facts {
         node.annotate(&format!("cluster.x-k8s.io/{name}"), &value);
     }
 
-    let entries = |at: &'static str| machine.entries(at).map(|(name, value)| (name.as_str(), value));
+    let entries =
+        |at: &'static str| machine.entries(at).map(|(name, value)| (name.as_str(), value));
     let (mut labels, empty): (BTreeMap<&str, &Value>, _) =
         (entries(LABELS).filter(|(name, _)| is_synced(name)).collect(), json!(""));
-    labels.extend(server.filter(|server| server.flag("/status/interruptible")).map(|_| (names::INTERRUPTIBLE, &empty)));
+    labels.extend(
+        server
+            .filter(|server| server.flag("/status/interruptible"))
+            .map(|_| (names::INTERRUPTIBLE, &empty)),
+    );
     hand_down(node, LABELS, names::LABELS_FROM_MACHINE, &labels);
-    let annotations = entries(ANNOTATIONS).filter(|(name, _)| is_under(name, NODE_DOMAIN)).collect();
+    let annotations =
+        entries(ANNOTATIONS).filter(|(name, _)| is_under(name, NODE_DOMAIN)).collect();
     hand_down(node, ANNOTATIONS, names::ANNOTATIONS_FROM_MACHINE, &annotations);
 
     let is_dropped = |taint: &Value| {
-        taint["key"] == names::UNINITIALIZED_TAINT || taint["key"] == names::OUTDATED_TAINT && !is_outdated
+        taint["key"] == names::UNINITIALIZED_TAINT
+            || taint["key"] == names::OUTDATED_TAINT && !is_outdated
     };
     let mut taints: Vec<Value> =
         node.items("/spec/taints").iter().filter(|taint| !is_dropped(taint)).cloned().collect();

@@ -17,8 +17,12 @@ pub fn keys(machine: &Object) -> [Option<Key>; 2] {
 }
 
 pub fn assemble(machine: &Object, parts: &Parts, live: &Live, decision: &mut Decision) {
-    // A part that has done its work and is gone is not made again: that would be a second server under one name.
-    let is_spent = [machine.text("/spec/bootstrap/dataSecretName").is_some(), contract::provider_id(machine).is_some()];
+    // A part that has done its work and is gone is not made again: that would be a second server
+    // under one name.
+    let is_spent = [
+        machine.text("/spec/bootstrap/dataSecretName").is_some(),
+        contract::provider_id(machine).is_some(),
+    ];
     for ((part, at), is_spent) in parts.iter().zip(REFERENCES).zip(is_spent) {
         match part {
             Some(Found::Absent(key)) if !is_spent => clone(machine, key, at, live, decision),
@@ -28,13 +32,17 @@ pub fn assemble(machine: &Object, parts: &Parts, live: &Live, decision: &mut Dec
             _ => {}
         }
     }
-    let [bootstrap, infrastructure] =
-        parts.each_ref().map(|part| part.as_ref()?.object().filter(|part| !belongs_elsewhere(part, machine)));
+    let [bootstrap, infrastructure] = parts
+        .each_ref()
+        .map(|part| part.as_ref()?.object().filter(|part| !belongs_elsewhere(part, machine)));
     decision.writes.extend(edit::patch(machine, |machine| {
         if let Some(name) = bootstrap.and_then(contract::data_secret).filter(|_| !is_spent[0]) {
             machine.put("/spec/bootstrap/dataSecretName", name);
         }
-        if let Some(id) = infrastructure.filter(|part| contract::is_provisioned(part)).and_then(contract::provider_id) {
+        if let Some(id) = infrastructure
+            .filter(|part| contract::is_provisioned(part))
+            .and_then(contract::provider_id)
+        {
             machine.put("/spec/providerID", id);
         }
     }));
@@ -47,7 +55,10 @@ pub fn belongs_elsewhere(part: &Object, machine: &Object) -> bool {
 fn claim(part: &mut Object, machine: &Object) {
     if part.controller().is_some_and(|owner| owner != machine.key()) {
         // A set or a control plane held it until the Machine existed.
-        let others = part.items("/metadata/ownerReferences").iter().filter(|owner| !owner.flag("/controller"));
+        let others = part
+            .items("/metadata/ownerReferences")
+            .iter()
+            .filter(|owner| !owner.flag("/controller"));
         let others: Vec<serde_json::Value> = others.cloned().collect();
         part.put("/metadata/ownerReferences", others);
     }
@@ -57,9 +68,15 @@ fn claim(part: &mut Object, machine: &Object) {
 }
 
 fn clone(machine: &Object, key: &Key, at: &str, live: &Live, decision: &mut Decision) {
-    let set = machine.controller().filter(|set| set.kind == kinds::MACHINE_SET).and_then(|set| live.get(&set));
+    let set = machine
+        .controller()
+        .filter(|set| set.kind == kinds::MACHINE_SET)
+        .and_then(|set| live.get(&set));
     let source = set.and_then(|set| reference::target(set, &format!("/spec/template/spec{at}")));
-    let Some(source) = source.filter(|source| source.kind.cloned().as_ref() == Some(&key.kind)) else { return };
+    let Some(source) = source.filter(|source| source.kind.cloned().as_ref() == Some(&key.kind))
+    else {
+        return;
+    };
     let found = decision.find(live, &source);
     let Some(template) = found.object() else { return decision.wake_in(Duration::from_secs(5)) };
     let mut part = contract::clone_for(template, key);

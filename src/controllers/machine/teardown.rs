@@ -12,7 +12,8 @@ use crate::object::{Json, Key, Object, edit, kinds, names, reference};
 use crate::reconcile::Decision;
 
 const NODE_DELETION_SECONDS: u32 = 10;
-/// The steps before it have most often used up the Node's timeout, so it is tried this long however late.
+/// The steps before it have most often used up the Node's timeout, so it is tried this long however
+/// late.
 const NODE_TRIED_FOR: SignedDuration = SignedDuration::from_secs(10);
 
 /// Work in the workload cluster.
@@ -65,16 +66,26 @@ impl fmt::Display for Stage {
         match self {
             Self::Hooks { names, .. } => write!(out, "waiting for the hooks {}", names.join(", ")),
             Self::Chore(chore, obstacle) => {
-                let work = ["draining the Node", "waiting for volumes to detach", "deleting the Node"][*chore as usize];
+                let work =
+                    ["draining the Node", "waiting for volumes to detach", "deleting the Node"]
+                        [*chore as usize];
                 write!(out, "{work}: {}", obstacle.as_deref().unwrap_or("about to start"))
             }
-            Self::Infrastructure(key) | Self::Bootstrap(key) => write!(out, "waiting for {key} to go"),
+            Self::Infrastructure(key) | Self::Bootstrap(key) => {
+                write!(out, "waiting for {key} to go")
+            }
             Self::Done => write!(out, "done"),
         }
     }
 }
 
-pub fn due(machine: &Object, live: &Live, view: &NodeView, attempts: &Attempts, now: Timestamp) -> Option<Chore> {
+pub fn due(
+    machine: &Object,
+    live: &Live,
+    view: &NodeView,
+    attempts: &Attempts,
+    now: Timestamp,
+) -> Option<Chore> {
     match advance(machine, live, view, attempts, now, &mut Decision::default()) {
         Stage::Chore(chore, None) => Some(chore),
         _ => None,
@@ -96,12 +107,20 @@ pub fn advance(
             .map(|(name, _)| name.clone())
             .filter(|name| name.starts_with(prefix))
             .collect();
-        (!names.is_empty()).then(|| Stage::Hooks { is_before_drain: prefix == names::PRE_DRAIN_HOOK, names })
+        (!names.is_empty())
+            .then(|| Stage::Hooks { is_before_drain: prefix == names::PRE_DRAIN_HOOK, names })
     };
     let pending = |chore: Chore, since: &str, seconds: Option<u32>| {
-        let limit = seconds.filter(|seconds| *seconds > 0).map(|seconds| SignedDuration::from_secs(seconds.into()));
-        let is_over = machine.time(since).zip(limit).is_some_and(|(since, limit)| now.duration_since(since) >= limit);
-        let is_tried = attempts.node_failed_at.is_some_and(|first| now.duration_since(first) >= NODE_TRIED_FOR);
+        let limit = seconds
+            .filter(|seconds| *seconds > 0)
+            .map(|seconds| SignedDuration::from_secs(seconds.into()));
+        let is_over = machine
+            .time(since)
+            .zip(limit)
+            .is_some_and(|(since, limit)| now.duration_since(since) >= limit);
+        let is_tried = attempts
+            .node_failed_at
+            .is_some_and(|first| now.duration_since(first) >= NODE_TRIED_FOR);
         match attempts.obstacles.get(&chore) {
             Some(None) => None,
             _ if is_over && (chore != Chore::DeleteNode || is_tried) => None,
@@ -114,13 +133,21 @@ pub fn advance(
     let is_running = infrastructure.as_ref().is_some_and(|key| {
         !live.listed.contains(&key.kind) || live.get(key).is_some_and(|part| !part.is_terminating())
     });
-    let is_past = machine.condition("Deleting").is_some_and(|deleting| deleting.reason == "WaitingForPreTerminateHook");
-    let may = |exclusion: &str| has_node && is_running && !is_past && machine.annotation(exclusion).is_none();
+    let is_past = machine
+        .condition("Deleting")
+        .is_some_and(|deleting| deleting.reason == "WaitingForPreTerminateHook");
+    let may = |exclusion: &str| {
+        has_node && is_running && !is_past && machine.annotation(exclusion).is_none()
+    };
     let stage = hooks(names::PRE_DRAIN_HOOK)
         .filter(|_| has_node)
         .or_else(|| {
-            pending(Chore::Drain, "/status/deletion/nodeDrainStartTime", timeout("nodeDrainTimeoutSeconds"))
-                .filter(|_| may(names::EXCLUDE_DRAIN))
+            pending(
+                Chore::Drain,
+                "/status/deletion/nodeDrainStartTime",
+                timeout("nodeDrainTimeoutSeconds"),
+            )
+            .filter(|_| may(names::EXCLUDE_DRAIN))
         })
         .or_else(|| {
             let stage = pending(
@@ -132,7 +159,8 @@ pub fn advance(
         })
         .or_else(|| hooks(names::PRE_TERMINATE_HOOK));
     let mut remains = |key: &Key| {
-        !live.get(key).is_some_and(|part| parts::belongs_elsewhere(part, machine)) && !decision.dispose(live, key)
+        !live.get(key).is_some_and(|part| parts::belongs_elsewhere(part, machine))
+            && !decision.dispose(live, key)
     };
     let stage = stage
         .or_else(|| infrastructure.filter(&mut remains).map(Stage::Infrastructure))
@@ -149,15 +177,19 @@ pub fn advance(
 
 /// Whether there may be a Node, in a cluster that is going to outlive it.
 fn has_node_to_clear(machine: &Object, live: &Live, view: &NodeView) -> bool {
-    let Some(cluster) =
-        machine.cluster().and_then(|cluster| live.get(&cluster)).filter(|cluster| !cluster.is_terminating())
+    let Some(cluster) = machine
+        .cluster()
+        .and_then(|cluster| live.get(&cluster))
+        .filter(|cluster| !cluster.is_terminating())
     else {
         return false;
     };
-    let plane = reference::target(cluster, "/spec/controlPlaneRef").and_then(|plane| live.get(&plane));
-    let is_member = |other: &Object| other.is(&kinds::MACHINE) && other.label(names::CONTROL_PLANE).is_some();
-    let is_last =
-        is_member(machine) && !live.members(&cluster.key()).any(|other| is_member(other) && !other.is_terminating());
+    let plane =
+        reference::target(cluster, "/spec/controlPlaneRef").and_then(|plane| live.get(&plane));
+    let is_member =
+        |other: &Object| other.is(&kinds::MACHINE) && other.label(names::CONTROL_PLANE).is_some();
+    let is_last = is_member(machine)
+        && !live.members(&cluster.key()).any(|other| is_member(other) && !other.is_terminating());
     let may_exist = match view {
         NodeView::Absent => false,
         NodeView::Unreachable(_) => {

@@ -1,4 +1,5 @@
-//! Takes in sets and machines that match a selector and have no controller, and renews owners after a move.
+//! Takes in sets and machines that match a selector and have no controller, and renews owners after
+//! a move.
 
 use super::Family;
 use crate::api::types::pool::Selector;
@@ -20,13 +21,22 @@ pub fn adopt(family: &Family, decision: &mut Decision) {
     }
 }
 
-fn claim(family: &Family, owner: &Object, selecting: &Object, kind: &Kind, decision: &mut Decision) {
-    let (Some(cluster), Ok(selector)) = (owner.cluster(), selecting.typed::<Selector>("/spec/selector")) else {
+fn claim(
+    family: &Family,
+    owner: &Object,
+    selecting: &Object,
+    kind: &Kind,
+    decision: &mut Decision,
+) {
+    let (Some(cluster), Ok(selector)) =
+        (owner.cluster(), selecting.typed::<Selector>("/spec/selector"))
+    else {
         return;
     };
     let is_stray = |child: &Object| {
-        let is_free =
-            child.controller().is_none() && !child.is_terminating() && child.label(names::CONTROL_PLANE).is_none();
+        let is_free = child.controller().is_none()
+            && !child.is_terminating()
+            && child.label(names::CONTROL_PLANE).is_none();
         is_free && !selector.to_string().is_empty() && selector.matches(child)
     };
     let key = owner.key();

@@ -23,14 +23,20 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
     }
     match scale::step(&family.pool, index, family.now) {
         ScaleStep::Create(count)
-            if obstacle.is_none() && (family.is_deployment() || !set.is_switched_on(names::DISABLE_CREATE)) =>
+            if obstacle.is_none()
+                && (family.is_deployment() || !set.is_switched_on(names::DISABLE_CREATE)) =>
         {
-            // The names follow from the set as it was read, so that a create whose answer was lost cannot happen twice.
+            // The names follow from the set as it was read, so that a create whose answer was lost
+            // cannot happen twice.
             let name = |index: u32| {
-                names::with_suffix(set.name(), &digest(&json!([set.uid(), set.resource_version(), index]), 5))
+                names::with_suffix(
+                    set.name(),
+                    &digest(&json!([set.uid(), set.resource_version(), index]), 5),
+                )
             };
             let keys = (0..).map(|index| kinds::MACHINE.key(set.namespace(), &name(index)));
-            let free = keys.filter(|key| family.live.is_unused(key, &set.key())).take(count as usize);
+            let free =
+                keys.filter(|key| family.live.is_unused(key, &set.key())).take(count as usize);
             decision.writes.extend(free.map(|key| Write::Create(new_machine(&key, set, source))));
         }
         ScaleStep::Remove(victims) => {
@@ -54,10 +60,16 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
 /// A mark or a failure that the cache has yet to hear of changes who goes.
 pub fn confirm(family: &Family, decision: &mut Decision) {
     decision.probes.push(Probe::Object(family.stored.key()));
-    decision.probes.extend(family.stored.cluster().map(|cluster| Probe::Members(kinds::MACHINE, cluster)));
     decision
         .probes
-        .extend(family.stored.cluster().filter(|_| family.pool.policy.order == Order::LeastLoaded).map(Probe::Survey));
+        .extend(family.stored.cluster().map(|cluster| Probe::Members(kinds::MACHINE, cluster)));
+    decision.probes.extend(
+        family
+            .stored
+            .cluster()
+            .filter(|_| family.pool.policy.order == Order::LeastLoaded)
+            .map(Probe::Survey),
+    );
 }
 
 pub fn propagation(set: &Object, machine: &Object) -> Option<Write> {
@@ -74,13 +86,16 @@ fn shape(set: &Object, machine: &mut Object) {
     }
 }
 
-/// It names objects that do not exist yet. Its own reconciler clones them, so that they have an owner from birth.
+/// It names objects that do not exist yet.
+/// Its own reconciler clones them, so that they have an owner from birth.
 fn new_machine(key: &Key, set: &Object, source: &Object) -> Object {
     let mut machine = Object::new(key, kinds::CORE_VERSION);
     machine.put("/spec", source["spec"]["template"]["spec"].clone());
     for at in REFERENCES {
-        if let Some(kind) =
-            machine.text(&format!("/spec{at}/kind")).and_then(|kind| kind.strip_suffix("Template")).map(str::to_owned)
+        if let Some(kind) = machine
+            .text(&format!("/spec{at}/kind"))
+            .and_then(|kind| kind.strip_suffix("Template"))
+            .map(str::to_owned)
         {
             machine.put(&format!("/spec{at}/kind"), kind);
             machine.put(&format!("/spec{at}/name"), key.name.as_str());

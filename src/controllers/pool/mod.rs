@@ -1,4 +1,5 @@
-//! MachineDeployments and MachineSets. A deployment and its sets share one key, so that their steps never race.
+//! MachineDeployments and MachineSets.
+//! A deployment and its sets share one key, so that their steps never race.
 
 mod adoption;
 mod machines;
@@ -33,17 +34,23 @@ impl Controller for Pools {
         let kind = changed.kind();
         let top = |key: Key| live.get(&key).and_then(|set| set.controller()).unwrap_or(key);
         let is_top = |pool: &&Arc<Object>| {
-            pool.kind().is_worker_pool() && pool.controller().is_none_or(|key| !key.kind.is_worker_pool())
+            pool.kind().is_worker_pool()
+                && pool.controller().is_none_or(|key| !key.kind.is_worker_pool())
         };
         let mut keys: Vec<Key> = Vec::new();
         if kind.is_worker_pool() || kind == kinds::MACHINE {
             keys.push(
-                changed.controller().filter(|parent| parent.kind.is_worker_pool()).map_or_else(|| changed.key(), top),
+                changed
+                    .controller()
+                    .filter(|parent| parent.kind.is_worker_pool())
+                    .map_or_else(|| changed.key(), top),
             );
         }
-        let is_orphan = (kind == kinds::MACHINE || kind == kinds::MACHINE_SET) && changed.controller().is_none();
-        if let Some(cluster) =
-            changed.cluster().filter(|_| is_orphan || kind == kinds::CLUSTER || kind.is_control_plane())
+        let is_orphan = (kind == kinds::MACHINE || kind == kinds::MACHINE_SET)
+            && changed.controller().is_none();
+        if let Some(cluster) = changed
+            .cluster()
+            .filter(|_| is_orphan || kind == kinds::CLUSTER || kind.is_control_plane())
         {
             keys.extend(live.members(&cluster).filter(is_top).map(|pool| pool.key()));
         } else if kind.is_template() {
@@ -90,7 +97,9 @@ pub(super) fn decide(key: &Key, live: &Live, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
     let mut sets = live.children(key, &kinds::MACHINE_SET);
     let Some(stored) = live.get(key) else {
-        sets.iter().filter(|set| set.is_terminating()).for_each(|set| sets::tear_down(set, live, &mut decision));
+        sets.iter()
+            .filter(|set| set.is_terminating())
+            .for_each(|set| sets::tear_down(set, live, &mut decision));
         return decision;
     };
     if stored.is(&kinds::MACHINE_SET) {
@@ -106,7 +115,10 @@ pub(super) fn decide(key: &Key, live: &Live, now: Timestamp) -> Decision {
             start_at_autoscaler_minimum(pool);
         }
         pool.add_finalizer(finalizer(stored));
-        cluster.filter(|_| !is_paused && !stored.is_terminating()).into_iter().for_each(|cluster| pool.join(cluster));
+        cluster
+            .filter(|_| !is_paused && !stored.is_terminating())
+            .into_iter()
+            .for_each(|cluster| pool.join(cluster));
     });
     if let Some(write) = first_touch {
         return Decision::write(write);
@@ -131,12 +143,16 @@ pub(super) fn decide(key: &Key, live: &Live, now: Timestamp) -> Decision {
 /// The schema's default of 1 cannot look at annotations, as upstream's webhook does.
 fn start_at_autoscaler_minimum(pool: &mut Object) {
     let bound = |name: &str| pool.annotation(name).and_then(|text| text.parse::<u32>().ok());
-    let is_applied =
-        |entry: &serde_json::Value| entry["operation"] == "Apply" && entry.at("/fieldsV1/f:spec/f:replicas").is_some();
-    let is_default = pool.count("/spec/replicas") == Some(1) && !pool.managed_fields().iter().any(is_applied);
-    if let (Some(min), Some(_), true) =
-        (bound(names::AUTOSCALER_MIN), bound(names::AUTOSCALER_MAX), is_default && pool["status"].is_null())
-    {
+    let is_applied = |entry: &serde_json::Value| {
+        entry["operation"] == "Apply" && entry.at("/fieldsV1/f:spec/f:replicas").is_some()
+    };
+    let is_default =
+        pool.count("/spec/replicas") == Some(1) && !pool.managed_fields().iter().any(is_applied);
+    if let (Some(min), Some(_), true) = (
+        bound(names::AUTOSCALER_MIN),
+        bound(names::AUTOSCALER_MAX),
+        is_default && pool["status"].is_null(),
+    ) {
         pool.put("/spec/replicas", min);
     }
 }
@@ -157,7 +173,11 @@ impl<'a> Family<'a> {
         for set in sets {
             let machines = live.children(&set.key(), &kinds::MACHINE);
             models.push(Set::of(&set, &machines));
-            branches.push(Branch { obstacle: preflight::check(&set, cluster, live, decision), set, machines });
+            branches.push(Branch {
+                obstacle: preflight::check(&set, cluster, live, decision),
+                set,
+                machines,
+            });
         }
         let mut pool = match Pool::of(&wanted, models.clone(), Dialect::Remuda) {
             Err(_) if stored.is_terminating() => {
@@ -170,7 +190,9 @@ impl<'a> Family<'a> {
         if let Some(survey) = stored.cluster().and_then(|cluster| live.surveys.get(&cluster)) {
             pool.weigh(survey);
         }
-        branches.sort_by_cached_key(|branch| pool.sets.iter().position(|set| set.name == branch.set.name()));
+        branches.sort_by_cached_key(|branch| {
+            pool.sets.iter().position(|set| set.name == branch.set.name())
+        });
         if let Strategy::Rolling { unavailable, .. } = &mut pool.strategy
             && preflight::check(&wanted, cluster, live, decision).is_some()
         {
@@ -196,8 +218,11 @@ impl<'a> Family<'a> {
             wait = sets::step(self, decision);
         }
         if decision.writes.is_empty() {
-            for (index, branch) in
-                self.branches.iter().enumerate().filter(|(_, branch)| !contract::is_paused(&branch.set, None))
+            for (index, branch) in self
+                .branches
+                .iter()
+                .enumerate()
+                .filter(|(_, branch)| !contract::is_paused(&branch.set, None))
             {
                 match branch.set.is_terminating() {
                     true => sets::tear_down(&branch.set, self.live, decision),
@@ -218,7 +243,9 @@ impl<'a> Family<'a> {
             return sets::tear_down(self.stored, self.live, decision);
         }
         if self.branches.is_empty() || self.stored.has_finalizer("orphan") {
-            decision.probes.push(Probe::All(kinds::MACHINE_SET, self.stored.namespace().to_owned()));
+            decision
+                .probes
+                .push(Probe::All(kinds::MACHINE_SET, self.stored.namespace().to_owned()));
             return decision.writes.extend(edit::release(self.stored, names::DEPLOYMENT_FINALIZER));
         }
         for Branch { set, .. } in &self.branches {

@@ -21,7 +21,9 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Missing(lack) => write!(out, "{lack}"),
-            Self::NoTemplate(key) => write!(out, "{key} is no template; refer to a kind that ends in Template"),
+            Self::NoTemplate(key) => {
+                write!(out, "{key} is no template; refer to a kind that ends in Template")
+            }
             Self::Provisioning(plane) => write!(out, "{plane} is still being provisioned"),
             Self::Upgrading(plane) => write!(out, "{plane} is being upgraded"),
             Self::Skew { workers, control_plane, is_kubeadm } => {
@@ -30,18 +32,30 @@ impl fmt::Display for Obstacle {
                 } else {
                     "they may be up to three minor versions older"
                 };
-                write!(out, "machines at {workers} cannot join a control plane at {control_plane}; {rule}")
+                write!(
+                    out,
+                    "machines at {workers} cannot join a control plane at {control_plane}; {rule}"
+                )
             }
         }
     }
 }
 
 pub fn templates(pool: &Object) -> impl Iterator<Item = Key> {
-    REFERENCES.into_iter().filter_map(|at| reference::target(pool, &format!("/spec/template/spec{at}")))
+    REFERENCES
+        .into_iter()
+        .filter_map(|at| reference::target(pool, &format!("/spec/template/spec{at}")))
 }
 
-pub fn check(pool: &Object, cluster: Option<&Object>, live: &Live, decision: &mut Decision) -> Option<Obstacle> {
-    let Some(cluster) = cluster else { return Some(Obstacle::Missing(format!("{} does not exist", pool.cluster()?))) };
+pub fn check(
+    pool: &Object,
+    cluster: Option<&Object>,
+    live: &Live,
+    decision: &mut Decision,
+) -> Option<Obstacle> {
+    let Some(cluster) = cluster else {
+        return Some(Obstacle::Missing(format!("{} does not exist", pool.cluster()?)));
+    };
     let mut skipped = pool.annotation(names::SKIP_PREFLIGHT).map(str::to_owned);
     for key in templates(pool) {
         let found = decision.find(live, &key);
@@ -52,11 +66,16 @@ pub fn check(pool: &Object, cluster: Option<&Object>, live: &Live, decision: &mu
         skipped = skipped.or(template.annotation(names::SKIP_PREFLIGHT).map(str::to_owned));
         // `clusterctl move` finds a template through its owner. Nothing else waits for that.
         if !cluster.is_terminating() && !decision.summaries.iter().any(|write| write.key() == key) {
-            decision.summaries.extend(edit::patch(template, |template| template.set_owner(cluster, false)));
+            decision
+                .summaries
+                .extend(edit::patch(template, |template| template.set_owner(cluster, false)));
         }
     }
     let applies = |check: &str| {
-        !skipped.iter().flat_map(|list| list.split(',')).any(|name| [check, "All"].contains(&name.trim()))
+        !skipped
+            .iter()
+            .flat_map(|list| list.split(','))
+            .any(|name| [check, "All"].contains(&name.trim()))
     };
     let key = reference::target(cluster, "/spec/controlPlaneRef")?;
     let found = decision.find(live, &key);
@@ -73,10 +92,10 @@ pub fn check(pool: &Object, cluster: Option<&Object>, live: &Live, decision: &mu
     }
     let workers = pool.text("/spec/template/spec/version")?;
     let (ours, theirs) = (version::parse(workers)?.minor, version::parse(control_plane)?.minor);
-    let is_kubeadm =
-        applies("KubeadmVersionSkew") && templates(pool).any(|key| key.kind.name == "KubeadmConfigTemplate");
-    let is_skewed =
-        is_kubeadm && ours != theirs || applies("KubernetesVersionSkew") && (ours > theirs || theirs - ours > 3);
+    let is_kubeadm = applies("KubeadmVersionSkew")
+        && templates(pool).any(|key| key.kind.name == "KubeadmConfigTemplate");
+    let is_skewed = is_kubeadm && ours != theirs
+        || applies("KubernetesVersionSkew") && (ours > theirs || theirs - ours > 3);
     is_skewed.then(|| Obstacle::Skew {
         workers: workers.to_owned(),
         control_plane: control_plane.to_owned(),

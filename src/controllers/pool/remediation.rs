@@ -19,30 +19,41 @@ pub fn is_condemned(machine: &Object) -> bool {
 pub fn step(family: &Family, decision: &mut Decision) {
     let Family { pool, branches, .. } = family;
     // Nothing is removed unless its replacement can be made.
-    let Some(current) = pool.current(family.now).filter(|current| branches[*current].obstacle.is_none()) else {
+    let Some(current) =
+        pool.current(family.now).filter(|current| branches[*current].obstacle.is_none())
+    else {
         return;
     };
     let all = branches.iter().flat_map(|branch| &branch.machines);
-    let in_flight = all.filter(|machine| machine.is_terminating() && is_condemned(machine)).count() as u64;
+    let in_flight =
+        all.filter(|machine| machine.is_terminating() && is_condemned(machine)).count() as u64;
     let limit = family
         .wanted
         .typed::<Share>("/spec/remediation/maxInFlight")
         .ok()
         .and_then(|share| share.hundredths(pool.replicas));
-    let room = limit.map_or(u64::MAX, |hundredths| hundredths.div_ceil(100)).saturating_sub(in_flight);
+    let room =
+        limit.map_or(u64::MAX, |hundredths| hundredths.div_ceil(100)).saturating_sub(in_flight);
     // A rolling update takes an old set's unhealthy machines first anyway.
     let served = branches.iter().enumerate().filter(|(index, branch)| {
-        (*index == current || pool.strategy == Strategy::OnDelete) && !contract::is_paused(&branch.set, None)
+        (*index == current || pool.strategy == Strategy::OnDelete)
+            && !contract::is_paused(&branch.set, None)
     });
     let mut due: Vec<_> = served
         .flat_map(|(_, branch)| &branch.machines)
         .filter(|machine| !machine.is_terminating() && is_condemned(machine))
         .collect();
     due.sort_by_key(|machine| {
-        (machine.annotation(names::REMEDIATE).is_none(), Reverse(machine.time("/metadata/creationTimestamp")))
+        (
+            machine.annotation(names::REMEDIATE).is_none(),
+            Reverse(machine.time("/metadata/creationTimestamp")),
+        )
     });
     for machine in due.into_iter().take(usize::try_from(room).unwrap_or(usize::MAX)) {
-        let cause = machine.condition("HealthCheckSucceeded").map(|condition| condition.message).unwrap_or_default();
+        let cause = machine
+            .condition("HealthCheckSucceeded")
+            .map(|condition| condition.message)
+            .unwrap_or_default();
         machines::confirm(family, decision);
         decision.delete(machine);
         decision.event(

@@ -19,7 +19,9 @@ pub fn step(family: &Family, decision: &mut Decision) -> Option<RolloutWait> {
     let (mut sizes, mut wait) = (Vec::new(), None);
     match rollout::step(&family.pool, family.now) {
         RolloutStep::AddSet(replicas) => {
-            decision.probes.push(Probe::All(kinds::MACHINE_SET, family.stored.namespace().to_owned()));
+            decision
+                .probes
+                .push(Probe::All(kinds::MACHINE_SET, family.stored.namespace().to_owned()));
             decision.writes.push(Write::Create(new_set(family, replicas)));
             return None;
         }
@@ -54,8 +56,9 @@ fn shape(family: &Family, set: &mut Object, size: Option<u32>) {
     for (name, value) in set.entries("/spec/selector/matchLabels") {
         template["labels"][name] = value.clone();
     }
-    let is_own =
-        |name: &str| name.starts_with("remuda.dev/") || name.starts_with("machinedeployment.clusters.x-k8s.io/");
+    let is_own = |name: &str| {
+        name.starts_with("remuda.dev/") || name.starts_with("machinedeployment.clusters.x-k8s.io/")
+    };
     let annotations: Value = wanted
         .entries("/metadata/annotations")
         .filter(|(name, _)| !is_own(name))
@@ -80,18 +83,29 @@ fn new_set(family: &Family, replicas: u32) -> Object {
     let after = pool.after.filter(|after| after <= now);
     let candidate = |attempt: u32| {
         let hash = digest(&json!([wanted.name(), pool.triggers.0, after, attempt]), 6);
-        (kinds::MACHINE_SET.key(wanted.namespace(), &names::with_suffix(wanted.name(), &hash)), hash)
+        (
+            kinds::MACHINE_SET.key(wanted.namespace(), &names::with_suffix(wanted.name(), &hash)),
+            hash,
+        )
     };
-    let (key, hash) = (0..).map(candidate).find(|(key, _)| live.get(key).is_none()).unwrap_or_else(|| candidate(0));
+    let (key, hash) = (0..)
+        .map(candidate)
+        .find(|(key, _)| live.get(key).is_none())
+        .unwrap_or_else(|| candidate(0));
     let mut set = Object::new(&key, kinds::CORE_VERSION);
     for field in ["clusterName", "selector", "template"] {
         set.put(&format!("/spec/{field}"), wanted["spec"][field].clone());
     }
     set.put(&child("/spec/selector/matchLabels", names::TEMPLATE_HASH), hash);
     shape(family, &mut set, Some(replicas));
-    let revisions =
-        family.branches.iter().filter_map(|branch| branch.set.annotation(names::SET_REVISION)?.parse::<u64>().ok());
-    set.annotate(names::SET_REVISION, &revisions.max().unwrap_or_default().saturating_add(1).to_string());
+    let revisions = family
+        .branches
+        .iter()
+        .filter_map(|branch| branch.set.annotation(names::SET_REVISION)?.parse::<u64>().ok());
+    set.annotate(
+        names::SET_REVISION,
+        &revisions.max().unwrap_or_default().saturating_add(1).to_string(),
+    );
     if let Some(after) = after {
         set.annotate(names::NOT_BEFORE, &after.to_string());
     }

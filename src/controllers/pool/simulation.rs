@@ -1,4 +1,5 @@
-//! Runs the pool reconciler's own decisions through seeded histories of stale reads, failed writes and crashes.
+//! Runs the pool reconciler's own decisions through seeded histories of stale reads, failed writes
+//! and crashes.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -46,7 +47,8 @@ impl World {
             object["metadata"]["resourceVersion"] = json!(self.clock.to_string());
             if object.uid().is_empty() {
                 object["metadata"]["uid"] = json!(self.clock.to_string());
-                object["metadata"]["creationTimestamp"] = json!(Timestamp::from_second(self.clock as i64).unwrap());
+                object["metadata"]["creationTimestamp"] =
+                    json!(Timestamp::from_second(self.clock as i64).unwrap());
             }
             Arc::new(object)
         });
@@ -81,8 +83,9 @@ impl World {
 
     fn deliver(&mut self, kind: &Kind) {
         if let Some((key, object)) = self.unseen.get_mut(kind).and_then(VecDeque::pop_front) {
-            let version =
-                object.as_ref().map_or(self.versions[&key], |object| object.resource_version().parse().unwrap());
+            let version = object
+                .as_ref()
+                .map_or(self.versions[&key], |object| object.resource_version().parse().unwrap());
             let object = object.or(self.condition_status.get(&key).cloned());
             self.learn(&key, object, version);
         }
@@ -90,7 +93,8 @@ impl World {
 
     /// Whether the reconciler hears that it worked.
     fn write(&mut self, write: &Write) -> bool {
-        let (key, luck) = (write.key(), if self.failures == 0 { 2 } else { self.rng.u32(0..2 * self.failures) });
+        let (key, luck) =
+            (write.key(), if self.failures == 0 { 2 } else { self.rng.u32(0..2 * self.failures) });
         let present = self.condition_status.get(&key).cloned();
         let is_taken = match (write, &present) {
             _ if luck == 0 => return false,
@@ -123,12 +127,16 @@ impl World {
     fn reconcile(&mut self, with_status: bool) -> bool {
         let mut decision = decide(&pool_key(), &self.cache, NOW);
         let mut probed = BTreeSet::new();
-        while !decision.writes.is_empty() && !decision.probes.iter().all(|probe| probed.contains(probe)) {
+        while !decision.writes.is_empty()
+            && !decision.probes.iter().all(|probe| probed.contains(probe))
+        {
             let before = self.known.clone();
             for probe in &decision.probes {
                 match probe {
                     Probe::Object(key) => self.refresh(|other| other == key),
-                    Probe::All(kind, _) | Probe::Members(kind, _) => self.refresh(|other| other.kind == *kind),
+                    Probe::All(kind, _) | Probe::Members(kind, _) => {
+                        self.refresh(|other| other.kind == *kind)
+                    }
                     Probe::Kind(_) | Probe::Survey(_) => {}
                 }
                 probed.insert(probe.clone());
@@ -137,15 +145,21 @@ impl World {
                 decision = decide(&pool_key(), &self.cache, NOW);
             }
         }
-        let writes = if decision.writes.is_empty() && with_status { decision.summaries } else { decision.writes };
+        let writes = if decision.writes.is_empty() && with_status {
+            decision.summaries
+        } else {
+            decision.writes
+        };
         writes.iter().all(|write| self.write(write));
         !writes.is_empty()
     }
 
     /// A machine joins, or finishes draining.
     fn progress(&mut self) -> bool {
-        let is_busy = |machine: &&Arc<Object>| machine.is_terminating() || machine["status"].is_null();
-        let busy: Vec<Arc<Object>> = self.condition_status.of_kind(&kinds::MACHINE).filter(is_busy).cloned().collect();
+        let is_busy =
+            |machine: &&Arc<Object>| machine.is_terminating() || machine["status"].is_null();
+        let busy: Vec<Arc<Object>> =
+            self.condition_status.of_kind(&kinds::MACHINE).filter(is_busy).cloned().collect();
         let Some(machine) = self.rng.choice(busy) else { return false };
         let available = json!({"type": "Available", "status": "True", "lastTransitionTime": NOW});
         let patch = match machine.is_terminating() {
@@ -158,8 +172,11 @@ impl World {
 
     fn model(&self) -> Pool {
         let sets = self.condition_status.children(&pool_key(), &kinds::MACHINE_SET);
-        let sets = sets.iter().map(|set| Set::of(set, &self.condition_status.children(&set.key(), &kinds::MACHINE)));
-        Pool::of(self.condition_status.get(&pool_key()).unwrap(), sets.collect(), Dialect::Remuda).unwrap()
+        let sets = sets
+            .iter()
+            .map(|set| Set::of(set, &self.condition_status.children(&set.key(), &kinds::MACHINE)));
+        Pool::of(self.condition_status.get(&pool_key()).unwrap(), sets.collect(), Dialect::Remuda)
+            .unwrap()
     }
 
     /// Calls `check` with the counts of all and of available machines, after every step.
@@ -185,7 +202,8 @@ impl World {
                 _ => {}
             }
             let machines = || self.condition_status.of_kind(&kinds::MACHINE);
-            let available = machines().filter(|machine| !machine.is_terminating() && !machine["status"].is_null());
+            let available = machines()
+                .filter(|machine| !machine.is_terminating() && !machine["status"].is_null());
             check(machines().count() as u32, available.count() as u32);
         }
         panic!("it does not come to rest");
@@ -201,8 +219,18 @@ fn world(seed: u64) -> World {
     let machine = json!({"clusterName": "c", "bootstrap": {"dataSecretName": "old"}, "infrastructureRef": reference});
     pool["spec"] = json!({"clusterName": "c", "replicas": rng.u32(1..5), "rollout": {"strategy": strategy}, "template": {"spec": machine}});
     let (condition_status, cache, unseen, known, versions, removed) = Default::default();
-    let mut world =
-        World { condition_status, cache, unseen, known, versions, clock: 0, rng, failures: 0, created: 0, removed };
+    let mut world = World {
+        condition_status,
+        cache,
+        unseen,
+        known,
+        versions,
+        clock: 0,
+        rng,
+        failures: 0,
+        created: 0,
+        removed,
+    };
     let template = Kind::new("example.com", "XTemplate");
     world.cache.listed.insert(template.clone());
     for object in [
@@ -223,12 +251,16 @@ fn world(seed: u64) -> World {
 fn history(seed: u64) {
     let mut world = world(seed);
     let (start, machines) = (world.model(), world.condition_status.machines(&pool_key()));
-    assert!(start.machines().all(Machine::is_available) && start.total() == start.replicas, "seed {seed}");
+    assert!(
+        start.machines().all(Machine::is_available) && start.total() == start.replicas,
+        "seed {seed}"
+    );
     if world.rng.bool() {
         let marked = world.rng.choice(machines).unwrap().key();
         world.edit(&marked, &json!({"metadata": {"annotations": {names::DELETE_MACHINE: ""}}}));
     }
-    let (data, replicas) = (if world.rng.u8(0..3) == 0 { "old" } else { "new" }, world.rng.u32(0..5));
+    let (data, replicas) =
+        (if world.rng.u8(0..3) == 0 { "old" } else { "new" }, world.rng.u32(0..5));
     world.edit(
         &pool_key(),
         &json!({"spec": {"replicas": replicas, "template": {"spec": {"bootstrap": {"dataSecretName": data}}}}}),
@@ -273,7 +305,9 @@ fn a_machine_that_goes_before_its_set_has_counted_it_is_replaced_under_a_new_nam
             .max_by_key(|it| it.time("/metadata/creationTimestamp"));
         world.edit(&newest.unwrap().key(), &json!({"metadata": {"deletionTimestamp": NOW}}));
         world.run(|_, _| {});
-        names.extend(world.condition_status.machines(&pool_key()).iter().map(|machine| machine.key()));
+        names.extend(
+            world.condition_status.machines(&pool_key()).iter().map(|machine| machine.key()),
+        );
         assert_eq!(names.len(), size + round);
     }
 }

@@ -26,22 +26,27 @@ struct Declared {
 impl Classes {
     pub fn take(manifests: &mut Vec<Manifest>, errors: &mut Vec<Problem>) -> Self {
         let mut classes = Self::default();
-        for mut manifest in manifests.extract_if(.., |manifest| manifest.object.is(&MACHINE_CLASS)) {
+        for mut manifest in manifests.extract_if(.., |manifest| manifest.object.is(&MACHINE_CLASS))
+        {
             normalize(&mut manifest.object);
-            let (name, namespace) = (manifest.object.name().to_owned(), manifest.object.namespace().to_owned());
+            let (name, namespace) =
+                (manifest.object.name().to_owned(), manifest.object.namespace().to_owned());
             let namesakes = classes.0.entry(name).or_default();
             match namesakes.get_mut(&namespace) {
                 // Each cluster that is made from one template declares its classes.
                 Some(first) if first.manifest.object["spec"] == manifest.object["spec"] => {}
                 Some(first) => {
-                    let message =
-                        format!("it is also declared at {}; remove or rename one", first.manifest.origin.place(""));
+                    let message = format!(
+                        "it is also declared at {}; remove or rename one",
+                        first.manifest.origin.place("")
+                    );
                     errors.push(manifest.problem("", message));
                     first.class = None;
                 }
                 None => {
-                    let class =
-                        Class::of(&manifest.object).map_err(|faults| errors.extend(manifest.faults(faults))).ok();
+                    let class = Class::of(&manifest.object)
+                        .map_err(|faults| errors.extend(manifest.faults(faults)))
+                        .ok();
                     namesakes.insert(namespace, Declared { manifest, class });
                 }
             }
@@ -49,7 +54,8 @@ impl Classes {
         classes
     }
 
-    /// The one in the pool's namespace, else the one without a namespace, else the only one of its name.
+    /// The one in the pool's namespace, else the one without a namespace, else the only one of its
+    /// name.
     fn find(&self, name: &str, namespace: &str) -> Result<(&Class, &Manifest), String> {
         let Some(namesakes) = self.0.get(name) else {
             let near = suggestion(name, self.0.keys().map(String::as_str));
@@ -61,18 +67,25 @@ impl Classes {
         let only = namesakes.values().next().filter(|_| namesakes.len() == 1);
         let found = namesakes.get(namespace).or(namesakes.get("")).or(only);
         let found = found.ok_or_else(|| {
-            format!("several namespaces have a MachineClass {name}; add `namespace` to the reference")
+            format!(
+                "several namespaces have a MachineClass {name}; add `namespace` to the reference"
+            )
         })?;
-        let class = found
-            .class
-            .as_ref()
-            .ok_or_else(|| format!("its MachineClass has an error; mend {}", found.manifest.origin.place("")))?;
+        let class = found.class.as_ref().ok_or_else(|| {
+            format!("its MachineClass has an error; mend {}", found.manifest.origin.place(""))
+        })?;
         Ok((class, &found.manifest))
     }
 
-    pub fn compile(&self, manifests: &mut Vec<Manifest>, errors: &mut Vec<Problem>, warnings: &mut Vec<Problem>) {
+    pub fn compile(
+        &self,
+        manifests: &mut Vec<Manifest>,
+        errors: &mut Vec<Problem>,
+        warnings: &mut Vec<Problem>,
+    ) {
         let is_script_source = |manifest: &&Manifest| {
-            !self.0.is_empty() && (manifest.object.is(&kinds::SECRET) || manifest.object.is(&kinds::CONFIG_MAP))
+            !self.0.is_empty()
+                && (manifest.object.is(&kinds::SECRET) || manifest.object.is(&kinds::CONFIG_MAP))
         };
         let mut compiler = Compiler {
             classes: self,
@@ -106,8 +119,11 @@ impl Compiler<'_> {
     /// Adds an object called `stem` or, where Git has one of that name, nearly so.
     fn make(&mut self, key: Key, version: &str, origin: Origin) -> &mut Manifest {
         let others = (1..).map(|count: u32| key.renamed(&format!("{}-class-{count}", key.name)));
-        let key =
-            [key.clone()].into_iter().chain(others).find(|key| self.taken.insert(key.clone())).unwrap_or(key.clone());
+        let key = [key.clone()]
+            .into_iter()
+            .chain(others)
+            .find(|key| self.taken.insert(key.clone()))
+            .unwrap_or(key.clone());
         self.made.push_mut(Manifest::new(crate::object::Object::new(&key, version), origin))
     }
 }

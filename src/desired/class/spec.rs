@@ -73,7 +73,10 @@ fn fields(properties: Value) -> Value {
 
 fn capacity_schema() -> Value {
     fields(
-        CAPACITY.into_iter().map(|(name, _)| (name, json!({"x-kubernetes-preserve-unknown-fields": true}))).collect(),
+        CAPACITY
+            .into_iter()
+            .map(|(name, _)| (name, json!({"x-kubernetes-preserve-unknown-fields": true})))
+            .collect(),
     )
 }
 
@@ -84,10 +87,14 @@ fn template_fields() -> Value {
 
 impl Class {
     pub fn of(object: &Object) -> Result<Self, Vec<Fault>> {
-        let fault =
-            |pointer: &str, message: &str| vec![Fault { pointer: pointer.to_owned(), message: message.to_owned() }];
+        let fault = |pointer: &str, message: &str| {
+            vec![Fault { pointer: pointer.to_owned(), message: message.to_owned() }]
+        };
         if object.version() != kinds::OWN_VERSION {
-            return Err(fault("/apiVersion", "Remuda does not read this version; use remuda.dev/v1alpha1"));
+            return Err(fault(
+                "/apiVersion",
+                "Remuda does not read this version; use remuda.dev/v1alpha1",
+            ));
         }
         let source = fields(json!({"name": {"type": "string"}, "key": {"type": "string"}}));
         let mut bootstrap = template_fields();
@@ -108,7 +115,11 @@ impl Class {
                 object.typed::<Template>("/spec/infrastructure").is_ok(),
                 "give `infrastructure` an apiVersion, a kind and a spec",
             ),
-            ("/spec/onChange", fits::<OnChange>(object, "/spec/onChange"), "`onChange` is Rollout or NewMachinesOnly"),
+            (
+                "/spec/onChange",
+                fits::<OnChange>(object, "/spec/onChange"),
+                "`onChange` is Rollout or NewMachinesOnly",
+            ),
             (
                 "/spec/bootstrap",
                 fits::<Bootstrap>(object, "/spec/bootstrap")
@@ -130,7 +141,9 @@ fn fits<T: DeserializeOwned>(object: &Object, pointer: &str) -> bool {
 
 pub fn check_reference(pool: &Object, pointer: &str) -> Vec<Fault> {
     let mut known = template_fields();
-    ["apiGroup", "name", "namespace"].into_iter().for_each(|field| known[field] = json!({"type": "string"}));
+    ["apiGroup", "name", "namespace"]
+        .into_iter()
+        .for_each(|field| known[field] = json!({"type": "string"}));
     known["capacity"] = capacity_schema();
     let mut faults = check(pool, pointer, fields(known));
     faults.retain(|fault| pool.at(&fault.pointer) != Some(&Value::Null));
@@ -139,11 +152,13 @@ pub fn check_reference(pool: &Object, pointer: &str) -> Vec<Fault> {
 
 fn check(object: &Object, pointer: &str, mut schema: Value) -> Vec<Fault> {
     for step in pointer.rsplit('/').filter(|step| !step.is_empty()) {
-        schema = json!({"x-kubernetes-preserve-unknown-fields": true, "properties": {step: schema}});
+        schema =
+            json!({"x-kubernetes-preserve-unknown-fields": true, "properties": {step: schema}});
     }
     let capacity = format!("{pointer}/capacity");
-    let amounts =
-        object.entries(&capacity).filter(|(name, value)| *name != "gpuType" && !value.is_null() && !is_quantity(value));
+    let amounts = object
+        .entries(&capacity)
+        .filter(|(name, value)| *name != "gpuType" && !value.is_null() && !is_quantity(value));
     let amiss = amounts.map(|(name, _)| Fault {
         pointer: format!("{capacity}/{name}"),
         message: format!("`{name}` takes a quantity, such as 8, 500m or 32Gi"),
@@ -161,7 +176,8 @@ fn is_quantity(value: &Value) -> bool {
 /// The annotations that let the autoscaler scale a pool from zero.
 pub fn capacity_annotations(capacity: &Value) -> impl Iterator<Item = (String, String)> {
     CAPACITY.into_iter().filter(|(name, _)| !capacity[name].is_null()).map(|(name, annotation)| {
-        let text = capacity[name].as_str().map_or_else(|| capacity[name].to_string(), str::to_owned);
+        let text =
+            capacity[name].as_str().map_or_else(|| capacity[name].to_string(), str::to_owned);
         (format!("capacity.cluster-autoscaler.kubernetes.io/{annotation}"), text)
     })
 }

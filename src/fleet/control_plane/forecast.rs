@@ -18,7 +18,10 @@ pub struct Forecast {
 pub fn forecast(mut plane: Plane) -> Forecast {
     let mut forecast = Forecast::default();
     loop {
-        forecast.course.push((plane.members.len() as u32, plane.count(|member| member.machine.is_available())));
+        forecast.course.push((
+            plane.members.len() as u32,
+            plane.count(|member| member.machine.is_available()),
+        ));
         match step(&plane) {
             PlaneStep::Done => break,
             PlaneStep::Create(domain) => {
@@ -30,13 +33,21 @@ pub fn forecast(mut plane: Plane) -> Forecast {
                 let machine = &mut plane.members[victim.index].machine;
                 machine.deleting = true;
                 forecast.removals.push((machine.name.clone(), victim.reason));
-                // Every outdated machine goes in the end, so among those chance decides only the order.
-                let is_choice = matches!(victim.reason, Reason::Surplus | Reason::Marked { is_outdated: false });
-                forecast.is_left_to_chance |= victim.is_tied && is_choice && plane.policy.dialect == Dialect::Upstream;
+                // Every outdated machine goes in the end, so among those chance decides only the
+                // order.
+                let is_choice = matches!(
+                    victim.reason,
+                    Reason::Surplus | Reason::Marked { is_outdated: false }
+                );
+                forecast.is_left_to_chance |=
+                    victim.is_tied && is_choice && plane.policy.dialect == Dialect::Upstream;
             }
-            PlaneStep::Wait(PlaneWait::Deleting(_)) => plane.members.retain(|member| !member.machine.deleting),
+            PlaneStep::Wait(PlaneWait::Deleting(_)) => {
+                plane.members.retain(|member| !member.machine.deleting)
+            }
             PlaneStep::Wait(PlaneWait::Unsound(name)) => {
-                for member in plane.members.iter_mut().filter(|member| member.machine.name == name) {
+                for member in plane.members.iter_mut().filter(|member| member.machine.name == name)
+                {
                     if member.machine.health != Health::Starting && !member.is_sound {
                         forecast.obstacle.get_or_insert(PlaneWait::Unsound(name.clone()));
                     }
@@ -45,7 +56,10 @@ pub fn forecast(mut plane: Plane) -> Forecast {
             }
         }
     }
-    forecast.course.push((plane.members.len() as u32, plane.count(|it| it.machine.is_available() || !it.is_sound)));
+    forecast.course.push((
+        plane.members.len() as u32,
+        plane.count(|it| it.machine.is_available() || !it.is_sound),
+    ));
     forecast.course.dedup();
     forecast
 }

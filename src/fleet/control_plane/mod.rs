@@ -99,23 +99,35 @@ impl fmt::Display for PlaneWait {
 
 impl Plane {
     /// `plane` is the object as it is or as it will be. The machines are the live ones.
-    pub fn of(plane: &Object, cluster: Option<&Object>, live: &Live, dialect: Dialect, now: Timestamp) -> Self {
+    pub fn of(
+        plane: &Object,
+        cluster: Option<&Object>,
+        live: &Live,
+        dialect: Dialect,
+        now: Timestamp,
+    ) -> Self {
         let member = |machine: &std::sync::Arc<Object>| {
-            let is_amiss = |name: &&str| machine.condition(name).is_some_and(|it| it.status != ConditionStatus::True);
+            let is_amiss = |name: &&str| {
+                machine.condition(name).is_some_and(|it| it.status != ConditionStatus::True)
+            };
             Member {
                 machine: Machine {
                     domain: machine.text("/spec/failureDomain").map(str::to_owned),
                     ..Machine::of(machine)
                 },
                 is_outdated: staleness::of(machine, plane, live, now).is_some(),
-                is_sound: !machine["status"]["nodeRef"].is_null() && !COMPONENTS.iter().any(is_amiss),
+                is_sound: !machine["status"]["nodeRef"].is_null()
+                    && !COMPONENTS.iter().any(is_amiss),
             }
         };
         let domains = cluster.map(contract::failure_domains).unwrap_or_default().into_iter();
         Self {
             replicas: plane.count("/spec/replicas").unwrap_or(1),
             surge: plane.count("/spec/rollout/strategy/rollingUpdate/maxSurge").unwrap_or(1).min(1),
-            domains: domains.filter(|domain| domain.control_plane == Some(true)).map(|domain| domain.name).collect(),
+            domains: domains
+                .filter(|domain| domain.control_plane == Some(true))
+                .map(|domain| domain.name)
+                .collect(),
             policy: Policy::of(plane, dialect),
             members: live.machines(&plane.key()).iter().map(member).collect(),
         }
@@ -125,19 +137,26 @@ impl Plane {
         self.members.iter().filter(|member| test(member)).count() as u32
     }
 
-    /// The domain with the fewest machines that are up to date, and then with the fewest of any kind.
+    /// The domain with the fewest machines that are up to date, and then with the fewest of any
+    /// kind.
     pub fn next_domain(&self) -> Option<String> {
         let crowding = |domain: &&String| {
-            let is_there =
-                |member: &Member| member.machine.domain.as_ref() == Some(*domain) && !member.machine.deleting;
-            (self.count(|member| is_there(member) && !member.is_outdated), self.count(is_there), (*domain).clone())
+            let is_there = |member: &Member| {
+                member.machine.domain.as_ref() == Some(*domain) && !member.machine.deleting
+            };
+            (
+                self.count(|member| is_there(member) && !member.is_outdated),
+                self.count(is_there),
+                (*domain).clone(),
+            )
         };
         self.domains.iter().min_by_key(crowding).cloned()
     }
 
     fn reason(&self, member: &Member) -> (u8, Reason) {
         let (machine, is_ours) = (&member.machine, self.policy.dialect == Dialect::Remuda);
-        let is_marked = machine.marked || is_ours && (machine.node_marked || self.policy.named.contains(&machine.name));
+        let is_marked = machine.marked
+            || is_ours && (machine.node_marked || self.policy.named.contains(&machine.name));
         match member.is_outdated {
             is_outdated if is_marked => (u8::from(!is_outdated), Reason::Marked { is_outdated }),
             true if !member.is_sound => (2, Reason::OutdatedAndUnsound),
@@ -147,22 +166,37 @@ impl Plane {
     }
 
     fn victim(&self) -> Option<Victim> {
-        let (group, reason) = self.members.iter().map(|member| self.reason(member)).min_by_key(|(group, _)| *group)?;
+        let (group, reason) = self
+            .members
+            .iter()
+            .map(|member| self.reason(member))
+            .min_by_key(|(group, _)| *group)?;
         let is_candidate = |member: &Member| self.reason(member).0 == group;
         // A machine outside the cluster's domains goes before any inside them.
-        let fullness = |member: &Member| match member.machine.domain.as_ref().filter(|it| self.domains.contains(it)) {
+        let fullness = |member: &Member| match member
+            .machine
+            .domain
+            .as_ref()
+            .filter(|it| self.domains.contains(it))
+        {
             None => (u32::MAX, 0),
             domain => {
                 let is_there = |other: &Member| other.machine.domain.as_ref() == domain;
                 (self.count(|other| is_there(other) && is_candidate(other)), self.count(is_there))
             }
         };
-        let candidates = || self.members.iter().enumerate().filter(|(_, member)| is_candidate(member));
+        let candidates =
+            || self.members.iter().enumerate().filter(|(_, member)| is_candidate(member));
         let (index, chosen) = candidates().min_by_key(|(_, member)| {
-            (Reverse(fullness(member)), member.machine.created.unwrap_or(Timestamp::MAX), &member.machine.name)
+            (
+                Reverse(fullness(member)),
+                member.machine.created.unwrap_or(Timestamp::MAX),
+                &member.machine.name,
+            )
         })?;
-        let rivals =
-            |other: &Member| other.machine.domain != chosen.machine.domain && fullness(other) == fullness(chosen);
+        let rivals = |other: &Member| {
+            other.machine.domain != chosen.machine.domain && fullness(other) == fullness(chosen)
+        };
         Some(Victim {
             index,
             reason,
@@ -175,13 +209,19 @@ pub fn step(plane: &Plane) -> PlaneStep {
     if let Some(member) = plane.members.iter().find(|member| member.machine.deleting) {
         return PlaneStep::Wait(PlaneWait::Deleting(member.machine.name.clone()));
     }
-    let (count, is_rolling) = (plane.members.len() as u32, plane.members.iter().any(|member| member.is_outdated));
-    let victim = match count < plane.replicas.saturating_add(if is_rolling { plane.surge } else { 0 }) {
-        true => None,
-        false if count == plane.replicas && !is_rolling => return PlaneStep::Done,
-        false => plane.victim(),
-    };
-    let mut staying = plane.members.iter().enumerate().filter(|(index, _)| victim.is_none_or(|it| it.index != *index));
+    let (count, is_rolling) =
+        (plane.members.len() as u32, plane.members.iter().any(|member| member.is_outdated));
+    let victim =
+        match count < plane.replicas.saturating_add(if is_rolling { plane.surge } else { 0 }) {
+            true => None,
+            false if count == plane.replicas && !is_rolling => return PlaneStep::Done,
+            false => plane.victim(),
+        };
+    let mut staying = plane
+        .members
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| victim.is_none_or(|it| it.index != *index));
     match (staying.find(|(_, member)| !member.is_sound), victim) {
         (Some((_, member)), _) => PlaneStep::Wait(PlaneWait::Unsound(member.machine.name.clone())),
         (None, Some(victim)) => PlaneStep::Remove(victim),

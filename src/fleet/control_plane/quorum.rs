@@ -41,7 +41,11 @@ pub struct Silences(BTreeMap<String, Timestamp>);
 impl Silences {
     pub fn after(&self, roster: &Roster, now: Timestamp) -> Self {
         let silent = roster.peers.iter().filter(|peer| !peer.is_healthy);
-        Self(silent.map(|peer| (peer.id.clone(), self.0.get(&peer.id).copied().unwrap_or(now))).collect())
+        Self(
+            silent
+                .map(|peer| (peer.id.clone(), self.0.get(&peer.id).copied().unwrap_or(now)))
+                .collect(),
+        )
     }
 
     pub fn is_long(&self, peer: &Peer, now: Timestamp) -> bool {
@@ -52,13 +56,17 @@ impl Silences {
 impl Roster {
     /// A machine whose join broke off has no Node, but may well have a member.
     pub fn peer_of(&self, machine: &Object) -> Option<&Peer> {
-        let addresses = || machine.items("/status/addresses").iter().filter_map(|address| address.text("/address"));
+        let addresses = || {
+            machine.items("/status/addresses").iter().filter_map(|address| address.text("/address"))
+        };
         self.peers.iter().find(|peer| match machine.text("/status/nodeRef/name") {
             Some(node) => peer.name == node,
             // A cloned host may have the name of a running one.
             None => {
                 !peer.has_node
-                    && addresses().any(|address| address == peer.name || peer.hosts.iter().any(|host| host == address))
+                    && addresses().any(|address| {
+                        address == peer.name || peer.hosts.iter().any(|host| host == address)
+                    })
             }
         })
     }
@@ -68,7 +76,8 @@ impl Roster {
     }
 
     fn has_quorum_without(&self, id: Option<&str>) -> bool {
-        let voters = || self.peers.iter().filter(|peer| !peer.is_learner && Some(peer.id.as_str()) != id);
+        let voters =
+            || self.peers.iter().filter(|peer| !peer.is_learner && Some(peer.id.as_str()) != id);
         voters().filter(|peer| peer.is_healthy).count() > voters().count() / 2
     }
 
@@ -92,13 +101,15 @@ impl Roster {
         is_condemned: impl Fn(&Object) -> bool,
     ) -> Option<&'a Object> {
         let is_joining = |machine: &Object| machine["status"]["nodeRef"].is_null();
-        let is_busy =
-            machines.iter().any(|machine| machine.is_terminating() || is_joining(machine) && !is_condemned(machine));
+        let is_busy = machines.iter().any(|machine| {
+            machine.is_terminating() || is_joining(machine) && !is_condemned(machine)
+        });
         // A second sound copy of the data is not given up before the first has been replaced.
         let is_spare = |peer: &Peer| !peer.is_healthy || machines.len() >= replicas as usize;
         let can_go = |machine: &&Object| {
-            self.peer_of(machine)
-                .map_or(self.has_quorum(), |peer| is_spare(peer) && self.departure(peer, &[]).is_some())
+            self.peer_of(machine).map_or(self.has_quorum(), |peer| {
+                is_spare(peer) && self.departure(peer, &[]).is_some()
+            })
         };
         let due = machines
             .iter()

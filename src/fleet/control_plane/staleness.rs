@@ -29,8 +29,15 @@ const FORMER_DEFAULTS: [(&str, &str); 3] = [
     ("/joinConfiguration/nodeRegistration/imagePullPolicy", "IfNotPresent"),
 ];
 
-const SET_WHEN_EMPTY: [&str; 7] =
-    ["taints", "valueFrom", "configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"];
+const SET_WHEN_EMPTY: [&str; 7] = [
+    "taints",
+    "valueFrom",
+    "configMapKeyRef",
+    "fieldRef",
+    "fileKeyRef",
+    "resourceFieldRef",
+    "secretKeyRef",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Staleness {
@@ -56,17 +63,22 @@ impl fmt::Display for Staleness {
 /// A part that is missing makes no machine outdated.
 pub fn of(machine: &Object, plane: &Object, live: &Live, now: Timestamp) -> Option<Staleness> {
     let part = |at: &str| live.get(&reference::target(machine, at)?);
-    let source = part("/spec/infrastructureRef")
-        .and_then(|part| part.annotation(names::CLONED_FROM_KIND).zip(part.annotation(names::CLONED_FROM_NAME)));
-    let is_other_template = source
-        .zip(reference::target(plane, TEMPLATE))
-        .is_some_and(|((kind, name), wanted)| kind != wanted.kind.to_string() || name != wanted.name);
+    let source = part("/spec/infrastructureRef").and_then(|part| {
+        part.annotation(names::CLONED_FROM_KIND).zip(part.annotation(names::CLONED_FROM_NAME))
+    });
+    let is_other_template =
+        source.zip(reference::target(plane, TEMPLATE)).is_some_and(|((kind, name), wanted)| {
+            kind != wanted.kind.to_string() || name != wanted.name
+        });
     let after = plane.time("/spec/rollout/after").filter(|after| *after <= now);
     let verdicts = [
         (machine["spec"]["version"] != plane["spec"]["version"], Staleness::Version),
         (is_other_template, Staleness::Template),
         (
-            machine.time("/metadata/creationTimestamp").zip(after).is_some_and(|(born, after)| born < after),
+            machine
+                .time("/metadata/creationTimestamp")
+                .zip(after)
+                .is_some_and(|(born, after)| born < after),
             Staleness::RolloutAfter,
         ),
         (renewal(machine, plane).is_some_and(|due| due <= now), Staleness::Certificates),
@@ -74,9 +86,11 @@ pub fn of(machine: &Object, plane: &Object, live: &Live, now: Timestamp) -> Opti
     let found = verdicts.into_iter().find_map(|(holds, staleness)| holds.then_some(staleness));
     found.or_else(|| {
         let (config, wanted) = (&part("/spec/bootstrap/configRef")?["spec"], configuration(plane));
-        // Its own reconciler knows defaults that these rules do not, so its verdict on today's spec stands.
+        // Its own reconciler knows defaults that these rules do not, so its verdict on today's spec
+        // stands.
         let current = live.get(&plane.key()).filter(|current| {
-            machine.condition_status("UpToDate") == ConditionStatus::True && !current.is_unobserved()
+            machine.condition_status("UpToDate") == ConditionStatus::True
+                && !current.is_unobserved()
         });
         let baseline = current.filter(|current| !fits(config, configuration(current)));
         let is_current = match baseline {
@@ -92,7 +106,8 @@ fn configuration(plane: &Object) -> &Value {
 }
 
 pub fn is_same_for_joiners(one: &Object, other: &Object) -> bool {
-    without(configuration(one), "initConfiguration") == without(configuration(other), "initConfiguration")
+    without(configuration(one), "initConfiguration")
+        == without(configuration(other), "initConfiguration")
 }
 
 /// When the machine is due to be replaced for the sake of its certificates.
@@ -109,7 +124,9 @@ pub fn renewal(machine: &Object, plane: &Object) -> Option<Timestamp> {
 /// The first machine ran `kubeadm init`, and is current if either half of the spec describes it.
 pub(super) fn fits(config: &Value, wanted: &Value) -> bool {
     let as_joined = without(wanted, "initConfiguration");
-    if !config["joinConfiguration"]["controlPlane"].is_null() || !essence(config)["joinConfiguration"].is_null() {
+    if !config["joinConfiguration"]["controlPlane"].is_null()
+        || !essence(config)["joinConfiguration"].is_null()
+    {
         return without(config, "initConfiguration") == as_joined;
     }
     let (init, mut converted) = (&config["initConfiguration"], config.clone());
@@ -133,14 +150,22 @@ fn without(spec: &Value, half: &str) -> Value {
 
 fn essence(spec: &Value) -> Value {
     let mut spec = spec.clone();
-    let defaults = FORMER_DEFAULTS.iter().filter(|(at, value)| spec.text(at) == Some(value)).map(|(at, _)| *at);
-    for pointer in defaults.chain(FREE).chain(spec.flag(LOCAL_MODE).then_some(LOCAL_MODE)).collect::<Vec<&str>>() {
+    let defaults = FORMER_DEFAULTS
+        .iter()
+        .filter(|(at, value)| spec.text(at) == Some(value))
+        .map(|(at, _)| *at);
+    for pointer in defaults
+        .chain(FREE)
+        .chain(spec.flag(LOCAL_MODE).then_some(LOCAL_MODE))
+        .collect::<Vec<&str>>()
+    {
         spec.cut(pointer);
     }
     said("", &spec)
 }
 
-/// Without what is empty, unless upstream's types tell that from unset. An empty list of taints says that there are none.
+/// Without what is empty, unless upstream's types tell that from unset.
+/// An empty list of taints says that there are none.
 fn said(field: &str, value: &Value) -> Value {
     let kept: Value = match value {
         Value::Object(fields) => {

@@ -5,7 +5,8 @@ use super::staleness::fits;
 use super::*;
 use crate::fleet::Health;
 
-/// Each word is a machine, oldest first: its domain, then `o` for outdated, `m` for marked, `u` for unsound.
+/// Each word is a machine, oldest first: its domain, then `o` for outdated, `m` for marked, `u` for
+/// unsound.
 fn plane(replicas: u32, surge: u32, machines: &str) -> Plane {
     let member = |(index, word): (usize, &str)| Member {
         machine: Machine {
@@ -50,7 +51,9 @@ fn each_step() {
             PlaneStep::Done => "done".to_owned(),
             PlaneStep::Create(domain) => format!("create {}", domain.unwrap()),
             PlaneStep::Remove(victim) => format!("remove {}", victim.index),
-            PlaneStep::Wait(PlaneWait::Deleting(name) | PlaneWait::Unsound(name)) => format!("wait {name}"),
+            PlaneStep::Wait(PlaneWait::Deleting(name) | PlaneWait::Unsound(name)) => {
+                format!("wait {name}")
+            }
         };
         assert_eq!(found, expected, "{machines} to {replicas}");
     }
@@ -68,7 +71,11 @@ fn what_makes_a_configuration_outdated() {
     let node = |name: &str| json!({"nodeRegistration": {"name": name}});
     let joined = json!({"joinConfiguration": {"controlPlane": {}, "discovery": {"a": 1}}, "format": "cloud-config"});
     for (config, wanted, is_current) in [
-        (joined.clone(), json!({"files": [], "clusterConfiguration": {"dns": {"imageTag": "1"}}}), true),
+        (
+            joined.clone(),
+            json!({"files": [], "clusterConfiguration": {"dns": {"imageTag": "1"}}}),
+            true,
+        ),
         (joined.clone(), json!({"initConfiguration": node("a")}), true),
         (joined.clone(), json!({"joinConfiguration": node("a")}), false),
         (joined.clone(), json!({"joinConfiguration": {"nodeRegistration": {"taints": []}}}), false),
@@ -142,7 +149,11 @@ fn a_member_leaves_only_if_quorum_survives() {
         ("+++--", 1, None),
     ] {
         let roster = roster(members);
-        assert_eq!(roster.departure(&roster.peers[leaving], &[]), expected, "{leaving} of {members}");
+        assert_eq!(
+            roster.departure(&roster.peers[leaving], &[]),
+            expected,
+            "{leaving} of {members}"
+        );
     }
 }
 
@@ -163,18 +174,25 @@ fn remediation_takes_one_machine_and_only_where_that_is_safe() {
         let machine = |(index, letter): (usize, char)| {
             let node = (!"jJ".contains(letter)).then(|| json!({"name": index.to_string()}));
             let metadata = json!({"name": index.to_string(), "deletionTimestamp": (letter == 'd').then_some("now")});
-            let status = json!({"nodeRef": node, "addresses": [{"address": format!("10.0.0.{index}")}]});
-            Object::from(json!({"metadata": metadata, "status": status, "condemned": "cJ".contains(letter)}))
+            let status =
+                json!({"nodeRef": node, "addresses": [{"address": format!("10.0.0.{index}")}]});
+            Object::from(
+                json!({"metadata": metadata, "status": status, "condemned": "cJ".contains(letter)}),
+            )
         };
         let objects: Vec<Object> = machines.chars().enumerate().map(machine).collect();
-        let chosen = roster(members).remediation(&Vec::from_iter(&objects), 3, |machine| machine.flag("/condemned"));
+        let chosen = roster(members)
+            .remediation(&Vec::from_iter(&objects), 3, |machine| machine.flag("/condemned"));
         assert_eq!(chosen.map(Object::name), expected, "{machines} with {members}");
     }
 }
 
 #[test]
 fn a_failed_joiner_with_a_members_hostname_is_not_that_member() {
-    assert_eq!(roster("++").peer_of(&Object::from(json!({"status": {"addresses": [{"address": "1"}]}}))), None);
+    assert_eq!(
+        roster("++").peer_of(&Object::from(json!({"status": {"addresses": [{"address": "1"}]}}))),
+        None
+    );
 }
 
 #[test]
@@ -188,9 +206,12 @@ fn a_member_is_given_up_only_after_half_a_minute_of_failed_probes() {
         (63, false, true),
         (66, true, false),
     ] {
-        let (peer, now) =
-            (quorum::Peer { is_healthy, ..quorum::Peer::default() }, Timestamp::from_second(second).unwrap());
-        silences = silences.after(&quorum::Roster { peers: vec![peer.clone()], ..quorum::Roster::default() }, now);
+        let (peer, now) = (
+            quorum::Peer { is_healthy, ..quorum::Peer::default() },
+            Timestamp::from_second(second).unwrap(),
+        );
+        silences = silences
+            .after(&quorum::Roster { peers: vec![peer.clone()], ..quorum::Roster::default() }, now);
         assert_eq!(silences.is_long(&peer, now), is_long, "{second}");
     }
 }

@@ -1,4 +1,5 @@
-//! Steps pools in a shuffled order, and holds what happens against the limits and against the forecast.
+//! Steps pools in a shuffled order, and holds what happens against the limits and against the
+//! forecast.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +17,8 @@ fn edited_pool(rng: &mut Rng) -> Pool {
         machine.domain = Some(rng.char('a'..'d').into());
         machine.created = Timestamp::from_second(rng.i64(0..4)).ok();
         (machine.marked, machine.protected) = (rng.u8(0..6) == 0, rng.u8(0..6) == 0);
-        machine.health = [Health::Unhealthy, Health::Unready].get(rng.usize(0..10)).copied().unwrap_or_default();
+        machine.health =
+            [Health::Unhealthy, Health::Unready].get(rng.usize(0..10)).copied().unwrap_or_default();
     }
     let replicas = if rng.bool() { before } else { rng.u32(0..9) };
     let surge = rng.u32(0..4);
@@ -24,7 +26,8 @@ fn edited_pool(rng: &mut Rng) -> Pool {
     let dialect = if rng.bool() { Dialect::Remuda } else { Dialect::Upstream };
     let mut pool = pool(dialect, (before, surge, unavailable), vec![old]);
     pool.replicas = replicas;
-    pool.policy.order = [Order::Random, Order::Newest, Order::Oldest, Order::Balanced][rng.usize(0..4)];
+    pool.policy.order =
+        [Order::Random, Order::Newest, Order::Oldest, Order::Balanced][rng.usize(0..4)];
     if rng.u8(0..8) == 0 {
         pool.strategy = Strategy::OnDelete;
     }
@@ -47,10 +50,17 @@ impl History {
         actors.into_iter().any(|(index, role)| match role {
             0 => {
                 let machines = &mut pool.sets[index].machines;
-                machines.iter().position(|machine| machine.deleting).map(|gone| machines.remove(gone)).is_some()
+                machines
+                    .iter()
+                    .position(|machine| machine.deleting)
+                    .map(|gone| machines.remove(gone))
+                    .is_some()
             }
             1 => {
-                let starting = pool.sets[index].machines.iter_mut().find(|machine| machine.health == Health::Starting);
+                let starting = pool.sets[index]
+                    .machines
+                    .iter_mut()
+                    .find(|machine| machine.health == Health::Starting);
                 starting.map(|machine| machine.health = Health::Available).is_some()
             }
             2 => match step_set(pool, index, now()) {
@@ -81,17 +91,30 @@ fn what_happens_in_any_order_is_what_was_forecast() {
         while history.act(&mut pool, &mut rng) {
             steps += 1;
             assert!(steps < 1000, "seed {seed} does not come to rest");
-            assert!(pool.total() <= start.total().max(start.ceiling()), "seed {seed} passes the ceiling");
+            assert!(
+                pool.total() <= start.total().max(start.ceiling()),
+                "seed {seed} passes the ceiling"
+            );
             assert!(
                 !is_rollout || pool.available() >= start.available().min(start.floor()),
                 "seed {seed} passes the floor"
             );
             assert!(pool.total() <= promised.max_total, "seed {seed}: {start:?} {promised:?}");
-            assert!(pool.available() >= promised.min_available, "seed {seed}: {start:?} {promised:?}");
+            assert!(
+                pool.available() >= promised.min_available,
+                "seed {seed}: {start:?} {promised:?}"
+            );
         }
         let names: BTreeSet<_> = promised.removals.iter().map(|(name, _)| name).collect();
-        assert_eq!((history.created, history.removed.iter().collect()), (promised.create, names), "seed {seed}");
+        assert_eq!(
+            (history.created, history.removed.iter().collect()),
+            (promised.create, names),
+            "seed {seed}"
+        );
         assert_eq!(pool.total(), start.replicas, "seed {seed}");
-        assert!(promised.left_behind == 0 || start.strategy == Strategy::OnDelete, "seed {seed} stalls");
+        assert!(
+            promised.left_behind == 0 || start.strategy == Strategy::OnDelete,
+            "seed {seed} stalls"
+        );
     }
 }

@@ -18,13 +18,25 @@ fn machine(name: &str, health: Health) -> Machine {
 /// A set of the given revision, from its replicas, machines and available machines.
 fn set(revision: usize, (replicas, actual, available): (u32, u32, u32)) -> Set {
     let health = |index| if index < available { Health::Available } else { Health::Unhealthy };
-    let machines = (0..actual).map(|index| machine(&format!("r{revision}-{index}"), health(index))).collect();
+    let machines =
+        (0..actual).map(|index| machine(&format!("r{revision}-{index}"), health(index))).collect();
     let triggers = Triggers(json!(revision));
-    Set { name: format!("r{revision}"), created: None, triggers, replicas, sized_for: None, machines }
+    Set {
+        name: format!("r{revision}"),
+        created: None,
+        triggers,
+        replicas,
+        sized_for: None,
+        machines,
+    }
 }
 
 /// A pool whose template is revision 0.
-fn pool(dialect: Dialect, (replicas, surge, unavailable): (u32, u32, u32), mut sets: Vec<Set>) -> Pool {
+fn pool(
+    dialect: Dialect,
+    (replicas, surge, unavailable): (u32, u32, u32),
+    mut sets: Vec<Set>,
+) -> Pool {
     sets.iter_mut().for_each(|set| set.sized_for = Some(replicas));
     Pool {
         replicas,

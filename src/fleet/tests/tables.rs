@@ -13,7 +13,8 @@ fn first_to_go(dialect: Dialect, order: Order, machines: &str, count: usize) -> 
     let describe = |(index, word): (usize, &str)| {
         let (state, days) = word.split_once(':').unwrap_or((word, "1"));
         let mut machine = machine(&format!("m{index}"), Health::Available);
-        machine.created = Some(now() - SignedDuration::from_hours(24 * days.parse::<i64>().unwrap()));
+        machine.created =
+            Some(now() - SignedDuration::from_hours(24 * days.parse::<i64>().unwrap()));
         match state {
             "ok" => {}
             "sick" => machine.health = Health::Unhealthy,
@@ -28,7 +29,8 @@ fn first_to_go(dialect: Dialect, order: Order, machines: &str, count: usize) -> 
         machine
     };
     let machines: Vec<_> = machines.split(' ').enumerate().map(describe).collect();
-    Policy { dialect, order, ..Policy::default() }.sort(&machines, machines.iter())[..count].to_vec()
+    Policy { dialect, order, ..Policy::default() }.sort(&machines, machines.iter())[..count]
+        .to_vec()
 }
 
 #[test]
@@ -42,7 +44,12 @@ fn victims() {
         (Upstream, Order::Newest, "ok:5 ok:10 ok:10 ok:1 unknown:10", vec![3]),
         (Upstream, Order::Oldest, "marked:1 marked:9 marked:5", vec![0, 1]),
         (Upstream, Order::Random, "protected ok", vec![0]),
-        (Remuda, Order::Oldest, "protected:9 ok:2 ok:3 unknown sick marked terminating", vec![6, 5, 4, 3, 2, 1, 0]),
+        (
+            Remuda,
+            Order::Oldest,
+            "protected:9 ok:2 ok:3 unknown sick marked terminating",
+            vec![6, 5, 4, 3, 2, 1, 0],
+        ),
     ] {
         assert_eq!(first_to_go(dialect, order, machines, expected.len()), expected, "{machines}");
     }
@@ -62,7 +69,11 @@ fn surge_and_unavailability() {
 type Counts = (u32, u32, u32);
 
 fn with_sets(limits: Counts, sets: &[Counts]) -> Pool {
-    pool(Upstream, limits, sets.iter().enumerate().map(|(revision, counts)| set(revision, *counts)).collect())
+    pool(
+        Upstream,
+        limits,
+        sets.iter().enumerate().map(|(revision, counts)| set(revision, *counts)).collect(),
+    )
 }
 
 fn old_replicas(limits: Counts, sets: &[Counts], step: impl Fn(&mut Planner)) -> Vec<u32> {
@@ -75,7 +86,8 @@ fn old_replicas(limits: Counts, sets: &[Counts], step: impl Fn(&mut Planner)) ->
 #[test]
 fn growing_the_current_set() {
     assert_eq!(rollout::grown(&with_sets((6, 3, 0), &[(2, 2, 2), (5, 5, 5)]), 2), 4);
-    let on_delete = Pool { strategy: Strategy::OnDelete, ..with_sets((6, 10, 0), &[(2, 2, 2), (1, 1, 1)]) };
+    let on_delete =
+        Pool { strategy: Strategy::OnDelete, ..with_sets((6, 10, 0), &[(2, 2, 2), (1, 1, 1)]) };
     assert_eq!(rollout::grown(&on_delete, 2), 5);
 }
 
@@ -89,16 +101,28 @@ fn shrinking_old_sets() {
         ((3, 1, 0), vec![(1, 1, 1), (3, 3, 3), (1, 1, 0), (2, 2, 0)], vec![2, 0, 0]),
         ((3, 1, 0), vec![(1, 1, 1), (2, 1, 1), (3, 1, 0), (3, 2, 1)], vec![1, 0, 2]),
     ] {
-        assert_eq!(old_replicas(limits, &sets, |planner| planner.shrink_old()), expected, "{sets:?}");
+        assert_eq!(
+            old_replicas(limits, &sets, |planner| planner.shrink_old()),
+            expected,
+            "{sets:?}"
+        );
     }
-    assert_eq!(old_replicas((9, 1, 0), &[(5, 5, 5), (5, 5, 3)], |planner| planner.break_deadlock()), [4]);
-    assert_eq!(old_replicas((9, 1, 0), &[(5, 5, 3), (5, 5, 4)], |planner| planner.break_deadlock()), [5]);
     assert_eq!(
-        old_replicas((3, 0, 0), &[(0, 0, 0), (3, 2, 2), (1, 0, 0)], |planner| planner.follow_deletions()),
+        old_replicas((9, 1, 0), &[(5, 5, 5), (5, 5, 3)], |planner| planner.break_deadlock()),
+        [4]
+    );
+    assert_eq!(
+        old_replicas((9, 1, 0), &[(5, 5, 3), (5, 5, 4)], |planner| planner.break_deadlock()),
+        [5]
+    );
+    assert_eq!(
+        old_replicas((3, 0, 0), &[(0, 0, 0), (3, 2, 2), (1, 0, 0)], |planner| planner
+            .follow_deletions()),
         [2, 0]
     );
     assert_eq!(
-        old_replicas((3, 0, 0), &[(2, 2, 2), (1, 1, 1), (2, 2, 2)], |planner| planner.follow_deletions()),
+        old_replicas((3, 0, 0), &[(2, 2, 2), (1, 1, 1), (2, 2, 2)], |planner| planner
+            .follow_deletions()),
         [0, 1]
     );
 }
@@ -115,7 +139,10 @@ fn whole_rollouts() {
             for index in 0..2 {
                 step_set(&mut pool, index, now());
                 pool.sets[index].machines.retain(|machine| !machine.deleting);
-                pool.sets[index].machines.iter_mut().for_each(|machine| machine.health = Health::Available);
+                pool.sets[index]
+                    .machines
+                    .iter_mut()
+                    .for_each(|machine| machine.health = Health::Available);
             }
             assert_eq!((pool.sets[1].replicas, pool.sets[0].replicas), pair);
         }
@@ -150,7 +177,8 @@ fn rollout_after_replaces_only_once_it_has_passed() {
 
 #[test]
 fn balanced_keeps_failure_domains_even() {
-    for (domains, marked, expected) in [("aabbcc", None, [0, 2]), ("abbbcc", None, [1, 2]), ("aabbcc", Some(1), [1, 2])]
+    for (domains, marked, expected) in
+        [("aabbcc", None, [0, 2]), ("abbbcc", None, [1, 2]), ("aabbcc", Some(1), [1, 2])]
     {
         let describe = |(index, domain): (usize, char)| Machine {
             domain: Some(domain.into()),
@@ -165,12 +193,19 @@ fn balanced_keeps_failure_domains_even() {
 
 #[test]
 fn under_on_delete_one_order_runs_across_revisions() {
-    let mut pool =
-        Pool { strategy: Strategy::OnDelete, ..pool(Remuda, (5, 0, 0), vec![set(1, (2, 2, 2)), set(0, (3, 3, 2))]) };
+    let mut pool = Pool {
+        strategy: Strategy::OnDelete,
+        ..pool(Remuda, (5, 0, 0), vec![set(1, (2, 2, 2)), set(0, (3, 3, 2))])
+    };
     pool.sets[0].machines[0].protected = true;
-    for (replicas, expected) in [(4, &["r0-2"][..]), (3, &["r0-2", "r1-1"]), (2, &["r0-0", "r0-2", "r1-1"])] {
-        let mut names: Vec<_> =
-            forecast(Pool { replicas, ..pool.clone() }, now()).removals.into_iter().map(|(name, _)| name).collect();
+    for (replicas, expected) in
+        [(4, &["r0-2"][..]), (3, &["r0-2", "r1-1"]), (2, &["r0-0", "r0-2", "r1-1"])]
+    {
+        let mut names: Vec<_> = forecast(Pool { replicas, ..pool.clone() }, now())
+            .removals
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
         names.sort();
         assert_eq!(names, expected);
     }
@@ -178,11 +213,13 @@ fn under_on_delete_one_order_runs_across_revisions() {
 
 #[test]
 fn marked_machines_go_by_name_under_every_order() {
-    let mut machines: Vec<_> =
-        (0..10).map(|index| Machine { marked: true, ..machine(&format!("m{index}"), Health::Starting) }).collect();
+    let mut machines: Vec<_> = (0..10)
+        .map(|index| Machine { marked: true, ..machine(&format!("m{index}"), Health::Starting) })
+        .collect();
     fastrand::Rng::with_seed(1).shuffle(&mut machines);
     for order in [Order::Random, Order::Newest, Order::Oldest] {
-        let sorted = Policy { dialect: Upstream, order, ..Policy::default() }.sort(&machines, machines.iter());
+        let sorted = Policy { dialect: Upstream, order, ..Policy::default() }
+            .sort(&machines, machines.iter());
         assert!(sorted.iter().map(|index| &machines[*index].name).is_sorted());
     }
 }
@@ -196,7 +233,8 @@ fn the_short_circuit() {
         (json!({"unhealthyLessThanOrEqualTo": 0, "unhealthyInRange": "[2-3]"}), 5, 2, true),
         (json!({"unhealthyInRange": "[2-3]"}), 5, 4, false),
     ] {
-        let headroom = health::headroom(&serde_json::from_value(trigger.clone()).unwrap(), targets, healthy);
+        let headroom =
+            health::headroom(&serde_json::from_value(trigger.clone()).unwrap(), targets, healthy);
         assert_eq!(headroom.is_some(), is_allowed, "{trigger}");
     }
 }
@@ -209,5 +247,8 @@ fn under_on_delete_a_balance_runs_across_revisions() {
     for (set, domain) in pool.sets.iter_mut().zip(["north", "south"]) {
         set.machines.iter_mut().for_each(|machine| machine.domain = Some(domain.into()));
     }
-    assert_eq!(forecast(pool, now()).removals.into_iter().map(|(name, _)| name).collect::<Vec<_>>(), ["r0-0", "r0-1"]);
+    assert_eq!(
+        forecast(pool, now()).removals.into_iter().map(|(name, _)| name).collect::<Vec<_>>(),
+        ["r0-0", "r0-1"]
+    );
 }

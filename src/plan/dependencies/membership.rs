@@ -30,13 +30,20 @@ pub struct Withheld<'a> {
 impl Membership {
     pub fn of(PlanInput { desired, live, agent, .. }: PlanInput) -> Self {
         let (mut membership, mut targets, mut roots) = (Self::default(), Edges::new(), Vec::new());
-        let owned =
-            live.all().map(|(_, object)| &**object).filter(|object| agent.owns(object) || object.is(&kinds::CLUSTER));
-        for (object, is_declared) in
-            desired.objects().map(|object| (object, true)).chain(owned.map(|object| (object, false)))
+        let owned = live
+            .all()
+            .map(|(_, object)| &**object)
+            .filter(|object| agent.owns(object) || object.is(&kinds::CLUSTER));
+        for (object, is_declared) in desired
+            .objects()
+            .map(|object| (object, true))
+            .chain(owned.map(|object| (object, false)))
         {
             let key = object.key();
-            for target in references(object).iter().map(|reference| live.catalog.scoped(reference.target.clone())) {
+            for target in references(object)
+                .iter()
+                .map(|reference| live.catalog.scoped(reference.target.clone()))
+            {
                 if is_declared {
                     membership.referrers.entry(target.clone()).or_default().insert(key.clone());
                 }
@@ -45,17 +52,21 @@ impl Membership {
             roots.extend(object.cluster().map(|cluster| (key, cluster)));
         }
         membership.spread(roots, &targets);
-        // What nothing refers to, such as a ClusterResourceSet, goes with the Clusters of its file and namespace.
+        // What nothing refers to, such as a ClusterResourceSet, goes with the Clusters of its file
+        // and namespace.
         let mut by_file: BTreeMap<(&str, &str), Vec<&Key>> = BTreeMap::new();
-        for (key, manifest) in desired.manifests.iter().filter(|(key, _)| key.kind == kinds::CLUSTER) {
+        for (key, manifest) in
+            desired.manifests.iter().filter(|(key, _)| key.kind == kinds::CLUSTER)
+        {
             by_file.entry((manifest.origin.file(), &key.namespace)).or_default().push(key);
         }
         let loose = desired.manifests.iter().filter(|(key, _)| membership.clusters(key).is_empty());
-        let roots =
-            loose.filter_map(|(key, manifest)| match by_file.get(&(manifest.origin.file(), &key.namespace))?[..] {
+        let roots = loose.filter_map(|(key, manifest)| {
+            match by_file.get(&(manifest.origin.file(), &key.namespace))?[..] {
                 [only] => Some((key.clone(), only.clone())),
                 _ => None,
-            });
+            }
+        });
         let roots = roots.collect();
         membership.spread(roots, &targets);
         membership
@@ -63,7 +74,11 @@ impl Membership {
 
     fn spread(&mut self, mut pending: Vec<(Key, Key)>, targets: &Edges) {
         while let Some((key, cluster)) = pending.pop() {
-            let next = targets.get(&key).into_iter().flatten().filter(|target| target.kind != kinds::CLUSTER);
+            let next = targets
+                .get(&key)
+                .into_iter()
+                .flatten()
+                .filter(|target| target.kind != kinds::CLUSTER);
             if self.clusters.entry(key).or_default().insert(cluster.clone()) {
                 pending.extend(next.map(|target| (target.clone(), cluster.clone())));
             }
@@ -87,7 +102,8 @@ impl Membership {
     }
 
     pub fn withheld(&self, errors: &[Problem]) -> Withheld<'_> {
-        let mut pending: Vec<&Key> = errors.iter().filter_map(|error| error.object.as_ref()).collect();
+        let mut pending: Vec<&Key> =
+            errors.iter().filter_map(|error| error.object.as_ref()).collect();
         let is_everything = pending.len() < errors.len();
         let mut broken = BTreeSet::new();
         while let Some(key) = pending.pop() {
@@ -101,11 +117,13 @@ impl Membership {
 }
 
 impl Withheld<'_> {
-    /// An object that a sound cluster needs is let through. One that serves no cluster waits for its namespace.
+    /// An object that a sound cluster needs is let through.
+    /// One that serves no cluster waits for its namespace.
     pub fn covers(&self, key: &Key) -> bool {
         let clusters = self.membership.clusters(key);
         let is_near = |broken: &Key| {
-            broken.namespace == key.namespace || broken.kind == kinds::NAMESPACE && broken.name == key.namespace
+            broken.namespace == key.namespace
+                || broken.kind == kinds::NAMESPACE && broken.name == key.namespace
         };
         self.is_everything
             || self.broken.contains(key)

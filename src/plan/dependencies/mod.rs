@@ -1,4 +1,5 @@
-//! Which objects belong together: the clusters that each serves, what an edit touches, and the kinds that a plan needs listed.
+//! Which objects belong together: the clusters that each serves, what an edit touches, and the
+//! kinds that a plan needs listed.
 
 pub mod affected;
 pub mod membership;

@@ -8,14 +8,16 @@ use crate::object::reference::{Role, references};
 use crate::object::{Kind, kinds};
 use crate::plan::Record;
 
-/// Whatever Git has or had, and whatever may use a template or stand in a namespace that is about to go.
+/// Whatever Git has or had, and whatever may use a template or stand in a namespace that is about
+/// to go.
 pub fn resources_to_follow(
     desired: &Desired,
     record: &Record,
     catalog: &Catalog,
     scope: &crate::live::Scope,
 ) -> BTreeSet<Resource> {
-    let mut wanted: BTreeSet<Kind> = record.kinds.iter().cloned().chain([kinds::NAMESPACE]).collect();
+    let mut wanted: BTreeSet<Kind> =
+        record.kinds.iter().cloned().chain([kinds::NAMESPACE]).collect();
     let mut resources = BTreeSet::new();
     // The agent may well have no right to list a kind that it is not to touch.
     for object in desired.objects().filter(|object| scope.violation(&object.key()).is_none()) {
@@ -32,7 +34,8 @@ pub fn resources_to_follow(
         wanted.insert(kinds::SSH_HOST);
     }
     let is_user = |kind: &&Kind| {
-        kind.is_cluster_api() && kind.is_pool() || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
+        kind.is_cluster_api() && kind.is_pool()
+            || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
     };
     wanted.extend(catalog.kinds().filter(is_user).cloned());
     resources.extend(wanted.iter().filter_map(|kind| catalog.preferred(kind)).cloned());

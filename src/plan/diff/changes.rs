@@ -40,12 +40,17 @@ pub fn stage(desired: &Desired, declared: &Key) -> usize {
     fn of_template(desired: &Desired, key: &Key, room: usize) -> usize {
         let children = desired.get(key).filter(|_| room > 0).into_iter().flat_map(references);
         let children = children.filter(|reference| reference.role == Role::Template);
-        children.map(|child| of_template(desired, &child.target, room - 1) + 1).max().unwrap_or(FIRST_TEMPLATE_STAGE)
+        children
+            .map(|child| of_template(desired, &child.target, room - 1) + 1)
+            .max()
+            .unwrap_or(FIRST_TEMPLATE_STAGE)
     }
     match &declared.kind {
         kind if *kind == kinds::CRD || *kind == kinds::NAMESPACE => 0,
         kind if !kind.is_cluster_api() && !kind.is_template() && !kind.is_pool() => 1,
-        kind if kind.is_template() => of_template(desired, declared, LAST_TEMPLATE_STAGE - FIRST_TEMPLATE_STAGE),
+        kind if kind.is_template() => {
+            of_template(desired, declared, LAST_TEMPLATE_STAGE - FIRST_TEMPLATE_STAGE)
+        }
         kind if *kind == kinds::CLUSTER => 8,
         kind if kind.group == kinds::CORE_GROUP && *kind != kinds::CLUSTER_CLASS => 9,
         _ => 7,
@@ -58,8 +63,11 @@ pub fn compare<'a>(
     plan: &mut Plan,
 ) -> Outcomes {
     let targets: Vec<(&Key, &Target)> = targets.into_iter().collect();
-    let findings: Vec<Finding> =
-        targets.par_iter().with_min_len(FEWEST_FOR_A_CORE).map(|(key, target)| examine(input, key, target)).collect();
+    let findings: Vec<Finding> = targets
+        .par_iter()
+        .with_min_len(FEWEST_FOR_A_CORE)
+        .map(|(key, target)| examine(input, key, target))
+        .collect();
     let mut outcomes = Outcomes::new();
     for ((key, _), Finding { change, outcome, warnings }) in targets.into_iter().zip(findings) {
         plan.warnings.extend(warnings);
@@ -87,21 +95,33 @@ fn examine(input: PlanInput, key: &Key, target: &Target) -> Finding {
     if is_spared {
         return Finding { change: None, outcome: live.cloned(), warnings };
     }
-    let kept = live.map(|live| kept(input, target, live, &foreign, &mut warnings)).unwrap_or_default();
+    let kept =
+        live.map(|live| kept(input, target, live, &foreign, &mut warnings)).unwrap_or_default();
     let mut wanted = stamp(input, target, &foreign, &kept);
     if let Some(live) = live.filter(|_| manifest.is_sealed) {
         assume_unchanged(&mut wanted, live);
     }
     let (change, outcome) = match live {
         None => create(input, target, wanted),
-        Some(live) => update(input, target, wanted, live, Rules { foreign: &foreign, kept: &kept, ..Rules::default() }),
+        Some(live) => update(
+            input,
+            target,
+            wanted,
+            live,
+            Rules { foreign: &foreign, kept: &kept, ..Rules::default() },
+        ),
     };
-    let advice = replicas_advice(&target.object, live, change.as_ref().is_some_and(|it| it.cause != Cause::Record));
+    let advice = replicas_advice(
+        &target.object,
+        live,
+        change.as_ref().is_some_and(|it| it.cause != Cause::Record),
+    );
     warnings.extend(advice.map(|advice| manifest.problem(REPLICAS, advice)));
     Finding { change, outcome: Some(outcome), warnings }
 }
 
-/// Adoption removes nothing, since that might replace machines. Templates have their own record of this.
+/// Adoption removes nothing, since that might replace machines.
+/// Templates have their own record of this.
 fn kept(
     input: PlanInput,
     target: &Target,
@@ -115,8 +135,15 @@ fn kept(
     let rules = Rules { is_strict: true, foreign, ..Rules::default() };
     let entries = managed_fields::entries(live);
     let (mut pointers, digests): (Vec<String>, _) =
-        predict(&target.object, live, &root(input, live, &entries), rules).strays.into_iter().unzip();
-    pointers.extend(blanks(&target.object).into_iter().filter(|at| live.text(at).is_some_and(|text| !text.is_empty())));
+        predict(&target.object, live, &root(input, live, &entries), rules)
+            .strays
+            .into_iter()
+            .unzip();
+    pointers.extend(
+        blanks(&target.object)
+            .into_iter()
+            .filter(|at| live.text(at).is_some_and(|text| !text.is_empty())),
+    );
     if !pointers.is_empty() {
         let fields: Vec<String> = pointers.iter().map(|pointer| dotted(pointer)).collect();
         let message = format!(
@@ -132,7 +159,8 @@ fn root<'a>(input: PlanInput<'a>, live: &Object, entries: &'a [Value]) -> Site<'
     Site::root(FieldOwners::of(entries, &input.agent.field_manager()), input.live.layout(live))
 }
 
-/// Adds Remuda's records. One, a digest of the object and those before it, tells a change in Git from one made by the server.
+/// Adds Remuda's records. One, a digest of the object and those before it, tells a change in Git
+/// from one made by the server.
 fn stamp(input: PlanInput, target: &Target, foreign: &[String], kept: &[String]) -> Object {
     let mut object = target.object.clone();
     object.annotate(names::OWNER, &input.agent.mark(&object.key()));
@@ -165,26 +193,38 @@ fn assume_unchanged(wanted: &mut Object, live: &Object) {
 }
 
 fn create(input: PlanInput, target: &Target, mut wanted: Object) -> (Option<Change>, Object) {
-    if let Some((least, _)) = foreign_fields::autoscaler_range(&wanted).filter(|_| wanted.at(REPLICAS).is_none())
+    if let Some((least, _)) =
+        foreign_fields::autoscaler_range(&wanted).filter(|_| wanted.at(REPLICAS).is_none())
         && wanted.kind().is_pool()
     {
         wanted.put(REPLICAS, least);
     }
-    let predecessor = target.replaces.as_ref().and_then(|key| input.live.get_as(key, wanted.version()));
+    let predecessor =
+        target.replaces.as_ref().and_then(|key| input.live.get_as(key, wanted.version()));
     let mut fields = Vec::new();
     if let Some(predecessor) = predecessor {
         // As if it were an edit, so that what a webhook has filled in does not seem to go.
         let entries = managed_fields::entries(predecessor);
         let root = root(input, predecessor, &entries);
-        let edited = predict(&wanted, predecessor, &root, Rules { is_strict: true, ..Rules::default() }).object;
+        let edited =
+            predict(&wanted, predecessor, &root, Rules { is_strict: true, ..Rules::default() })
+                .object;
         fields = differences(&root.field("spec"), &predecessor["spec"], &edited["spec"]);
     }
-    let (action, mut outcome) = (if predecessor.is_some() { Action::Rotate } else { Action::Create }, wanted.clone());
+    let (action, mut outcome) =
+        (if predecessor.is_some() { Action::Rotate } else { Action::Create }, wanted.clone());
     if input.live.layout(&wanted).is_known() {
         input.live.layout(&wanted).fill_defaults(&mut outcome);
     }
     let change = describe(input, target, &outcome, fields, vec![Write::Apply(wanted)]);
-    (Some(Change { action, replaces: predecessor.map(|predecessor| predecessor.key()), ..change }), outcome)
+    (
+        Some(Change {
+            action,
+            replaces: predecessor.map(|predecessor| predecessor.key()),
+            ..change
+        }),
+        outcome,
+    )
 }
 
 fn update(
@@ -202,9 +242,13 @@ fn update(
         return (None, live.clone());
     }
     let was_edited = target.revision.as_ref().is_some_and(|revision| revision.was_edited);
-    let is_strict = is_owned && !was_edited && ![&wanted, live].into_iter().any(exemption::is_merged);
-    let foreign =
-        [rules.foreign, &if is_repeat { foreign_fields::drift_ignored(&wanted) } else { Vec::new() }].concat();
+    let is_strict =
+        is_owned && !was_edited && ![&wanted, live].into_iter().any(exemption::is_merged);
+    let foreign = [
+        rules.foreign,
+        &if is_repeat { foreign_fields::drift_ignored(&wanted) } else { Vec::new() },
+    ]
+    .concat();
     if target.revision.is_some() && !revision::is_edited_in_place(&wanted) {
         revision::conform(&mut wanted, live, &input.desired.config, &manager, is_strict);
     }
@@ -214,9 +258,10 @@ fn update(
         (true, true) => Blanks::Unchanged,
         (true, false) => Blanks::Recorded(&before.blank),
     };
-    let carries =
-        respell(&mut wanted, live, &root, blanks) | foreign_fields::keep(&mut wanted, live, &foreign, &manager);
-    let predicted = predict(&wanted, live, &root, Rules { is_repeat, is_strict, foreign: &foreign, ..rules });
+    let carries = respell(&mut wanted, live, &root, blanks)
+        | foreign_fields::keep(&mut wanted, live, &foreign, &manager);
+    let predicted =
+        predict(&wanted, live, &root, Rules { is_repeat, is_strict, foreign: &foreign, ..rules });
     let mut fields = differences(&root, live, &predicted.object);
     fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
     if fields.is_empty() && is_declared_alike {
@@ -224,11 +269,15 @@ fn update(
     }
     let mut writes = Vec::new();
     let edits_spec = fields.iter().any(|field| !field.pointer.starts_with("/metadata"));
-    if let Some(entries) =
-        take_ownership(live, &manager, &predicted.contested).filter(|_| edits_spec || !predicted.contested.is_empty())
+    if let Some(entries) = take_ownership(live, &manager, &predicted.contested)
+        .filter(|_| edits_spec || !predicted.contested.is_empty())
     {
-        let metadata = json!({"resourceVersion": live.resource_version(), "managedFields": entries});
-        writes.push(Write::Patch(live.key(), json!({"apiVersion": live.api_version(), "metadata": metadata})));
+        let metadata =
+            json!({"resourceVersion": live.resource_version(), "managedFields": entries});
+        writes.push(Write::Patch(
+            live.key(),
+            json!({"apiVersion": live.api_version(), "metadata": metadata}),
+        ));
     } else if carries {
         // The values read from the live object must not undo a change that came since.
         wanted.put("/metadata/resourceVersion", live.resource_version());
@@ -259,8 +308,10 @@ fn describe(
     let records = names::BOOKKEEPING.map(|name| child("/metadata/annotations", name));
     fields.retain(|field| !records.contains(&field.pointer));
     let key = target.object.key();
-    let first =
-        fields.iter().min_by_key(|field| field.pointer.starts_with("/metadata")).map_or("", |field| &field.pointer);
+    let first = fields
+        .iter()
+        .min_by_key(|field| field.pointer.starts_with("/metadata"))
+        .map_or("", |field| &field.pointer);
     Change {
         place: Some(input.desired.manifests[&target.declared].origin.place(first)),
         fields: shown(input.desired, &target.declared, outcome, &fields),
@@ -276,15 +327,18 @@ fn describe(
 }
 
 fn replicas_advice(wanted: &Object, live: Option<&Object>, is_changing: bool) -> Option<String> {
-    let (least, most) = foreign_fields::autoscaler_range(wanted).filter(|_| wanted.kind().is_pool())?;
-    match live.and_then(|live| live.count(REPLICAS)).filter(|count| !(least..=most).contains(count)) {
+    let (least, most) =
+        foreign_fields::autoscaler_range(wanted).filter(|_| wanted.kind().is_pool())?;
+    match live.and_then(|live| live.count(REPLICAS)).filter(|count| !(least..=most).contains(count))
+    {
         Some(count) => Some(format!(
             "it has {count} replicas, outside the autoscaler's range of {least} to {most}; \
              Remuda leaves the count alone, so scale the pool by hand if the autoscaler does not"
         )),
-        None if is_changing && wanted.at(REPLICAS).is_some() => {
-            Some("the autoscaler sizes this pool, so `replicas` counts only when the pool is created".to_owned())
-        }
+        None if is_changing && wanted.at(REPLICAS).is_some() => Some(
+            "the autoscaler sizes this pool, so `replicas` counts only when the pool is created"
+                .to_owned(),
+        ),
         None => None,
     }
 }

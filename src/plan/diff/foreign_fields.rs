@@ -10,8 +10,10 @@ use crate::object::{Json, Key, Kind, Object, kinds, names};
 pub const REPLICAS: &str = "/spec/replicas";
 const ENDPOINT: &str = "/spec/controlPlaneEndpoint";
 
-/// What Metal3's provider sets on a host that it has claimed. Git's values for a spare host would power it off.
-const OF_CLAIMED_HOSTS: [&str; 3] = ["/spec/online", "/spec/automatedCleaningMode", "/spec/consumerRef"];
+/// What Metal3's provider sets on a host that it has claimed.
+/// Git's values for a spare host would power it off.
+const OF_CLAIMED_HOSTS: [&str; 3] =
+    ["/spec/online", "/spec/automatedCleaningMode", "/spec/consumerRef"];
 
 /// The bounds within which the autoscaler sizes a pool. It takes a missing minimum for 0.
 pub fn autoscaler_range(pool: &Object) -> Option<(u32, u32)> {
@@ -22,13 +24,18 @@ pub fn autoscaler_range(pool: &Object) -> Option<(u32, u32)> {
 /// The annotation which says that the count is a controller's.
 fn scaler_mark(pool: &Object) -> Option<&'static str> {
     // Upstream knows only this one word for off.
-    let is_managed = pool.annotation(names::REPLICAS_MANAGED_BY).is_some_and(|value| value != "false");
-    is_managed.then_some(names::REPLICAS_MANAGED_BY).or(autoscaler_range(pool).map(|_| names::AUTOSCALER_MAX))
+    let is_managed =
+        pool.annotation(names::REPLICAS_MANAGED_BY).is_some_and(|value| value != "false");
+    is_managed
+        .then_some(names::REPLICAS_MANAGED_BY)
+        .or(autoscaler_range(pool).map(|_| names::AUTOSCALER_MAX))
 }
 
 /// What has claimed a BareMetalHost.
 pub fn consumer(host: &Object) -> Option<Key> {
-    let claim = host.at("/spec/consumerRef").filter(|claim| host.is(&kinds::BARE_METAL_HOST) && !is_zero(claim))?;
+    let claim = host
+        .at("/spec/consumerRef")
+        .filter(|claim| host.is(&kinds::BARE_METAL_HOST) && !is_zero(claim))?;
     let text = |pointer: &str| claim.text(pointer).unwrap_or_default();
     let kind = Kind::new(split_api_version(text("/apiVersion")).0, text("/kind"));
     Some(kind.key(claim.text("/namespace").unwrap_or(host.namespace()), text("/name")))
@@ -47,11 +54,15 @@ pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<Stri
     let stays_marked = |live: &Object| {
         let entries = live.managed_fields();
         let annotations = FieldOwners::of(&entries, "").field("metadata").field("annotations");
-        let is_ours = |mark: &str| annotations.field(mark).others().any(|manager| manager.starts_with("remuda"));
+        let is_ours = |mark: &str| {
+            annotations.field(mark).others().any(|manager| manager.starts_with("remuda"))
+        };
         !live.uid().is_empty() && scaler_mark(live).is_some_and(|mark| !is_ours(mark))
     };
-    let is_scaled =
-        || scaler_mark(wanted).is_some() || live.filter(|live| scaler_mark(live).is_some()).is_some_and(stays_marked);
+    let is_scaled = || {
+        scaler_mark(wanted).is_some()
+            || live.filter(|live| scaler_mark(live).is_some()).is_some_and(stays_marked)
+    };
     if kind.is_pool() && (wanted.at(REPLICAS).is_none() || is_scaled()) {
         pointers.push(REPLICAS.to_owned());
     }
@@ -61,12 +72,17 @@ pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<Stri
     pointers
 }
 
-/// The fields whose drift a HelmRelease says to ignore. A commit still sets them, as an upgrade of the release would.
+/// The fields whose drift a HelmRelease says to ignore.
+/// A commit still sets them, as an upgrade of the release would.
 pub fn drift_ignored(wanted: &Object) -> Vec<String> {
-    wanted.annotation(names::DRIFT_IGNORED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    wanted
+        .annotation(names::DRIFT_IGNORED)
+        .and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_default()
 }
 
-/// Leaves the foreign fields as they are live. Returns whether the object now holds values that were read from there.
+/// Leaves the foreign fields as they are live.
+/// Returns whether the object now holds values that were read from there.
 pub fn keep(wanted: &mut Object, live: &Object, pointers: &[String], manager: &str) -> bool {
     let is_filled_in = contract::endpoint(wanted).is_none() && contract::endpoint(live).is_some();
     let endpoint = (is_filled_in && wanted.kind().is_cluster_api()).then_some(ENDPOINT);
@@ -79,7 +95,8 @@ pub fn keep(wanted: &mut Object, live: &Object, pointers: &[String], manager: &s
     for pointer in pointers.iter().map(String::as_str).chain(endpoint) {
         let is_in_list = steps(pointer).any(|step| step.parse::<usize>().is_ok());
         // An apply that omits a field of ours deletes it, and a pool would fall to one machine.
-        let would_go = is_in_list || !owners.is_tracked || owners.at(live, pointer).is_ours_by_name();
+        let would_go =
+            is_in_list || !owners.is_tracked || owners.at(live, pointer).is_ours_by_name();
         match live.at(pointer).filter(|_| would_go) {
             Some(value) => {
                 wanted.put(pointer, value.clone());

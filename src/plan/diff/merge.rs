@@ -19,13 +19,15 @@ pub struct Prediction {
     pub object: Object,
     /// Fields to be removed that others hold too, as paths in `managedFields`.
     pub contested: Vec<Vec<String>>,
-    /// The pointer of each field that goes only because the rules are strict, and the digest of its path.
+    /// The pointer of each field that goes only because the rules are strict, and the digest of its
+    /// path.
     pub strays: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Rules<'a> {
-    /// The same object was applied last time, so a field that is still ours is what the server made of it.
+    /// The same object was applied last time, so a field that is still ours is what the server made
+    /// of it.
     pub is_repeat: bool,
     /// Whatever kubectl added to the spec or the data goes.
     pub is_strict: bool,
@@ -36,7 +38,12 @@ pub struct Rules<'a> {
 }
 
 pub fn predict(wanted: &Object, live: &Object, root: &Site, rules: Rules) -> Prediction {
-    let mut merge = Merge { rules, is_imagined: live.uid().is_empty(), contested: Vec::new(), strays: Vec::new() };
+    let mut merge = Merge {
+        rules,
+        is_imagined: live.uid().is_empty(),
+        contested: Vec::new(),
+        strays: Vec::new(),
+    };
     let object = match merge.merged(root, wanted, Some(live)) {
         Some(Cow::Owned(mut tree)) => {
             root.layout.fill_defaults(&mut tree);
@@ -47,7 +54,8 @@ pub fn predict(wanted: &Object, live: &Object, root: &Site, rules: Rules) -> Pre
     Prediction { object, contested: merge.contested, strays: merge.strays }
 }
 
-/// What stands in a place afterwards. It is borrowed where it is the live value, so that most objects are never copied.
+/// What stands in a place afterwards.
+/// It is borrowed where it is the live value, so that most objects are never copied.
 type Stored<'v> = Option<Cow<'v, Value>>;
 
 struct Merge<'a> {
@@ -81,7 +89,8 @@ impl Merge<'_> {
         let has_no_owner = self.rules.is_repeat && site.layout.list_keys().is_some();
         match wanted {
             Value::Object(fields) if !fields.is_empty() && !site.is_atomic_map() => {
-                Some(self.merged_map(site, wanted, &json!({})).into_owned()).filter(|map| !is_zero(map))
+                Some(self.merged_map(site, wanted, &json!({})).into_owned())
+                    .filter(|map| !is_zero(map))
             }
             _ if is_zero(wanted) && (site.owners.is_ours_whole() || has_no_owner) => None,
             _ => Some(wanted.clone()),
@@ -106,9 +115,16 @@ impl Merge<'_> {
         map
     }
 
-    fn merged_list<'v>(&mut self, site: &Site, keys: &Keys, items: &[Value], live: &'v Value) -> Cow<'v, Value> {
+    fn merged_list<'v>(
+        &mut self,
+        site: &Site,
+        keys: &Keys,
+        items: &[Value],
+        live: &'v Value,
+    ) -> Cow<'v, Value> {
         let present = live.items("");
-        let counterparts: Vec<Option<usize>> = items.iter().map(|item| keys.position(present, item)).collect();
+        let counterparts: Vec<Option<usize>> =
+            items.iter().map(|item| keys.position(present, item)).collect();
         let stored = |slot: Slot| match slot {
             Slot::Live(index) => self.left(&site.item(index, &present[index]), &present[index]),
             Slot::Git(index) => {
@@ -116,8 +132,11 @@ impl Merge<'_> {
                 self.merged(&site.item(index, live.unwrap_or(&items[index])), &items[index], live)
             }
         };
-        let list: Value =
-            order(&counterparts, present.len()).into_iter().filter_map(stored).map(Cow::into_owned).collect();
+        let list: Value = order(&counterparts, present.len())
+            .into_iter()
+            .filter_map(stored)
+            .map(Cow::into_owned)
+            .collect();
         if list == *live { Cow::Borrowed(live) } else { Cow::Owned(list) }
     }
 
@@ -138,7 +157,9 @@ impl Merge<'_> {
         let has_parts = owners.is_shared() && !owners.is_held_whole() && !goes_whole;
         let rest = match live {
             Value::Object(_) if has_parts => self.merged_map(site, &json!({}), live),
-            Value::Array(_) if has_parts && let Some(keys) = site.keys() => self.merged_list(site, &keys, &[], live),
+            Value::Array(_) if has_parts && let Some(keys) = site.keys() => {
+                self.merged_list(site, &keys, &[], live)
+            }
             _ if goes_whole || (is_stray || is_given_up) && owners.is_only_applied() => {
                 self.strays.extend(is_stray.then(|| (site.pointer.clone(), path_digest(owners))));
                 self.contested.extend(owners.is_shared().then(|| owners.path.clone()));
@@ -146,7 +167,8 @@ impl Merge<'_> {
             }
             _ => Cow::Borrowed(live),
         };
-        // The schema's defaults have no owner, and go with the last field of their map that has one.
+        // The schema's defaults have no owner, and go with the last field of their map that has
+        // one.
         let is_deserted = live.is_object()
             && *rest != *live
             && !owners.is_kept_by_controller()
@@ -163,7 +185,8 @@ impl Merge<'_> {
     }
 
     fn is_stray(&self, site: &Site) -> bool {
-        let overlaps = |other: &str| is_within(&site.pointer, other) || is_within(other, &site.pointer);
+        let overlaps =
+            |other: &str| is_within(&site.pointer, other) || is_within(other, &site.pointer);
         self.may_hold_strays(site)
             && !site.owners.is_ours()
             && !self.rules.foreign.iter().map(String::as_str).chain(NEVER_STRAY).any(overlaps)
@@ -177,7 +200,8 @@ enum Slot {
     Git(usize),
 }
 
-/// Git's items come in Git's order. One that is only live keeps its place before the next that both have.
+/// Git's items come in Git's order.
+/// One that is only live keeps its place before the next that both have.
 fn order(counterparts: &[Option<usize>], live_count: usize) -> Vec<Slot> {
     let (mut slots, mut live) = (Vec::new(), 0);
     for index in 0..=counterparts.len() {

@@ -1,6 +1,8 @@
-//! Each object in Git against the live one: what is sent, what the server will then hold, and the fields that differ.
+//! Each object in Git against the live one: what is sent, what the server will then hold, and the
+//! fields that differ.
 //!
-//! The guards and the forecast read that predicted object, so nothing is sent that they have not seen.
+//! The guards and the forecast read that predicted object, so nothing is sent that they have not
+//! seen.
 
 pub mod changes;
 pub mod fields;

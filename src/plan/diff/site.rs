@@ -20,7 +20,11 @@ impl<'a> Site<'a> {
     }
 
     pub fn field(&self, name: &str) -> Self {
-        Self { pointer: child(&self.pointer, name), owners: self.owners.field(name), layout: self.layout.field(name) }
+        Self {
+            pointer: child(&self.pointer, name),
+            owners: self.owners.field(name),
+            layout: self.layout.field(name),
+        }
     }
 
     pub fn item(&self, index: usize, item: &Value) -> Self {
@@ -52,7 +56,11 @@ impl<'a> Site<'a> {
 
     /// Whether the map here is replaced whole.
     pub fn is_atomic_map(&self) -> bool {
-        if self.layout.is_known() { self.layout.is_atomic_map() } else { self.owners.is_held_whole() }
+        if self.layout.is_known() {
+            self.layout.is_atomic_map()
+        } else {
+            self.owners.is_held_whole()
+        }
     }
 }
 
@@ -64,12 +72,17 @@ impl Keys {
     pub fn pair(&self, one: &Value, other: &Value) -> bool {
         match &self.0[..] {
             [] => one == other,
-            keys => keys.iter().all(|key| one[key].is_null() || other[key].is_null() || one[key] == other[key]),
+            keys => keys
+                .iter()
+                .all(|key| one[key].is_null() || other[key].is_null() || one[key] == other[key]),
         }
     }
 
     pub fn position(&self, list: &[Value], item: &Value) -> Option<usize> {
-        let is_exact = |other: &Value| !self.0.is_empty() && self.0.iter().all(|key| other[key] == item[key]);
-        list.iter().position(is_exact).or_else(|| list.iter().position(|other| self.pair(item, other)))
+        let is_exact =
+            |other: &Value| !self.0.is_empty() && self.0.iter().all(|key| other[key] == item[key]);
+        list.iter()
+            .position(is_exact)
+            .or_else(|| list.iter().position(|other| self.pair(item, other)))
     }
 }

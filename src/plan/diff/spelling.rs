@@ -1,4 +1,5 @@
-//! Where two spellings mean the same, sends the live one. Another would roll machines, or be refused.
+//! Where two spellings mean the same, sends the live one.
+//! Another would roll machines, or be refused.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,8 @@ use crate::object::json::child;
 use crate::object::{Kind, Object};
 
 /// Keyed lists whose items are taken in turn.
-const ORDERED: [&str; 6] = ["machineDeployments", "machinePools", "patches", "env", "containers", "initContainers"];
+const ORDERED: [&str; 6] =
+    ["machineDeployments", "machinePools", "patches", "env", "containers", "initContainers"];
 
 /// What is known of the fields that were `""` when the object was last applied.
 #[derive(Clone, Copy)]
@@ -32,14 +34,16 @@ pub fn respell(wanted: &mut Object, live: &Object, root: &Site, blanks: Blanks) 
     speller.carries
 }
 
-/// The fields of the spec that are `""`, for a webhook to fill in. Items of lists go by their names where they have any.
+/// The fields of the spec that are `""`, for a webhook to fill in.
+/// Items of lists go by their names where they have any.
 pub fn blanks(object: &Object) -> BTreeSet<String> {
     fn visit(trail: &str, value: &Value, found: &mut BTreeSet<String>) {
         let is_worth_a_visit = |value: &Value| value.is_object() || value.is_array() || value == "";
         match value {
             Value::Object(fields) => {
-                for (name, inner) in
-                    fields.iter().filter(|(name, inner)| may_be_filled(name) && is_worth_a_visit(inner))
+                for (name, inner) in fields
+                    .iter()
+                    .filter(|(name, inner)| may_be_filled(name) && is_worth_a_visit(inner))
                 {
                     visit(&child(trail, name), inner, found);
                 }
@@ -65,7 +69,10 @@ pub fn may_be_filled(field: &str) -> bool {
 fn item_trail(trail: &str, index: usize, item: &Value) -> String {
     child(
         trail,
-        &item["name"].as_str().filter(|name| !name.is_empty()).map_or_else(|| index.to_string(), str::to_owned),
+        &item["name"]
+            .as_str()
+            .filter(|name| !name.is_empty())
+            .map_or_else(|| index.to_string(), str::to_owned),
     )
 }
 
@@ -83,12 +90,19 @@ impl Speller<'_> {
                 for (name, inner) in fields.iter_mut().filter(|(name, _)| may_be_filled(name)) {
                     self.spell(&site.field(name), &child(trail, name), inner, &live[name]);
                 }
-                for name in IDLE_WHEN_FALSE.into_iter().filter(|name| self.kind.is_kubeadms() && live[name] == false) {
+                for name in IDLE_WHEN_FALSE
+                    .into_iter()
+                    .filter(|name| self.kind.is_kubeadms() && live[name] == false)
+                {
                     fields.entry(name).or_insert_with(|| present[name].clone());
                 }
             }
-            (Value::Array(items), Value::Array(present)) => self.spell_list(site, trail, items, present),
-            (Value::String(text), Value::String(filled)) if text.is_empty() && self.was_filled(site, trail) => {
+            (Value::Array(items), Value::Array(present)) => {
+                self.spell_list(site, trail, items, present)
+            }
+            (Value::String(text), Value::String(filled))
+                if text.is_empty() && self.was_filled(site, trail) =>
+            {
                 text.clone_from(filled);
                 self.carries = true;
             }
@@ -101,7 +115,9 @@ impl Speller<'_> {
         for (index, item) in items.iter_mut().enumerate().filter(|(_, item)| item.is_object()) {
             let counterpart = match &keys {
                 Some(keys) => keys.position(present, item).map(|at| &present[at]),
-                None => present.get(index).into_iter().chain(present).find(|live| resembles(item, live)),
+                None => {
+                    present.get(index).into_iter().chain(present).find(|live| resembles(item, live))
+                }
             };
             if let Some(live) = counterpart {
                 self.spell(&site.item(index, live), &item_trail(trail, index, item), item, live);
@@ -130,21 +146,29 @@ impl Speller<'_> {
 /// Whether `live` may be what the server made of `item`.
 fn resembles(item: &Value, live: &Value) -> bool {
     match (item, live) {
-        (Value::Object(fields), _) => fields.iter().all(|(name, inner)| resembles(inner, &live[name])),
+        (Value::Object(fields), _) => {
+            fields.iter().all(|(name, inner)| resembles(inner, &live[name]))
+        }
         (Value::Array(items), Value::Array(present)) => {
-            items.len() == present.len() && items.iter().zip(present).all(|(item, live)| resembles(item, live))
+            items.len() == present.len()
+                && items.iter().zip(present).all(|(item, live)| resembles(item, live))
         }
         _ => item == live || item == "",
     }
 }
 
-/// Unless Git adds an item, which changes the list in any case. Of two flags with one name, the later one wins.
+/// Unless Git adds an item, which changes the list in any case.
+/// Of two flags with one name, the later one wins.
 fn keep_live_order(keys: &Keys, items: &mut [Value], present: &[Value], are_flags: bool) {
-    let Some(places) = items.iter().map(|item| keys.position(present, item)).collect::<Option<Vec<usize>>>() else {
+    let Some(places) =
+        items.iter().map(|item| keys.position(present, item)).collect::<Option<Vec<usize>>>()
+    else {
         return;
     };
     let is_overtaken = |later: usize| {
-        (0..later).any(|earlier| places[earlier] > places[later] && items[earlier]["name"] == items[later]["name"])
+        (0..later).any(|earlier| {
+            places[earlier] > places[later] && items[earlier]["name"] == items[later]["name"]
+        })
     };
     if !(are_flags && (0..items.len()).any(is_overtaken)) {
         items.sort_by_cached_key(|item| keys.position(present, item));

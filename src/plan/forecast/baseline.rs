@@ -23,9 +23,9 @@ impl Baseline {
             Some(Write::Apply(object)) => object.at(&field.pointer).cloned(),
             _ => None,
         };
-        self.changes
-            .get(&change.key)
-            .is_some_and(|before| before.fields.contains(field) && written(before) == written(change))
+        self.changes.get(&change.key).is_some_and(|before| {
+            before.fields.contains(field) && written(before) == written(change)
+        })
     }
 
     pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut Change> {
@@ -38,8 +38,10 @@ impl Baseline {
             edit(&mut key);
             key
         };
-        self.changes =
-            std::mem::take(&mut self.changes).into_iter().map(|(key, change)| (edited(key), change)).collect();
+        self.changes = std::mem::take(&mut self.changes)
+            .into_iter()
+            .map(|(key, change)| (edited(key), change))
+            .collect();
         self.pools = std::mem::take(&mut self.pools).into_iter().map(edited).collect();
     }
 
@@ -55,17 +57,23 @@ impl Baseline {
 impl Plan {
     /// `base` is the plan of the base against the same live objects.
     pub fn compare_with_base(&mut self, base: Plan) {
-        let before: BTreeMap<&Key, &PoolForecast> = base.pools.iter().map(|pool| (&pool.key, pool)).collect();
-        self.baseline.changes = base.eventual_changes().map(|change| (change.key.clone(), change.clone())).collect();
+        let before: BTreeMap<&Key, &PoolForecast> =
+            base.pools.iter().map(|pool| (&pool.key, pool)).collect();
+        self.baseline.changes =
+            base.eventual_changes().map(|change| (change.key.clone(), change.clone())).collect();
         let touched: BTreeSet<&Key> =
             self.eventual_changes().filter(|it| !self.baseline.has(it)).map(|it| &it.key).collect();
         let is_same = |pool: &&PoolForecast| {
-            let fate =
-                |it: &PoolForecast| (it.create, it.remove, it.update_in_place, it.left_behind, it.removals.clone());
+            let fate = |it: &PoolForecast| {
+                (it.create, it.remove, it.update_in_place, it.left_behind, it.removals.clone())
+            };
             let is_known = pool.certainty != Certainty::Unknown || touched.is_empty();
-            is_known && !touched.contains(&pool.key) && before.get(&pool.key).is_some_and(|it| fate(it) == fate(pool))
+            is_known
+                && !touched.contains(&pool.key)
+                && before.get(&pool.key).is_some_and(|it| fate(it) == fate(pool))
         };
-        self.baseline.pools = self.pools.iter().filter(is_same).map(|pool| pool.key.clone()).collect();
+        self.baseline.pools =
+            self.pools.iter().filter(is_same).map(|pool| pool.key.clone()).collect();
     }
 
     /// Returns whether the change surely stays within the limit.
@@ -73,8 +81,13 @@ impl Plan {
         let own = || self.pools.iter().filter(|pool| !self.baseline.has_pool(pool));
         let count: u64 = own().map(|pool| u64::from(pool.remove)).sum();
         let message = match own().find(|pool| pool.certainty == Certainty::Unknown) {
-            _ if count > most.into() => format!("{count} machines would be removed, and --max-removed allows {most}"),
-            Some(pool) => format!("what {} would lose is unknown, so it may be over --max-removed {most}", pool.key),
+            _ if count > most.into() => {
+                format!("{count} machines would be removed, and --max-removed allows {most}")
+            }
+            Some(pool) => format!(
+                "what {} would lose is unknown, so it may be over --max-removed {most}",
+                pool.key
+            ),
             None => return true,
         };
         self.held.insert(0, Hold { guard: Guard::MaxRemoved, cluster: None, message });

@@ -29,7 +29,13 @@ pub fn attend(input: PlanInput, plan: &mut Plan) {
         } else {
             // Each correction is news, even where it is the same as the last.
             subject.put("/metadata/generation", input.now.as_millisecond());
-            change.event = Some(event(&subject, false, "DriftCorrected", &format!("Put back: {news}"), input.now));
+            change.event = Some(event(
+                &subject,
+                false,
+                "DriftCorrected",
+                &format!("Put back: {news}"),
+                input.now,
+            ));
             plan.changes.push(change);
             continue;
         };
@@ -40,9 +46,11 @@ pub fn attend(input: PlanInput, plan: &mut Plan) {
 }
 
 fn was_applied(input: PlanInput, plan: &Plan, change: &Change) -> bool {
-    let is_settled = |cluster| !input.record.unfinished.contains(cluster) && input.live.get(cluster).is_some();
-    let is_same_content =
-        !input.is_offline && !input.record.content.is_empty() && input.record.content == input.desired.digest;
+    let is_settled =
+        |cluster| !input.record.unfinished.contains(cluster) && input.live.get(cluster).is_some();
+    let is_same_content = !input.is_offline
+        && !input.record.content.is_empty()
+        && input.record.content == input.desired.digest;
     is_same_content && plan.membership.clusters(&change.declared).iter().all(is_settled)
 }
 
@@ -57,13 +65,18 @@ fn subject(input: PlanInput, change: &Change) -> Option<Object> {
 /// Kubernetes keeps no record of who removed something.
 fn describe(input: PlanInput, change: &Change) -> String {
     let version = input.desired.get(&change.declared).map_or("", Object::version);
-    let Some(live) = input.live.get_as(&change.key, version) else { return "the object was deleted".to_owned() };
+    let Some(live) = input.live.get_as(&change.key, version) else {
+        return "the object was deleted".to_owned();
+    };
     let entries = live.managed_fields();
     let owners = FieldOwners::of(&entries, &input.agent.field_manager());
     let facts = change.fields.iter().map(|field| {
         let writers: BTreeSet<&str> = owners.at(live, &field.pointer).writers().collect();
-        let by =
-            if writers.is_empty() { String::new() } else { format!(" by {}", Vec::from_iter(writers).join(" and ")) };
+        let by = if writers.is_empty() {
+            String::new()
+        } else {
+            format!(" by {}", Vec::from_iter(writers).join(" and "))
+        };
         match (&field.from, &field.to) {
             (None, _) => format!("{} was removed", dotted(&field.pointer)),
             (_, None) => format!("{} was added{by}", dotted(&field.pointer)),

@@ -1,4 +1,5 @@
-//! Leaves alone what a person has paused, suspended or deleted, and what is not yet this agent's to touch.
+//! Leaves alone what a person has paused, suspended or deleted, and what is not yet this agent's to
+//! touch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +18,8 @@ impl Halted {
             key.kind == kinds::CLUSTER || input.agent.owns(live) || input.desired.get(key).is_some()
         });
         let changing = plan.changes.iter().map(|change| &change.key);
-        let keys: BTreeSet<&Key> = declared.chain(managed.map(|(key, _)| key)).chain(changing).collect();
+        let keys: BTreeSet<&Key> =
+            declared.chain(managed.map(|(key, _)| key)).chain(changing).collect();
         let mut halted = BTreeMap::new();
         for key in keys {
             if let Some(guard) = guard(input, key) {
@@ -45,21 +47,30 @@ impl Halted {
 
     /// Takes out the changes that it covers, and says why.
     pub fn enforce(&self, input: PlanInput, plan: &mut Plan) {
-        // A restore skips what exists, so an SshHost made from Git meanwhile would never get its claim back.
+        // A restore skips what exists, so an SshHost made from Git meanwhile would never get its
+        // claim back.
         if self.0.values().any(|(guard, _)| *guard == Guard::AdoptOnly) {
             let is_early = |change: &Change| {
-                change.action == Action::Create && plan.membership.clusters(&change.declared).is_empty()
+                change.action == Action::Create
+                    && plan.membership.clusters(&change.declared).is_empty()
             };
-            plan.changes = std::mem::take(&mut plan.changes).into_iter().filter(|change| !is_early(change)).collect();
+            plan.changes = std::mem::take(&mut plan.changes)
+                .into_iter()
+                .filter(|change| !is_early(change))
+                .collect();
         }
-        plan.unrecorded =
-            std::mem::take(&mut plan.unrecorded).into_iter().filter(|it| !self.covers(&it.key, plan)).collect();
+        plan.unrecorded = std::mem::take(&mut plan.unrecorded)
+            .into_iter()
+            .filter(|it| !self.covers(&it.key, plan))
+            .collect();
         let mut culprits = BTreeSet::new();
         for change in std::mem::take(&mut plan.changes) {
-            let own = [&change.key, &change.declared].into_iter().find(|key| self.0.contains_key(key));
+            let own =
+                [&change.key, &change.declared].into_iter().find(|key| self.0.contains_key(key));
             // Git's name for a template may also be the name of an older, live one.
             let own = own.filter(|key| **key == change.key || !key.kind.is_template());
-            let cluster = plan.cluster_of(&change).filter(|_| self.covers_clusters(&change.declared, plan));
+            let cluster =
+                plan.cluster_of(&change).filter(|_| self.covers_clusters(&change.declared, plan));
             match cluster.or(own) {
                 Some(culprit) => drop(culprits.insert(culprit.clone())),
                 None => plan.changes.push(change),
@@ -68,7 +79,8 @@ impl Halted {
         for (key, (guard, message)) in &self.0 {
             let is_declared = input.desired.get(key).is_some();
             let is_worth_saying =
-                matches!(guard, Guard::Terminating | Guard::AdoptOnly | Guard::HandOver) && is_declared;
+                matches!(guard, Guard::Terminating | Guard::AdoptOnly | Guard::HandOver)
+                    && is_declared;
             if !is_worth_saying && !culprits.contains(key) {
             } else if *guard == Guard::Terminating && !(is_declared && key.kind == kinds::CLUSTER) {
                 plan.waiting.push(Waiting { key: key.clone(), reason: SyncWait::Deletion });
@@ -89,7 +101,8 @@ fn guard(input: PlanInput, key: &Key) -> Option<Guard> {
         return Some(Guard::AdoptOnly);
     }
     let Some(live) = input.live.get(key) else {
-        return (declared.is_some() && input.record.clusters.contains(key)).then_some(Guard::Vanished);
+        return (declared.is_some() && input.record.clusters.contains(key))
+            .then_some(Guard::Vanished);
     };
     // What Git itself set, Git can lift.
     let is_by_hand = |pointer: &str| {
@@ -102,11 +115,13 @@ fn guard(input: PlanInput, key: &Key) -> Option<Guard> {
     let suspension = crate::object::json::child("/metadata/annotations", names::SUSPEND);
     if live.is_terminating() {
         Some(Guard::Terminating)
-    } else if is_suspended(live) && (declared.is_some_and(is_suspended) || is_by_hand(&suspension)) {
+    } else if is_suspended(live) && (declared.is_some_and(is_suspended) || is_by_hand(&suspension))
+    {
         Some(Guard::Suspended)
     } else {
         let is_paused = |cluster: &Object| cluster.flag("/spec/paused");
-        let by_hand = is_paused(live) && !declared.is_some_and(is_paused) && is_by_hand("/spec/paused");
+        let by_hand =
+            is_paused(live) && !declared.is_some_and(is_paused) && is_by_hand("/spec/paused");
         (key.kind == kinds::CLUSTER && by_hand).then_some(Guard::Paused)
     }
 }
@@ -121,9 +136,18 @@ fn explain(input: PlanInput, key: &Key, guard: Guard) -> String {
             "{key} is left alone by --adopt-only; once all its objects have arrived, run `remuda resume {}`",
             key.path()
         ),
-        Guard::Vanished => format!("{key} was deleted or moved away, and is not built again unasked; {rebuild}"),
-        Guard::Terminating => format!("{key} is being deleted, but Git still has it; {rebuild} once it is gone"),
-        Guard::Paused => format!("{key} was paused by hand, so changes to it wait; set spec.paused to false"),
-        _ => format!("{key} is suspended, so changes to it wait; remove its annotation {}", names::SUSPEND),
+        Guard::Vanished => {
+            format!("{key} was deleted or moved away, and is not built again unasked; {rebuild}")
+        }
+        Guard::Terminating => {
+            format!("{key} is being deleted, but Git still has it; {rebuild} once it is gone")
+        }
+        Guard::Paused => {
+            format!("{key} was paused by hand, so changes to it wait; set spec.paused to false")
+        }
+        _ => format!(
+            "{key} is suspended, so changes to it wait; remove its annotation {}",
+            names::SUSPEND
+        ),
     }
 }

@@ -1,4 +1,5 @@
-//! Objects that Flux, Helm or Argo CD still manages. Two appliers would fight, and retiring the other would delete the cluster.
+//! Objects that Flux, Helm or Argo CD still manages.
+//! Two appliers would fight, and retiring the other would delete the cluster.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use crate::text::Problem;
 
 const FLUX: [Kind; 2] = [kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE];
 /// The kinds whose objects apply others.
-pub const APPLIERS: [Kind; 3] = [kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE, kinds::ARGO_APPLICATION];
+pub const APPLIERS: [Kind; 3] =
+    [kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE, kinds::ARGO_APPLICATION];
 /// Where Helm keeps its records of releases.
 pub const HELM_STORES: [Kind; 2] = [kinds::SECRET, kinds::CONFIG_MAP];
 
@@ -31,22 +33,26 @@ pub enum Rival {
 
 pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
     let object = input.live.get(key).filter(|_| !input.is_offline)?;
-    // Where the rival's own objects cannot be listed, its marks are believed until the object is adopted.
+    // Where the rival's own objects cannot be listed, its marks are believed until the object is
+    // adopted.
     let is_presumed = |kind: &Kind| {
-        input.live.catalog.preferred(kind).is_some() && !input.live.listed.contains(kind) && !input.agent.owns(object)
+        input.live.catalog.preferred(kind).is_some()
+            && !input.live.listed.contains(kind)
+            && !input.agent.owns(object)
     };
-    let by_flux = FLUX
-        .iter()
-        .filter_map(|kind| flux_manager(object, kind))
-        .find(|manager| input.live.get(manager).map_or(is_presumed(&manager.kind), |it| !it.flag("/spec/suspend")));
+    let by_flux = FLUX.iter().filter_map(|kind| flux_manager(object, kind)).find(|manager| {
+        input.live.get(manager).map_or(is_presumed(&manager.kind), |it| !it.flag("/spec/suspend"))
+    });
     let by_helm = || {
         let (namespace, name) = helm_release(object)?;
-        let is_live = is_presumed(&kinds::SECRET) || helm_records(input.live, namespace, name).next().is_some();
+        let is_live = is_presumed(&kinds::SECRET)
+            || helm_records(input.live, namespace, name).next().is_some();
         is_live.then(|| Rival::Helm { namespace: namespace.to_owned(), name: name.to_owned() })
     };
     let by_argo = || {
         let name = argo_application(object)?;
-        let is_active = applications(input.live, name).any(|application| is_armed(input.live, application));
+        let is_active =
+            applications(input.live, name).any(|application| is_armed(input.live, application));
         (is_active || is_presumed(&kinds::ARGO_APPLICATION)).then(|| Rival::Argo(name.to_owned()))
     };
     by_flux.map(Rival::Flux).or_else(by_helm).or_else(by_argo)
@@ -57,31 +63,45 @@ fn flux_manager(object: &Object, kind: &Kind) -> Option<Key> {
     Some(kind.key(label("namespace")?, label("name")?))
 }
 
-/// Its namespace and name. A HelmRelease's release is Flux's to give up, and its records outlast that.
+/// Its namespace and name.
+/// A HelmRelease's release is Flux's to give up, and its records outlast that.
 pub fn helm_release(object: &Object) -> Option<(&str, &str)> {
     let release = object.annotation(HELM_NAMESPACE).zip(object.annotation(HELM_NAME));
     release.filter(|_| flux_manager(object, &kinds::FLUX_RELEASE).is_none())
 }
 
 /// Empty for a release that has been uninstalled, even with its history kept.
-pub fn helm_records<'a>(live: &'a Live, namespace: &'a str, name: &'a str) -> impl Iterator<Item = &'a Key> {
-    let is_its = move |record: &&Object| record.label("owner") == Some("helm") && record.label("name") == Some(name);
-    let stored =
-        HELM_STORES.into_iter().flat_map(move |kind| live.in_namespace(&kind, namespace)).map(|record| &**record);
-    let is_current = |record: &&Object| !matches!(record.label("status"), Some("superseded" | "uninstalled"));
+pub fn helm_records<'a>(
+    live: &'a Live,
+    namespace: &'a str,
+    name: &'a str,
+) -> impl Iterator<Item = &'a Key> {
+    let is_its = move |record: &&Object| {
+        record.label("owner") == Some("helm") && record.label("name") == Some(name)
+    };
+    let stored = HELM_STORES
+        .into_iter()
+        .flat_map(move |kind| live.in_namespace(&kind, namespace))
+        .map(|record| &**record);
+    let is_current =
+        |record: &&Object| !matches!(record.label("status"), Some("superseded" | "uninstalled"));
     stored.filter(is_its).filter(is_current).map(Object::identity)
 }
 
 fn argo_application(object: &Object) -> Option<&str> {
     let Some(mark) = object.annotation(ARGO_MARK) else {
         let name = ARGO_LABELS.into_iter().find_map(|label| object.label(label))?;
-        let is_argos = |entry: &serde_json::Value| entry.text("/manager").is_some_and(|it| it.starts_with("argocd"));
+        let is_argos = |entry: &serde_json::Value| {
+            entry.text("/manager").is_some_and(|it| it.starts_with("argocd"))
+        };
         return object.managed_fields().iter().any(is_argos).then_some(name);
     };
-    // A mark that names another object was copied, and Argo CD disregards it. It gives any object a namespace.
+    // A mark that names another object was copied, and Argo CD disregards it.
+    // It gives any object a namespace.
     let (name, subject) = mark.split_once(':')?;
     let key = object.identity();
-    let (namespace, own) = subject.strip_prefix(&format!("{}/{}:", key.kind.group, key.kind.name))?.split_once('/')?;
+    let (namespace, own) =
+        subject.strip_prefix(&format!("{}/{}:", key.kind.group, key.kind.name))?.split_once('/')?;
     (own == key.name && (namespace == key.namespace || key.namespace.is_empty())).then_some(name)
 }
 
@@ -97,7 +117,8 @@ fn applications<'a>(live: &'a Live, called: &'a str) -> impl Iterator<Item = &'a
 /// Whether it writes or deletes without a person's word, or a parent would make it do so again.
 fn is_armed(live: &Live, application: &Object) -> bool {
     let is_automated = |it: &Object| {
-        it.at("/spec/syncPolicy/automated").is_some_and(|policy| policy.is_object() && policy["enabled"] != false)
+        it.at("/spec/syncPolicy/automated")
+            .is_some_and(|policy| policy.is_object() && policy["enabled"] != false)
     };
     let is_cascade = |finalizer: &serde_json::Value| {
         finalizer.as_str().is_some_and(|it| it.starts_with("resources-finalizer.argocd"))
@@ -106,7 +127,8 @@ fn is_armed(live: &Live, application: &Object) -> bool {
         || application.items("/metadata/finalizers").iter().any(is_cascade)
         || !application["operation"].is_null()
         || application.owners().any(|owner| owner.kind.name == "ApplicationSet")
-        || argo_application(application).is_some_and(|parent| applications(live, parent).any(is_automated))
+        || argo_application(application)
+            .is_some_and(|parent| applications(live, parent).any(is_automated))
 }
 
 pub fn steps(subject: &Key, rival: &Rival) -> String {
@@ -138,14 +160,18 @@ fn last_argo_steps(name: &str) -> String {
     )
 }
 
-/// An Application that is at rest, or in another cluster, holds nothing back. A person can still make it cascade.
+/// An Application that is at rest, or in another cluster, holds nothing back.
+/// A person can still make it cascade.
 pub fn remind(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
-    let clusters = live.of_kind(&kinds::CLUSTER).filter(|cluster| desired.get(cluster.identity()).is_some());
-    let tracked: BTreeMap<&str, &Key> =
-        clusters.filter_map(|cluster| Some((argo_application(cluster)?, cluster.identity()))).collect();
+    let clusters =
+        live.of_kind(&kinds::CLUSTER).filter(|cluster| desired.get(cluster.identity()).is_some());
+    let tracked: BTreeMap<&str, &Key> = clusters
+        .filter_map(|cluster| Some((argo_application(cluster)?, cluster.identity())))
+        .collect();
     for (name, cluster) in tracked {
         let is_elsewhere = live.catalog.preferred(&kinds::ARGO_APPLICATION).is_none();
-        if is_elsewhere || applications(live, name).any(|application| !is_armed(live, application)) {
+        if is_elsewhere || applications(live, name).any(|application| !is_armed(live, application))
+        {
             let message = format!(
                 "Argo CD's Application {name} tracks it, and a cascading delete of that would destroy it; once it is adopted: {}",
                 last_argo_steps(name)

@@ -15,8 +15,12 @@ use crate::text::Problem;
 use crate::text::problem::suggestion;
 
 pub fn against_live(input: PlanInput, targets: &Targets, plan: &mut Plan) {
-    let coming: BTreeSet<Kind> =
-        input.desired.objects().filter(|object| object.is(&kinds::CRD)).filter_map(crd::defined_kind).collect();
+    let coming: BTreeSet<Kind> = input
+        .desired
+        .objects()
+        .filter(|object| object.is(&kinds::CRD))
+        .filter_map(crd::defined_kind)
+        .collect();
     for (key, manifest) in &input.desired.manifests {
         let needs_upstream = [kinds::CLUSTER_CLASS, kinds::MACHINE_POOL].contains(&key.kind)
             || key.kind == kinds::CLUSTER && !manifest.object["spec"]["topology"].is_null();
@@ -26,13 +30,16 @@ pub fn against_live(input: PlanInput, targets: &Targets, plan: &mut Plan) {
             plan.errors.extend(unserved(input, manifest));
         }
         plan.errors.extend(repointed_cluster(input, manifest));
-        let skew =
-            version::skew(&manifest.object, |key| input.desired.get(key).or(input.live.get(key).map(|live| &**live)));
+        let skew = version::skew(&manifest.object, |key| {
+            input.desired.get(key).or(input.live.get(key).map(|live| &**live))
+        });
         plan.errors.extend(manifest.faults(Vec::from_iter(skew)));
-        plan.errors.extend(input.live.scope.violation(key).map(|message| manifest.problem("", message)));
+        plan.errors
+            .extend(input.live.scope.violation(key).map(|message| manifest.problem("", message)));
         for need in needs(input, manifest) {
             let Some(message) = unmet(input, &need) else { continue };
-            let is_certain = need.role != Role::Loose && (!input.is_offline || input.live.get(&need.target).is_some());
+            let is_certain = need.role != Role::Loose
+                && (!input.is_offline || input.live.get(&need.target).is_some());
             if is_certain { &mut plan.errors } else { &mut plan.warnings }
                 .push(manifest.problem(&need.pointer, message));
         }
@@ -50,7 +57,11 @@ pub fn against_live(input: PlanInput, targets: &Targets, plan: &mut Plan) {
         plan.warnings.push(Problem::in_file(&input.desired.config.file, message));
     }
     for (key, target) in targets {
-        if let Some(other) = input.live.get(key).and_then(|live| owner(live)).filter(|name| *name != input.agent.name())
+        if let Some(other) = input
+            .live
+            .get(key)
+            .and_then(|live| owner(live))
+            .filter(|name| *name != input.agent.name())
         {
             let message = format!(
                 "it belongs to the agent `{other}`; pass --name {other}, or stop that agent and remove the annotation {}",
@@ -66,7 +77,8 @@ fn unserved(input: PlanInput, manifest: &Manifest) -> Option<Problem> {
     if catalog.at(&kind, manifest.object.version()).is_some() {
         return None;
     }
-    let versions: Vec<&str> = catalog.versions(&kind).iter().map(|resource| resource.version.as_str()).collect();
+    let versions: Vec<&str> =
+        catalog.versions(&kind).iter().map(|resource| resource.version.as_str()).collect();
     if !versions.is_empty() {
         let mend = if kind.group == kinds::CORE_GROUP {
             "Remuda needs Cluster API v1.11 or later"
@@ -76,8 +88,10 @@ fn unserved(input: PlanInput, manifest: &Manifest) -> Option<Problem> {
         let message = format!("the server has this kind only as {}; {mend}", versions.join(", "));
         return Some(manifest.problem("/apiVersion", message));
     }
-    let near =
-        suggestion(&kind.name, catalog.kinds().filter(|other| other.group == kind.group).map(|other| &*other.name));
+    let near = suggestion(
+        &kind.name,
+        catalog.kinds().filter(|other| other.group == kind.group).map(|other| &*other.name),
+    );
     let mend = match crd::all().iter().any(|crd| crd::defined_kind(crd).as_ref() == Some(&kind)) {
         true => "; run `remuda install`",
         false if near.is_empty() => "; install its CRD",
@@ -107,14 +121,19 @@ fn needs(input: PlanInput, manifest: &Manifest) -> Vec<Reference> {
     let mut needs = references(object).to_vec();
     needs.retain(|need| need.pointer.starts_with("/spec"));
     needs.iter_mut().for_each(|need| need.target = input.live.catalog.scoped(need.target.clone()));
-    if let Some(target) =
-        object.cluster().filter(|_| object.kind().group == kinds::CORE_GROUP && !object.is(&kinds::CLUSTER))
+    if let Some(target) = object
+        .cluster()
+        .filter(|_| object.kind().group == kinds::CORE_GROUP && !object.is(&kinds::CLUSTER))
     {
         needs.push(Reference { pointer: "/spec/clusterName".into(), target, role: Role::Required });
     }
     if !object.namespace().is_empty() && !input.is_offline {
         let target = kinds::NAMESPACE.key("", object.namespace());
-        needs.push(Reference { pointer: "/metadata/namespace".into(), target, role: Role::Required });
+        needs.push(Reference {
+            pointer: "/metadata/namespace".into(),
+            target,
+            role: Role::Required,
+        });
     }
     needs
 }
@@ -126,28 +145,45 @@ fn unmet(input: PlanInput, Reference { target, role, .. }: &Reference) -> Option
     }
     let near = || {
         let is_sibling = |key: &&Key| key.kind == target.kind && key.namespace == target.namespace;
-        suggestion(&target.name, desired.manifests.keys().filter(is_sibling).map(|key| key.name.as_str()))
+        suggestion(
+            &target.name,
+            desired.manifests.keys().filter(is_sibling).map(|key| key.name.as_str()),
+        )
     };
     // Guards keep these two while anything needs them.
-    let is_kept =
-        target.kind == kinds::NAMESPACE || target.kind == kinds::CLUSTER && !desired.config.allows_delete(target);
+    let is_kept = target.kind == kinds::NAMESPACE
+        || target.kind == kinds::CLUSTER && !desired.config.allows_delete(target);
     match live.get(target) {
-        Some(found) if agent.owns(found) && *role != Role::Loose && !is_kept => {
-            Some(format!("it needs {target}, which Git has dropped; put that back, or remove this too"))
-        }
+        Some(found) if agent.owns(found) && *role != Role::Loose && !is_kept => Some(format!(
+            "it needs {target}, which Git has dropped; put that back, or remove this too"
+        )),
         Some(_) => None,
-        None if *role == Role::Loose && (input.is_offline || !live.listed.contains(&target.kind)) => None,
+        None if *role == Role::Loose
+            && (input.is_offline || !live.listed.contains(&target.kind)) =>
+        {
+            None
+        }
         None => {
-            let place =
-                if input.is_offline { "not in Git, so it has to exist already" } else { "neither in Git nor live" };
-            let mend = Some(near()).filter(|near| !near.is_empty() || input.is_offline).unwrap_or("; add it".into());
+            let place = if input.is_offline {
+                "not in Git, so it has to exist already"
+            } else {
+                "neither in Git nor live"
+            };
+            let mend = Some(near())
+                .filter(|near| !near.is_empty() || input.is_offline)
+                .unwrap_or("; add it".into());
             Some(format!("it needs {target}, which is {place}{mend}"))
         }
     }
 }
 
 /// Checks what would be written against the schemas that the server publishes.
-pub fn against_schemas(plan: &Plan, desired: &Desired, live: &Live, dialect: Dialect) -> Vec<Problem> {
+pub fn against_schemas(
+    plan: &Plan,
+    desired: &Desired,
+    live: &Live,
+    dialect: Dialect,
+) -> Vec<Problem> {
     let check = |manifest: &Manifest| {
         let kind = manifest.object.kind();
         let mut schema = Schema::published(live.schema(&manifest.object)?, &kind)?;

@@ -1,4 +1,5 @@
-//! A variable that has lost its value stops the change. Its default, or its very text, would make another fleet.
+//! A variable that has lost its value stops the change.
+//! Its default, or its very text, would make another fleet.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,10 +7,17 @@ use crate::object::Kind;
 use crate::plan::records::declared::Declared;
 use crate::plan::{Plan, PlanInput, Targets};
 
-pub fn check(PlanInput { desired, live, agent, is_offline, .. }: PlanInput, targets: &Targets, plan: &mut Plan) {
-    // A variable may have been part of a name, or of a template, so a new object answers for those that it supplants.
+pub fn check(
+    PlanInput { desired, live, agent, is_offline, .. }: PlanInput,
+    targets: &Targets,
+    plan: &mut Plan,
+) {
+    // A variable may have been part of a name, or of a template, so a new object answers for those
+    // that it supplants.
     let mut supplanted: BTreeMap<&Kind, BTreeSet<String>> = BTreeMap::new();
-    for (key, object) in live.all().filter(|(key, object)| agent.owns(object) && !targets.contains_key(key)) {
+    for (key, object) in
+        live.all().filter(|(key, object)| agent.owns(object) && !targets.contains_key(key))
+    {
         supplanted.entry(&key.kind).or_default().extend(Declared::of(object).variables);
     }
     for (key, target) in targets {
@@ -31,7 +39,9 @@ pub fn check(PlanInput { desired, live, agent, is_offline, .. }: PlanInput, targ
         }
     }
     for unread in &desired.unread {
-        let may_exist = live.get(&unread.source).is_some() || !live.listed.contains(&unread.source.kind);
-        if may_exist && !is_offline { &mut plan.errors } else { &mut plan.warnings }.push(unread.problem.clone());
+        let may_exist =
+            live.get(&unread.source).is_some() || !live.listed.contains(&unread.source.kind);
+        if may_exist && !is_offline { &mut plan.errors } else { &mut plan.warnings }
+            .push(unread.problem.clone());
     }
 }

@@ -1,4 +1,5 @@
-//! What must not be applied, or not yet: each guard gives errors, warnings or holds, with the mend in the message.
+//! What must not be applied, or not yet: each guard gives errors, warnings or holds, with the mend
+//! in the message.
 //!
 //! Pacing and pruning have guards of their own, beside the decisions that they guard.
 

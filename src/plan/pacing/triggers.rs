@@ -29,7 +29,8 @@ const OF_CONTROL_PLANES: &[&str] = &[
     "/spec/rollout",
 ];
 
-const OF_TOPOLOGIES: &[&str] = &["/spec/topology/version", "/spec/topology/classRef", "/spec/topology/variables"];
+const OF_TOPOLOGIES: &[&str] =
+    &["/spec/topology/version", "/spec/topology/classRef", "/spec/topology/variables"];
 
 pub fn is_paced(object: &Object) -> bool {
     !pointers(object).is_empty()
@@ -41,7 +42,9 @@ fn pointers(pool: &Object) -> &'static [&'static str] {
         kind if kind == kinds::CLUSTER && !pool["spec"]["topology"].is_null() => OF_TOPOLOGIES,
         kind if kind.is_control_plane() => OF_CONTROL_PLANES,
         // Of another group, and so known for a control plane only by what it is made from.
-        kind if kind.name.ends_with("ControlPlane") && references(pool).iter().any(|it| it.role == Role::Template) => {
+        kind if kind.name.ends_with("ControlPlane")
+            && references(pool).iter().any(|it| it.role == Role::Template) =>
+        {
             OF_CONTROL_PLANES
         }
         _ => &[],
@@ -64,15 +67,20 @@ pub fn are_admitted(target: &Target, current: &Object) -> bool {
 }
 
 pub fn pin(input: PlanInput, target: &mut Target, is_rolling: bool) {
-    let Some(current) = input.live.get_as(&target.object.key(), target.object.version()) else { return };
+    let Some(current) = input.live.get_as(&target.object.key(), target.object.version()) else {
+        return;
+    };
     let before = Admitted::of(current);
     // A control plane that was upgraded by hand is never taken back down.
-    let is_current = |all: &BTreeMap<String, Value>| all.get("/spec/version") == current.at("/spec/version");
+    let is_current =
+        |all: &BTreeMap<String, Value>| all.get("/spec/version") == current.at("/spec/version");
     let values = before.triggers.clone().filter(is_current).unwrap_or_else(|| of(current));
     for pointer in pointers(current) {
         target.object.mirror(pointer, values.get(*pointer));
     }
-    // An empty digest matches nothing, so a change to what bootstrap reads is not forgotten meanwhile.
+    // An empty digest matches nothing, so a change to what bootstrap reads is not forgotten
+    // meanwhile.
     let inputs = target.admitted.inputs.as_ref().map(|_| before.inputs.clone().unwrap_or_default());
-    target.admitted = Admitted { replicas: target.admitted.replicas, inputs, held: !is_rolling, ..before };
+    target.admitted =
+        Admitted { replicas: target.admitted.replicas, inputs, held: !is_rolling, ..before };
 }

@@ -22,10 +22,12 @@ pub struct Admitted {
     /// The fields that start a rollout, by pointer. Absent where they are too large to record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triggers: Option<BTreeMap<String, serde_json::Value>>,
-    /// Git has other triggers, which wait. Whatever rolls meanwhile was started by hand, and admits nothing.
+    /// Git has other triggers, which wait.
+    /// Whatever rolls meanwhile was started by hand, and admits nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub held: bool,
-    /// Digests of the paths of the fields that kubectl had set before the object was adopted. They are no drift.
+    /// Digests of the paths of the fields that kubectl had set before the object was adopted.
+    /// They are no drift.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<String>,
 }

@@ -19,11 +19,13 @@ pub struct Record {
     pub dialect: Option<Dialect>,
     /// The last commit that had no errors.
     pub commit: Option<String>,
-    /// The digest of that commit's objects. While Git still has it, a missing object was deleted by someone else.
+    /// The digest of that commit's objects.
+    /// While Git still has it, a missing object was deleted by someone else.
     pub content: String,
     /// The Clusters for which that does not follow, since a guard held them then.
     pub unfinished: BTreeSet<Key>,
-    /// The last commit of which anything may have been applied. Going on from an earlier one would undo that.
+    /// The last commit of which anything may have been applied.
+    /// Going on from an earlier one would undo that.
     pub begun: Option<String>,
 }
 
@@ -36,18 +38,29 @@ impl Record {
 
     pub fn read(stored: &Object) -> Result<Self, String> {
         if stored.text("/data/format") != Some(FORMAT) {
-            return Err(format!("{} is in a format that this version does not know; upgrade Remuda", stored.key()));
+            return Err(format!(
+                "{} is in a format that this version does not know; upgrade Remuda",
+                stored.key()
+            ));
         }
-        let damaged =
-            |field: &str| format!("`{field}` in {} is damaged; restore it from a backup, or correct it", stored.key());
-        if let Some(field) =
-            ["kinds", "clusters", "dialect"].into_iter().find(|field| !stored["data"][field].is_string())
+        let damaged = |field: &str| {
+            format!(
+                "`{field}` in {} is damaged; restore it from a backup, or correct it",
+                stored.key()
+            )
+        };
+        if let Some(field) = ["kinds", "clusters", "dialect"]
+            .into_iter()
+            .find(|field| !stored["data"][field].is_string())
         {
             return Err(damaged(field));
         }
-        let words = |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
+        let words =
+            |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
         let clusters = |field: &str| -> Result<BTreeSet<Key>, String> {
-            let key = |path: &str| path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name));
+            let key = |path: &str| {
+                path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name))
+            };
             words(field).map(|path| key(path).ok_or_else(|| damaged(field))).collect()
         };
         Ok(Self {
@@ -64,7 +77,9 @@ impl Record {
     pub fn stored(&self, agent: &Agent) -> Object {
         let mut stored = Object::new(&Self::key(agent), "v1");
         stored.set_label(names::MANAGED_BY, "remuda");
-        let paths = |keys: &BTreeSet<Key>| keys.iter().map(|key| format!("{}\n", key.path())).collect::<String>();
+        let paths = |keys: &BTreeSet<Key>| {
+            keys.iter().map(|key| format!("{}\n", key.path())).collect::<String>()
+        };
         let data = json!({
             "format": FORMAT,
             "kinds": self.kinds.iter().map(|kind| format!("{kind}\n")).collect::<String>(),
@@ -82,10 +97,24 @@ impl Record {
     pub fn next(&self, PlanInput { desired, live, agent, .. }: PlanInput) -> Self {
         let owned = || live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key);
         let unknown = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
-        let expected = self.clusters.iter().filter(|cluster| desired.get(cluster).is_some() || desired.is_hollow());
+        let expected = self
+            .clusters
+            .iter()
+            .filter(|cluster| desired.get(cluster).is_some() || desired.is_hollow());
         Self {
-            kinds: desired.manifests.keys().chain(owned()).map(|key| &key.kind).chain(unknown).cloned().collect(),
-            clusters: owned().filter(|key| key.kind == kinds::CLUSTER).chain(expected).cloned().collect(),
+            kinds: desired
+                .manifests
+                .keys()
+                .chain(owned())
+                .map(|key| &key.kind)
+                .chain(unknown)
+                .cloned()
+                .collect(),
+            clusters: owned()
+                .filter(|key| key.kind == kinds::CLUSTER)
+                .chain(expected)
+                .cloned()
+                .collect(),
             ..self.clone()
         }
     }

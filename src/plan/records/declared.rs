@@ -24,8 +24,12 @@ impl Declared {
     pub fn in_git(desired: &Desired, key: &Key) -> Self {
         let manifest = &desired.manifests[key];
         let used = manifest.origin.substitutions().flat_map(|substitution| &substitution.values);
-        let given = used.filter(|(name, value)| !value.is_empty() && desired.given.get(*name) == Some(value));
-        Self { blank: blanks(&manifest.object), variables: given.map(|(name, _)| name.clone()).collect() }
+        let given = used
+            .filter(|(name, value)| !value.is_empty() && desired.given.get(*name) == Some(value));
+        Self {
+            blank: blanks(&manifest.object),
+            variables: given.map(|(name, _)| name.clone()).collect(),
+        }
     }
 
     pub fn of(live: &Object) -> Self {

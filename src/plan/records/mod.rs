@@ -1,4 +1,5 @@
-//! What Remuda stores between passes. Every later release has to read it, and `plan::tests` pins its digests.
+//! What Remuda stores between passes.
+//! Every later release has to read it, and `plan::tests` pins its digests.
 //!
 //! | Annotation | Says | Read in |
 //! |---|---|---|
@@ -8,7 +9,8 @@
 //! | `declared` | which fields were `""`, and which variables came from outside | [`declared`] |
 //! | `applied` | a digest of what was sent, which tells a commit from drift | `diff::changes` |
 //!
-//! The [`agent`]'s own record is a ConfigMap. A record that cannot be read stops its cluster, since a default could replace machines.
+//! The [`agent`]'s own record is a ConfigMap.
+//! A record that cannot be read stops its cluster, since a default could replace machines.
 
 pub mod admitted;
 pub mod agent;
@@ -45,7 +47,10 @@ pub fn unreadable(input: PlanInput, targets: &Targets) -> Vec<Problem> {
                 "the annotation {name} of the live {key} is damaged, or from a later release; restore it or upgrade Remuda, \
                  or else remove it and check `remuda plan`"
             );
-            problems.push(Problem::about(targets.get(key).map_or(key, |target| &target.declared), message));
+            problems.push(Problem::about(
+                targets.get(key).map_or(key, |target| &target.declared),
+                message,
+            ));
         }
     }
     problems

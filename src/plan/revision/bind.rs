@@ -19,10 +19,15 @@ use crate::text::Problem;
 pub fn bind(input: PlanInput, warnings: &mut Vec<Problem>) -> Targets {
     let (mut revised, mut named) = (BTreeSet::new(), BTreeSet::new());
     for reference in input.desired.objects().flat_map(references) {
-        if reference.role == Role::Template { &mut revised } else { &mut named }.insert(&reference.target);
+        if reference.role == Role::Template { &mut revised } else { &mut named }
+            .insert(&reference.target);
     }
-    let mut plain: Vec<&Key> =
-        input.desired.manifests.keys().filter(|key| !revised.contains(key) || named.contains(key)).collect();
+    let mut plain: Vec<&Key> = input
+        .desired
+        .manifests
+        .keys()
+        .filter(|key| !revised.contains(key) || named.contains(key))
+        .collect();
     let mut binder = Binder {
         input,
         manager: input.agent.field_manager(),
@@ -33,7 +38,11 @@ pub fn bind(input: PlanInput, warnings: &mut Vec<Problem>) -> Targets {
     };
     for (key, object) in input.live.all().filter(|(key, _)| key.kind.is_template()) {
         if let Some(record) = Revision::of(object).filter(|_| !object.is_terminating()) {
-            binder.revisions.entry(key.renamed(&record.template)).or_default().push(key.name.clone());
+            binder
+                .revisions
+                .entry(key.renamed(&record.template))
+                .or_default()
+                .push(key.name.clone());
         }
     }
     // Users that exist go first, so that a new one joins the revision which they keep.
@@ -72,7 +81,10 @@ impl<'a> Binder<'a> {
     /// Makes `declared` a target under `name`, binding the templates that it refers to.
     fn place(&mut self, declared: &Key, name: &str, predecessor: Option<&str>, depth_left: usize) {
         let (desired, key) = (self.input.desired, declared.renamed(name));
-        let Some(source) = desired.get(declared).filter(|_| !self.targets.contains_key(&key)) else { return };
+        let Some(source) = desired.get(declared).filter(|_| !self.targets.contains_key(&key))
+        else {
+            return;
+        };
         let current = self.live(declared, name).or_else(|| self.live(declared, predecessor?));
         let mut object = source.clone();
         object.put("/metadata/name", name);
@@ -80,16 +92,22 @@ impl<'a> Binder<'a> {
         let mut admitted = Admitted { inputs, ..Admitted::default() };
         for child in children(desired, source).into_iter().filter(|_| depth_left > 0) {
             let wants_new = inputs_changed && !child.pointer.contains("/bootstrap/");
-            let history =
-                current.map_or_else(History::default, |current| History { wants_new, ..self.history(current, child) });
+            let history = current.map_or_else(History::default, |current| History {
+                wants_new,
+                ..self.history(current, child)
+            });
             let name = self.revise(&child.target, &history, depth_left - 1);
             object.put(&child.pointer, name.as_str());
-            admitted
-                .templates
-                .insert(child.pointer.clone(), Pin { name, digest: content_digest(desired, &child.target) });
+            admitted.templates.insert(
+                child.pointer.clone(),
+                Pin { name, digest: content_digest(desired, &child.target) },
+            );
         }
         let replaces = predecessor.filter(|old| *old != name).map(|old| declared.renamed(old));
-        self.targets.insert(key, Target { declared: declared.clone(), object, admitted, revision: None, replaces });
+        self.targets.insert(
+            key,
+            Target { declared: declared.clone(), object, admitted, revision: None, replaces },
+        );
     }
 
     fn history(&self, user: &Object, reference: &Reference) -> History {
@@ -97,7 +115,9 @@ impl<'a> Binder<'a> {
         let mut used: Vec<&Reference> = references(user).iter().collect();
         used.sort_by_key(|other| other.pointer != reference.pointer);
         used.extend(sets.iter().flat_map(|set| references(set)));
-        let is_alike = |key: &Key| key.kind == reference.target.kind && key.namespace == reference.target.namespace;
+        let is_alike = |key: &Key| {
+            key.kind == reference.target.kind && key.namespace == reference.target.namespace
+        };
         used.retain(|other| other.role == Role::Template && is_alike(&other.target));
         History {
             admitted: Admitted::of(user).templates.remove(&reference.pointer),
@@ -111,7 +131,9 @@ impl<'a> Binder<'a> {
         let known = self.revisions.get(declared).cloned().unwrap_or_default();
         let name = if is_edited_in_place(source) && !history.wants_new {
             let current = history.admitted.iter().map(|pin| &pin.name).chain(&history.used).next();
-            let is_its = |name: &&String| known.contains(name) || self.fits(declared, name, None, depth_left);
+            let is_its = |name: &&String| {
+                known.contains(name) || self.fits(declared, name, None, depth_left)
+            };
             current.filter(is_its).unwrap_or(&declared.name).clone()
         } else {
             self.kept(declared, history, depth_left)
@@ -136,34 +158,51 @@ impl<'a> Binder<'a> {
     fn kept(&self, declared: &Key, history: &History, depth_left: usize) -> Option<String> {
         let admitted = history.admitted.iter().map(|pin| (&pin.name, Some(pin)));
         let mut candidates = admitted.chain(history.used.iter().map(|name| (name, None)));
-        let found = candidates.find(|(name, pin)| !history.wants_new && self.fits(declared, name, *pin, depth_left));
+        let found = candidates
+            .find(|(name, pin)| !history.wants_new && self.fits(declared, name, *pin, depth_left));
         found.map(|(name, _)| name.clone())
     }
 
-    fn surviving(&self, declared: &Key, history: &History, known: &[String], depth_left: usize) -> Option<String> {
+    fn surviving(
+        &self,
+        declared: &Key,
+        history: &History,
+        known: &[String],
+        depth_left: usize,
+    ) -> Option<String> {
         // A leftover with no record may hold anything in the fields that Git does not mention.
         let source = self.input.desired.get(declared)?;
         let is_exact = |live: &Object| {
             let free = free_fields(self.input.desired, source);
             !live.is_terminating() && likeness(source, live, &free, &self.manager).extra.is_empty()
         };
-        let plain = self.live(declared, &declared.name).filter(|live| is_exact(live)).map(|_| &declared.name);
+        let plain = self
+            .live(declared, &declared.name)
+            .filter(|live| is_exact(live))
+            .map(|_| &declared.name);
         let is_bound = |name: &str| {
             self.targets
                 .get(&declared.renamed(name))
                 .is_some_and(|target| target.revision.is_some() && target.declared == *declared)
         };
-        let mut candidates =
-            known.iter().chain(plain).filter(|name| !(history.wants_new && history.used.contains(name)));
-        candidates.find(|name| is_bound(name) || self.fits(declared, name, None, depth_left)).cloned()
+        let mut candidates = known
+            .iter()
+            .chain(plain)
+            .filter(|name| !(history.wants_new && history.used.contains(name)));
+        candidates
+            .find(|name| is_bound(name) || self.fits(declared, name, None, depth_left))
+            .cloned()
     }
 
     /// Whether the live template `name` can stand for `declared`, if need be after a repair.
     fn fits(&self, declared: &Key, name: &str, pin: Option<&Pin>, depth_left: usize) -> bool {
         let desired = self.input.desired;
         let Some(source) = desired.get(declared) else { return false };
-        let claimant = self.claims.get(&declared.renamed(name)).and_then(|other| desired.get(other));
-        if claimant.is_some_and(|other| other != source && canonical(&other["spec"]) != canonical(&source["spec"])) {
+        let claimant =
+            self.claims.get(&declared.renamed(name)).and_then(|other| desired.get(other));
+        if claimant.is_some_and(|other| {
+            other != source && canonical(&other["spec"]) != canonical(&source["spec"])
+        }) {
             return false;
         }
         let live = self.live(declared, name);
@@ -201,18 +240,23 @@ impl<'a> Binder<'a> {
                 && !(history.wants_new && history.used.contains(name))
         };
         let names = (1..).map(|attempt: u32| {
-            let suffix = if attempt == 1 { content.clone() } else { format!("{content}-{attempt}") };
+            let suffix =
+                if attempt == 1 { content.clone() } else { format!("{content}-{attempt}") };
             if declared.name.len() + 1 + suffix.len() <= names::MAX_LABEL {
                 format!("{}-{suffix}", declared.name)
             } else {
                 // Two long names may differ only in the part that is cut.
-                names::with_suffix(&declared.name, &format!("{}-{suffix}", digest(&json!(declared.name), 5)))
+                names::with_suffix(
+                    &declared.name,
+                    &format!("{}-{suffix}", digest(&json!(declared.name), 5)),
+                )
             }
         });
         names.into_iter().find(is_free).unwrap_or_default()
     }
 
-    /// Says once what a template without a record has beyond Git. Returns whether kubectl put any of it there.
+    /// Says once what a template without a record has beyond Git.
+    /// Returns whether kubectl put any of it there.
     fn adopt(&mut self, declared: &Key, live: &Object) -> bool {
         if let Some(record) = Revision::of(live) {
             return record.was_edited;
@@ -222,7 +266,8 @@ impl<'a> Binder<'a> {
         let differs = likeness(&manifest.object, live, &free, &self.manager).differs;
         // An in-place field that is only live must not be taken for drift either.
         let in_place = self.input.desired.config.in_place(&declared.kind);
-        let fixed: Vec<String> = free.into_iter().filter(|pointer| !in_place.contains(pointer)).collect();
+        let fixed: Vec<String> =
+            free.into_iter().filter(|pointer| !in_place.contains(pointer)).collect();
         let found = likeness(&manifest.object, live, &fixed, &self.manager);
         if !differs && !found.extra.is_empty() {
             let fields: Vec<String> = found.extra.iter().map(|pointer| dotted(pointer)).collect();

@@ -1,4 +1,5 @@
-//! The part of a template that makes a machine what it is. Stored digests depend on every line here.
+//! The part of a template that makes a machine what it is.
+//! Stored digests depend on every line here.
 
 use serde_json::{Value, json};
 
@@ -15,8 +16,9 @@ pub const MAX_DEPTH: usize = 5;
 
 /// The references that go to templates which Git has.
 pub fn children<'a>(desired: &Desired, object: &'a Object) -> Vec<&'a Reference> {
-    let is_child =
-        |reference: &&Reference| reference.role == Role::Template && desired.get(&reference.target).is_some();
+    let is_child = |reference: &&Reference| {
+        reference.role == Role::Template && desired.get(&reference.target).is_some()
+    };
     references(object).iter().filter(is_child).collect()
 }
 
@@ -24,7 +26,8 @@ pub fn children<'a>(desired: &Desired, object: &'a Object) -> Vec<&'a Reference>
 pub fn free_fields(desired: &Desired, template: &Object) -> Vec<String> {
     let kind = template.kind();
     let names = children(desired, template).into_iter().map(|child| child.pointer.clone());
-    let configured = desired.config.in_place(&kind).into_iter().chain(desired.config.ignored(&kind));
+    let configured =
+        desired.config.in_place(&kind).into_iter().chain(desired.config.ignored(&kind));
     names.chain(configured).chain(["/spec/template/metadata".to_owned()]).collect()
 }
 
@@ -34,7 +37,8 @@ pub fn without(spec: &Value, pointers: &[String]) -> Value {
     for pointer in pointers {
         let mut at = pointer.as_str();
         tree.cut(at);
-        while let Some((parent, _)) = at.rsplit_once('/').filter(|(parent, _)| parent.matches('/').count() > 3)
+        while let Some((parent, _)) =
+            at.rsplit_once('/').filter(|(parent, _)| parent.matches('/').count() > 3)
             && tree.at(parent) == Some(&json!({}))
         {
             tree.cut(parent);
@@ -44,21 +48,32 @@ pub fn without(spec: &Value, pointers: &[String]) -> Value {
     canonical(&tree["spec"])
 }
 
-/// An empty list says nothing, and kubeadm's arguments have no order. An empty map can switch a feature on.
+/// An empty list says nothing, and kubeadm's arguments have no order.
+/// An empty map can switch a feature on.
 pub fn canonical(value: &Value) -> Value {
     canonical_within(value, false)
 }
 
-/// A control plane's Nodes get a taint unless `taints: []` says otherwise. A worker's get none either way.
+/// A control plane's Nodes get a taint unless `taints: []` says otherwise.
+/// A worker's get none either way.
 fn canonical_within(value: &Value, is_control_plane: bool) -> Value {
     match value {
         Value::Object(fields) => {
-            let says =
-                |(name, inner): &(&String, &Value)| **inner != json!([]) || is_control_plane && *name == "taints";
-            let tidy = |name: &String, inner| canonical_within(inner, is_control_plane || name == "kubeadmConfigSpec");
-            fields.iter().filter(says).map(|(name, inner)| (name.clone(), in_order(name, tidy(name, inner)))).collect()
+            let says = |(name, inner): &(&String, &Value)| {
+                **inner != json!([]) || is_control_plane && *name == "taints"
+            };
+            let tidy = |name: &String, inner| {
+                canonical_within(inner, is_control_plane || name == "kubeadmConfigSpec")
+            };
+            fields
+                .iter()
+                .filter(says)
+                .map(|(name, inner)| (name.clone(), in_order(name, tidy(name, inner))))
+                .collect()
         }
-        Value::Array(items) => items.iter().map(|item| canonical_within(item, is_control_plane)).collect(),
+        Value::Array(items) => {
+            items.iter().map(|item| canonical_within(item, is_control_plane)).collect()
+        }
         _ => value.clone(),
     }
 }
@@ -73,9 +88,13 @@ pub fn in_order(field: &str, mut value: Value) -> Value {
 /// Keeps a record well under the limit on annotations.
 pub fn fingerprinted(value: &Value) -> Value {
     match value {
-        Value::Object(fields) => fields.iter().map(|(name, inner)| (name.clone(), fingerprinted(inner))).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, inner)| (name.clone(), fingerprinted(inner))).collect()
+        }
         Value::Array(items) => items.iter().map(fingerprinted).collect(),
-        Value::String(text) if text.len() > LONGEST_KEPT => format!("sha256:{}", digest(value, 64)).into(),
+        Value::String(text) if text.len() > LONGEST_KEPT => {
+            format!("sha256:{}", digest(value, 64)).into()
+        }
         _ => value.clone(),
     }
 }
@@ -87,7 +106,9 @@ pub fn content_digest(desired: &Desired, template: &Key) -> String {
 
 fn nested_digest(desired: &Desired, key: &Key, room: usize) -> String {
     let Some(template) = desired.get(key).filter(|_| room > 0) else { return String::new() };
-    let inner = children(desired, template).into_iter().map(|child| nested_digest(desired, &child.target, room - 1));
+    let inner = children(desired, template)
+        .into_iter()
+        .map(|child| nested_digest(desired, &child.target, room - 1));
     let spec = without(&template["spec"], &free_fields(desired, template));
     digest(&json!([key.kind.to_string(), spec, inner.collect::<Vec<String>>()]), NAME_DIGITS)
 }

@@ -29,17 +29,25 @@ pub fn likeness(declared: &Object, live: &Object, free: &[String], manager: &str
     let mut likeness = Likeness::default();
     let entries = live.managed_fields();
     let owners = FieldOwners::of(&entries, manager).field("spec");
-    likeness.compare("/spec", &without(&declared["spec"], free), Some(&without(&live["spec"], free)), &owners);
+    likeness.compare(
+        "/spec",
+        &without(&declared["spec"], free),
+        Some(&without(&live["spec"], free)),
+        &owners,
+    );
     likeness
 }
 
 pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager: &str) -> bool {
-    let Some(record) = Revision::of(live) else { return !likeness(declared, live, free, manager).differs };
+    let Some(record) = Revision::of(live) else {
+        return !likeness(declared, live, free, manager).differs;
+    };
     let mut declared = declared.clone();
     if record.format == Format::WithoutNulls && has_null(&declared["spec"]) {
         normalize(&mut declared);
     }
-    let (mut then, mut now) = (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
+    let (mut then, mut now) =
+        (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
     if declared.kind().is_kubeadms() {
         [then, now] = [&then, &now].map(|spec| without_spelling("", spec));
     }
@@ -48,26 +56,34 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
     }
     let Likeness { differs, extra, .. } = likeness(&declared, live, free, manager);
     if record.api_version != declared.api_version() {
-        // The record is in another layout, but a field that kept its place and left Git was removed.
-        return !differs && !extra.iter().any(|pointer| then.at(&pointer["/spec".len()..]).is_some_and(|it| it != ""));
+        // The record is in another layout, but a field that kept its place and left Git was
+        // removed.
+        return !differs
+            && !extra
+                .iter()
+                .any(|pointer| then.at(&pointer["/spec".len()..]).is_some_and(|it| it != ""));
     }
     // Writing out a value that the template has had all along changes no machine.
     let mut added = Vec::new();
     let entries = live.managed_fields();
     let owners = FieldOwners::of(&entries, manager);
-    let was_there =
-        |pointer: &String| live.at(pointer).is_some() && (record.was_edited || !owners.at(live, pointer).is_by_hand());
+    let was_there = |pointer: &String| {
+        live.at(pointer).is_some() && (record.was_edited || !owners.at(live, pointer).is_by_hand())
+    };
     only_adds("/spec", &then, &now, &mut added) && !differs && added.iter().all(was_there)
 }
 
 fn has_null(value: &Value) -> bool {
-    value.is_null() || value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)).any(has_null)
+    value.is_null()
+        || value.items("").iter().chain(value.entries("").map(|(_, inner)| inner)).any(has_null)
 }
 
-/// Whether Git says to the letter what it said at the last apply. Then no change to the rules here can replace a machine.
+/// Whether Git says to the letter what it said at the last apply.
+/// Then no change to the rules here can replace a machine.
 fn was_applied(declared: &Object, live: &Object) -> bool {
     let mut sent = declared.clone();
-    let records = [names::OWNER, names::ADMITTED, names::REVISION].map(|name| child("/metadata/annotations", name));
+    let records = [names::OWNER, names::ADMITTED, names::REVISION]
+        .map(|name| child("/metadata/annotations", name));
     for pointer in records.iter().map(String::as_str).chain(["/metadata/name"]) {
         live.at(pointer).into_iter().for_each(|value| sent.put(pointer, value.clone()));
     }
@@ -77,22 +93,34 @@ fn was_applied(declared: &Object, live: &Object) -> bool {
 fn only_adds(pointer: &str, then: &Value, now: &Value, added: &mut Vec<String>) -> bool {
     match (then, now) {
         (Value::Object(old), Value::Object(new)) => {
-            added.extend(new.keys().filter(|name| !old.contains_key(*name)).map(|name| child(pointer, name)));
+            added.extend(
+                new.keys().filter(|name| !old.contains_key(*name)).map(|name| child(pointer, name)),
+            );
             old.iter().all(|(name, then)| only_adds(&child(pointer, name), then, &now[name], added))
         }
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            (0..old.len()).all(|index| only_adds(&format!("{pointer}/{index}"), &old[index], &new[index], added))
-        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => (0..old.len())
+            .all(|index| only_adds(&format!("{pointer}/{index}"), &old[index], &new[index], added)),
         _ => is_same(then, now),
     }
 }
 
 impl Likeness {
-    fn compare(&mut self, pointer: &str, declared: &Value, live: Option<&Value>, owners: &FieldOwners) {
+    fn compare(
+        &mut self,
+        pointer: &str,
+        declared: &Value,
+        live: Option<&Value>,
+        owners: &FieldOwners,
+    ) {
         match (declared, live) {
             (Value::Object(fields), Some(Value::Object(present))) => {
                 for (name, inner) in fields {
-                    self.compare(&child(pointer, name), inner, present.get(name), &owners.field(name));
+                    self.compare(
+                        &child(pointer, name),
+                        inner,
+                        present.get(name),
+                        &owners.field(name),
+                    );
                 }
                 for name in present.keys().filter(|name| !fields.contains_key(*name)) {
                     self.only_live(child(pointer, name), &owners.field(name));
@@ -118,7 +146,9 @@ impl Likeness {
             }
             // A webhook fills in what Git leaves empty.
             (Value::String(text), Some(Value::String(filled)))
-                if text.is_empty() && !filled.is_empty() && steps(pointer).all(|step| may_be_filled(&step)) =>
+                if text.is_empty()
+                    && !filled.is_empty()
+                    && steps(pointer).all(|step| may_be_filled(&step)) =>
             {
                 self.only_live(pointer.to_owned(), owners);
             }
@@ -145,17 +175,31 @@ fn was_dropped(declared: &Value, owners: &FieldOwners) -> bool {
     }
 }
 
-/// Spells an equivalent template as it is live, so that applying it does not touch a spec that is immutable.
-pub fn conform(wanted: &mut Object, live: &Object, config: &Config, manager: &str, is_strict: bool) {
+/// Spells an equivalent template as it is live, so that applying it does not touch a spec that is
+/// immutable.
+pub fn conform(
+    wanted: &mut Object,
+    live: &Object,
+    config: &Config,
+    manager: &str,
+    is_strict: bool,
+) {
     if wanted["spec"] == live["spec"] {
         return;
     }
-    if wanted.kind().is_kubeadms() && without_spelling("", &wanted["spec"]) == without_spelling("", &live["spec"]) {
+    if wanted.kind().is_kubeadms()
+        && without_spelling("", &wanted["spec"]) == without_spelling("", &live["spec"])
+    {
         return wanted.put("/spec", live["spec"].clone());
     }
     let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
     if let Some(spec) = wanted.get_mut("spec") {
-        speller.spell("/spec", spec, &live["spec"], &FieldOwners::of(&live.managed_fields(), manager).field("spec"));
+        speller.spell(
+            "/spec",
+            spec,
+            &live["spec"],
+            &FieldOwners::of(&live.managed_fields(), manager).field("spec"),
+        );
     }
 }
 
@@ -181,13 +225,15 @@ impl Speller {
                     _ if self.in_place.contains(&at) => {}
                     Some(live) => self.spell(&at, inner, live, &owners),
                     None => {
-                        return owners.is_ours() || !(was_dropped(inner, &owners) || says_nothing(inner));
+                        return owners.is_ours()
+                            || !(was_dropped(inner, &owners) || says_nothing(inner));
                     }
                 }
                 true
             });
         }
-        let changes_inside = self.in_place.iter().any(|field| field.starts_with(&format!("{pointer}/")));
+        let changes_inside =
+            self.in_place.iter().any(|field| field.starts_with(&format!("{pointer}/")));
         if !wanted.is_array() || changes_inside {
             return;
         }

@@ -1,4 +1,5 @@
-//! Authors keep one name for a template. Each of its users is bound to a live revision with the same content.
+//! Authors keep one name for a template.
+//! Each of its users is bound to a live revision with the same content.
 
 mod bind;
 pub mod bootstrap_inputs;
@@ -25,7 +26,10 @@ impl TryFrom<u32> for Format {
     type Error = &'static str;
 
     fn try_from(number: u32) -> Result<Self, Self::Error> {
-        [Self::WithoutNulls, Self::WithNulls].into_iter().find(|it| *it as u32 == number).ok_or("an unknown format")
+        [Self::WithoutNulls, Self::WithNulls]
+            .into_iter()
+            .find(|it| *it as u32 == number)
+            .ok_or("an unknown format")
     }
 }
 
@@ -43,7 +47,8 @@ pub struct Revision {
     /// Its name in Git.
     pub template: String,
     api_version: String,
-    /// In-place fields too, so that a change to `inPlace` changes no verdict. Long strings are fingerprinted.
+    /// In-place fields too, so that a change to `inPlace` changes no verdict.
+    /// Long strings are fingerprinted.
     spec: Value,
     /// It had fields from kubectl when it was adopted, so such fields are not taken for drift.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -52,11 +57,13 @@ pub struct Revision {
 
 /// An edit makes no new revision.
 pub fn is_edited_in_place(template: &Object) -> bool {
-    template.annotation(names::ROTATE).and_then(switch::read) == Some(false) || exemption::is_never_updated(template)
+    template.annotation(names::ROTATE).and_then(switch::read) == Some(false)
+        || exemption::is_never_updated(template)
 }
 
 impl Revision {
-    /// A live template keeps the format of its record, so that an upgrade of Remuda has nothing to write.
+    /// A live template keeps the format of its record, so that an upgrade of Remuda has nothing to
+    /// write.
     fn new(declared: &Object, live: Option<&Object>, was_edited: bool) -> Self {
         Self {
             format: live.and_then(Self::of).map_or(Format::WithNulls, |record| record.format),

@@ -1,4 +1,5 @@
-//! What a Flux object says to leave alone is marked so on each object that it makes, where the mark outlasts it.
+//! What a Flux object says to leave alone is marked so on each object that it makes, where the mark
+//! outlasts it.
 
 use serde_json::Value;
 
@@ -19,7 +20,10 @@ pub fn pass_on(flux: &Object, made: &mut Object) {
     if matches!(spec["driftDetection"]["mode"].as_str(), Some("disabled" | "warn")) {
         made.annotate(exemption::FLUX_DRIFT, "disabled");
     }
-    let rules = spec.items("/driftDetection/ignore").iter().filter(|rule| may_select(&rule["target"], made));
+    let rules = spec
+        .items("/driftDetection/ignore")
+        .iter()
+        .filter(|rule| may_select(&rule["target"], made));
     let paths: Vec<&Value> = rules.flat_map(|rule| rule.items("/paths")).collect();
     if paths.iter().any(|path| *path == "") {
         made.annotate(exemption::FLUX_DRIFT, "disabled");
@@ -28,7 +32,8 @@ pub fn pass_on(flux: &Object, made: &mut Object) {
     }
 }
 
-/// Selectors of labels and annotations are taken to match, which leaves more drift alone and overwrites nothing.
+/// Selectors of labels and annotations are taken to match, which leaves more drift alone and
+/// overwrites nothing.
 fn may_select(target: &Value, object: &Object) -> bool {
     let Key { kind, namespace, name } = object.identity();
     let facts = [

@@ -26,14 +26,24 @@ pub const FIELDS: &[&str] = &[
     "targetNamespace",
 ];
 
-pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs, used: &mut Used, part: &mut Part) {
+pub fn expand(
+    reader: Reader,
+    manifest: &Manifest,
+    folder: &str,
+    inputs: &Inputs,
+    used: &mut Used,
+    part: &mut Part,
+) {
     let spec = &manifest.object["spec"];
     let variables = variables(reader, manifest, inputs, &mut part.findings);
     let is_always = spec["postBuild"]["substituteStrategy"] == "Always";
-    let variables = (!variables.is_empty() || is_always || reader.options.has_variable_file).then_some(&variables);
+    let variables = (!variables.is_empty() || is_always || reader.options.has_variable_file)
+        .then_some(&variables);
     let mut settings = json!({});
     for field in ["images", "namePrefix", "nameSuffix", "patches", "targetNamespace"] {
-        spec.get(field).into_iter().for_each(|value| settings[field.replace("targetN", "n")] = value.clone());
+        spec.get(field)
+            .into_iter()
+            .for_each(|value| settings[field.replace("targetN", "n")] = value.clone());
     }
     if let Some(components) = spec["components"].as_array() {
         settings["components"] =
@@ -46,7 +56,8 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
         }
     } else {
         let items = reader.survey(folder, used, &mut part.findings).into_iter();
-        let resources = items.filter(|(path, item)| is_resource(reader, path, item)).map(|(path, _)| path);
+        let resources =
+            items.filter(|(path, item)| is_resource(reader, path, item)).map(|(path, _)| path);
         settings["resources"] = resources.collect();
         let overlay = Overlay::of_settings(reader, settings, &manifest.origin);
         used.0.extend(overlay.used.iter().cloned());
@@ -56,19 +67,27 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
     for made in &mut part.manifests {
         for map in ["labels", "annotations"] {
             for (name, value) in spec["commonMetadata"][map].entries("") {
-                made.object.put(&crate::object::json::child(&format!("/metadata/{map}"), name), value.clone());
+                made.object.put(
+                    &crate::object::json::child(&format!("/metadata/{map}"), name),
+                    value.clone(),
+                );
             }
         }
     }
 }
 
-/// Flux would read them from the cluster, and any variable that has no value here might have one there.
+/// Flux would read them from the cluster, and any variable that has no value here might have one
+/// there.
 fn doubt_unread_sources(reader: Reader, manifest: &Manifest, inputs: &Inputs, part: &mut Part) {
     let sources = manifest.object.items("/spec/postBuild/substituteFrom").iter().enumerate();
-    for (index, source) in sources.filter(|(_, source)| inputs.data(&manifest.object, source).is_none()) {
-        let unset: BTreeSet<String> = part.manifests.iter().flat_map(Manifest::unset_variables).collect();
+    for (index, source) in
+        sources.filter(|(_, source)| inputs.data(&manifest.object, source).is_none())
+    {
+        let unset: BTreeSet<String> =
+            part.manifests.iter().flat_map(Manifest::unset_variables).collect();
         let text = |pointer: &str| source.text(pointer).unwrap_or_default();
-        let key = Kind::new("", text("/kind")).key(&super::key(&manifest.object).namespace, text("/name"));
+        let key = Kind::new("", text("/kind"))
+            .key(&super::key(&manifest.object).namespace, text("/name"));
         let lack = match Vec::from_iter(unset).join(", ") {
             names if names.is_empty() => names,
             names => format!(", and may have a value for {names}"),
@@ -78,13 +97,14 @@ fn doubt_unread_sources(reader: Reader, manifest: &Manifest, inputs: &Inputs, pa
             key.name
         );
         let problem = manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message);
-        let is_made_up_for =
-            lack.is_empty() && (!reader.options.variables.is_empty() || reader.options.has_variable_file);
+        let is_made_up_for = lack.is_empty()
+            && (!reader.options.variables.is_empty() || reader.options.has_variable_file);
         match source.flag("/optional") {
             // About no one object, since it has to hold back all that the Kustomization makes.
-            true if !lack.is_empty() => {
-                part.findings.unread.push(Unread { source: key, problem: Problem { object: None, ..problem } })
-            }
+            true if !lack.is_empty() => part
+                .findings
+                .unread
+                .push(Unread { source: key, problem: Problem { object: None, ..problem } }),
             false if !is_made_up_for => part.findings.errors.push(problem),
             _ => part.findings.warnings.push(problem),
         }
@@ -104,7 +124,12 @@ fn is_resource(reader: Reader, path: &str, item: &Prepared) -> bool {
     }
 }
 
-fn variables(reader: Reader, manifest: &Manifest, inputs: &Inputs, findings: &mut Findings) -> Variables {
+fn variables(
+    reader: Reader,
+    manifest: &Manifest,
+    inputs: &Inputs,
+    findings: &mut Findings,
+) -> Variables {
     let (object, mut variables) = (&manifest.object, reader.options.variables.clone());
     for source in object.items("/spec/postBuild/substituteFrom") {
         let Some(data) = inputs.data(object, source) else { continue };
@@ -117,9 +142,10 @@ fn variables(reader: Reader, manifest: &Manifest, inputs: &Inputs, findings: &mu
             Some(text) => drop(variables.insert(name.clone(), text.replace('\n', ""))),
             None => {
                 let at = crate::object::json::child("/spec/postBuild/substitute", name);
-                findings
-                    .errors
-                    .push(manifest.problem(&at, format!("the value of {name} must be a string; put it in quotes")));
+                findings.errors.push(manifest.problem(
+                    &at,
+                    format!("the value of {name} must be a string; put it in quotes"),
+                ));
             }
         }
     }

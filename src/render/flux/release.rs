@@ -15,15 +15,25 @@ use crate::text::yaml;
 
 pub const FIELDS: &[&str] = &["chart", "releaseName", "targetNamespace", "values", "valuesFrom"];
 
-pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs, used: &mut Used, part: &mut Part) {
+pub fn expand(
+    reader: Reader,
+    manifest: &Manifest,
+    folder: &str,
+    inputs: &Inputs,
+    used: &mut Used,
+    part: &mut Part,
+) {
     let (object, findings) = (&manifest.object, &mut part.findings);
     let files = object.items("/spec/chart/spec/valuesFiles");
     let mut values = Vec::new();
     for file in files.iter().filter_map(Value::as_str) {
-        if reader.snapshot.is_file(file) || !object.flag("/spec/chart/spec/ignoreMissingValuesFiles") {
+        if reader.snapshot.is_file(file)
+            || !object.flag("/spec/chart/spec/ignoreMissingValuesFiles")
+        {
             let text = findings.attempt(read_text(reader.snapshot, file));
             values.extend(
-                text.and_then(|text| documents::values(file, &text, None, findings)).map(|it| it.object.into()),
+                text.and_then(|text| documents::values(file, &text, None, findings))
+                    .map(|it| it.object.into()),
             );
         }
     }
@@ -31,12 +41,21 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
     let (mut single, mut substitution) = (Vec::new(), Substitution::default());
     substitution.absorb_values(manifest);
     for (index, source) in object.items("/spec/valuesFrom").iter().enumerate() {
-        let fault = |message: String| manifest.problem(&format!("/spec/valuesFrom/{index}"), message);
-        let (name, key) =
-            (source.text("/name").unwrap_or_default(), source.text("/valuesKey").unwrap_or("values.yaml"));
+        let fault =
+            |message: String| manifest.problem(&format!("/spec/valuesFrom/{index}"), message);
+        let (name, key) = (
+            source.text("/name").unwrap_or_default(),
+            source.text("/valuesKey").unwrap_or("values.yaml"),
+        );
         let Some(text) = inputs.data(object, source).and_then(|mut data| data.remove(key)) else {
-            let problems = if source.flag("/optional") { &mut findings.warnings } else { &mut findings.errors };
-            problems.push(fault(format!("its values come from `{key}` of {name}, which is not in Git; commit that")));
+            let problems = if source.flag("/optional") {
+                &mut findings.warnings
+            } else {
+                &mut findings.errors
+            };
+            problems.push(fault(format!(
+                "its values come from `{key}` of {name}, which is not in Git; commit that"
+            )));
             continue;
         };
         let layers = if source["targetPath"].is_null() { &mut values } else { &mut single };
@@ -50,7 +69,8 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
     }
     values.extend(object["spec"].get("values").cloned().into_iter().chain(single));
     let target = object.text("/spec/targetNamespace");
-    let default_name = target.map_or_else(|| object.name().to_owned(), |target| format!("{target}-{}", object.name()));
+    let default_name = target
+        .map_or_else(|| object.name().to_owned(), |target| format!("{target}-{}", object.name()));
     let release = Release {
         name: object.text("/spec/releaseName").map_or(default_name, str::to_owned),
         namespace: target.map_or(super::key(object).namespace, str::to_owned),
@@ -63,17 +83,24 @@ pub fn expand(reader: Reader, manifest: &Manifest, folder: &str, inputs: &Inputs
     part.manifests = chart.render(&release, findings);
 }
 
-fn layer(text: &str, target: Option<&str>, fault: impl Fn(String) -> Problem) -> Result<Value, Problem> {
+fn layer(
+    text: &str,
+    target: Option<&str>,
+    fault: impl Fn(String) -> Problem,
+) -> Result<Value, Problem> {
     if text.contains(sealed::PLACEHOLDER) {
         return Err(fault(format!("these values are encrypted; {}", sealed::KEY_ADVICE)));
     }
     let Some(target) = target else {
-        let tree = yaml::parse(text)
-            .map_err(|error| fault(format!("line {} of these values: {}", error.line, error.fault)))?;
+        let tree = yaml::parse(text).map_err(|error| {
+            fault(format!("line {} of these values: {}", error.line, error.fault))
+        })?;
         return Ok(tree.map_or(json!({}), yaml::Node::into_value));
     };
     if target.contains(['[', '\\']) {
-        return Err(fault("Remuda reads a targetPath of plain names only; give whole values instead".to_owned()));
+        return Err(fault(
+            "Remuda reads a targetPath of plain names only; give whole values instead".to_owned(),
+        ));
     }
     // As `helm --set` types it.
     let typed = serde_json::from_str(text)

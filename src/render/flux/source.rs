@@ -44,10 +44,17 @@ pub fn identify(reader: Reader, source: &Key, inputs: &Inputs) -> Identity {
         return Identity::Own;
     }
     let Some(declared) = inputs.0.get(source) else {
-        return if source.name == OWN_SOURCE { Identity::Own } else { Identity::Doubtful(Doubt::Undeclared) };
+        return if source.name == OWN_SOURCE {
+            Identity::Own
+        } else {
+            Identity::Doubtful(Doubt::Undeclared)
+        };
     };
     let (bootstrap, known) = (inputs.0.get(&bootstrap), &reader.snapshot.names);
-    let urls = bootstrap.and_then(|it| it.text("/spec/url")).into_iter().chain(known.urls.iter().map(String::as_str));
+    let urls = bootstrap
+        .and_then(|it| it.text("/spec/url"))
+        .into_iter()
+        .chain(known.urls.iter().map(String::as_str));
     let own: Vec<[String; 2]> = urls.map(name_and_owner).collect();
     let named = name_and_owner(declared.text("/spec/url").unwrap_or_default());
     if own.contains(&named) {
@@ -56,7 +63,9 @@ pub fn identify(reader: Reader, source: &Key, inputs: &Inputs) -> Identity {
             None => known.refs.iter().any(|own| own == followed(declared)),
         };
         if is_same_ref { Identity::Own } else { Identity::Doubtful(Doubt::Ref) }
-    } else if bootstrap.is_some() || !own.is_empty() && own.iter().all(|[name, _]| *name != named[0]) {
+    } else if bootstrap.is_some()
+        || !own.is_empty() && own.iter().all(|[name, _]| *name != named[0])
+    {
         Identity::Foreign
     } else {
         // A checkout without a remote, or perhaps a fork.
@@ -66,13 +75,18 @@ pub fn identify(reader: Reader, source: &Key, inputs: &Inputs) -> Identity {
 
 /// Hosts and schemes differ between a forge's addresses for one repository.
 fn name_and_owner(url: &str) -> [String; 2] {
-    let mut parts = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).map(str::to_lowercase);
+    let mut parts = url
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .rsplit(['/', ':'])
+        .map(str::to_lowercase);
     [(); 2].map(|()| parts.next().unwrap_or_default())
 }
 
 /// In Flux's order of precedence, and with its default.
 fn followed(repository: &Object) -> &str {
-    let named = ["commit", "name", "semver", "tag", "branch"].map(|field| &repository["spec"]["ref"][field]);
+    let named = ["commit", "name", "semver", "tag", "branch"]
+        .map(|field| &repository["spec"]["ref"][field]);
     let name = named.into_iter().find_map(Value::as_str).unwrap_or("master");
     name.trim_start_matches("refs/heads/").trim_start_matches("refs/tags/")
 }

@@ -40,7 +40,8 @@ fn visit(pointer: &str, value: &Value, found: &mut Vec<(String, Use)>) {
             }
             "files" | "envs" => found.extend(items.map(|at| (at, Use::Data))),
             "openapi" => visit(&at, inner, found),
-            "patches" | "patchesjson6902" | "replacements" | "configmapgenerator" | "secretgenerator" => {
+            "patches" | "patchesjson6902" | "replacements" | "configmapgenerator"
+            | "secretgenerator" => {
                 items.zip(inner.items("")).for_each(|(at, item)| visit(&at, item, found));
             }
             _ => {}

@@ -1,7 +1,8 @@
 //! Copies what an overlay reads, and nothing else, rewriting each path to lead to the copy.
 //!
-//! Every file is put below the kustomization that names it. So `../base/x.yaml` works as under Flux, while
-//! kustomize's own rule, that files come from below the kustomization, stays switched on.
+//! Every file is put below the kustomization that names it. So `../base/x.yaml` works as under
+//! Flux, while kustomize's own rule, that files come from below the kustomization, stays switched
+//! on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -89,15 +90,22 @@ impl<'a> Overlay<'a> {
     }
 
     fn crown(&mut self, folder: &str, mut settings: Value, origin: Origin) {
-        settings.put("/buildMetadata", [settings.items("/buildMetadata"), &[json!("originAnnotations")]].concat());
+        settings.put(
+            "/buildMetadata",
+            [settings.items("/buildMetadata"), &[json!("originAnnotations")]].concat(),
+        );
         self.top = Some((self.settings(folder, settings, &origin), origin));
     }
 
     fn load(&mut self, folder: &str) -> Result<(Value, Origin), Problem> {
         let snapshot = self.reader.snapshot;
-        let file = FILE_NAMES.map(|name| path::child(folder, name)).into_iter().find(|file| snapshot.is_file(file));
-        let file =
-            file.ok_or_else(|| Problem::in_file(folder, "an overlay uses this folder; add a kustomization.yaml"))?;
+        let file = FILE_NAMES
+            .map(|name| path::child(folder, name))
+            .into_iter()
+            .find(|file| snapshot.is_file(file));
+        let file = file.ok_or_else(|| {
+            Problem::in_file(folder, "an overlay uses this folder; add a kustomization.yaml")
+        })?;
         let text = read_text(snapshot, &file)?;
         self.quoting.learn(&text);
         let (settings, origin) = Origin::parse(&file, &text)?;
@@ -122,7 +130,8 @@ impl<'a> Overlay<'a> {
     fn settings(&mut self, folder: &str, mut settings: Value, origin: &Origin) -> String {
         let copy = self.slot(origin);
         let generators = settings.items("/secretGenerator").iter();
-        let literals = generators.flat_map(|generator| generator.items("/literals")).filter_map(Value::as_str);
+        let literals =
+            generators.flat_map(|generator| generator.items("/literals")).filter_map(Value::as_str);
         literals.for_each(|literal| self.hide(literal));
         self.rewrite(Site { folder, copy: &copy, origin }, &mut settings);
         self.files.push((format!("{copy}/{}", FILE_NAMES[0]), yaml::emit(&settings).into_bytes()));
@@ -130,21 +139,29 @@ impl<'a> Overlay<'a> {
     }
 
     fn hide(&mut self, text: &str) {
-        let values: Vec<&str> =
-            text.lines().map(|line| line.split_once('=').map_or(line, |(_, value)| value)).collect();
-        self.secrets.push(Object::from(json!({"apiVersion": "v1", "kind": "Secret", "stringData": values})));
+        let values: Vec<&str> = text
+            .lines()
+            .map(|line| line.split_once('=').map_or(line, |(_, value)| value))
+            .collect();
+        self.secrets.push(Object::from(
+            json!({"apiVersion": "v1", "kind": "Secret", "stringData": values}),
+        ));
     }
 
     fn rewrite(&mut self, site: Site, settings: &mut Value) {
         for (pointer, usage) in paths::find(settings) {
             let Some(value) = settings.pointer_mut(&pointer) else { continue };
             let result = match (usage, &*value) {
-                (Use::Helm, _) => Err(site
-                    .fault(&pointer, "kustomize may not run Helm here; use a HelmRelease, or `helm` under `include`")),
+                (Use::Helm, _) => Err(site.fault(
+                    &pointer,
+                    "kustomize may not run Helm here; use a HelmRelease, or `helm` under `include`",
+                )),
                 (Use::Resources | Use::Plugins, Value::Array(entries)) => {
                     let mut copies = Vec::new();
-                    for (index, entry) in
-                        entries.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_str()?)))
+                    for (index, entry) in entries
+                        .iter()
+                        .enumerate()
+                        .filter_map(|(index, it)| Some((index, it.as_str()?)))
                     {
                         let at = format!("{pointer}/{index}");
                         let staged = if usage == Use::Resources {
@@ -157,9 +174,15 @@ impl<'a> Overlay<'a> {
                     Ok(json!(copies))
                 }
                 (Use::Patch, Value::String(inline))
-                    if pointer.starts_with("/patchesStrategicMerge/") && inline.trim().contains('\n') =>
+                    if pointer.starts_with("/patchesStrategicMerge/")
+                        && inline.trim().contains('\n') =>
                 {
-                    Ok(json!(self.keep(site, site.origin, "patch.yaml", inline.clone().into_bytes())))
+                    Ok(json!(self.keep(
+                        site,
+                        site.origin,
+                        "patch.yaml",
+                        inline.clone().into_bytes()
+                    )))
                 }
                 (Use::Patch, Value::String(entry)) if !entry.is_empty() => {
                     self.patch(site, &pointer, entry).map(Value::from)
@@ -173,10 +196,14 @@ impl<'a> Overlay<'a> {
         }
     }
 
-    fn locate(&mut self, site: Site, pointer: &str, entry: &str) -> Result<(String, Entry), Problem> {
+    fn locate(
+        &mut self,
+        site: Site,
+        pointer: &str,
+        entry: &str,
+    ) -> Result<(String, Entry), Problem> {
         if entry.contains("://") || entry.starts_with("git@") || entry.starts_with("github.com/") {
-            let message =
-                "this is remote, and Remuda fetches nothing for kustomize; commit the files to the repository";
+            let message = "this is remote, and Remuda fetches nothing for kustomize; commit the files to the repository";
             // The line may hold a password.
             return Err(Problem::at(
                 crate::text::problem::Place { excerpt: None, ..site.origin.place(pointer) },
@@ -184,11 +211,16 @@ impl<'a> Overlay<'a> {
             ));
         }
         if entry.starts_with('/') {
-            return Err(site.fault(pointer, &format!("{entry} leads out of the repository; give a relative path")));
+            return Err(site.fault(
+                pointer,
+                &format!("{entry} leads out of the repository; give a relative path"),
+            ));
         }
         let found = self.reader.snapshot.resolve(&path::child(site.folder, entry));
         let found = found.map_err(|error| site.fault(pointer, &format!("{entry}: {error:#}")))?;
-        let found = found.ok_or_else(|| site.fault(pointer, &format!("there is no {entry}; correct the path")))?;
+        let found = found.ok_or_else(|| {
+            site.fault(pointer, &format!("there is no {entry}; correct the path"))
+        })?;
         self.used.insert(found.0.clone());
         Ok(found)
     }
@@ -218,8 +250,9 @@ impl<'a> Overlay<'a> {
                 copy
             }
             _ => {
-                let message =
-                    format!("overlays use each other in a circle, or more than {MAX_DEPTH} deep; remove this");
+                let message = format!(
+                    "overlays use each other in a circle, or more than {MAX_DEPTH} deep; remove this"
+                );
                 return Err(site.fault(pointer, &message));
             }
         };
@@ -227,13 +260,19 @@ impl<'a> Overlay<'a> {
     }
 
     /// As they are written, unless they had to be decrypted.
-    fn documents(&mut self, site: Site, pointer: &str, entry: &str) -> Result<Vec<(String, Origin)>, Problem> {
+    fn documents(
+        &mut self,
+        site: Site,
+        pointer: &str,
+        entry: &str,
+    ) -> Result<Vec<(String, Origin)>, Problem> {
         let (file, _) = self.locate(site, pointer, entry)?;
         let text = read_text(self.reader.snapshot, &file)?;
         self.quoting.learn(&text);
         let found = documents::trees(&file, &text, &self.reader.options.keys, &mut self.findings);
         let staged = found.into_iter().map(|(tree, origin, is_encrypted)| {
-            let text = if is_encrypted { yaml::emit(&tree) } else { origin.document.written.to_string() };
+            let text =
+                if is_encrypted { yaml::emit(&tree) } else { origin.document.written.to_string() };
             self.secrets.push(Object::from(tree));
             (text, origin)
         });
@@ -241,8 +280,14 @@ impl<'a> Overlay<'a> {
     }
 
     fn patch(&mut self, site: Site, pointer: &str, entry: &str) -> Result<String, Problem> {
-        let (texts, origins): (Vec<String>, Vec<Origin>) = self.documents(site, pointer, entry)?.into_iter().unzip();
-        Ok(self.keep(site, origins.first().unwrap_or(site.origin), "patch.yaml", texts.join("\n---\n").into_bytes()))
+        let (texts, origins): (Vec<String>, Vec<Origin>) =
+            self.documents(site, pointer, entry)?.into_iter().unzip();
+        Ok(self.keep(
+            site,
+            origins.first().unwrap_or(site.origin),
+            "patch.yaml",
+            texts.join("\n---\n").into_bytes(),
+        ))
     }
 
     fn data(&mut self, site: Site, pointer: &str, entry: &str) -> Result<String, Problem> {
@@ -251,7 +296,9 @@ impl<'a> Overlay<'a> {
         let mut bytes = read_bytes(self.reader.snapshot, &file)?;
         if !pointer.starts_with("/configMapGenerator") {
             let opened = sops::open_file(&file, &bytes, &self.reader.options.keys);
-            bytes = opened.map_err(|fault| Problem::in_file(&file, fault.to_string()))?.unwrap_or(bytes);
+            bytes = opened
+                .map_err(|fault| Problem::in_file(&file, fault.to_string()))?
+                .unwrap_or(bytes);
             self.hide(&String::from_utf8_lossy(&bytes));
         }
         // The file's own name is the default key.
@@ -262,21 +309,34 @@ impl<'a> Overlay<'a> {
         let text = match entry.trim().contains('\n') {
             true => entry.to_owned(),
             false => match self.locate(site, pointer, entry)? {
-                (_, Entry::Folder) => return Err(site.fault(pointer, "name the plugins' files here, not a folder")),
+                (_, Entry::Folder) => {
+                    return Err(site.fault(pointer, "name the plugins' files here, not a folder"));
+                }
                 (file, _) => read_text(self.reader.snapshot, &file)?,
             },
         };
         let mut copies = Vec::new();
         for chunk in yaml::split(&text) {
-            let tree = yaml::parse(chunk.text).map_err(|error| site.fault(pointer, &error.fault.to_string()))?;
+            let tree = yaml::parse(chunk.text)
+                .map_err(|error| site.fault(pointer, &error.fault.to_string()))?;
             let Some(mut plugin) = tree.map(yaml::Node::into_value) else { continue };
             let kind = plugin.text("/kind").unwrap_or_default();
-            if plugin["apiVersion"] != "builtin" || kind.starts_with("Helm") || kind.ends_with("List") {
-                let message = format!("Remuda runs no kustomize plugin, and {kind} is one; commit its output instead");
+            if plugin["apiVersion"] != "builtin"
+                || kind.starts_with("Helm")
+                || kind.ends_with("List")
+            {
+                let message = format!(
+                    "Remuda runs no kustomize plugin, and {kind} is one; commit its output instead"
+                );
                 return Err(site.fault(pointer, &message));
             }
             self.rewrite(site, &mut plugin);
-            copies.push(self.keep(site, site.origin, "plugin.yaml", yaml::emit(&plugin).into_bytes()));
+            copies.push(self.keep(
+                site,
+                site.origin,
+                "plugin.yaml",
+                yaml::emit(&plugin).into_bytes(),
+            ));
         }
         Ok(copies)
     }

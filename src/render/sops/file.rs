@@ -1,4 +1,5 @@
-//! The encrypted files that a kustomize `secretGenerator` reads: dotenv, INI, YAML, JSON, and any other as a whole.
+//! The encrypted files that a kustomize `secretGenerator` reads: dotenv, INI, YAML, JSON, and any
+//! other as a whole.
 
 use ring::digest::{Context, SHA512};
 use serde_json::{Value, json};
@@ -12,10 +13,12 @@ use crate::text::yaml::{self, Node, Shape};
 
 type Pairs = Vec<(String, String)>;
 
-/// `None` for a file that SOPS has not encrypted. Without a key that fits, its values become placeholders.
+/// `None` for a file that SOPS has not encrypted.
+/// Without a key that fits, its values become placeholders.
 pub fn open_file(path: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Vec<u8>>, Fault> {
     let Some(text) = decode(bytes).filter(|text| text.contains(PREFIX)) else { return Ok(None) };
-    // kustomize names a Secret after its data, so another ciphertext has to give another placeholder.
+    // kustomize names a Secret after its data, so another ciphertext has to give another
+    // placeholder.
     let placeholder = format!("{PLACEHOLDER}{}", digest(&text.lines().collect(), 8));
     let plain = if text.lines().any(|line| line.starts_with("sops_mac=")) {
         dotenv(&text, keys)?.replace(PLACEHOLDER, &placeholder).into_bytes()
@@ -37,14 +40,17 @@ fn dotenv(text: &str, keys: &Keys) -> Result<String, Fault> {
         pairs(text.lines()).into_iter().partition(|(name, _)| name.starts_with("sops_"));
     let settings = settings.iter().map(|(name, value)| (&name["sops_".len()..], value.as_str()));
     let opened = open_trees(&unflattened(settings), vec![tree(&data)], keys)?;
-    let line = |(name, _): &(String, String)| format!("{name}={}\n", spelled(&opened[0][name]).replace('\n', "\\n"));
+    let line = |(name, _): &(String, String)| {
+        format!("{name}={}\n", spelled(&opened[0][name]).replace('\n', "\\n"))
+    };
     Ok(data.iter().map(line).collect())
 }
 
 /// `None` without a key.
 fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
     let mut sections = vec![("DEFAULT".to_owned(), Pairs::new())];
-    // Newer releases of SOPS put a value of many lines in triple quotes, where older ones escape its line breaks.
+    // Newer releases of SOPS put a value of many lines in triple quotes, where older ones escape
+    // its line breaks.
     let on_one_line = |(index, part): (usize, &str)| {
         if index % 2 == 1 { part.replace('\r', "").replace('\n', "\\n") } else { part.to_owned() }
     };
@@ -52,22 +58,40 @@ fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
     for line in text.lines().map(str::trim) {
         match line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             Some(name) => sections.push((name.to_owned(), Pairs::new())),
-            None => sections.last_mut().into_iter().for_each(|(_, data)| data.extend(pairs([line]))),
+            None => {
+                sections.last_mut().into_iter().for_each(|(_, data)| data.extend(pairs([line])))
+            }
         }
     }
-    let settings: Pairs = sections.extract_if(.., |(name, _)| name == "sops").flat_map(|(_, data)| data).collect();
-    let metadata = unflattened(settings.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    let settings: Pairs =
+        sections.extract_if(.., |(name, _)| name == "sops").flat_map(|(_, data)| data).collect();
+    let metadata =
+        unflattened(settings.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     if keys.cipher(&metadata).is_none() {
         return Ok(None);
     }
-    let whole = Shape::Map(sections.iter().map(|(name, data)| (name.clone(), tree(data))).collect());
+    let whole =
+        Shape::Map(sections.iter().map(|(name, data)| (name.clone(), tree(data))).collect());
     let opened = open_trees(&metadata, vec![Node { line: 1, shape: whole }], keys)?;
     let section = |(name, data): &(String, Pairs)| {
         let width = data.iter().map(|(field, _)| field.len()).max().unwrap_or_default();
-        let lines = data.iter().map(|(field, _)| format!("{field:width$} = {}\n", ini_value(&opened[0][name][field])));
-        (name != "DEFAULT").then(|| format!("[{name}]\n")).into_iter().chain(lines).collect::<String>()
+        let lines = data
+            .iter()
+            .map(|(field, _)| format!("{field:width$} = {}\n", ini_value(&opened[0][name][field])));
+        (name != "DEFAULT")
+            .then(|| format!("[{name}]\n"))
+            .into_iter()
+            .chain(lines)
+            .collect::<String>()
     };
-    Ok(Some(sections.iter().map(section).filter(|text| !text.is_empty()).collect::<Vec<String>>().join("\n")))
+    Ok(Some(
+        sections
+            .iter()
+            .map(section)
+            .filter(|text| !text.is_empty())
+            .collect::<Vec<String>>()
+            .join("\n"),
+    ))
 }
 
 /// Quoted as SOPS quotes it.
@@ -80,18 +104,26 @@ fn ini_value(value: &Value) -> String {
     }
 }
 
-/// `None` without a key. SOPS goes by the file's name, and keeps any other kind of file as one value.
+/// `None` without a key.
+/// SOPS goes by the file's name, and keeps any other kind of file as one value.
 fn structured(path: &str, documents: Vec<Node>, keys: &Keys) -> Result<Option<Vec<u8>>, Fault> {
     let metadata = metadata(&documents);
     let Some(cipher) = keys.cipher(&metadata) else { return Ok(None) };
-    let whole = documents.first().and_then(|first| first.get("data")).cloned().map(Node::into_value);
+    let whole =
+        documents.first().and_then(|first| first.get("data")).cloned().map(Node::into_value);
     let text = match (path.rsplit('.').next(), whole) {
-        (Some("json"), _) => open_trees(&metadata, documents, keys)?.iter().map(|tree| format!("{tree:#}\n")).collect(),
-        (Some("yaml" | "yml"), _) | (_, None) => {
-            open_trees(&metadata, documents, keys)?.iter().map(yaml::emit).collect::<Vec<String>>().join("---\n")
-        }
+        (Some("json"), _) => open_trees(&metadata, documents, keys)?
+            .iter()
+            .map(|tree| format!("{tree:#}\n"))
+            .collect(),
+        (Some("yaml" | "yml"), _) | (_, None) => open_trees(&metadata, documents, keys)?
+            .iter()
+            .map(yaml::emit)
+            .collect::<Vec<String>>()
+            .join("---\n"),
         (_, Some(whole)) => {
-            let bytes = decrypt(&cipher, whole.as_str().unwrap_or_default(), "data:").ok_or(Fault::Tampered)?;
+            let bytes = decrypt(&cipher, whole.as_str().unwrap_or_default(), "data:")
+                .ok_or(Fault::Tampered)?;
             let mut hash = Context::new(&SHA512);
             hash.update(&bytes);
             return verify(&cipher, &metadata, hash).map(|()| Some(bytes));
@@ -109,7 +141,12 @@ fn pairs<'a>(lines: impl IntoIterator<Item = &'a str>) -> Pairs {
 
 fn tree(pairs: &Pairs) -> Node {
     let node = |shape: Shape| Node { line: 1, shape };
-    node(Shape::Map(pairs.iter().map(|(name, value)| (name.clone(), node(Shape::Scalar(json!(value))))).collect()))
+    node(Shape::Map(
+        pairs
+            .iter()
+            .map(|(name, value)| (name.clone(), node(Shape::Scalar(json!(value)))))
+            .collect(),
+    ))
 }
 
 fn spelled(value: &Value) -> String {
@@ -121,7 +158,9 @@ fn unflattened<'a>(settings: impl Iterator<Item = (&'a str, &'a str)>) -> Value 
     let (mut metadata, mut recipients) = (json!({}), Vec::new());
     for (name, value) in settings {
         match name {
-            _ if name.starts_with("age__") && name.ends_with("__map_enc") => recipients.push(json!({"enc": value})),
+            _ if name.starts_with("age__") && name.ends_with("__map_enc") => {
+                recipients.push(json!({"enc": value}))
+            }
             "mac_only_encrypted" => metadata[name] = json!(value == "true"),
             _ => metadata[name] = json!(value),
         }

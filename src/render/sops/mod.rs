@@ -41,7 +41,12 @@ impl Keys {
             let armored = age::armor::ArmoredReader::new(recipient.text("/enc")?.as_bytes());
             let identities = self.0.iter().map(|key| &**key as &dyn age::Identity);
             let mut key = Vec::new();
-            age::Decryptor::new(armored).ok()?.decrypt(identities).ok()?.read_to_end(&mut key).ok()?;
+            age::Decryptor::new(armored)
+                .ok()?
+                .decrypt(identities)
+                .ok()?
+                .read_to_end(&mut key)
+                .ok()?;
             Cipher::new_from_slice(&key).ok()
         };
         metadata.items("/age").iter().find_map(open)
@@ -50,11 +55,15 @@ impl Keys {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
-    #[error("only Secrets are decrypted, since a preview would show anything else; move the values into a Secret")]
+    #[error(
+        "only Secrets are decrypted, since a preview would show anything else; move the values into a Secret"
+    )]
     NoSecret,
     #[error("even its kind is encrypted; {KEY_ADVICE}, or encrypt only `data` and `stringData`")]
     Opaque,
-    #[error("its SOPS MAC does not match, so it was changed after encryption; restore it, and edit it with `sops`")]
+    #[error(
+        "its SOPS MAC does not match, so it was changed after encryption; restore it, and edit it with `sops`"
+    )]
     Tampered,
 }
 
@@ -79,7 +88,12 @@ pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
 }
 
 fn metadata(documents: &[Node]) -> Value {
-    documents.first().and_then(|first| first.get("sops")).cloned().map(Node::into_value).unwrap_or_default()
+    documents
+        .first()
+        .and_then(|first| first.get("sops"))
+        .cloned()
+        .map(Node::into_value)
+        .unwrap_or_default()
 }
 
 fn open_trees(metadata: &Value, documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
@@ -105,7 +119,9 @@ fn open_trees(metadata: &Value, documents: Vec<Node>, keys: &Keys) -> Result<Vec
 fn verify(cipher: &Cipher, metadata: &Value, hash: Context) -> Result<(), Fault> {
     let text = |field: &str| metadata[field].as_str().unwrap_or_default();
     let stated = decrypt(cipher, text("mac"), text("lastmodified"));
-    (stated == Some(hex::encode_upper(hash.finish()).into_bytes())).then_some(()).ok_or(Fault::Tampered)
+    (stated == Some(hex::encode_upper(hash.finish()).into_bytes()))
+        .then_some(())
+        .ok_or(Fault::Tampered)
 }
 
 struct Opener {
@@ -120,13 +136,18 @@ impl Opener {
     fn value(&mut self, path: &str, node: Node) -> Result<Value, Fault> {
         match node.shape {
             Shape::Map(fields) => {
-                let field =
-                    |(name, node): (String, Node)| Ok((name.clone(), self.value(&format!("{path}{name}:"), node)?));
+                let field = |(name, node): (String, Node)| {
+                    Ok((name.clone(), self.value(&format!("{path}{name}:"), node)?))
+                };
                 fields.into_iter().map(field).collect()
             }
             Shape::List(items) => {
                 let is_comment = |item: &Node| matches!(&item.shape, Shape::Scalar(Value::String(text)) if text.ends_with(",type:comment]"));
-                items.into_iter().filter(|item| !is_comment(item)).map(|item| self.value(path, item)).collect()
+                items
+                    .into_iter()
+                    .filter(|item| !is_comment(item))
+                    .map(|item| self.value(path, item))
+                    .collect()
             }
             Shape::Scalar(Value::String(text)) if text.starts_with(PREFIX) => {
                 let Some(cipher) = &self.cipher else { return Ok(PLACEHOLDER.into()) };
@@ -135,7 +156,10 @@ impl Opener {
                     .ok_or(Fault::Tampered)?;
                 self.hash.update(plain.as_bytes());
                 let is_text = text.ends_with(",type:str]");
-                Ok(serde_json::from_str(&plain.to_lowercase()).ok().filter(|_| !is_text).unwrap_or(plain.into()))
+                Ok(serde_json::from_str(&plain.to_lowercase())
+                    .ok()
+                    .filter(|_| !is_text)
+                    .unwrap_or(plain.into()))
             }
             Shape::Scalar(value) => {
                 let text = match &value {
@@ -146,7 +170,9 @@ impl Opener {
                 };
                 if self.covers_plain {
                     self.hash.update(text.as_bytes());
-                } else if !text.is_empty() && (path.starts_with("data:") || path.starts_with("stringData:")) {
+                } else if !text.is_empty()
+                    && (path.starts_with("data:") || path.starts_with("stringData:"))
+                {
                     return Err(Fault::Tampered);
                 }
                 Ok(value)

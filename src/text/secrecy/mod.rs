@@ -10,7 +10,8 @@ use crate::object::{Kind, Object, kinds};
 
 pub const MASK: &str = "(hidden)";
 
-/// Parts of a field's name that suggest a credential. `content` is where bootstrap files keep theirs.
+/// Parts of a field's name that suggest a credential.
+/// `content` is where bootstrap files keep theirs.
 const SENSITIVE: &[&str] = &[
     "passw",
     "token",
@@ -26,12 +27,14 @@ const SENSITIVE: &[&str] = &[
 /// Endings that make a field the name of a credential, and not the credential.
 const HARMLESS: &[&str] = &["name", "ref", "namespace", "from", "tokens", "file", "path"];
 
-/// The fields that say what a `value` beside them is: an argument's or a variable's name, and a patch's path.
+/// The fields that say what a `value` beside them is: an argument's or a variable's name, and a
+/// patch's path.
 pub const LABELS: [&str; 2] = ["name", "path"];
 
 pub fn is_sensitive_field(field: &str) -> bool {
     let field = field.to_lowercase().replace(['-', '_'], "");
-    field.ends_with("pass") || SENSITIVE.iter().any(|part| field.contains(part)) && !is_harmless(&field)
+    field.ends_with("pass")
+        || SENSITIVE.iter().any(|part| field.contains(part)) && !is_harmless(&field)
 }
 
 fn is_harmless(field: &str) -> bool {
@@ -43,10 +46,13 @@ pub fn is_sensitive(kind: &Kind, pointer: &str) -> bool {
     if *kind == kinds::SECRET {
         return !is_identity.iter().any(|start| pointer.starts_with(start));
     }
-    let fields: Vec<String> = steps(pointer).filter(|step| step.parse::<usize>().is_err()).collect();
+    let fields: Vec<String> =
+        steps(pointer).filter(|step| step.parse::<usize>().is_err()).collect();
     match &fields[..] {
         // The `key` of a `secret` only says which of its values is meant.
-        [.., above, last] if last == "value" || last == "key" && above != "secret" => is_sensitive_field(above),
+        [.., above, last] if last == "value" || last == "key" && above != "secret" => {
+            is_sensitive_field(above)
+        }
         _ => fields.last().is_some_and(|field| is_sensitive_field(field)),
     }
 }
@@ -56,19 +62,26 @@ pub fn masked(kind: &Kind, pointer: &str, value: &Value) -> Value {
     map_secrets(kind, pointer, value, &mut |_| MASK.into())
 }
 
-/// Takes known secrets out of any text, also where a server has quoted them. Short ones would hide too much else.
+/// Takes known secrets out of any text, also where a server has quoted them.
+/// Short ones would hide too much else.
 pub fn conceal(text: &str, secrets: &std::collections::BTreeSet<String>) -> String {
     replace_secrets(text, secrets, MASK)
 }
 
-pub fn replace_secrets<'a>(text: &str, secrets: impl IntoIterator<Item = &'a String>, mask: &str) -> String {
+pub fn replace_secrets<'a>(
+    text: &str,
+    secrets: impl IntoIterator<Item = &'a String>,
+    mask: &str,
+) -> String {
     let lines = secrets.into_iter().flat_map(|value| value.lines()).filter(|line| line.len() >= 6);
     let quoted = |line: &str| {
         let json = Value::from(line).to_string();
         json[1..json.len() - 1].to_owned()
     };
-    let mut found: Vec<String> =
-        lines.flat_map(|line| [line.to_owned(), quoted(line)]).filter(|it| text.contains(it)).collect();
+    let mut found: Vec<String> = lines
+        .flat_map(|line| [line.to_owned(), quoted(line)])
+        .filter(|it| text.contains(it))
+        .collect();
     // One secret may be the start of another.
     found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     found.iter().fold(text.to_owned(), |text, secret| text.replace(secret, mask))
@@ -79,8 +92,15 @@ pub fn scrub(message: &str, object: &Object) -> String {
     let mut secrets: Vec<String> = Vec::new();
     map_secrets(&object.kind(), "", object, &mut |value| {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let decoded = BASE64_STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        secrets.extend(decoded.iter().chain([&text]).flat_map(|form| form.lines()).map(|line| line.trim().to_owned()));
+        let decoded =
+            BASE64_STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        secrets.extend(
+            decoded
+                .iter()
+                .chain([&text])
+                .flat_map(|form| form.lines())
+                .map(|line| line.trim().to_owned()),
+        );
         secrets.push(value.to_string().trim_matches('"').to_owned());
         Value::Null
     });
@@ -89,22 +109,38 @@ pub fn scrub(message: &str, object: &Object) -> String {
     secrets.iter().fold(message.to_owned(), |message, secret| message.replace(secret, MASK))
 }
 
-fn map_secrets(kind: &Kind, pointer: &str, value: &Value, replace: &mut impl FnMut(&Value) -> Value) -> Value {
-    let mut inner = |kind: &Kind, step: &str, value: &Value| map_secrets(kind, &child(pointer, step), value, replace);
+fn map_secrets(
+    kind: &Kind,
+    pointer: &str,
+    value: &Value,
+    replace: &mut impl FnMut(&Value) -> Value,
+) -> Value {
+    let mut inner = |kind: &Kind, step: &str, value: &Value| {
+        map_secrets(kind, &child(pointer, step), value, replace)
+    };
     match value {
         Value::Object(fields) => {
-            let (is_labelled, secret) =
-                (LABELS.iter().filter_map(|label| value[label].as_str()).any(is_sensitive_field), kinds::SECRET);
-            let treated_as = |name: &str| if is_labelled && name == "value" { &secret } else { kind };
-            fields.iter().map(|(name, value)| (name.clone(), inner(treated_as(name), name, value))).collect()
+            let (is_labelled, secret) = (
+                LABELS.iter().filter_map(|label| value[label].as_str()).any(is_sensitive_field),
+                kinds::SECRET,
+            );
+            let treated_as =
+                |name: &str| if is_labelled && name == "value" { &secret } else { kind };
+            fields
+                .iter()
+                .map(|(name, value)| (name.clone(), inner(treated_as(name), name, value)))
+                .collect()
         }
-        Value::Array(items) => {
-            items.iter().enumerate().map(|(index, item)| inner(kind, &index.to_string(), item)).collect()
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| inner(kind, &index.to_string(), item))
+            .collect(),
         Value::String(_) | Value::Number(_) if is_sensitive(kind, pointer) => replace(value),
-        Value::String(text) => {
-            text::hide(text, |secret| replace(&secret.into()).as_str().unwrap_or_default().to_owned()).into()
-        }
+        Value::String(text) => text::hide(text, |secret| {
+            replace(&secret.into()).as_str().unwrap_or_default().to_owned()
+        })
+        .into(),
         _ => value.clone(),
     }
 }

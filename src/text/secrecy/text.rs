@@ -6,7 +6,8 @@ use regex::Regex;
 
 use super::{LABELS, is_harmless, is_sensitive_field};
 
-/// `text` with what `replace` makes of each part that may be a credential. Such a part runs to the end of its line.
+/// `text` with what `replace` makes of each part that may be a credential.
+/// Such a part runs to the end of its line.
 pub fn hide(text: &str, mut replace: impl FnMut(&str) -> String) -> String {
     let holds_secret = text.lines().any(|line| field(line) == Some(("kind", "Secret")));
     let mut reader = Reader { holds_secret, ..Reader::default() };
@@ -45,9 +46,15 @@ impl Reader {
         if LABELS.contains(&name) {
             self.is_labelled = is_sensitive_field(value);
         }
-        if is_data || is_sensitive_field(name) || name == "value" && std::mem::take(&mut self.is_labelled) {
+        if is_data
+            || is_sensitive_field(name)
+            || name == "value" && std::mem::take(&mut self.is_labelled)
+        {
             self.under = line.find(name);
-            return line.split_once(':').map(|(_, rest)| rest.trim_start()).filter(|rest| !rest.is_empty());
+            return line
+                .split_once(':')
+                .map(|(_, rest)| rest.trim_start())
+                .filter(|rest| !rest.is_empty());
         }
         embedded(line)
     }
@@ -57,11 +64,13 @@ impl Reader {
 fn field(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.trim_start_matches([' ', '\t', '-']).split_once(':')?;
     let [name, value] = [name, value].map(|part| part.trim().trim_matches(['"', '\'', ',']));
-    let is_name = !name.is_empty() && name.chars().all(|next| next.is_alphanumeric() || "._-/".contains(next));
+    let is_name = !name.is_empty()
+        && name.chars().all(|next| next.is_alphanumeric() || "._-/".contains(next));
     is_name.then_some((name, value))
 }
 
-/// What follows `TOKEN=`, `--password `, `Bearer ` or `://user:` in a command or a script, to the end of its line.
+/// What follows `TOKEN=`, `--password `, `Bearer ` or `://user:` in a command or a script, to the
+/// end of its line.
 fn embedded(line: &str) -> Option<&str> {
     static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let word = r"[\w.-]*(?:passw|passphrase|token|secret|credential|private.?key|api.?key|access.?key|auth.?key|activation.?key)[\w.-]*";
@@ -74,7 +83,8 @@ fn embedded(line: &str) -> Option<&str> {
     loop {
         let found = LEAD.as_ref()?.captures(rest)?;
         let (lead, value) = (found.get(1).or(found.get(2)), found.get(3)?);
-        let is_port = found[0].starts_with("://") && !value.as_str().split(['/', ' ']).next()?.contains('@');
+        let is_port =
+            found[0].starts_with("://") && !value.as_str().split(['/', ' ']).next()?.contains('@');
         if !is_port && lead.is_none_or(|name| !is_harmless(name.as_str())) {
             return Some(value.as_str());
         }
@@ -105,9 +115,12 @@ mod tests {
 
     #[test]
     fn other_text_stays() {
-        for text in
-            ["kind: ConfigMap\ndata:\n  a: b", "secretName: a\nport: 1", "proxy_pass http://a:80/;", "é:\n\u{a0}é"]
-        {
+        for text in [
+            "kind: ConfigMap\ndata:\n  a: b",
+            "secretName: a\nport: 1",
+            "proxy_pass http://a:80/;",
+            "é:\n\u{a0}é",
+        ] {
             assert_eq!(hide(text, |_| "?".into()), text);
         }
     }

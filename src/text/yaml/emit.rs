@@ -1,4 +1,5 @@
-//! Writes YAML that kubectl reads back as the same tree. serde_yaml would leave the string `yes` unquoted.
+//! Writes YAML that kubectl reads back as the same tree. serde_yaml would leave the string `yes`
+//! unquoted.
 
 use serde_json::Value;
 
@@ -21,7 +22,11 @@ fn write(out: &mut String, value: &Value, indent: usize) {
             for (index, (name, inner)) in fields.iter().enumerate() {
                 *out += if index == 0 { "" } else { &margin };
                 let key = inline(name);
-                *out += &if key.len() > MAX_SIMPLE_KEY { format!("? {key}\n{margin}:") } else { format!("{key}:") };
+                *out += &if key.len() > MAX_SIMPLE_KEY {
+                    format!("? {key}\n{margin}:")
+                } else {
+                    format!("{key}:")
+                };
                 match inner {
                     Value::Object(fields) if !fields.is_empty() => *out += &format!("\n{margin}  "),
                     Value::Array(items) if !items.is_empty() => *out += &format!("\n{margin}  "),
@@ -40,7 +45,8 @@ fn write(out: &mut String, value: &Value, indent: usize) {
         Value::String(text) if indent > 0 && fits_block(text) => {
             *out += if text.ends_with('\n') { "|\n" } else { "|-\n" };
             for line in text.lines() {
-                *out += &if line.is_empty() { "\n".to_owned() } else { format!("{margin}{line}\n") };
+                *out +=
+                    &if line.is_empty() { "\n".to_owned() } else { format!("{margin}{line}\n") };
             }
         }
         Value::String(text) => *out += &(inline(text) + "\n"),
@@ -49,7 +55,8 @@ fn write(out: &mut String, value: &Value, indent: usize) {
 }
 
 fn is_printable(character: char) -> bool {
-    !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    !character.is_control()
+        && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 fn fits_block(text: &str) -> bool {
@@ -61,7 +68,9 @@ fn fits_block(text: &str) -> bool {
 
 fn inline(text: &str) -> String {
     let is_plain = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || " -_./=+@:,".contains(character))
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || " -_./=+@:,".contains(character))
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && scalar::resolve(text).is_some_and(|value| value.is_string());

@@ -11,7 +11,8 @@ use crate::object::json::steps;
 
 /// Below the 128 levels at which JSON readers, ours included, give up on the server's answer.
 const MAX_DEPTH: usize = 100;
-/// What aliases may add to one document: a node counts as 16 bytes plus its text. etcd stores 1.5 MiB an object.
+/// What aliases may add to one document: a node counts as 16 bytes plus its text. etcd stores 1.5
+/// MiB an object.
 const MAX_ALIAS_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,11 +40,17 @@ pub struct Error {
 pub enum Fault {
     #[error("this is not valid YAML: {0}")]
     Syntax(String),
-    #[error("the key `{key}` is given twice in one map, and kubectl would silently keep the last; remove one")]
+    #[error(
+        "the key `{key}` is given twice in one map, and kubectl would silently keep the last; remove one"
+    )]
     DuplicateKey { key: String },
-    #[error("a new document starts here without a line that is just `---`, and kubectl would lose it; add one")]
+    #[error(
+        "a new document starts here without a line that is just `---`, and kubectl would lose it; add one"
+    )]
     HiddenDocument,
-    #[error("a key must be a string, a number or a boolean; if this is text in braces, put it in quotes")]
+    #[error(
+        "a key must be a string, a number or a boolean; if this is text in braces, put it in quotes"
+    )]
     BadKey,
     #[error("`<<` merges a map or a list of maps; give it one, or quote it")]
     BadMerge,
@@ -62,13 +69,16 @@ pub enum Fault {
 impl Node {
     pub fn get(&self, field: &str) -> Option<&Node> {
         match &self.shape {
-            Shape::Map(fields) => fields.iter().find(|(name, _)| name == field).map(|(_, node)| node),
+            Shape::Map(fields) => {
+                fields.iter().find(|(name, _)| name == field).map(|(_, node)| node)
+            }
             Shape::List(items) => items.get(field.parse::<usize>().ok()?),
             Shape::Scalar(_) => None,
         }
     }
 
-    /// The line of the field, or of the nearest thing to it: conversion moves fields, and they keep their names.
+    /// The line of the field, or of the nearest thing to it: conversion moves fields, and they keep
+    /// their names.
     pub fn line_of(&self, pointer: &str) -> usize {
         steps(pointer).fold(self, |node, step| node.get(&step).unwrap_or(node)).line
     }
@@ -77,7 +87,9 @@ impl Node {
         match self.shape {
             Shape::Scalar(value) => value,
             Shape::List(items) => items.into_iter().map(Node::into_value).collect(),
-            Shape::Map(fields) => fields.into_iter().map(|(name, node)| (name, node.into_value())).collect(),
+            Shape::Map(fields) => {
+                fields.into_iter().map(|(name, node)| (name, node.into_value())).collect()
+            }
         }
     }
 
@@ -90,7 +102,9 @@ impl Node {
         match &self.shape {
             Shape::Scalar(value) => (16 + value.as_str().map_or(0, str::len), 0),
             Shape::List(items) => items.iter().map(|item| (0, item)).fold((16, 0), add),
-            Shape::Map(fields) => fields.iter().map(|(name, node)| (name.len(), node)).fold((16, 0), add),
+            Shape::Map(fields) => {
+                fields.iter().map(|(name, node)| (name.len(), node)).fold((16, 0), add)
+            }
         }
     }
 }
@@ -133,8 +147,9 @@ impl<'a> Builder<'a> {
                 };
                 // The parser blames the value before a line that is indented with a tab.
                 let line = error.marker().line();
-                let is_tabbed =
-                    |(text, number): &(&str, usize)| *number >= line && text.trim_start_matches(' ').starts_with('\t');
+                let is_tabbed = |(text, number): &(&str, usize)| {
+                    *number >= line && text.trim_start_matches(' ').starts_with('\t')
+                };
                 let tabbed = self.text.lines().zip(1..).take(line + 1).find(is_tabbed);
                 Err(Error { line: tabbed.map_or(line, |(_, number)| number), fault })
             }

@@ -6,10 +6,16 @@ use serde_json::{Number, Value};
 pub fn resolve(text: &str) -> Option<Value> {
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Value::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Value::Bool(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Value::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Value::Bool(false)
+        }
         ".nan" | ".NaN" | ".NAN" => return None,
-        _ if matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF") => return None,
+        _ if matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF") => {
+            return None;
+        }
         _ => number(text).map_or_else(|| Value::String(text.to_owned()), Value::Number),
     })
 }
@@ -21,7 +27,9 @@ fn number(text: &str) -> Option<Number> {
             let digit_at = |index: Option<usize>| {
                 index.and_then(|index| text.as_bytes().get(index)).is_some_and(u8::is_ascii_digit)
             };
-            let spaced = text.match_indices('_').all(|(at, _)| digit_at(at.checked_sub(1)) && digit_at(Some(at + 1)));
+            let spaced = text
+                .match_indices('_')
+                .all(|(at, _)| digit_at(at.checked_sub(1)) && digit_at(Some(at + 1)));
             float(&text.replace('_', "")).filter(|_| spaced)
         }
         b'0'..=b'9' | b'+' | b'-' => {
@@ -41,7 +49,8 @@ fn integer(text: &str) -> Option<Number> {
         Some(_) if unsigned.starts_with('0') => (8, &unsigned[1..]),
         _ => (10, unsigned),
     };
-    let size = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    let size =
+        i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
     match i64::try_from(if text.starts_with('-') { -size } else { size }) {
         Ok(small) => Some(small.into()),
         Err(_) if text == unsigned => Number::from_f64(size as f64),

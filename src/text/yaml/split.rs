@@ -38,7 +38,8 @@ fn yaml_stream(text: &str) -> Vec<Chunk<'_>> {
     }
     chunks.push(Chunk { text: &text[start..], offset });
     // What is left of a directive such as `%YAML 1.1` is no document.
-    let is_preamble = |line: &str| line.trim().is_empty() || line.starts_with("%YAML") || line.starts_with('#');
+    let is_preamble =
+        |line: &str| line.trim().is_empty() || line.starts_with("%YAML") || line.starts_with('#');
     chunks.retain(|chunk| !chunk.text.lines().all(is_preamble));
     chunks
 }

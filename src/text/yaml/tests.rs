@@ -46,7 +46,10 @@ fn documents_and_merges() {
         ("%YAML 1.1\n---\na: 1\n...\n---\na: 2\n...\n", json!([{"a": 1}, {"a": 2}])),
         ("a: |\r\n  x\r\n  y\r\n---\r\non: 2\r\n", json!([{"a": "x\ny\n"}, {"true": 2}])),
         ("{\"a\":\"x\\/\\ud83d\\ude00\"}\n{\n\t\"a\":2\n}", json!([{"a": "x/😀"}, {"a": 2}])),
-        ("x: &x {p: 1}\nb: {<<: *x, p: 2}\nc: {p: 2, <<: *x}", json!([{"x": {"p": 1}, "b": {"p": 2}, "c": {"p": 1}}])),
+        (
+            "x: &x {p: 1}\nb: {<<: *x, p: 2}\nc: {p: 2, <<: *x}",
+            json!([{"x": {"p": 1}, "b": {"p": 2}, "c": {"p": 1}}]),
+        ),
         ("b: {<<: [{p: 1}, {p: 2, q: 2}]}", json!([{"b": {"p": 1, "q": 2}}])),
     ] {
         assert_eq!(read(text).map(Value::Array), Ok(expected), "{text}");
