@@ -173,31 +173,39 @@ impl<'a> Plane<'a> {
             .then_some(plane)
     }
 
-    /// The rows, and the differences.
-    fn try_edits(&self, schema: &Value) -> (Vec<Row>, Vec<String>) {
-        let kind = "KubeadmControlPlane".to_owned();
-        let (mut rows, mut differences) = (
-            vec![Row::Base { base: self.name.to_owned(), kind, spec: self.base["spec"].clone() }],
-            Vec::new(),
-        );
-        let mut variants = some_of(variants(schema, &self.base), usize::MAX);
+    /// The edits of the base that upstream admits.
+    fn edits(&self, schema: &Value) -> Vec<Value> {
+        let mut edits = some_of(variants(schema, &self.base), usize::MAX);
         // The count has its own tests, and a control plane that is scaled up judges nothing
         // meanwhile.
-        variants.retain(|it| it["spec"]["replicas"] == 1);
+        edits.retain(|it| it["spec"]["replicas"] == 1);
         // A reference to a kind that is not installed stops upstream's conversion, and with it the
         // controller.
-        for field in ["apiGroup", "kind"]
-            .map(|name| format!("/spec/machineTemplate/spec/infrastructureRef/{name}"))
-        {
-            variants.retain(|it| it.pointer(&field) == self.base.pointer(&field));
+        for name in ["apiGroup", "kind"] {
+            let field = format!("/spec/machineTemplate/spec/infrastructureRef/{name}");
+            edits.retain(|it| it.pointer(&field) == self.base.pointer(&field));
         }
-        variants.retain(|it| self.lab.apply(it, "fieldManager=probe&dryRun=All").is_ok());
-        report(&format!("{}: {} edits to try", self.name, variants.len()));
-        for object in variants {
+        let as_remuda = format!("fieldManager=remuda-{}&dryRun=All", self.name);
+        edits.retain(|it| self.lab.apply(it, &as_remuda).is_ok());
+        // There is no way back from a later version.
+        edits.sort_by_key(|it| it["spec"]["version"] != self.base["spec"]["version"]);
+        edits
+    }
+
+    /// The rows, and the differences.
+    fn try_edits(&self, edits: Vec<Value>) -> (Vec<Row>, Vec<String>) {
+        let kind = "KubeadmControlPlane".to_owned();
+        let base = Row::Base { base: self.name.to_owned(), kind, spec: self.base["spec"].clone() };
+        let (mut rows, mut differences) = (vec![base], Vec::new());
+        report(&format!("{}: {} edits to try", self.name, edits.len()));
+        for object in edits {
             let plan = self.remuda("plan", &object);
-            if plan.code != 0 || self.remuda("sync", &object).code != 0 {
+            // Upstream's webhook drops some empty values that its schema, and so Remuda, refuses.
+            if plan.code != 0 {
+                assert_has(&plan.err, &["must "]);
                 continue;
             }
+            self.remuda("sync", &object).exits(0);
             let mut judged = None;
             until_at_length("upstream has judged the edit", || {
                 judged = self.settled();
@@ -357,10 +365,13 @@ fn each_edit_of_a_control_plane_is_previewed_as_upstream_judges_it() {
         (upstream(&peers, lab), &schema(lab, "kubeadmcontrolplanes.controlplane.cluster.x-k8s.io"));
     let planes = ["bare-first", "bare-joined", "furnished-first", "furnished-joined"]
         .map(|name| Plane::build(lab, name, schema));
+    let trials = planes.map(|plane| (plane.edits(schema), plane));
     refuse_new_servers(lab);
+    // Each edit is admissible after the base, but not always after the edit before it.
+    lab.kubectl(&["delete", "validatingwebhookconfigurations", "--all"]);
     let results = std::thread::scope(|scope| {
-        planes
-            .map(|plane| scope.spawn(move || plane.try_edits(schema)))
+        trials
+            .map(|(edits, plane)| scope.spawn(move || plane.try_edits(edits)))
             .map(|thread| thread.join().unwrap())
     });
     conclude("control-planes", results.into());

@@ -64,6 +64,9 @@ pub fn forecast(
         } else {
             false
         };
+        if input.is_offline {
+            bound_by_age(input, outcome, current, &mut pool_forecast);
+        }
         if is_affected || pool_forecast.update_in_place > 0 {
             pool_forecast.causes = causes(input, outcomes, &changes, key);
             pool_forecast.drain = drain(input, outcome, &pool_forecast);
@@ -93,6 +96,21 @@ pub fn forecast(
         ))
     });
     (plan.pools, plan.draining) = (pools, draining);
+}
+
+/// `rollout.after` replaces only what is older, and offline nothing tells a machine's age.
+fn bound_by_age(
+    input: PlanInput,
+    outcome: &Object,
+    current: Option<&Object>,
+    pool_forecast: &mut PoolForecast,
+) {
+    let after = |pool: &Object| pool.time("/spec/rollout/after").filter(|time| *time <= input.now);
+    let has_come_due = current.is_some_and(|current| after(outcome) > after(current));
+    if has_come_due && pool_forecast.remove > 0 && pool_forecast.certainty == Certainty::Exact {
+        pool_forecast.certainty = Certainty::AtMost;
+        pool_forecast.notes.push("rollout.after spares machines that are newer".to_owned());
+    }
 }
 
 /// The sets of a live pool. Offline, it has one that is whole and healthy.
