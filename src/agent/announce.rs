@@ -70,7 +70,9 @@ impl Statuses {
             let verdict = match sync_status.state {
                 SyncPhase::Settled => Verdict::Success,
                 SyncPhase::Failed => Verdict::Failure,
-                SyncPhase::Held if sync_status.held.iter().any(|hold| !hold.guard.is_pacing()) => {
+                SyncPhase::Held
+                    if sync_status.held.iter().any(|hold| !hold.guard().is_pacing()) =>
+                {
                     Verdict::Failure
                 }
                 _ => Verdict::Pending,

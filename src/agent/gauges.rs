@@ -42,7 +42,7 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
         (
             "held_changes",
             "Changes that a guard holds back",
-            sync_status.held.iter().map(|it| (vec![("guard", it.guard.name())], 1)).collect(),
+            sync_status.held.iter().map(|it| (vec![("guard", it.guard().name())], 1)).collect(),
         ),
         ("machines", "Machines by phase", machines),
         (

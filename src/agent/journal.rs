@@ -42,13 +42,11 @@ impl Journal {
             }),
         );
         match outcome {
-            Some(Ok(Pass { plan, applied })) => {
+            Some(Ok(Pass { plan, applied, .. })) => {
                 self.applied(applied);
                 lines.extend(plan.errors.iter().map(|error| (true, error.to_string())));
                 lines.extend(plan.warnings.iter().map(|warning| (false, warning.summary())));
-                lines.extend(
-                    plan.held.iter().map(|hold| (false, format!("held: {}", hold.message))),
-                );
+                lines.extend(plan.held.iter().map(|hold| (false, format!("held: {hold}"))));
             }
             Some(Err(error)) => drop(lines.insert((true, format!("{error:#}")))),
             None => {}

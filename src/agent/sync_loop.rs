@@ -1,5 +1,5 @@
-//! Makes a pass whenever Git changes or a rollout moves, and a repair whenever a managed object is
-//! edited.
+//! Makes a pass over the fleet whenever Git changes or a rollout moves, and over one cluster
+//! whenever an object of it is edited.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,11 +11,13 @@ use tokio::sync::watch;
 use super::Shared;
 use super::feed::Reading;
 use super::journal::Journal;
-use crate::apply::{SyncPhase, SyncStatus, Syncer};
+use crate::apply::{Pass, SyncPhase, SyncStatus, Syncer};
 use crate::client::CacheEvent;
 use crate::desired::Desired;
 use crate::object::{Json, Key, Object, kinds};
-use crate::plan::{Agent, Plan};
+use crate::plan::guards::hand_over::APPLIERS;
+use crate::plan::{Agent, Dirty, Plan};
+use crate::process::backoff::Backoff;
 use crate::process::metrics;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(20);
@@ -27,10 +29,10 @@ struct Loop {
     syncer: Arc<Syncer>,
     shared: Arc<Shared>,
     journal: Journal,
-    /// What was read, and the copy that passes adjust to the server.
-    current: Option<(Arc<Desired>, Desired)>,
+    current: Option<Arc<Desired>>,
+    /// Of the whole fleet, at `current`.
     last: Option<Plan>,
-    retry: Option<Duration>,
+    retry: Backoff,
     /// When a pass is due even if nothing changes.
     alarm: Option<Instant>,
     /// A rollout changes something all the time, and must leave the reconcilers their share of the
@@ -49,7 +51,7 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
         journal,
         current: None,
         last: None,
-        retry: None,
+        retry: Backoff::new(FIRST_RETRY, LAST_RETRY),
         alarm: None,
         rested: Instant::now(),
         well_rested: Instant::now(),
@@ -81,61 +83,103 @@ impl Loop {
     /// While something is held or under way, the record or the clock may change the plan, and
     /// neither is watched.
     fn is_old_news(&self, reading: &Reading) -> bool {
-        let is_same = self
-            .current
-            .as_ref()
-            .zip(reading.desired.as_ref())
-            .is_some_and(|((read, _), latest)| Arc::ptr_eq(read, latest));
-        is_same
+        reading.desired.as_ref().is_some_and(|latest| self.is_current(latest))
             && reading.failure.is_none()
             && self.shared.sync_status.borrow().state == SyncPhase::Settled
     }
 
+    fn is_current(&self, desired: &Arc<Desired>) -> bool {
+        self.current.as_ref().is_some_and(|current| Arc::ptr_eq(current, desired))
+    }
+
+    fn wake_by(&mut self, time: Instant) {
+        self.alarm = Some(self.alarm.map_or(time, |alarm| alarm.min(time)));
+    }
+
     async fn attend(&mut self, changes: Vec<CacheEvent>) {
-        let Some((_, desired)) = &self.current else { return };
+        if self.current.is_none() {
+            return;
+        }
         let (edits, progress): (Vec<&CacheEvent>, Vec<&CacheEvent>) =
             changes.iter().partition(|change| is_edit(change, &self.syncer.agent));
+
         let edited: BTreeSet<Key> =
             edits.into_iter().flat_map(CacheEvent::objects).map(|object| object.key()).collect();
+        if !edited.is_empty() && !self.pass_over_clusters(&edited).await {
+            self.wake_by(self.rested);
+        }
+
         // After errors the next pass is left to the timer, unless other clusters are waiting their
         // turn.
         let is_waiting = |plan: &Plan| {
             !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty()
         };
-        let has_moved =
-            self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api);
-        let mut needs_pass = false;
-        match &self.last {
-            _ if edited.is_empty() => {}
-            Some(last) => {
-                let repair = self.syncer.repair(desired, last, &edited).await;
-                self.journal.applied(&repair.applied);
-                needs_pass |= repair.needs_pass;
-            }
-            None => needs_pass = true,
+        if self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api) {
+            self.wake_by(self.well_rested);
         }
-        self.alarm =
-            [self.alarm, needs_pass.then_some(self.rested), has_moved.then_some(self.well_rested)]
-                .into_iter()
-                .flatten()
-                .min();
+    }
+
+    /// Returns whether that was all that the edits call for.
+    async fn pass_over_clusters(&mut self, edited: &BTreeSet<Key>) -> bool {
+        let (Some(desired), Some(last)) = (&self.current, &self.last) else { return false };
+        let Some(dirty) = Dirty::clusters_of(edited, last) else { return false };
+        // The pass over the fleet will tell of the failure, if it lasts.
+        let Ok(pass) = self.syncer.pass(desired, &dirty).await else { return false };
+
+        self.journal.applied(&pass.applied);
+        dirty.is_settled_by(&pass.plan)
     }
 
     async fn pass(&mut self, Reading { desired, failure, faulty }: Reading) {
         let started = Instant::now();
         if let Some(desired) = desired
-            .filter(|it| self.current.as_ref().is_none_or(|(read, _)| !Arc::ptr_eq(read, it)))
+            && !self.is_current(&desired)
         {
             self.journal.reading(&desired);
-            self.current = Some((desired.clone(), Desired::clone(&desired)));
+            self.current = Some(desired);
         }
-        let outcome = match &mut self.current {
-            Some((_, desired)) => Some(self.syncer.pass(desired).await),
+        let outcome = match &self.current {
+            Some(desired) => Some(self.syncer.pass(desired, &Dirty::All).await),
             None => None,
         };
         self.journal.pass(failure.as_deref(), outcome.as_ref());
-        let commit = self.current.as_ref().and_then(|(read, _)| read.commit.clone());
-        let mut sync_status = match &outcome {
+
+        let mut status = self.status_after(outcome.as_ref());
+        let mut delays = Vec::new();
+        if status.state == SyncPhase::Failed {
+            delays.push(self.retry.next_delay());
+        } else {
+            self.retry.reset();
+        }
+        // The feed has its own retries, for a source that fails.
+        if let Some(failure) = failure {
+            status.errors.insert(0, failure);
+            status.state = SyncPhase::Failed;
+            status.is_unreachable = faulty.is_none();
+            status.commit = faulty.or(status.commit);
+        }
+
+        let result = if status.state == SyncPhase::Failed { "error" } else { "ok" };
+        metrics::SYNCS.get_or_create(&vec![("result", result.to_owned())]).inc();
+        metrics::SYNC_SECONDS.observe(started.elapsed().as_secs_f64());
+        self.shared
+            .sync_status
+            .send_if_modified(|shown| std::mem::replace(shown, status) != *shown);
+
+        let pass = outcome.and_then(Result::ok);
+        if let Some(wake_at) = pass.as_ref().and_then(|pass| pass.wake_at) {
+            delays.push(wake_at.duration_since(Timestamp::now()).try_into().unwrap_or_default());
+        }
+        self.last = pass.map(|pass| pass.plan);
+        self.rested = Instant::now() + started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY);
+        self.well_rested =
+            Instant::now() + (started.elapsed() * 4).clamp(LEAST_PAUSE, LONGEST_REST);
+        self.alarm = delays.into_iter().min().map(|delay| self.rested + delay);
+    }
+
+    fn status_after(&self, outcome: Option<&anyhow::Result<Pass>>) -> SyncStatus {
+        let commit = self.current.as_ref().and_then(|desired| desired.commit.clone());
+        match outcome {
             Some(Ok(pass)) => SyncStatus::of(&pass.plan, commit),
             Some(Err(error)) => SyncStatus {
                 state: SyncPhase::Failed,
@@ -145,36 +189,7 @@ impl Loop {
                 held: Vec::new(),
             },
             None => SyncStatus::default(),
-        };
-        self.retry = (sync_status.state == SyncPhase::Failed)
-            .then(|| self.retry.map_or(FIRST_RETRY, |last| (last * 2).min(LAST_RETRY)));
-        if let Some(failure) = failure {
-            sync_status.errors.insert(0, failure);
-            sync_status = SyncStatus {
-                state: SyncPhase::Failed,
-                is_unreachable: faulty.is_none(),
-                commit: faulty.or(sync_status.commit),
-                ..sync_status
-            };
         }
-        let result = if sync_status.state == SyncPhase::Failed { "error" } else { "ok" };
-        metrics::SYNCS.get_or_create(&vec![("result", result.to_owned())]).inc();
-        metrics::SYNC_SECONDS.observe(started.elapsed().as_secs_f64());
-        self.shared
-            .sync_status
-            .send_if_modified(|shown| std::mem::replace(shown, sync_status) != *shown);
-
-        self.last = outcome.and_then(Result::ok).map(|pass| pass.plan);
-        self.rested = Instant::now() + started.elapsed().clamp(LEAST_PAUSE, FIRST_RETRY);
-        self.well_rested =
-            Instant::now() + (started.elapsed() * 4).clamp(LEAST_PAUSE, LONGEST_REST);
-        let wake_in = self.last.as_ref().and_then(|plan| {
-            Duration::try_from(
-                plan.wake_at?.duration_since(Timestamp::now()).max(jiff::SignedDuration::ZERO),
-            )
-            .ok()
-        });
-        self.alarm = self.retry.into_iter().chain(wake_in).min().map(|delay| self.rested + delay);
     }
 }
 
@@ -190,7 +205,7 @@ fn is_edit(change: &CacheEvent, agent: &Agent) -> bool {
             || kind.is_template()
             || kind.is_pool()
             || kind == kinds::CLUSTER
-            || crate::plan::guards::hand_over::APPLIERS.contains(&kind)
+            || APPLIERS.contains(&kind)
     };
     change.objects().any(is_followed)
         && change

@@ -10,3 +10,4 @@ pub mod layout;
 pub mod schema;
 pub mod types;
 pub mod version;
+pub mod view;

@@ -3,9 +3,11 @@
 use semver::Version;
 
 use super::schema::Fault;
-use crate::object::{Json, Key, Object, kinds, reference};
+use super::view::{ClusterView, ControlPlaneView, PoolView};
+use crate::object::{Key, Object, kinds};
 
-const MAX_KUBELET_LAG: u64 = 3;
+/// In minor versions behind the control plane.
+pub const MAX_KUBELET_LAG: u64 = 3;
 
 /// Reads `v1.34.3`, with or without a suffix such as `+k3s1`.
 pub fn parse(text: &str) -> Option<Version> {
@@ -13,17 +15,19 @@ pub fn parse(text: &str) -> Option<Version> {
 }
 
 /// Hosted control planes leave out the patch version.
-pub fn minor(object: &serde_json::Value, pointer: &str) -> Option<u64> {
-    object.text(pointer)?.split(['.', '+', '-']).nth(1)?.parse().ok()
+pub fn minor(version: &str) -> Option<u64> {
+    version.split(['.', '+', '-']).nth(1)?.parse().ok()
 }
 
 /// Why a pool's machines could not join their control plane.
 pub fn skew<'a>(pool: &Object, find: impl Fn(&Key) -> Option<&'a Object>) -> Option<Fault> {
-    const POINTER: &str = "/spec/template/spec/version";
-    let workers = minor(pool, POINTER)
-        .filter(|_| pool.kind().is_worker_pool() || pool.is(&kinds::MACHINE_POOL))?;
-    let key = reference::target(find(&pool.cluster()?)?, "/spec/controlPlaneRef")?;
-    let plane = minor(find(&key)?, "/spec/version")?;
+    if !pool.kind().is_worker_pool() && !pool.is(&kinds::MACHINE_POOL) {
+        return None;
+    }
+    let workers = minor(PoolView(pool).machine_version()?)?;
+    let key = ClusterView(find(&pool.cluster()?)?).control_plane()?;
+    let plane = minor(ControlPlaneView(find(&key)?).version()?)?;
+
     let rule = match plane.checked_sub(workers) {
         None => {
             "workers may not be newer, so upgrade the control plane first or in the same commit"
@@ -38,5 +42,5 @@ pub fn skew<'a>(pool: &Object, find: impl Fn(&Key) -> Option<&'a Object>) -> Opt
     };
     let message =
         format!("version skew: its machines would run 1.{workers} and {key} 1.{plane}; {rule}");
-    Some(Fault { pointer: POINTER.to_owned(), message })
+    Some(Fault { pointer: PoolView::MACHINE_VERSION.to_owned(), message })
 }

@@ -13,7 +13,7 @@ use crate::desired::Desired;
 use crate::live::Live;
 use crate::object::json::from_dotted;
 use crate::object::{Kind, Object, Write, kinds};
-use crate::plan::{Action, Cause, Change, Guard, Plan, Record};
+use crate::plan::{Action, Cause, Change, Dirty, Guard, Hold, Plan, Record, Stage};
 use crate::text::Problem;
 use crate::text::secrecy::{replace_secrets, scrub};
 
@@ -24,95 +24,113 @@ impl Syncer {
     /// Returns the races that were lost, after which the plan is out of date.
     pub(super) async fn execute(
         &self,
-        desired: &Desired,
-        observed: &mut Observed,
+        observed: &mut Observed<'_>,
+        dirty: &Dirty<'_>,
         applied: &mut Vec<Change>,
     ) -> Result<Vec<Problem>> {
-        let Observed { plan, live, stored } = observed;
-        // One write is its own dry run.
-        let is_dry_run = plan.changes.len() > 1;
+        let Observed { plan, desired, live, stored } = observed;
         let ground = Ground::of(plan, desired, live);
-        let grounded = plan.changes.iter().filter(|change| is_dry_run && ground.bears(change));
-        plan.add_errors_and_withhold(self.dry_run(desired, grounded).await);
+        // One write is its own dry run.
+        if plan.changes.len() > 1 {
+            let grounded = plan.changes.iter().filter(|change| ground.bears(change));
+            plan.add_errors_and_withhold(self.dry_run(desired, grounded).await);
+        }
+        // The news and the record are of the whole fleet.
+        if !dirty.is_all() {
+            return self.make_in_stages(plan, desired, &ground, applied).await;
+        }
+
         self.tell(&plan.events).await;
         if plan.changes.is_empty() && !plan.errors.is_empty() {
             return Ok(Vec::new());
         }
-        for (change, result) in plan
-            .unrecorded
-            .iter()
-            .zip(join_all(plan.unrecorded.iter().map(|it| self.make(it))).await)
-        {
-            let failure =
-                result.err().filter(|error| !error.is_conflict() && !error.is_not_found());
-            plan.warnings.extend(failure.map(|error| explain(desired, change, &error)));
-        }
+        plan.warnings.extend(self.make_unrecorded(&plan.unrecorded, desired).await);
+
         let commit = desired.commit.as_ref().map(|commit| commit.id.clone());
         if !desired.is_hollow() {
             plan.record.begun.clone_from(&commit);
         }
-        if !plan.changes.is_empty() {
-            // Before the first object, so that after a crash no kind is overlooked and no earlier
-            // commit is gone back to.
-            let before =
-                stored.as_ref().and_then(|stored| Record::read(stored).ok()).unwrap_or_default();
-            if (!plan.record.kinds.is_subset(&before.kinds) || plan.record.begun != before.begun)
-                && let Some(race) = self.remember(&plan.record, stored).await?
-            {
-                return Ok(vec![race]);
-            }
-        }
-        let (mut raced, mut done) = (Vec::new(), None);
-        while let Some(stage) =
-            plan.changes.iter().map(|change| change.stage).find(|stage| Some(*stage) > done)
+        // Before the first object, so that after a crash no kind is overlooked and no earlier commit
+        // is gone back to.
+        let before = stored.as_ref().and_then(|it| Record::read(it).ok()).unwrap_or_default();
+        if !plan.changes.is_empty()
+            && (!plan.record.kinds.is_subset(&before.kinds) || plan.record.begun != before.begun)
+            && let Some(race) = self.remember(&plan.record, stored).await?
         {
-            let changes: Vec<Change> =
-                plan.changes.iter().filter(|change| change.stage == stage).cloned().collect();
-            let results = join_all(changes.iter().map(|change| self.make(change))).await;
-            let (mut errors, mut defined) = (Vec::new(), Vec::new());
-            for (change, result) in changes.into_iter().zip(results) {
-                match result {
-                    Ok(()) => {
-                        plan.record.clusters.extend(
-                            (change.key.kind == kinds::CLUSTER).then(|| change.key.clone()),
-                        );
-                        defined.extend(
-                            desired
-                                .get(&change.key)
-                                .filter(|object| object.is(&kinds::CRD))
-                                .into_iter()
-                                .flat_map(crd::served),
-                        );
-                        applied.push(change);
-                    }
-                    Err(error) if error.is_conflict() => {
-                        raced.push(explain(desired, &change, &error))
-                    }
-                    Err(error) => errors.push(explain(desired, &change, &error)),
-                }
-            }
-            plan.add_errors_and_withhold(errors);
-            done = Some(stage);
-            if !raced.is_empty() {
-                break;
-            }
-            if stage == 0 {
-                install::await_kinds(&self.cache, &defined).await?;
-                let rest =
-                    plan.changes.iter().filter(|change| change.stage > 0 && !ground.bears(change));
-                plan.add_errors_and_withhold(self.dry_run(desired, rest).await);
-            }
+            return Ok(vec![race]);
         }
+
+        let mut raced = self.make_in_stages(plan, desired, &ground, applied).await?;
         if plan.errors.is_empty() && raced.is_empty() && !desired.is_hollow() {
+            let unfinished = plan.held.iter().filter(|hold| may_keep_objects_unmade(hold));
+            plan.record.unfinished = unfinished.filter_map(|hold| hold.cluster.clone()).collect();
             plan.record.commit = commit;
             plan.record.content.clone_from(&desired.digest);
-            let holds = plan.held.iter().filter(|hold| {
-                !matches!(hold.guard, Guard::Drift | Guard::Contested) && !hold.guard.is_pacing()
-            });
-            plan.record.unfinished = holds.filter_map(|hold| hold.cluster.clone()).collect();
         }
         raced.extend(self.remember(&plan.record, stored).await?);
         Ok(raced)
+    }
+
+    /// Stops at the first stage that loses a race, and returns those.
+    async fn make_in_stages(
+        &self,
+        plan: &mut Plan,
+        desired: &Desired,
+        ground: &Ground<'_>,
+        applied: &mut Vec<Change>,
+    ) -> Result<Vec<Problem>> {
+        // Errors take changes out of the plan, so the next stage is looked up anew.
+        let mut done = None;
+        while let Some(stage) = plan.changes.iter().map(|it| it.stage).find(|it| Some(*it) > done) {
+            done = Some(stage);
+            let changes: Vec<Change> =
+                plan.changes.iter().filter(|change| change.stage == stage).cloned().collect();
+            let results = join_all(changes.iter().map(|change| self.make(change))).await;
+
+            let mut raced = Vec::new();
+            let mut errors = Vec::new();
+            let mut defined = Vec::new();
+            for (change, result) in changes.into_iter().zip(results) {
+                if let Err(error) = result {
+                    let failures = if error.is_conflict() { &mut raced } else { &mut errors };
+                    failures.push(explain(desired, &change, &error));
+                    continue;
+                }
+                if change.key.kind == kinds::CLUSTER {
+                    plan.record.clusters.insert(change.key.clone());
+                } else if change.key.kind == kinds::CRD {
+                    defined.extend(desired.get(&change.key).into_iter().flat_map(crd::served));
+                }
+                applied.push(change);
+            }
+            plan.add_errors_and_withhold(errors);
+            if !raced.is_empty() {
+                return Ok(raced);
+            }
+
+            if stage == Stage::Definitions {
+                install::await_kinds(&self.cache, &defined).await?;
+                let rest = plan.changes.iter().filter(|it| it.stage > stage && !ground.bears(it));
+                plan.add_errors_and_withhold(self.dry_run(desired, rest).await);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// Returns warnings, since nothing waits for these.
+    async fn make_unrecorded(&self, changes: &[Change], desired: &Desired) -> Vec<Problem> {
+        let results = join_all(changes.iter().map(|change| self.make(change))).await;
+
+        let mut warnings = Vec::new();
+        for (change, result) in changes.iter().zip(results) {
+            if let Err(error) = result
+                && !error.is_conflict()
+                && !error.is_not_found()
+            {
+                warnings.push(explain(desired, change, &error));
+            }
+        }
+        warnings
     }
 
     /// Asks admission first, so that a cluster which it would refuse in part is not touched at all.
@@ -126,50 +144,49 @@ impl Syncer {
         let due: Vec<&Change> = changes
             .filter(|change| change.action != Action::Delete && change.writes.len() == 1)
             .collect();
-        let attempt = async |change: &Change| match self
-            .cache
-            .server
-            .write(change.writes.first()?, &manager, true)
-            .await
-        {
-            Err(error) if !error.is_conflict() && !error.is_not_found() => {
-                Some(explain(desired, change, &error))
+
+        let attempt = async |change: &Change| {
+            let error =
+                self.cache.server.write(change.writes.first()?, &manager, true).await.err()?;
+            if error.is_conflict() || error.is_not_found() {
+                return None;
             }
-            _ => None,
+            Some(explain(desired, change, &error))
         };
         join_all(due.into_iter().map(attempt)).await.into_iter().flatten().collect()
     }
 
     /// What stays true from pass to pass is sent once.
     async fn tell(&self, events: &[Object]) {
-        let told = std::mem::replace(
-            &mut self.memory().told,
-            events.iter().map(|event| event.name().to_owned()).collect(),
-        );
+        let names = events.iter().map(|event| event.name().to_owned()).collect();
+        let told = std::mem::replace(&mut self.memory().told, names);
         for event in events.iter().filter(|event| !told.contains(event.name())) {
-            self.cache
-                .server
-                .write(&Write::Create(event.clone()), &self.agent.field_manager(), false)
-                .await
-                .ok();
+            self.send_event(event).await;
         }
     }
 
-    pub(super) async fn make(&self, change: &Change) -> Result<(), ApiError> {
+    /// A change stands, whether or not its news gets through.
+    async fn send_event(&self, event: &Object) {
+        let write = Write::Create(event.clone());
+        if let Err(error) =
+            self.cache.server.write(&write, &self.agent.field_manager(), false).await
+        {
+            // The server's words may quote the message.
+            tracing::debug!(code = error.code(), "an Event was not written");
+        }
+    }
+
+    async fn make(&self, change: &Change) -> Result<(), ApiError> {
         for write in &change.writes {
             self.cache.write(write, &self.agent.field_manager()).await?;
         }
+
         if change.cause == Cause::Drift {
             let fields = change.fields.iter().map(|field| field.pointer.clone()).collect();
             self.memory().drift_conflicts.note(&change.key, fields, jiff::Timestamp::now());
         }
-        if let Some(event) = change.event.clone() {
-            // The change stands, whether or not its news gets through.
-            self.cache
-                .server
-                .write(&Write::Create(event), &self.agent.field_manager(), false)
-                .await
-                .ok();
+        if let Some(event) = &change.event {
+            self.send_event(event).await;
         }
         Ok(())
     }
@@ -199,6 +216,11 @@ impl Syncer {
         }
         Ok(None)
     }
+}
+
+/// While a cluster is held so, a missing object is no proof that someone has deleted it.
+fn may_keep_objects_unmade(hold: &Hold) -> bool {
+    !matches!(hold.guard(), Guard::Drift | Guard::Contested) && !hold.guard().is_pacing()
 }
 
 /// What the server can judge before any of a plan's writes is made.
@@ -249,10 +271,7 @@ fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
     }
     let is_edit = change.action == Action::Update && change.key.kind.is_template()
         || change.cause == Cause::InPlace;
-    if is_edit
-        && matches!(error.code(), Some(400 | 403 | 422))
-        && change.fields.iter().any(|field| field.pointer.starts_with("/spec"))
-    {
+    if is_edit && matches!(error.code(), Some(400 | 403 | 422)) && change.touches("/spec") {
         message += match change.cause {
             Cause::Drift => {
                 "; delete the template, and Remuda will make it again under the same name"
@@ -264,7 +283,8 @@ fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
         };
     }
     let field = error.causes().first().map(|cause| from_dotted(&cause.field)).unwrap_or_default();
-    match desired.manifests.get(&change.declared).filter(|_| change.action != Action::Delete) {
+    match desired.manifests.get(&change.declared) {
+        _ if change.action == Action::Delete => Problem::about(&change.key, message),
         Some(manifest) if field.is_empty() => {
             Problem { place: change.place.clone(), ..manifest.problem("", message) }
         }

@@ -1,11 +1,13 @@
 //! One pass against a server: observe, plan, and carry the plan out.
+//!
+//! What a plan shows is what is sent, and nothing else writes Git's objects. The process may die
+//! between any two writes, and a deletion rests only on lists that started after it was decided.
 
 mod drift_conflicts;
 mod execute;
 pub mod install;
 mod observe;
 mod preview;
-mod repair;
 mod sync_status;
 
 use std::collections::BTreeSet;
@@ -13,13 +15,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
+use tracing::Instrument;
 
 use self::drift_conflicts::DriftConflicts;
 pub use self::sync_status::{SyncPhase, SyncStatus};
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::fleet::Dialect;
-use crate::plan::{Agent, Change, Plan, Record};
+use crate::plan::{Agent, Change, Dirty, Plan, Record};
 
 /// A pass that loses a race with another writer is planned again, this many times.
 const ATTEMPTS: usize = 8;
@@ -48,6 +51,8 @@ pub struct Pass {
     pub plan: Plan,
     /// Fit to be shown, keys too.
     pub applied: Vec<Change>,
+    /// When the plan may become another one, although nothing that is watched has changed.
+    pub wake_at: Option<Timestamp>,
 }
 
 impl Syncer {
@@ -70,49 +75,67 @@ impl Syncer {
     }
 
     /// All that the agent and `sync` say of a pass comes through here.
-    pub async fn pass(&self, desired: &mut Desired) -> Result<Pass> {
-        let outcome = self.attempt_until_unraced(desired).await;
-        let secrets = &desired.confidential;
-        let mut pass = outcome.map_err(|error| match format!("{error:#}") {
-            message if desired.conceal(&message) == message => error,
-            message => anyhow!(desired.conceal(&message)),
-        })?;
-        pass.plan.conceal_messages(secrets);
-        pass.applied.iter_mut().for_each(|change| change.conceal(secrets));
+    pub async fn pass(&self, desired: &Desired, dirty: &Dirty<'_>) -> Result<Pass> {
+        let commit = desired.commit.as_ref().map(|commit| commit.id.as_str());
+        let span = tracing::debug_span!("pass", commit, whole = dirty.is_all());
+
+        let mut pass = match self.attempt_until_unraced(desired, dirty).instrument(span).await {
+            Ok(pass) => pass,
+            Err(error) => {
+                let message = format!("{error:#}");
+                let concealed = desired.conceal(&message);
+                return Err(if concealed == message { error } else { anyhow!(concealed) });
+            }
+        };
+
+        pass.plan.conceal_messages(&desired.confidential);
+        for change in &mut pass.applied {
+            change.conceal(&desired.confidential);
+        }
         Ok(pass)
     }
 
-    async fn attempt_until_unraced(&self, desired: &mut Desired) -> Result<Pass> {
-        desired.refuse_sealed();
-        let (mut applied, mut warnings, mut refusals, mut attempt) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
+    async fn attempt_until_unraced(&self, desired: &Desired, dirty: &Dirty<'_>) -> Result<Pass> {
+        let mut applied = Vec::new();
+        let mut warnings = Vec::new();
+        let mut refusals = desired.unappliable();
+        let mut attempt = 0;
+
         loop {
             attempt += 1;
-            let mut observed = self.observe(&self.cache, desired, &refusals).await?;
+            let mut observed = self.observe(&self.cache, desired, dirty, &refusals).await?;
+            if !dirty.may_apply(&observed.plan) {
+                return Ok(Pass { plan: observed.plan, applied, wake_at: None });
+            }
             if observed.plan.deletions().next().is_some() {
                 // Watches lag each by its own amount, so only lists that start now can show that
                 // nothing uses an object.
                 self.cache.discover().await?;
-                observed = self.observe(&self.cache.afresh(), desired, &refusals).await?;
+                observed = self.observe(&self.cache.afresh(), desired, dirty, &refusals).await?;
             }
-            let raced = self.execute(desired, &mut observed, &mut applied).await?;
+
+            let raced = self.execute(&mut observed, dirty, &mut applied).await?;
             let mut plan = observed.plan;
             warnings.append(&mut plan.warnings);
+
             // A cluster that the server refused has taken a turn, which another can have.
             let frees_a_turn = !plan.deferred.is_empty() && plan.errors.len() > refusals.len();
             if raced.is_empty() && !frees_a_turn || attempt == ATTEMPTS {
                 plan.warnings = warnings;
                 plan.add_errors_and_withhold(raced);
-                let now = Timestamp::now();
-                let next_look = (!plan.vacating.is_empty()).then(|| now + LOOK_AGAIN_AFTER);
-                plan.wake_at =
-                    [plan.wake_at, self.memory().drift_conflicts.next_cooldown_end(now), next_look]
-                        .into_iter()
-                        .flatten()
-                        .min();
-                return Ok(Pass { plan, applied });
+                return Ok(Pass { wake_at: self.wake_at(&plan), plan, applied });
             }
             refusals = plan.errors;
         }
+    }
+
+    fn wake_at(&self, plan: &Plan) -> Option<Timestamp> {
+        let now = Timestamp::now();
+        let mut times = Vec::from_iter(plan.next_opening());
+        times.extend(self.memory().drift_conflicts.next_cooldown_end(now));
+        if !plan.vacating().is_empty() {
+            times.push(now + LOOK_AGAIN_AFTER);
+        }
+        times.into_iter().min()
     }
 }

@@ -1,5 +1,6 @@
 //! Gathers what a plan depends on.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, anyhow};
@@ -13,47 +14,57 @@ use crate::live::{Live, Resource};
 use crate::object::{Key, Kind, Object, kinds};
 use crate::plan;
 use crate::plan::guards::{hand_over, live_checks};
-use crate::plan::{Action, Plan, PlanInput, Record, Restrictions};
+use crate::plan::{Action, Dirty, Plan, PlanInput, Record, Restrictions};
 use crate::text::Problem;
 
-pub struct Observed {
+pub struct Observed<'a> {
     pub plan: Plan,
+    /// As this server reads it.
+    pub desired: Cow<'a, Desired>,
     pub live: Live,
     /// The record as the server has it.
     pub stored: Option<Object>,
 }
 
+/// What stays the same while more is learnt of the server.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub desired: &'a Desired,
+    pub dirty: &'a Dirty<'a>,
+    pub record: &'a Record,
+    pub refusals: &'a [Problem],
+}
+
 impl Syncer {
-    pub(super) async fn observe(
+    pub(super) async fn observe<'a>(
         &self,
         cache: &Cache,
-        desired: &mut Desired,
+        desired: &'a Desired,
+        dirty: &Dirty<'_>,
         refusals: &[Problem],
-    ) -> Result<Observed> {
+    ) -> Result<Observed<'a>> {
         let (record, stored) = self.read_record().await?;
-        cache.follow(&self.resources(cache, desired, &record).await?).await?;
-        self.follow_predecessors(cache, desired).await;
+        let desired = as_served(cache, desired).await?;
+        cache.follow(&resources(cache, &desired, &record)).await?;
+        follow_predecessors(cache, &desired).await;
+
+        let question = Question { desired: &desired, dirty, record: &record, refusals };
         let mut live = cache.read(Live::clone);
-        let mut plan = self.decide_fully(cache, desired, &mut live, &record, refusals).await?;
+        let mut plan = self.decide_fully(cache, question, &mut live).await?;
+
         // An agent asks only before it writes, and only where the answer picks the victims.
         let clusters: Vec<&Key> =
             plan.draining.iter().filter(|(_, picks)| **picks).map(|(key, _)| key).collect();
         if !clusters.is_empty() && !plan.changes.is_empty() {
-            let ask = async |cluster: &Key| {
-                if let Err(error) = cache.survey(cluster).await {
-                    tracing::warn!(
-                        "{cluster}: cannot see its Nodes, so machines are chosen without them: {error:#}"
-                    );
-                }
-            };
-            join_all(clusters.into_iter().map(ask)).await;
+            join_all(clusters.into_iter().map(|cluster| survey(cache, cluster))).await;
             let tenancies = std::mem::take(&mut live.tenancies);
             live = cache.read(Live::clone);
             live.tenancies = tenancies;
-            plan = self.decide(desired, &live, &record, refusals);
+            plan = self.decide(question, &live);
         }
-        validate(&mut plan, desired, &live);
-        Ok(Observed { plan, live, stored })
+
+        plan.add_errors_and_withhold(schema_faults(&plan, &desired, &live));
+        Ok(Observed { plan, desired, live, stored })
     }
 
     /// Only a first plan tells which schemas and namespaces matter.
@@ -61,141 +72,122 @@ impl Syncer {
     pub(super) async fn decide_fully(
         &self,
         cache: &Cache,
-        desired: &Desired,
+        question: Question<'_>,
         live: &mut Live,
-        record: &Record,
-        refusals: &[Problem],
     ) -> Result<Plan> {
-        let mut plan = self.decide(desired, live, record, refusals);
-        let held = plan
-            .differing
-            .iter()
-            .filter_map(|key| desired.get(key))
-            .filter(|it| live.schema(it).is_none());
-        let changing = plan.checked.iter().filter_map(|key| desired.get(key)).chain(held);
-        let resources = changing
-            .filter_map(|object| live.catalog.at(&object.kind(), object.version()))
-            .collect();
-        let mut is_news =
+        let plan = self.decide(question, live);
+
+        let declared = |key: &Key| question.desired.get(key);
+        let held =
+            plan.differing.iter().filter_map(declared).filter(|it| live.schema(it).is_none());
+        let changing = plan.checked.iter().filter_map(declared).chain(held);
+        let resources =
+            changing.filter_map(|it| live.catalog.at(&it.kind(), it.version())).collect();
+        let has_learnt =
             cache.learn_schemas(resources).await.context("cannot read the server's schemas")?;
         live.schemas = cache.read(|live| live.schemas.clone());
-        is_news &= plan.eventual_changes().any(|change| change.action != Action::Create)
-            || !plan.held.is_empty();
-        for namespace in &plan.vacating {
-            live.tenancies.insert(namespace.clone(), cache.look_through(namespace).await);
+
+        let vacating = plan.vacating();
+        for namespace in &vacating {
+            live.tenancies.insert((*namespace).to_owned(), cache.look_through(namespace).await);
         }
-        if is_news || !plan.vacating.is_empty() {
-            plan = self.decide(desired, live, record, refusals);
+
+        let compares = plan.eventual_changes().any(|change| change.action != Action::Create)
+            || !plan.held.is_empty();
+        if has_learnt && compares || !vacating.is_empty() {
+            return Ok(self.decide(question, live));
         }
         Ok(plan)
     }
 
-    pub(super) async fn read_record(&self) -> Result<(Record, Option<Object>)> {
-        let stored = self
-            .cache
-            .server
-            .get(&Record::key(&self.agent))
-            .await
-            .context("cannot read the agent's record")?;
-        let mut record = stored
-            .as_ref()
-            .map(Record::read)
-            .transpose()
-            .map_err(|message| anyhow!(message))?
-            .unwrap_or_default();
-        record.dialect = Some(match self.dialect.or(record.dialect) {
-            Some(dialect) => dialect,
-            None => install::dialect_of_crds(&self.cache.server).await?,
-        });
-        Ok((record, stored))
-    }
-
-    /// Also settles which of the objects have no namespace.
-    pub(super) async fn resources(
-        &self,
-        cache: &Cache,
-        desired: &mut Desired,
-        record: &Record,
-    ) -> Result<BTreeSet<Resource>> {
-        let (mut catalog, scope) = cache.read(|live| (live.catalog.clone(), live.scope.clone()));
-        if cache.is_watching()
-            && desired
-                .objects()
-                .any(|object| catalog.at(&object.kind(), object.version()).is_none())
-        {
-            catalog = cache.discover().await?;
-        }
-        desired.rescope(|key| catalog.scoped(key));
-        let with_nulls = desired.manifests.values().filter(|manifest| !manifest.nulls.is_empty());
-        let unknown = cache.read(|live| {
-            let objects = with_nulls
-                .map(|manifest| &manifest.object)
-                .filter(|object| live.schema(object).is_none());
-            objects.filter_map(|object| catalog.at(&object.kind(), object.version())).collect()
-        });
-        cache.learn_schemas(unknown).await.context("cannot read the server's schemas")?;
-        cache.read(|live| desired.restore_nulls(|object| live.layout(object)));
-        Ok(plan::resources_to_follow(desired, record, &catalog, &scope))
-    }
-
-    /// Without the right to, whatever carries another applier's marks is taken to be still that
-    /// one's.
-    pub(super) async fn follow_predecessors(&self, cache: &Cache, desired: &Desired) {
-        let is_helms = |key: &Key, live: &Live| {
-            live.get(key).is_some_and(|it| hand_over::helm_release(it).is_some())
-        };
-        let has_release =
-            cache.read(|live| desired.manifests.keys().any(|key| is_helms(key, live)));
-        let stores = hand_over::HELM_STORES.into_iter().filter(|_| has_release);
-        let sources = desired.unread.iter().map(|unread| unread.source.kind.clone());
-        for kind in
-            hand_over::APPLIERS.into_iter().chain(stores).chain(sources).collect::<BTreeSet<Kind>>()
-        {
-            cache.follow(&cache.server.resource(&kind, None).into_iter().collect()).await.ok();
-        }
-    }
-
-    pub(super) fn decide(
-        &self,
-        desired: &Desired,
-        live: &Live,
-        record: &Record,
-        refusals: &[Problem],
-    ) -> Plan {
-        let (agent, now, only_reports_drift) =
-            (&self.agent, Timestamp::now(), self.only_reports_drift);
-        let restrictions = &Restrictions {
-            only_reports_drift,
+    pub(super) fn decide(&self, question: Question, live: &Live) -> Plan {
+        let Question { desired, dirty, record, refusals } = question;
+        let now = Timestamp::now();
+        let restrictions = Restrictions {
+            only_reports_drift: self.only_reports_drift,
             contested: self.memory().drift_conflicts.contested(now),
             refusals: refusals.to_vec(),
         };
-        tokio::task::block_in_place(|| {
-            plan::plan(PlanInput {
-                desired,
-                live,
-                agent,
-                record,
-                restrictions,
-                now,
-                is_offline: false,
-            })
-        })
+
+        let input =
+            PlanInput::new(desired, live, &self.agent, record, now).restricted(&restrictions);
+        tokio::task::block_in_place(|| plan::plan(input, dirty))
+    }
+
+    pub(super) async fn read_record(&self) -> Result<(Record, Option<Object>)> {
+        let server = &self.cache.server;
+        let stored = server
+            .get(&Record::key(&self.agent))
+            .await
+            .context("cannot read the agent's record")?;
+        let mut record = match &stored {
+            Some(stored) => Record::read(stored).map_err(|message| anyhow!(message))?,
+            None => Record::default(),
+        };
+
+        record.dialect = Some(match self.dialect.or(record.dialect) {
+            Some(dialect) => dialect,
+            None => install::dialect_of_crds(server).await?,
+        });
+        Ok((record, stored))
+    }
+}
+
+/// Only a server tells which kinds have no namespace, and where a null is a value.
+pub(super) async fn as_served<'a>(cache: &Cache, desired: &'a Desired) -> Result<Cow<'a, Desired>> {
+    let mut catalog = cache.read(|live| live.catalog.clone());
+    let is_new = |object: &Object| catalog.at(&object.kind(), object.version()).is_none();
+    if cache.is_watching() && desired.objects().any(is_new) {
+        catalog = cache.discover().await?;
+    }
+
+    let with_nulls = desired.manifests.values().filter(|manifest| !manifest.nulls.is_empty());
+    let unknown = cache.read(|live| {
+        let objects = with_nulls.map(|it| &it.object).filter(|it| live.schema(it).is_none());
+        objects.filter_map(|object| catalog.at(&object.kind(), object.version())).collect()
+    });
+    cache.learn_schemas(unknown).await.context("cannot read the server's schemas")?;
+
+    Ok(desired.as_served(&cache.read(Live::without_objects)))
+}
+
+pub(super) fn resources(cache: &Cache, desired: &Desired, record: &Record) -> BTreeSet<Resource> {
+    let (catalog, scope) = cache.read(|live| (live.catalog.clone(), live.scope.clone()));
+    plan::resources_to_follow(desired, record, &catalog, &scope)
+}
+
+/// Without the right to, whatever carries another applier's marks is taken to be still that one's.
+pub(super) async fn follow_predecessors(cache: &Cache, desired: &Desired) {
+    let mut kinds: BTreeSet<Kind> = hand_over::APPLIERS.into();
+    kinds.extend(desired.unread.iter().map(|unread| unread.source.kind.clone()));
+
+    let has_release = cache.read(|live| {
+        let mut objects = desired.manifests.keys().filter_map(|key| live.get(key));
+        objects.any(|object| hand_over::helm_release(object).is_some())
+    });
+    if has_release {
+        kinds.extend(hand_over::HELM_STORES);
+    }
+
+    for kind in kinds {
+        cache.follow(&cache.server.resource(&kind, None).into_iter().collect()).await.ok();
+    }
+}
+
+async fn survey(cache: &Cache, cluster: &Key) {
+    if let Err(error) = cache.survey(cluster).await {
+        tracing::warn!(
+            "{cluster}: cannot see its Nodes, so machines are chosen without them: {error:#}"
+        );
     }
 }
 
 /// A new CRD's schema is published late. The dry run then finds the same faults, with less to say.
-pub(super) fn validate(plan: &mut Plan, desired: &Desired, live: &Live) {
+pub(super) fn schema_faults(plan: &Plan, desired: &Desired, live: &Live) -> Vec<Problem> {
     // A commit that changes a CRD is judged by the new schema, which only the server will have.
-    if !plan
-        .changes
-        .iter()
-        .any(|change| change.key.kind == kinds::CRD && live.get(&change.key).is_some())
-    {
-        plan.add_errors_and_withhold(live_checks::against_schemas(
-            plan,
-            desired,
-            live,
-            plan.record.dialect.unwrap_or_default(),
-        ));
+    let mut crds = plan.changes.iter().filter(|change| change.key.kind == kinds::CRD);
+    if crds.any(|change| live.get(&change.key).is_some()) {
+        return Vec::new();
     }
+    live_checks::against_schemas(plan, desired, live, plan.record.dialect.unwrap_or_default())
 }

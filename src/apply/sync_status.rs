@@ -29,6 +29,20 @@ pub enum SyncPhase {
     Failed,
 }
 
+impl SyncPhase {
+    /// These are published, as reasons and as results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Starting => "Starting",
+            Self::Standby => "Standby",
+            Self::Progressing => "Progressing",
+            Self::Held => "Held",
+            Self::Settled => "Settled",
+            Self::Failed => "Failed",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SyncStatus {
     pub state: SyncPhase,
@@ -42,11 +56,14 @@ pub struct SyncStatus {
 
 impl SyncStatus {
     pub fn of(plan: &Plan, commit: Option<Commit>) -> Self {
-        let state = match (plan.errors.is_empty(), plan.is_settled(), plan.held.is_empty()) {
-            (false, ..) => SyncPhase::Failed,
-            (_, false, _) => SyncPhase::Progressing,
-            (.., false) => SyncPhase::Held,
-            _ => SyncPhase::Settled,
+        let state = if !plan.errors.is_empty() {
+            SyncPhase::Failed
+        } else if !plan.is_settled() {
+            SyncPhase::Progressing
+        } else if !plan.held.is_empty() {
+            SyncPhase::Held
+        } else {
+            SyncPhase::Settled
         };
         Self {
             state,
@@ -58,35 +75,31 @@ impl SyncStatus {
     }
 
     pub fn message(&self) -> String {
-        let first = self.errors.first().or(self.held.first().map(|hold| &hold.message));
+        let first = self.errors.first().cloned().or(self.held.first().map(Hold::to_string));
         let otherwise = if self.state == SyncPhase::Settled {
             "Applied and rolled out"
         } else {
             "Applied, and rolling out"
         };
-        line(first.map_or(otherwise, String::as_str))
+        line(first.as_deref().unwrap_or(otherwise))
     }
 
     fn status(&self, stored: &Object, now: Timestamp) -> GitSyncStatus {
-        let (mut conditions, reason, message) =
-            (Conditions::of(stored, now), format!("{:?}", self.state), self.message());
-        conditions.require(
-            "Synced",
-            "Synced",
-            (self.state == SyncPhase::Failed).then_some(&message),
-        );
-        conditions.set(
-            "Ready",
-            if self.state == SyncPhase::Settled {
-                ConditionStatus::True
-            } else {
-                ConditionStatus::False
-            },
-            &reason,
-            &message,
-        );
+        let reason = self.state.name();
+        let message = self.message();
+        let (failure, ready) = match self.state {
+            SyncPhase::Failed => (Some(message.as_str()), ConditionStatus::False),
+            SyncPhase::Settled => (None, ConditionStatus::True),
+            _ => (None, ConditionStatus::False),
+        };
+        let mut conditions = Conditions::of(stored, now);
+        conditions.require("Synced", "Synced", failure);
+        conditions.set("Ready", ready, reason, &message);
+
         let mut history: Vec<Entry> = stored.typed("/status/history").unwrap_or_default();
-        if let Some(commit) = self.commit.as_ref().filter(|_| !self.is_unreachable) {
+        if let Some(commit) = &self.commit
+            && !self.is_unreachable
+        {
             if history.first().is_none_or(|entry| entry.commit != commit.id) {
                 let first_seen = format!("{now:.0}");
                 history.insert(
@@ -100,12 +113,12 @@ impl SyncStatus {
                 );
             }
             history.truncate(MAX_HISTORY);
-            history[0].result = reason;
+            history[0].result = reason.to_owned();
         }
         let held = |hold: &Hold| Held {
-            guard: hold.guard.name(),
+            guard: hold.guard().name(),
             cluster: hold.cluster.as_ref().map(Key::path).unwrap_or_default(),
-            message: line(&hold.message),
+            message: line(&hold.to_string()),
         };
         GitSyncStatus {
             commit: self.commit.as_ref().map(|commit| commit.id.clone()),

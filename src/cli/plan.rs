@@ -101,7 +101,7 @@ impl Arguments {
             };
             (!self.offline).then(|| ahead.spawn(list));
         };
-        let (mut desired, mut base, mut commits) = match &self.base {
+        let (desired, base, mut commits) = match &self.base {
             None => {
                 let snapshot = source.fetch()?;
                 list_meanwhile();
@@ -125,11 +125,8 @@ impl Arguments {
         };
         commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
         let is_base_broken = self.base.is_some() && base.is_none();
-        desired.confidential.extend(base.iter().flat_map(|base| base.confidential.clone()));
-        if let Some(base) = &mut base {
-            base.confidential.clone_from(&desired.confidential);
-            desired.earlier = base.manifests.clone().into();
-        }
+        let (desired, base) = desired.beside(base);
+
         let mut plan = match ahead.join_next().await.transpose()?.transpose()? {
             None => crate::plan::offline(
                 &desired,
@@ -138,7 +135,7 @@ impl Arguments {
                 Timestamp::now(),
             ),
             Some((listed, syncer)) => {
-                syncer.preview(&mut desired, base, &listed, self.server_dry_run).await?
+                syncer.preview(&desired, base.as_ref(), &listed, self.server_dry_run).await?
             }
         };
         let unread =

@@ -10,7 +10,7 @@ use crate::apply::{Pass, SyncStatus, Syncer};
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::object::Key;
-use crate::plan::Plan;
+use crate::plan::{Dirty, Plan};
 use crate::render::render;
 use crate::report;
 use crate::text::printable;
@@ -39,14 +39,13 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let source = arguments.reading.source(&arguments.source, None)?;
-    let mut desired = render(&source.fetch()?, &arguments.reading.options()?)?;
+    let desired = render(&source.fetch()?, &arguments.reading.options()?)?;
     let server = connection.connect().await?;
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
     let syncer = arguments.bounds.syncer(cache, connection.agent);
     let mut pending = BTreeSet::new();
     let Ok(plan) =
-        tokio::time::timeout(arguments.timeout, converge(&syncer, &mut desired, &mut pending))
-            .await
+        tokio::time::timeout(arguments.timeout, converge(&syncer, &desired, &mut pending)).await
     else {
         let reasons: String = pending
             .iter()
@@ -66,7 +65,9 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         note(&format!("warning: cannot write the GitSync object: {error:#}"));
     }
 
-    plan.held.iter().for_each(|hold| note(&format!("held: {}", hold.message)));
+    for hold in &plan.held {
+        note(&format!("held: {hold}"));
+    }
     note_all("error", &plan.errors);
     Ok(match (plan.errors.is_empty(), plan.held.is_empty()) {
         (false, _) => Exit::Failed,
@@ -78,14 +79,14 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
 /// `pending` always holds what the last pass was waiting for.
 async fn converge(
     syncer: &Syncer,
-    desired: &mut Desired,
+    desired: &Desired,
     pending: &mut BTreeSet<(Key, String)>,
 ) -> Result<Plan> {
     let (mut changes, mut count, mut round) = (syncer.cache.subscribe(), 0, 0);
     let (mut warned, mut told) = (BTreeSet::new(), BTreeSet::new());
     loop {
         round += 1;
-        let Pass { plan, applied } = syncer.pass(desired).await?;
+        let Pass { plan, applied, .. } = syncer.pass(desired, &Dirty::All).await?;
         count += applied.len();
         // Some are given only by the pass that makes a change.
         note_all(
@@ -114,11 +115,11 @@ async fn converge(
             let waits = plan.waiting.iter().filter(|waiting| waiting.reason.is_progress());
             let waits: BTreeSet<(Key, String)> =
                 waits.map(|waiting| (waiting.key.clone(), waiting.reason.to_string())).collect();
-            let turns = plan
-                .held
-                .iter()
-                .filter(|hold| hold.guard.is_pacing() && told.insert(hold.message.clone()));
-            turns.for_each(|hold| note(&hold.message));
+            for hold in plan.held.iter().filter(|hold| hold.guard().is_pacing()) {
+                if told.insert(hold.to_string()) {
+                    note(&hold.to_string());
+                }
+            }
             waits
                 .difference(pending)
                 .for_each(|(key, wait)| note(&desired.conceal(&format!("{key}: {wait}"))));

@@ -27,7 +27,7 @@ pub struct Config {
     pub max_shrink: MaxShrink,
     in_place: Vec<Fields>,
     ignore: Vec<Fields>,
-    pub rollouts: super::rollouts::Rollouts,
+    pub rollouts: super::RolloutLimits,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -8,15 +8,18 @@ mod class;
 mod commit;
 pub mod config;
 mod count;
+mod link;
 mod model;
 pub mod origin;
 mod rollouts;
 pub mod sealed;
+mod served;
 pub mod substitution;
 pub mod validate;
 
 pub use self::commit::Commit;
 pub use self::model::{Desired, Manifest, Unread};
 pub use self::origin::Origin;
+pub use self::rollouts::RolloutLimits;
 pub use self::substitution::Wording;
 pub use self::validate::misspellings;

@@ -4,19 +4,15 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde_json::Value;
 
-use super::class::Classes;
 use super::config::Config;
 use super::{Commit, Origin, sealed};
-use crate::api::layout::Layout;
 use crate::api::schema::Fault;
-use crate::api::{convert, crd};
-use crate::object::normalize::{is_known_free_form, normalize};
-use crate::object::{Key, Kind, Object, kinds};
+use crate::object::{Key, Kind, Object};
 use crate::text::{Problem, Variables};
 
+/// It is made once, by [`Self::with`], and then only read or shared.
 #[derive(Clone, Debug, Default)]
 pub struct Desired {
     pub manifests: BTreeMap<Key, Manifest>,
@@ -64,7 +60,7 @@ impl Manifest {
         Self { object, origin, is_sealed: false, nulls: Vec::new() }
     }
 
-    fn restore_nulls(&mut self, is_free_form: impl Fn(&str) -> bool) {
+    pub(super) fn restore_nulls(&mut self, is_free_form: impl Fn(&str) -> bool) {
         for pointer in self
             .nulls
             .extract_if(.., |pointer| !pointer.starts_with("/metadata") && is_free_form(pointer))
@@ -87,73 +83,7 @@ impl Manifest {
 }
 
 impl Desired {
-    /// Takes objects as they were written, and settles their namespace, version and form.
-    pub fn admit(&mut self, mut manifests: Vec<Manifest>) {
-        self.warnings.par_extend(manifests.par_iter().filter_map(super::validate::unsubstituted));
-        let cluster_scoped: BTreeSet<Kind> = manifests
-            .iter()
-            .filter(|manifest| {
-                manifest.object.is(&kinds::CRD) && manifest.object["spec"]["scope"] == "Cluster"
-            })
-            .filter_map(|manifest| crd::defined_kind(&manifest.object))
-            .collect();
-        let classes = Classes::take(&mut manifests, &mut self.errors);
-        for manifest in &mut manifests {
-            let kind = manifest.object.kind();
-            if kind.is_known_cluster_scoped() || cluster_scoped.contains(&kind) {
-                manifest.object.cut("/metadata/namespace");
-            } else if matches!(&manifest.object["metadata"]["namespace"], value if value.is_null() || value == "")
-            {
-                manifest.object.put("/metadata/namespace", "default");
-            }
-            self.errors.extend(sealed::seal(manifest));
-        }
-        classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
-        let crds = manifests
-            .iter()
-            .map(|manifest| &manifest.object)
-            .filter(|object| object.is(&kinds::CRD));
-        let crds: BTreeMap<Kind, Object> =
-            crds.filter_map(|crd| Some((crd::defined_kind(crd)?, crd.clone()))).collect();
-        let settle = |manifest: &mut Manifest| {
-            let conversion = convert::to_v1beta2(&mut manifest.object);
-            manifest.nulls = normalize(&mut manifest.object);
-            let kind = manifest.object.kind();
-            let crd = crds
-                .get(&kind)
-                .or(super::validate::OWN_CRDS.get(&kind).filter(|_| !kind.is_upstreams()));
-            let layout =
-                crd.map_or(Layout::UNKNOWN, |crd| Layout::defined(crd, manifest.object.version()));
-            manifest.restore_nulls(|pointer| {
-                is_known_free_form(&kind, pointer) || layout.is_free_form(pointer)
-            });
-            // No server need be asked about these.
-            manifest.nulls.retain(|pointer| {
-                !layout.is_known()
-                    && !kind.is_upstreams()
-                    && !kind.group.is_empty()
-                    && !pointer.starts_with("/metadata")
-            });
-            conversion
-        };
-        let conversions: Vec<_> = manifests.par_iter_mut().map(settle).collect();
-        for (manifest, conversion) in manifests.into_iter().zip(conversions) {
-            if manifest.is_sealed {
-                let message = format!(
-                    "it is encrypted, so its values are not shown or compared; {}",
-                    sealed::KEY_ADVICE
-                );
-                self.warnings.push(manifest.problem("", message));
-            }
-            self.warnings.extend(manifest.faults(conversion.dropped));
-            self.errors.extend(manifest.faults(conversion.errors));
-            self.insert(manifest);
-        }
-        self.warnings.sort();
-        self.warnings.dedup();
-    }
-
-    pub fn insert(&mut self, manifest: Manifest) {
+    pub(super) fn insert(&mut self, manifest: Manifest) {
         match self.manifests.entry(manifest.object.key()) {
             Entry::Vacant(slot) => drop(slot.insert(manifest)),
             Entry::Occupied(first) => {
@@ -166,57 +96,25 @@ impl Desired {
         }
     }
 
-    /// Takes the namespace off objects whose kinds have none, which only a server can tell.
-    pub fn rescope(&mut self, scoped: impl Fn(Key) -> Key) {
-        let strays: Vec<Key> =
-            self.manifests.keys().filter(|key| scoped((*key).clone()) != **key).cloned().collect();
-        for mut manifest in
-            strays.iter().filter_map(|key| self.manifests.remove(key)).collect::<Vec<Manifest>>()
-        {
-            manifest.object.cut("/metadata/namespace");
-            match self.manifests.get(&manifest.object.key()) {
-                // Every cluster that is made from one template declares the provider's shared
-                // identity.
-                Some(twin) if twin.object == manifest.object => {}
-                _ => self.insert(manifest),
-            }
-        }
-        for problem in &mut self.errors {
-            problem.object = problem.object.take().map(&scoped);
-        }
-    }
-
-    pub fn restore_nulls<'a>(&mut self, layout: impl Fn(&Object) -> Layout<'a>) {
-        for manifest in self.manifests.values_mut().filter(|manifest| !manifest.nulls.is_empty()) {
-            let layout = layout(&manifest.object);
-            manifest.restore_nulls(|pointer| layout.is_free_form(pointer));
-        }
-    }
-
     /// It holds nothing and consents to no deletion, which is most likely an accident.
     pub fn is_hollow(&self) -> bool {
         self.manifests.is_empty() && !self.config.allows_any_delete()
     }
 
-    /// As if the repository declared only these objects.
-    pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
-        let manifests = keys
-            .into_iter()
-            .filter_map(|key| Some((key.clone(), self.manifests.get(key)?.clone())))
-            .collect();
-        let (config, confidential, digest) =
-            (self.config.clone(), self.confidential.clone(), self.digest.clone());
-        let (given, kustomizations) = (self.given.clone(), self.kustomizations.clone());
-        Self { manifests, config, confidential, digest, given, kustomizations, ..Self::default() }
-    }
-
     /// Placeholders must never reach a server.
-    pub fn refuse_sealed(&mut self) {
+    pub fn unappliable(&self) -> Vec<Problem> {
         let sealed = self.manifests.values().filter(|manifest| manifest.is_sealed);
         let message = format!("it is encrypted, and cannot be applied; {}", sealed::KEY_ADVICE);
-        self.errors.extend(sealed.map(|manifest| manifest.problem("", &message)));
-        self.errors.sort();
-        self.errors.dedup();
+        sealed.map(|manifest| manifest.problem("", &message)).collect()
+    }
+
+    /// The two sides of a preview. What is secret on either is so on both.
+    pub fn beside(mut self, base: Option<Self>) -> (Self, Option<Self>) {
+        let Some(mut base) = base else { return (self, None) };
+        self.confidential.append(&mut base.confidential);
+        base.confidential.clone_from(&self.confidential);
+        self.earlier = base.manifests.clone().into();
+        (self, Some(base))
     }
 
     /// Whether a variable's value is one that the repository does not show, or is made from one.
@@ -233,6 +131,12 @@ impl Desired {
 
     pub fn get(&self, key: &Key) -> Option<&Object> {
         self.manifests.get(key).map(|manifest| &manifest.object)
+    }
+
+    pub fn of_kind<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Object> + use<'a> {
+        let kind = kind.clone();
+        let from = self.manifests.range(kind.key("", "")..);
+        from.take_while(move |(key, _)| key.kind == kind).map(|(_, manifest)| &manifest.object)
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> + Clone {

@@ -16,7 +16,7 @@ use crate::object::Key;
     default,
     expecting = "a map such as {maxClusters: 5}"
 )]
-pub struct Rollouts {
+pub struct RolloutLimits {
     #[serde(deserialize_with = "count::positive")]
     pub max_clusters: usize,
     #[serde(deserialize_with = "count::positive")]
@@ -25,7 +25,7 @@ pub struct Rollouts {
     pub expedite: Option<Expedite>,
 }
 
-impl Default for Rollouts {
+impl Default for RolloutLimits {
     fn default() -> Self {
         Self { max_clusters: 5, max_pools_per_cluster: 1, windows: Vec::new(), expedite: None }
     }
@@ -106,7 +106,7 @@ impl Window {
     }
 }
 
-impl Rollouts {
+impl RolloutLimits {
     /// When the cluster's next window opens, if it has windows and none is open.
     pub fn closed_until(&self, cluster: &Key, now: Timestamp) -> Option<Timestamp> {
         let own = self.windows.iter().filter(|window| {
@@ -132,7 +132,8 @@ mod tests {
             ("{start: 00:00, end: 24:00}", "2026-03-29T23:59:59Z", None),
             ("{start: 01:00, end: 02:00, clusters: [a/other]}", "2026-03-29T12:00:00Z", None),
         ] {
-            let rollouts: Rollouts = serde_yaml::from_str(&format!("windows: [{window}]")).unwrap();
+            let rollouts: RolloutLimits =
+                serde_yaml::from_str(&format!("windows: [{window}]")).unwrap();
             let found = rollouts
                 .closed_until(&crate::object::kinds::CLUSTER.key("a", "b"), now.parse().unwrap());
             assert_eq!(found.map(|time| time.to_string()).as_deref(), opens, "{window} at {now}");

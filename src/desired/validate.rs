@@ -39,7 +39,7 @@ static COMMON: LazyLock<Value> = LazyLock::new(|| {
     })
 });
 
-pub fn check(desired: &mut Desired) {
+pub(super) fn check(desired: &mut Desired) {
     // What follows from a reference that could not be compiled would only mislead.
     let is_compiled = |manifest: &&Manifest| {
         manifest.object["spec"]["template"]["spec"]["infrastructureRef"]["kind"] != "MachineClass"

@@ -1,26 +1,19 @@
 //! Drops an agent's ownership of a cluster, and changes nothing else.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::desired::Desired;
 use crate::live::Live;
 use crate::object::managed_fields::is_our_entry;
 use crate::object::{Key, Object, Write, kinds, names};
+use crate::plan::Agent;
 use crate::plan::dependencies::membership::Membership;
-use crate::plan::{Agent, PlanInput, Record};
 
 /// The Cluster comes last: while it is the agent's, its guard keeps the rest from being pruned.
 /// That guard also keeps what belongs to no cluster, so those go too.
 /// The agent takes back any that Git still has.
 pub fn order(live: &Live, agent: &Agent, cluster: &Key) -> Vec<Key> {
-    let membership = Membership::of(PlanInput::offline(
-        &Desired::default(),
-        live,
-        agent,
-        &Record::default(),
-        Timestamp::MIN,
-    ));
+    let membership = Membership::of(&Desired::default(), live, agent);
     let is_its = |key: &Key| match Vec::from_iter(membership.clusters(key))[..] {
         [] if key.kind == kinds::NAMESPACE => key.name == cluster.namespace,
         [] => key.namespace.is_empty() || key.namespace == cluster.namespace,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::strategy::{self, Strategy};
 use super::victims::Policy;
+use crate::api::view::PoolView;
 use crate::live::survey::{Occupancy, Survey};
 use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, kinds, names};
@@ -26,21 +27,25 @@ pub enum Dialect {
 pub struct Triggers(pub Value);
 
 impl Triggers {
+    pub const FIELDS: [&str; 4] = [
+        PoolView::MACHINE_VERSION,
+        "/spec/template/spec/bootstrap",
+        "/spec/template/spec/infrastructureRef",
+        "/spec/template/spec/failureDomain",
+    ];
+
+    /// The names of MachineSets are made from this value.
     pub fn of(pool: &Object) -> Self {
-        let spec = &pool["spec"]["template"]["spec"];
+        let [version, bootstrap, infrastructure, domain] = Self::FIELDS.map(|at| pool.value(at));
         let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
         let reference = |field: &Value| json!([field["apiGroup"], field["kind"], field["name"]]);
-        let bootstrap = match &spec["bootstrap"]["configRef"] {
-            Value::Null => spec["bootstrap"]["dataSecretName"].clone(),
-            config if spec["bootstrap"]["dataSecretName"].is_null() => reference(config),
-            config => json!([reference(config), spec["bootstrap"]["dataSecretName"]]),
+
+        let bootstrap = match (&bootstrap["configRef"], &bootstrap["dataSecretName"]) {
+            (Value::Null, secret) => secret.clone(),
+            (config, Value::Null) => reference(config),
+            (config, secret) => json!([reference(config), secret]),
         };
-        Self(json!([
-            text(&spec["version"]),
-            bootstrap,
-            reference(&spec["infrastructureRef"]),
-            text(&spec["failureDomain"])
-        ]))
+        Self(json!([text(version), bootstrap, reference(infrastructure), text(domain)]))
     }
 }
 

@@ -128,24 +128,9 @@ impl Live {
         keys.into_iter().flatten().filter_map(|key| self.objects.get(key))
     }
 
-    /// The same server, as if it held only these of its objects.
-    pub fn part<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) -> Self {
-        let (catalog, scope, listed) =
-            (self.catalog.clone(), self.scope.clone(), self.listed.clone());
-        let mut part =
-            Self { catalog, scope, listed, schemas: self.schemas.clone(), ..Self::default() };
-        for (key, object) in keys.into_iter().filter_map(|key| self.objects.get_key_value(key)) {
-            part.insert(object.clone());
-            let versions = self
-                .catalog
-                .versions(&key.kind)
-                .iter()
-                .map(|resource| (resource.version.clone(), key.clone()));
-            part.alternates.extend(
-                versions.filter_map(|at| Some((at.clone(), self.alternates.get(&at)?.clone()))),
-            );
-        }
-        part
+    /// What the server serves and publishes, for work that should not hold up the watches.
+    pub fn without_objects(&self) -> Self {
+        Self { catalog: self.catalog.clone(), schemas: self.schemas.clone(), ..Self::default() }
     }
 
     /// Adds or replaces an object at its kind's preferred version, and returns what was there.

@@ -6,6 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Json, Object};
 
+// The types that one part of Remuda sets and another reads.
+pub const AVAILABLE: &str = "Available";
+pub const DELETING: &str = "Deleting";
+pub const HEALTH_CHECK_SUCCEEDED: &str = "HealthCheckSucceeded";
+pub const NODE_HEALTHY: &str = "NodeHealthy";
+pub const OWNER_REMEDIATED: &str = "OwnerRemediated";
+pub const READY: &str = "Ready";
+pub const ROLLING_OUT: &str = "RollingOut";
+pub const SCALING_DOWN: &str = "ScalingDown";
+pub const SCALING_UP: &str = "ScalingUp";
+pub const TOPOLOGY_RECONCILED: &str = "TopologyReconciled";
+pub const UP_TO_DATE: &str = "UpToDate";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ConditionStatus {
     True,
@@ -38,7 +51,7 @@ impl Object {
     }
 }
 
-/// What [`Object::truth`] keeps, since pools count their machines' conditions again and again.
+/// What [`Object::condition_status`] keeps, since pools count their machines' conditions again and again.
 pub(super) fn condition_statuses(object: &Object) -> Box<[(String, ConditionStatus)]> {
     let all = object.items("/status/conditions").iter();
     all.filter_map(|it| {

@@ -9,6 +9,10 @@ use serde_json::{Map, Value};
 pub trait Json {
     /// As `Value::pointer`, which allocates at every step.
     fn at(&self, pointer: &str) -> Option<&Value>;
+    /// Absent counts as null.
+    fn value(&self, pointer: &str) -> &Value;
+    /// Null counts as absent.
+    fn has(&self, pointer: &str) -> bool;
     fn text(&self, pointer: &str) -> Option<&str>;
     fn count(&self, pointer: &str) -> Option<u32>;
     /// Absent counts as false.
@@ -34,6 +38,14 @@ impl Json for Value {
             Value::Array(items) => items.get(step.parse::<usize>().ok()?),
             _ => None,
         })
+    }
+
+    fn value(&self, pointer: &str) -> &Value {
+        self.at(pointer).unwrap_or(&Value::Null)
+    }
+
+    fn has(&self, pointer: &str) -> bool {
+        !self.value(pointer).is_null()
     }
 
     fn text(&self, pointer: &str) -> Option<&str> {

@@ -96,6 +96,11 @@ impl Key {
         self.kind.key(&self.namespace, name)
     }
 
+    /// The parts that a user chose.
+    pub fn texts_mut(&mut self) -> [&mut String; 2] {
+        [&mut self.namespace, &mut self.name]
+    }
+
     /// `namespace/name`, as `remuda.yaml` names Clusters and pools.
     pub fn path(&self) -> String {
         if self.namespace.is_empty() {

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -153,6 +154,14 @@ impl Object {
             .map_or(ConditionStatus::Unknown, |(_, condition_status)| *condition_status)
     }
 
+    pub fn is_true(&self, condition: &str) -> bool {
+        self.condition_status(condition) == ConditionStatus::True
+    }
+
+    pub fn is_false(&self, condition: &str) -> bool {
+        self.condition_status(condition) == ConditionStatus::False
+    }
+
     fn meta(&self, field: &str) -> &str {
         self["metadata"][field].as_str().unwrap_or_default()
     }
@@ -175,6 +184,19 @@ impl Object {
 
     pub fn generation(&self) -> Option<i64> {
         self["metadata"]["generation"].as_i64()
+    }
+
+    pub fn created(&self) -> Option<Timestamp> {
+        self.time("/metadata/creationTimestamp")
+    }
+
+    pub fn spec(&self) -> &Value {
+        self.value("/spec")
+    }
+
+    /// A new object has none, and neither has one that was just moved or restored.
+    pub fn has_status(&self) -> bool {
+        self.has("/status")
     }
 
     pub fn key(&self) -> Key {
@@ -242,6 +264,10 @@ impl Object {
                 .iter()
                 .find(|owner| owner.flag("/controller"))?,
         )
+    }
+
+    pub fn is_controlled_by_pool(&self) -> bool {
+        self.controller().is_some_and(|controller| controller.kind.is_pool())
     }
 
     pub fn owner_key(&self, owner: &Value) -> Option<Key> {

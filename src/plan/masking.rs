@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{Change, FieldChange, Plan, SyncWait};
+use super::{Change, FieldChange, Hold, Plan};
 use crate::desired::{Desired, Wording};
 use crate::object::json::{child, leaves, steps};
 use crate::object::{Json, Key, Kind, Object, kinds};
@@ -92,15 +92,19 @@ fn is_free_text(kind: &Kind, pointer: &str, text: &str) -> bool {
     is_file || has_words || text.contains('\n') || steps(pointer).any(is_named_so)
 }
 
-fn conceal_key(key: &mut Key, secrets: &BTreeSet<String>) {
-    [&mut key.namespace, &mut key.name].into_iter().for_each(|name| *name = conceal(name, secrets));
+fn conceal_each<'a>(texts: impl IntoIterator<Item = &'a mut String>, secrets: &BTreeSet<String>) {
+    for text in texts {
+        *text = conceal(text, secrets);
+    }
 }
 
 impl Change {
     /// It cannot be made afterwards.
     pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
-        self.replaces.iter_mut().chain([&mut self.key]).for_each(|key| conceal_key(key, secrets));
-        self.fields.iter_mut().for_each(|field| field.pointer = conceal(&field.pointer, secrets));
+        let keys = self.replaces.iter_mut().chain([&mut self.key]);
+        conceal_each(keys.flat_map(Key::texts_mut), secrets);
+        conceal_each(self.fields.iter_mut().map(|field| &mut field.pointer), secrets);
+
         if let Some(event) = &mut self.event {
             event.put("/message", conceal(event.text("/message").unwrap_or_default(), secrets));
         }
@@ -110,43 +114,31 @@ impl Change {
 impl Plan {
     /// Takes known secrets out of its errors, warnings and holds.
     pub fn conceal_messages(&mut self, secrets: &BTreeSet<String>) {
-        self.errors
-            .iter_mut()
-            .chain(&mut self.warnings)
-            .for_each(|problem| problem.conceal(secrets));
-        for hold in &mut self.held {
-            hold.cluster.iter_mut().for_each(|cluster| conceal_key(cluster, secrets));
-            hold.message = conceal(&hold.message, secrets);
+        for problem in self.errors.iter_mut().chain(&mut self.warnings) {
+            problem.conceal(secrets);
         }
+        conceal_each(self.held.iter_mut().flat_map(Hold::texts_mut), secrets);
     }
 
     /// Takes them out of every name too. It cannot be carried out afterwards.
     pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
         self.conceal_messages(secrets);
-        let (text, key) = (
-            |text: &mut String| *text = conceal(text, secrets),
-            |key: &mut Key| conceal_key(key, secrets),
-        );
-        let changes =
-            self.changes.iter_mut().chain(&mut self.deferred).chain(self.baseline.changes_mut());
-        changes.for_each(|change| change.conceal(secrets));
-        self.baseline.rekey(key);
+
+        let own = self.changes.iter_mut().chain(&mut self.deferred);
+        for change in own.chain(self.baseline.changes_mut()) {
+            change.conceal(secrets);
+        }
+        self.baseline.rekey(|key| conceal_each(key.texts_mut(), secrets));
+
         for pool in &mut self.pools {
-            key(&mut pool.key);
-            pool.notes.iter_mut().chain([&mut pool.cluster]).for_each(text);
-            pool.removals.iter_mut().for_each(|removal| text(&mut removal.machine));
-            pool.causes.iter_mut().for_each(|cause| text(&mut cause.field));
+            conceal_each(pool.key.texts_mut(), secrets);
+            conceal_each(pool.notes.iter_mut().chain([&mut pool.cluster]), secrets);
+            conceal_each(pool.removals.iter_mut().map(|removal| &mut removal.machine), secrets);
+            conceal_each(pool.causes.iter_mut().map(|cause| &mut cause.field), secrets);
         }
         for waiting in &mut self.waiting {
-            key(&mut waiting.key);
-            if let SyncWait::UsedBy(other)
-            | SyncWait::Teardown(other)
-            | SyncWait::Successor(other)
-            | SyncWait::Occupied(other)
-            | SyncWait::Foreign(other) = &mut waiting.reason
-            {
-                key(other);
-            }
+            let keys = waiting.reason.other_mut().into_iter().chain([&mut waiting.key]);
+            conceal_each(keys.flat_map(Key::texts_mut), secrets);
         }
     }
 }

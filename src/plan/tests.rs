@@ -1,6 +1,9 @@
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::*;
+use crate::desired::Desired;
+use crate::fleet::Dialect;
 use crate::object::names;
 
 fn template(kind: &str, name: &str, spec: &str) -> String {

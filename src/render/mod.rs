@@ -14,12 +14,9 @@ pub mod sops;
 mod substitute;
 mod walk;
 
-use rayon::prelude::*;
-
 use self::findings::Findings;
 use self::parts::Reader;
-use crate::desired::{Desired, validate};
-use crate::object::digest::digest;
+use crate::desired::Desired;
 use crate::source::Snapshot;
 use crate::text::problem::{Problem, Problems};
 use crate::text::{Variables, secrecy};
@@ -55,24 +52,19 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
             problems.0.iter_mut().for_each(|problem| problem.conceal(&confidential));
             problems
         })?;
-    let (commit, given) = (snapshot.commit.clone(), options.variables.clone());
-    let mut desired = Desired {
+
+    let context = Desired {
         config,
         warnings,
         skipped,
         confidential,
-        given,
+        given: options.variables.clone(),
         unread,
         kustomizations,
-        commit,
+        commit: snapshot.commit.clone(),
         ..Desired::default()
     };
-    desired.admit(manifests);
-    validate::check(&mut desired);
-    let digests: Vec<String> =
-        desired.manifests.par_iter().map(|(_, it)| digest(&it.object, 32)).collect();
-    desired.digest = digest(&digests.into(), 16);
-    Ok(desired)
+    Ok(context.with(manifests))
 }
 
 /// UTF-8, or UTF-16 with a byte order mark, as kubectl takes them.
@@ -98,9 +90,6 @@ impl Desired {
         let manifests =
             documents::read("fleet.yaml", text, None, &sops::Keys::default(), &mut findings);
         findings.into_result().unwrap();
-        let mut desired = Self::default();
-        desired.admit(manifests);
-        validate::check(&mut desired);
-        desired
+        Self::default().with(manifests)
     }
 }

@@ -110,7 +110,7 @@ pub struct Held<'a> {
     guard: Guard,
     cluster: &'a str,
     namespace: &'a str,
-    message: &'a str,
+    message: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -183,7 +183,7 @@ fn message(problem: &Problem) -> Message<'_> {
 pub fn held(hold: &Hold) -> Held<'_> {
     let (namespace, cluster) =
         hold.cluster.as_ref().map_or(("", ""), |cluster| (&cluster.namespace, &cluster.name));
-    Held { guard: hold.guard, cluster, namespace, message: &hold.message }
+    Held { guard: hold.guard(), cluster, namespace, message: hold.to_string() }
 }
 
 fn object<'a>(plan: &Plan, change: &'a Change, deferred: bool) -> ObjectChange<'a> {

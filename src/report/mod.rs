@@ -74,12 +74,12 @@ pub fn summary(plan: &Plan) -> String {
 /// Pools that only wait their turn are counted.
 fn holds(plan: &Plan) -> Vec<String> {
     let describe = |group: Vec<&crate::plan::Hold>| match group[..] {
-        [first, _, ..] if first.guard.is_pacing() => {
-            vec![format!("{}; {} more wait likewise", first.message, group.len() - 1)]
+        [first, _, ..] if first.guard().is_pacing() => {
+            vec![format!("{first}; {} more wait likewise", group.len() - 1)]
         }
-        _ => group.iter().map(|hold| hold.message.clone()).collect(),
+        _ => group.iter().map(|hold| hold.to_string()).collect(),
     };
-    grouped(plan.held.iter(), |hold| hold.guard).into_iter().flat_map(describe).collect()
+    grouped(plan.held.iter(), |hold| hold.guard()).into_iter().flat_map(describe).collect()
 }
 
 /// Items that are alike, in the order of their first.

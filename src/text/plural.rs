@@ -17,3 +17,11 @@ pub fn machines_are(count: impl std::fmt::Display) -> String {
         count => format!("{count} machines are"),
     }
 }
+
+/// The first `most` items, and how many more there are.
+pub fn abridged(items: &[String], most: usize, separator: &str) -> String {
+    if items.len() <= most {
+        return items.join(separator);
+    }
+    format!("{}{separator}and {} more", items[..most].join(separator), items.len() - most)
+}

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use super::observation::Observation;
 use super::{Family, chores};
 use crate::api::contract;
+use crate::api::view::ControlPlaneView;
 use crate::controllers::inherit::inherit;
 use crate::controllers::pool::is_condemned;
-use crate::fleet::control_plane::{COMPONENTS, Plane, PlaneStep, staleness};
+use crate::fleet::control_plane::{COMPONENTS, Plane, PlaneStep};
 use crate::fleet::{Dialect, control_plane};
 use crate::object::digest::digest;
 use crate::object::json::child;
@@ -131,7 +132,8 @@ pub fn step(
         return Some(ReconcileWait::Quorum(member.name().to_owned()));
     }
     // Nothing is removed unless its replacement can be made.
-    let lack = reference::target(&family.wanted, staleness::TEMPLATE)
+    let lack = ControlPlaneView(&family.wanted)
+        .template()
         .and_then(|it| decision.find(family.live, &it).lack());
     if let Some(lack) = lack {
         return Some(ReconcileWait::Groundwork(lack));
@@ -200,7 +202,7 @@ fn create(
     decision: &mut Decision,
 ) -> Option<ReconcileWait> {
     let Family { stored, wanted, .. } = family;
-    let template = reference::target(wanted, staleness::TEMPLATE)?;
+    let template = ControlPlaneView(wanted).template()?;
     let kind = match (decision.find(family.live, &template).lack(), template.kind.cloned()) {
         (None, Some(kind)) => kind,
         (lack, _) => {
@@ -277,7 +279,8 @@ fn make_parts(family: &Family, machine: &Object, decision: &mut Decision) {
             config
         });
     let server = missing("/spec/infrastructureRef").and_then(|key| {
-        let template = reference::target(&family.wanted, staleness::TEMPLATE)
+        let template = ControlPlaneView(&family.wanted)
+            .template()
             .filter(|it| it.kind.cloned().as_ref() == Some(&key.kind))?;
         Some(contract::clone_for(decision.find(family.live, &template).object()?, &key))
     });

@@ -5,11 +5,18 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use crate::api::view::{ControlPlaneView, MachineView, PoolView};
 use crate::live::Live;
-use crate::object::condition::ConditionStatus;
-use crate::object::{Json, Object, names, reference};
+use crate::object::condition::UP_TO_DATE;
+use crate::object::{Json, Object, names};
 
-pub const TEMPLATE: &str = "/spec/machineTemplate/spec/infrastructureRef";
+/// The fields of a control plane whose change may outdate its machines.
+pub const FIELDS: [&str; 4] = [
+    ControlPlaneView::VERSION,
+    ControlPlaneView::KUBEADM_CONFIG,
+    ControlPlaneView::TEMPLATE,
+    PoolView::ROLLOUT,
+];
 
 /// What a reconciler fills in, or changes without replacing a machine.
 const FREE: [&str; 5] = [
@@ -60,65 +67,93 @@ impl fmt::Display for Staleness {
     }
 }
 
-/// A part that is missing makes no machine outdated.
+/// What a machine was made from. A part that is missing makes no machine outdated.
+struct Making<'a> {
+    version: Option<&'a str>,
+    /// As `Kind.group`, and a name.
+    template: Option<(String, String)>,
+    time: Option<Timestamp>,
+}
+
+impl Making<'_> {
+    fn staleness(&self, plane: &Object, now: Timestamp) -> Option<Staleness> {
+        let template = template_of(plane);
+        let deadline = PoolView(plane).outdated_before(now);
+
+        if self.version != ControlPlaneView(plane).version() {
+            Some(Staleness::Version)
+        } else if self.template.is_some() && template.is_some() && self.template != template {
+            Some(Staleness::Template)
+        } else if self.time.is_some() && self.time < deadline {
+            Some(Staleness::RolloutAfter)
+        } else {
+            None
+        }
+    }
+}
+
+fn template_of(plane: &Object) -> Option<(String, String)> {
+    ControlPlaneView(plane).template().map(|key| (key.kind.to_string(), key.name))
+}
+
 pub fn of(machine: &Object, plane: &Object, live: &Live, now: Timestamp) -> Option<Staleness> {
-    let part = |at: &str| live.get(&reference::target(machine, at)?);
-    let source = part("/spec/infrastructureRef").and_then(|part| {
-        part.annotation(names::CLONED_FROM_KIND).zip(part.annotation(names::CLONED_FROM_NAME))
+    let view = MachineView(machine);
+    let server = view.infrastructure().and_then(|key| live.get(&key));
+    let template = server.and_then(|server| {
+        let kind = server.annotation(names::CLONED_FROM_KIND)?;
+        Some((kind.to_owned(), server.annotation(names::CLONED_FROM_NAME)?.to_owned()))
     });
-    let is_other_template =
-        source.zip(reference::target(plane, TEMPLATE)).is_some_and(|((kind, name), wanted)| {
-            kind != wanted.kind.to_string() || name != wanted.name
-        });
-    let after = plane.time("/spec/rollout/after").filter(|after| *after <= now);
-    let verdicts = [
-        (machine["spec"]["version"] != plane["spec"]["version"], Staleness::Version),
-        (is_other_template, Staleness::Template),
-        (
-            machine
-                .time("/metadata/creationTimestamp")
-                .zip(after)
-                .is_some_and(|(born, after)| born < after),
-            Staleness::RolloutAfter,
-        ),
-        (renewal(machine, plane).is_some_and(|due| due <= now), Staleness::Certificates),
-    ];
-    let found = verdicts.into_iter().find_map(|(holds, staleness)| holds.then_some(staleness));
-    found.or_else(|| {
-        let (config, wanted) = (&part("/spec/bootstrap/configRef")?["spec"], configuration(plane));
+    let making = Making { version: view.version(), template, time: machine.created() };
+    if let Some(staleness) = making.staleness(plane, now) {
+        return Some(staleness);
+    }
+    if renewal(machine, plane).is_some_and(|due| due <= now) {
+        return Some(Staleness::Certificates);
+    }
+
+    let config = live.get(&view.bootstrap_config()?)?.spec();
+    let is_current = match live.get(plane.identity()) {
         // Its own reconciler knows defaults that these rules do not, so its verdict on today's spec
         // stands.
-        let current = live.get(&plane.key()).filter(|current| {
-            machine.condition_status("UpToDate") == ConditionStatus::True
+        Some(current)
+            if machine.is_true(UP_TO_DATE)
                 && !current.is_unobserved()
-        });
-        let baseline = current.filter(|current| !fits(config, configuration(current)));
-        let is_current = match baseline {
-            Some(current) => is_same_for_joiners(current, plane),
-            None => fits(config, wanted),
-        };
-        (!is_current).then_some(Staleness::Configuration)
-    })
+                && !fits(config, configuration(current)) =>
+        {
+            is_same_for_joiners(current, plane)
+        }
+        _ => fits(config, configuration(plane)),
+    };
+    if is_current { None } else { Some(Staleness::Configuration) }
+}
+
+/// Whether `plane` would replace a machine that joined under `earlier`, and is as old as that allows.
+pub fn outdates(plane: &Object, earlier: &Object, now: Timestamp) -> bool {
+    let making = Making {
+        version: ControlPlaneView(earlier).version(),
+        template: template_of(earlier),
+        time: Some(PoolView(earlier).outdated_before(now).unwrap_or(Timestamp::MIN)),
+    };
+    making.staleness(plane, now).is_some() || !is_same_for_joiners(earlier, plane)
 }
 
 fn configuration(plane: &Object) -> &Value {
-    &plane["spec"]["kubeadmConfigSpec"]
+    ControlPlaneView(plane).kubeadm_config()
 }
 
-pub fn is_same_for_joiners(one: &Object, other: &Object) -> bool {
+fn is_same_for_joiners(one: &Object, other: &Object) -> bool {
     without(configuration(one), "initConfiguration")
         == without(configuration(other), "initConfiguration")
 }
 
 /// When the machine is due to be replaced for the sake of its certificates.
 pub fn renewal(machine: &Object, plane: &Object) -> Option<Timestamp> {
-    let days = plane.count("/spec/rollout/before/certificatesExpiryDays")?;
-    let due = machine
-        .time("/status/certificatesExpiryDate")?
-        .checked_sub(SignedDuration::from_hours(i64::from(days) * 24))
-        .ok();
+    let days = ControlPlaneView(plane).certificates_expiry_days()?;
+    let margin = SignedDuration::from_hours(i64::from(days) * 24);
+    let due = MachineView(machine).certificates_expiry()?.checked_sub(margin).ok();
+
     // A margin longer than the certificates' life would replace machines without end.
-    due.filter(|due| Some(*due) > machine.time("/metadata/creationTimestamp"))
+    due.filter(|due| Some(*due) > machine.created())
 }
 
 /// The first machine ran `kubeadm init`, and is current if either half of the spec describes it.

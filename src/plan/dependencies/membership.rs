@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::desired::Desired;
+use crate::live::Live;
 use crate::object::reference::references;
-use crate::object::{Key, kinds};
-use crate::plan::PlanInput;
+use crate::object::{Key, Object, kinds};
+use crate::plan::Agent;
 use crate::text::Problem;
 
 type Edges = BTreeMap<Key, BTreeSet<Key>>;
@@ -28,48 +30,53 @@ pub struct Withheld<'a> {
 }
 
 impl Membership {
-    pub fn of(PlanInput { desired, live, agent, .. }: PlanInput) -> Self {
-        let (mut membership, mut targets, mut roots) = (Self::default(), Edges::new(), Vec::new());
-        let owned = live
-            .all()
-            .map(|(_, object)| &**object)
-            .filter(|object| agent.owns(object) || object.is(&kinds::CLUSTER));
-        for (object, is_declared) in desired
-            .objects()
-            .map(|object| (object, true))
-            .chain(owned.map(|object| (object, false)))
-        {
-            let key = object.key();
-            for target in references(object)
-                .iter()
-                .map(|reference| live.catalog.scoped(reference.target.clone()))
-            {
-                if is_declared {
-                    membership.referrers.entry(target.clone()).or_default().insert(key.clone());
-                }
-                targets.entry(key.clone()).or_default().insert(target);
+    pub fn of(desired: &Desired, live: &Live, agent: &Agent) -> Self {
+        let used = |object: &Object| -> Vec<Key> {
+            references(object).iter().map(|it| live.catalog.scoped(it.target.clone())).collect()
+        };
+        let mut membership = Self::default();
+        for object in desired.objects() {
+            for target in used(object) {
+                membership.referrers.entry(target).or_default().insert(object.key());
             }
-            roots.extend(object.cluster().map(|cluster| (key, cluster)));
         }
-        membership.spread(roots, &targets);
-        // What nothing refers to, such as a ClusterResourceSet, goes with the Clusters of its file
-        // and namespace.
-        let mut by_file: BTreeMap<(&str, &str), Vec<&Key>> = BTreeMap::new();
-        for (key, manifest) in
-            desired.manifests.iter().filter(|(key, _)| key.kind == kinds::CLUSTER)
-        {
-            by_file.entry((manifest.origin.file(), &key.namespace)).or_default().push(key);
-        }
-        let loose = desired.manifests.iter().filter(|(key, _)| membership.clusters(key).is_empty());
-        let roots = loose.filter_map(|(key, manifest)| {
-            match by_file.get(&(manifest.origin.file(), &key.namespace))?[..] {
-                [only] => Some((key.clone(), only.clone())),
-                _ => None,
+
+        let live_objects = live.all().map(|(_, object)| &**object);
+        let owned = live_objects.filter(|object| agent.owns(object) || object.is(&kinds::CLUSTER));
+        let mut targets = Edges::new();
+        let mut roots = Vec::new();
+        for object in desired.objects().chain(owned) {
+            targets.entry(object.key()).or_default().extend(used(object));
+            if let Some(cluster) = object.cluster() {
+                roots.push((object.key(), cluster));
             }
-        });
-        let roots = roots.collect();
+        }
+
         membership.spread(roots, &targets);
+        membership.spread(membership.by_file(desired), &targets);
         membership
+    }
+
+    /// What nothing refers to, such as a ClusterResourceSet, goes with the only Cluster of its file
+    /// and namespace.
+    fn by_file(&self, desired: &Desired) -> Vec<(Key, Key)> {
+        let mut clusters: BTreeMap<(&str, &str), Vec<&Key>> = BTreeMap::new();
+        for (key, manifest) in &desired.manifests {
+            if key.kind == kinds::CLUSTER {
+                clusters.entry((manifest.origin.file(), &key.namespace)).or_default().push(key);
+            }
+        }
+
+        let mut roots = Vec::new();
+        for (key, manifest) in &desired.manifests {
+            if self.clusters(key).is_empty()
+                && let Some(near) = clusters.get(&(manifest.origin.file(), &key.namespace))
+                && let [only] = near[..]
+            {
+                roots.push((key.clone(), only.clone()));
+            }
+        }
+        roots
     }
 
     fn spread(&mut self, mut pending: Vec<(Key, Key)>, targets: &Edges) {
@@ -87,13 +94,6 @@ impl Membership {
 
     pub fn clusters(&self, key: &Key) -> &BTreeSet<Key> {
         self.clusters.get(key).unwrap_or(&NONE)
-    }
-
-    pub fn members(&self, of: &BTreeSet<&Key>) -> impl Iterator<Item = &Key> {
-        self.clusters
-            .iter()
-            .filter(|(_, clusters)| clusters.iter().any(|cluster| of.contains(cluster)))
-            .map(|(key, _)| key)
     }
 
     /// Whether `key` is one of `doomed`, or part of a Cluster that is.
@@ -120,18 +120,16 @@ impl Withheld<'_> {
     /// An object that a sound cluster needs is let through.
     /// One that serves no cluster waits for its namespace.
     pub fn covers(&self, key: &Key) -> bool {
+        let namespace = kinds::NAMESPACE.key("", &key.namespace);
+        if self.is_everything || self.broken.contains(key) || self.broken.contains(&namespace) {
+            return true;
+        }
+
         let clusters = self.membership.clusters(key);
-        let is_near = |broken: &Key| {
-            broken.namespace == key.namespace
-                || broken.kind == kinds::NAMESPACE && broken.name == key.namespace
-        };
-        self.is_everything
-            || self.broken.contains(key)
-            || self.broken.contains(&kinds::NAMESPACE.key("", &key.namespace))
-            || if clusters.is_empty() {
-                self.broken.iter().any(is_near)
-            } else {
-                clusters.iter().all(|cluster| self.clusters.contains(cluster))
-            }
+        if clusters.is_empty() {
+            self.broken.iter().any(|broken| broken.namespace == key.namespace)
+        } else {
+            clusters.iter().all(|cluster| self.clusters.contains(cluster))
+        }
     }
 }

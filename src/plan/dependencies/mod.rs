@@ -1,6 +1,7 @@
-//! Which objects belong together: the clusters that each serves, what an edit touches, and the
-//! kinds that a plan needs listed.
+//! Which objects belong together: the clusters that each serves, and the kinds that a plan needs
+//! listed.
+//!
+//! Both follow references by their shape, so a provider that Remuda has never met is covered too.
 
-pub mod affected;
 pub mod membership;
 pub mod watched_kinds;

@@ -1,13 +1,13 @@
 //! Fields that belong to someone else once an object exists.
 
 use crate::api::contract;
+use crate::api::view::PoolView;
 use crate::desired::config::Config;
 use crate::object::json::{is_zero, steps};
 use crate::object::key::split_api_version;
 use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Kind, Object, kinds, names};
 
-pub const REPLICAS: &str = "/spec/replicas";
 const ENDPOINT: &str = "/spec/controlPlaneEndpoint";
 
 /// What Metal3's provider sets on a host that it has claimed.
@@ -15,27 +15,25 @@ const ENDPOINT: &str = "/spec/controlPlaneEndpoint";
 const OF_CLAIMED_HOSTS: [&str; 3] =
     ["/spec/online", "/spec/automatedCleaningMode", "/spec/consumerRef"];
 
-/// The bounds within which the autoscaler sizes a pool. It takes a missing minimum for 0.
-pub fn autoscaler_range(pool: &Object) -> Option<(u32, u32)> {
-    let bound = |name: &str| pool.annotation(name)?.trim().parse().ok();
-    Some((bound(names::AUTOSCALER_MIN).unwrap_or_default(), bound(names::AUTOSCALER_MAX)?))
-}
-
 /// The annotation which says that the count is a controller's.
 fn scaler_mark(pool: &Object) -> Option<&'static str> {
     // Upstream knows only this one word for off.
-    let is_managed =
-        pool.annotation(names::REPLICAS_MANAGED_BY).is_some_and(|value| value != "false");
-    is_managed
-        .then_some(names::REPLICAS_MANAGED_BY)
-        .or(autoscaler_range(pool).map(|_| names::AUTOSCALER_MAX))
+    if pool.annotation(names::REPLICAS_MANAGED_BY).is_some_and(|value| value != "false") {
+        Some(names::REPLICAS_MANAGED_BY)
+    } else if PoolView(pool).autoscaler_range().is_some() {
+        Some(names::AUTOSCALER_MAX)
+    } else {
+        None
+    }
 }
 
 /// What has claimed a BareMetalHost.
 pub fn consumer(host: &Object) -> Option<Key> {
-    let claim = host
-        .at("/spec/consumerRef")
-        .filter(|claim| host.is(&kinds::BARE_METAL_HOST) && !is_zero(claim))?;
+    let claim = host.value("/spec/consumerRef");
+    if !host.is(&kinds::BARE_METAL_HOST) || is_zero(claim) {
+        return None;
+    }
+
     let text = |pointer: &str| claim.text(pointer).unwrap_or_default();
     let kind = Kind::new(split_api_version(text("/apiVersion")).0, text("/kind"));
     Some(kind.key(claim.text("/namespace").unwrap_or(host.namespace()), text("/name")))
@@ -43,8 +41,8 @@ pub fn consumer(host: &Object) -> Option<Key> {
 
 /// The count that Git insists on.
 pub fn fixed_replicas(wanted: &Object, live: Option<&Object>, config: &Config) -> Option<u32> {
-    let is_foreign = find(wanted, live, config).iter().any(|pointer| pointer == REPLICAS);
-    wanted.count(REPLICAS).filter(|_| wanted.kind().is_pool() && !is_foreign)
+    let is_foreign = find(wanted, live, config).iter().any(|at| at == PoolView::REPLICAS);
+    if wanted.kind().is_pool() && !is_foreign { PoolView(wanted).stated_replicas() } else { None }
 }
 
 pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<String> {
@@ -63,8 +61,8 @@ pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<Stri
         scaler_mark(wanted).is_some()
             || live.filter(|live| scaler_mark(live).is_some()).is_some_and(stays_marked)
     };
-    if kind.is_pool() && (wanted.at(REPLICAS).is_none() || is_scaled()) {
-        pointers.push(REPLICAS.to_owned());
+    if kind.is_pool() && (wanted.at(PoolView::REPLICAS).is_none() || is_scaled()) {
+        pointers.push(PoolView::REPLICAS.to_owned());
     }
     if live.and_then(consumer).is_some() {
         pointers.extend(OF_CLAIMED_HOSTS.map(str::to_owned));
@@ -84,25 +82,31 @@ pub fn drift_ignored(wanted: &Object) -> Vec<String> {
 /// Leaves the foreign fields as they are live.
 /// Returns whether the object now holds values that were read from there.
 pub fn keep(wanted: &mut Object, live: &Object, pointers: &[String], manager: &str) -> bool {
-    let is_filled_in = contract::endpoint(wanted).is_none() && contract::endpoint(live).is_some();
-    let endpoint = (is_filled_in && wanted.kind().is_cluster_api()).then_some(ENDPOINT);
-    if pointers.is_empty() && endpoint.is_none() {
+    let mut pointers: Vec<&str> = pointers.iter().map(String::as_str).collect();
+    if wanted.kind().is_cluster_api()
+        && contract::endpoint(wanted).is_none()
+        && contract::endpoint(live).is_some()
+    {
+        pointers.push(ENDPOINT);
+    }
+    if pointers.is_empty() {
         return false;
     }
+
     let entries = live.managed_fields();
     let owners = FieldOwners::of(&entries, manager);
     let mut carries = false;
-    for pointer in pointers.iter().map(String::as_str).chain(endpoint) {
+    for pointer in pointers {
         let is_in_list = steps(pointer).any(|step| step.parse::<usize>().is_ok());
         // An apply that omits a field of ours deletes it, and a pool would fall to one machine.
         let would_go =
             is_in_list || !owners.is_tracked || owners.at(live, pointer).is_ours_by_name();
-        match live.at(pointer).filter(|_| would_go) {
-            Some(value) => {
+        match live.at(pointer) {
+            Some(value) if would_go => {
                 wanted.put(pointer, value.clone());
                 carries = true;
             }
-            None => drop(wanted.cut(pointer)),
+            _ => drop(wanted.cut(pointer)),
         }
     }
     carries

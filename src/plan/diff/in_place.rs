@@ -2,82 +2,98 @@
 
 use serde_json::{Value, json};
 
-use super::changes::{IN_PLACE_STAGE, Outcomes};
+use super::changes::Outcomes;
 use super::fields::is_same;
+use crate::api::view::MachineView;
 use crate::fleet::Strategy;
+use crate::object::condition::READY;
+use crate::object::json::{is_zero, merge_patch};
 use crate::object::managed_fields::FieldOwners;
 use crate::object::reference::{Role, references};
-use crate::object::{Json, Key, Object, Write, kinds, names, reference};
+use crate::object::{Json, Key, Object, Write, kinds, names};
+use crate::plan::draft::Predictions;
+use crate::plan::finish::Proposal;
 use crate::plan::masking::shown;
-use crate::plan::{
-    Action, Cause, Change, FieldChange, Plan, PlanInput, SyncWait, Targets, Waiting,
-};
+use crate::plan::{Cause, Change, FieldChange, PlanInput, Stage, SyncWait, Waiting};
 
-pub fn propagate(input: PlanInput, targets: &Targets, outcomes: &Outcomes, plan: &mut Plan) {
-    for (key, pool) in outcomes.iter().filter(|(key, _)| key.kind.is_pool()) {
-        // Machines that a rollout is about to replace are not worth disturbing.
-        let keeps_outdated =
-            key.kind == kinds::MACHINE_SET || Strategy::of(pool) == Ok(Strategy::OnDelete);
-        let used = references(pool).iter().filter(|reference| reference.role == Role::Template);
-        for (template, target) in
-            used.filter_map(|used| outcomes.get(&used.target).zip(targets.get(&used.target)))
-        {
-            let pointers = input.desired.config.in_place(&template.kind());
-            if pointers.is_empty() {
-                continue;
-            }
-            for clone in clones(input, key, template) {
-                let stays = keeps_outdated
-                    || clone.annotation(names::CLONED_FROM_NAME) == Some(template.name());
-                // These two matter most to a machine that is about to go.
-                let reaches = |at: &&String| {
-                    stays || at.ends_with("/disposal") || at.ends_with("/credentialsSecretName")
-                };
-                let fields: Vec<FieldChange> = pointers
-                    .iter()
-                    .filter(reaches)
-                    .filter_map(|at| difference(template, &clone, at))
-                    .collect();
-                if let Some(first) = fields.first() {
-                    let origin = &input.desired.manifests[&target.declared].origin;
-                    let place = Some(origin.place(&format!("/spec/template{}", first.pointer)));
-                    plan.changes.push(Change {
-                        place,
-                        ..patch(input, key, &target.declared, &clone, &fields)
-                    });
-                } else if stays
-                    && clone
-                        .condition("Ready")
-                        .and_then(|ready| ready.observed_generation)
-                        .is_some_and(|seen| Some(seen) < clone.generation())
-                {
-                    plan.waiting.push(Waiting { key: clone.key(), reason: SyncWait::Reconciler });
-                }
+pub fn propagate(input: PlanInput, outcomes: &Outcomes, predictions: &Predictions) -> Proposal {
+    let mut proposal = Proposal::default();
+    for pool in outcomes.values().filter(|outcome| outcome.kind().is_pool()) {
+        for used in references(pool).iter().filter(|used| used.role == Role::Template) {
+            let Some(template) = predictions.outcome(&used.target) else { continue };
+            let declared = &predictions.targets[&used.target].declared;
+
+            let found = of_template(input, pool, template, declared);
+            proposal.changes.extend(found.changes);
+            proposal.remarks = proposal.remarks.and(found.remarks);
+        }
+    }
+    proposal
+}
+
+/// `declared` is Git's name for the template.
+fn of_template(input: PlanInput, pool: &Object, template: &Object, declared: &Key) -> Proposal {
+    let mut proposal = Proposal::default();
+    let pointers = input.desired.config.in_place(&template.kind());
+    if pointers.is_empty() {
+        return proposal;
+    }
+
+    let keeps_outdated =
+        pool.is(&kinds::MACHINE_SET) || Strategy::of(pool) == Ok(Strategy::OnDelete);
+    for clone in clones(input, pool.identity(), template) {
+        let stays =
+            keeps_outdated || clone.annotation(names::CLONED_FROM_NAME) == Some(template.name());
+        // A machine that a rollout is about to replace is not worth disturbing, but these two
+        // matter most to one that goes.
+        let reaches = |at: &&String| {
+            stays || at.ends_with("/disposal") || at.ends_with("/credentialsSecretName")
+        };
+        let reaching = pointers.iter().filter(reaches);
+        let fields: Vec<FieldChange> =
+            reaching.filter_map(|at| difference(template, clone, at)).collect();
+
+        if !fields.is_empty() {
+            proposal.changes.push(patch(input, pool.identity(), declared, clone, &fields));
+        } else if stays && is_unapplied(clone) {
+            let waiting = Waiting { key: clone.key(), reason: SyncWait::Reconciler };
+            proposal.remarks.waiting.push(waiting);
+        }
+    }
+    proposal
+}
+
+/// Whether its provider has yet to act on the last patch.
+fn is_unapplied(clone: &Object) -> bool {
+    let seen = clone.condition(READY).and_then(|ready| ready.observed_generation);
+    seen.is_some() && seen < clone.generation()
+}
+
+fn clones<'a>(input: PlanInput<'a>, pool: &Key, template: &Object) -> Vec<&'a Object> {
+    let kind = template.kind().cloned();
+    let mut clones = Vec::new();
+    for machine in input.live.machines(pool).iter().filter(|machine| !machine.is_terminating()) {
+        let view = MachineView(machine);
+        for key in view.infrastructure().into_iter().chain(view.bootstrap_config()) {
+            if Some(&key.kind) == kind.as_ref()
+                && let Some(clone) = input.live.get_as(&key, template.version())
+            {
+                clones.push(&**clone);
             }
         }
     }
-}
-
-fn clones(input: PlanInput, pool: &Key, template: &Object) -> Vec<Object> {
-    let machines = input.live.machines(pool);
-    let staying = machines.iter().filter(|machine| !machine.is_terminating());
-    let parts = staying.flat_map(|machine| {
-        ["/spec/infrastructureRef", "/spec/bootstrap/configRef"]
-            .map(|at| reference::target(machine, at))
-    });
-    let keys = parts.flatten().filter(|key| Some(&key.kind) == template.kind().cloned().as_ref());
-    keys.filter_map(|key| input.live.get_as(&key, template.version()))
-        .map(|clone| (**clone).clone())
-        .collect()
+    clones
 }
 
 fn difference(template: &Object, clone: &Object, in_template: &str) -> Option<FieldChange> {
     let pointer =
         in_template.strip_prefix("/spec/template").filter(|rest| rest.starts_with("/spec/"))?;
-    let (wanted, present) = (template.at(in_template), clone.at(pointer));
+    let wanted = template.at(in_template);
+    let present = clone.at(pointer);
+
     let differs = match (wanted, present) {
         (Some(wanted), Some(present)) => !is_within(wanted, present),
-        (Some(wanted), None) => !crate::object::json::is_zero(wanted),
+        (Some(wanted), None) => !is_zero(wanted),
         // A value that a webhook or the provider filled in would only come back.
         (None, Some(_)) => {
             let entries = clone.managed_fields();
@@ -88,11 +104,10 @@ fn difference(template: &Object, clone: &Object, in_template: &str) -> Option<Fi
         }
         (None, None) => false,
     };
-    differs.then(|| FieldChange {
-        pointer: pointer.to_owned(),
-        from: present.cloned(),
-        to: wanted.cloned(),
-    })
+    if !differs {
+        return None;
+    }
+    Some(FieldChange { pointer: pointer.to_owned(), from: present.cloned(), to: wanted.cloned() })
 }
 
 /// Items of a list may have gained defaults. A map has to match, or a key could never be taken out.
@@ -120,22 +135,14 @@ fn patch(
 ) -> Change {
     let mut body = json!({"apiVersion": clone.api_version()});
     for field in fields {
-        body.put(
-            &field.pointer,
-            crate::object::json::merge_patch(field.from.as_ref(), field.to.as_ref()),
-        );
+        body.put(&field.pointer, merge_patch(field.from.as_ref(), field.to.as_ref()));
     }
-    let key = clone.key();
+    let write = Write::Patch(clone.key(), body);
+
+    let origin = &input.desired.manifests[template].origin;
     Change {
-        action: Action::Update,
-        cause: Cause::InPlace,
-        declared: pool.clone(),
-        replaces: None,
-        event: None,
         fields: shown(input.desired, template, clone, fields),
-        place: None,
-        stage: IN_PLACE_STAGE,
-        writes: vec![Write::Patch(key.clone(), body)],
-        key,
+        place: fields.first().map(|it| origin.place(&format!("/spec/template{}", it.pointer))),
+        ..Change::patch(Cause::InPlace, pool.clone(), Stage::BeforePools, write)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::{Json, Key, Write};
-use crate::plan::{Certainty, Change, FieldChange, Guard, Hold, Plan, PoolForecast};
+use crate::plan::{Certainty, Change, FieldChange, Hold, HoldReason, Plan, PoolForecast};
 
 /// What a plan of the base alone has too.
 #[derive(Default)]
@@ -57,40 +57,41 @@ impl Baseline {
 impl Plan {
     /// `base` is the plan of the base against the same live objects.
     pub fn compare_with_base(&mut self, base: Plan) {
-        let before: BTreeMap<&Key, &PoolForecast> =
-            base.pools.iter().map(|pool| (&pool.key, pool)).collect();
         self.baseline.changes =
             base.eventual_changes().map(|change| (change.key.clone(), change.clone())).collect();
         let touched: BTreeSet<&Key> =
             self.eventual_changes().filter(|it| !self.baseline.has(it)).map(|it| &it.key).collect();
-        let is_same = |pool: &&PoolForecast| {
-            let fate = |it: &PoolForecast| {
-                (it.create, it.remove, it.update_in_place, it.left_behind, it.removals.clone())
-            };
+        let before: BTreeMap<&Key, &PoolForecast> =
+            base.pools.iter().map(|pool| (&pool.key, pool)).collect();
+
+        let is_due_anyway = |pool: &&PoolForecast| {
             let is_known = pool.certainty != Certainty::Unknown || touched.is_empty();
             is_known
                 && !touched.contains(&pool.key)
-                && before.get(&pool.key).is_some_and(|it| fate(it) == fate(pool))
+                && before.get(&pool.key).is_some_and(|before| has_same_fate(before, pool))
         };
         self.baseline.pools =
-            self.pools.iter().filter(is_same).map(|pool| pool.key.clone()).collect();
+            self.pools.iter().filter(is_due_anyway).map(|pool| pool.key.clone()).collect();
     }
 
     /// Returns whether the change surely stays within the limit.
     pub fn limit_removals(&mut self, most: u32) -> bool {
         let own = || self.pools.iter().filter(|pool| !self.baseline.has_pool(pool));
         let count: u64 = own().map(|pool| u64::from(pool.remove)).sum();
-        let message = match own().find(|pool| pool.certainty == Certainty::Unknown) {
-            _ if count > most.into() => {
-                format!("{count} machines would be removed, and --max-removed allows {most}")
-            }
-            Some(pool) => format!(
-                "what {} would lose is unknown, so it may be over --max-removed {most}",
-                pool.key
-            ),
-            None => return true,
+
+        let reason = if count > most.into() {
+            HoldReason::TooManyRemoved { count, most }
+        } else if let Some(pool) = own().find(|pool| pool.certainty == Certainty::Unknown) {
+            HoldReason::UnknownRemoved { pool: pool.key.clone(), most }
+        } else {
+            return true;
         };
-        self.held.insert(0, Hold { guard: Guard::MaxRemoved, cluster: None, message });
+        self.held.insert(0, Hold { cluster: None, reason });
         false
     }
+}
+
+fn has_same_fate(one: &PoolForecast, other: &PoolForecast) -> bool {
+    let counts = |it: &PoolForecast| [it.create, it.remove, it.update_in_place, it.left_behind];
+    counts(one) == counts(other) && one.removals == other.removals
 }

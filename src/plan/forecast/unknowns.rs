@@ -1,5 +1,6 @@
 //! Changes from the base that may remove machines, although a preview cannot see what they act on.
 
+use crate::api::view::PoolView;
 use crate::desired::Desired;
 use crate::live::Live;
 use crate::object::{Key, kinds, names};
@@ -11,76 +12,68 @@ impl Plan {
     /// lacks it.
     pub fn mark_unknown_consents(&mut self, desired: &Desired, base: &Desired, imagined: &Live) {
         for cluster in desired.config.doomed_clusters() {
-            if !base.config.allows_delete(&cluster)
-                && base.get(&cluster).or(desired.get(&cluster)).is_none()
-            {
-                self.doubt(
-                    &cluster,
-                    "allowDelete now names it: if it still exists, it is destroyed with all its machines",
-                );
+            let is_in_git = base.get(&cluster).or(desired.get(&cluster)).is_some();
+            if !is_in_git && !base.config.allows_delete(&cluster) {
+                let note = "allowDelete now names it: if it still exists, it is destroyed with \
+                            all its machines";
+                self.mark_unknown(&cluster, note);
             }
         }
-        for (named, to) in desired
-            .config
-            .shrinking_pools()
-            .filter(|(pool, to)| !base.config.allows_shrink(pool, *to))
-        {
+
+        for (named, to) in desired.config.shrinking_pools() {
+            if base.config.allows_shrink(&named, to) {
+                continue;
+            }
             let is_named = |key: &&Key| key.kind.is_pool() && key.path() == named.path();
             let pool = imagined.all().map(|(key, _)| key).find(is_named).unwrap_or(&named);
             let size = |side: &Desired| {
-                side.get(pool).map_or(Some(0), |it| it["spec"]["replicas"].as_u64())
+                side.get(pool).map_or(Some(0), |it| PoolView(it).stated_replicas())
             };
-            if [size(base), size(desired)] == [Some(to.into()); 2] {
-                self.doubt(
-                    pool,
-                    &format!(
-                        "allowShrink now names it: if it has been held at more, it shrinks to {to}"
-                    ),
+
+            if size(base) == Some(to) && size(desired) == Some(to) {
+                let note = format!(
+                    "allowShrink now names it: if it has been held at more, it shrinks to {to}"
                 );
+                self.mark_unknown(pool, &note);
             }
         }
     }
 
     /// The agent has the key, and will see whether the data differs.
     pub fn mark_unknown_ciphertext(&mut self, desired: &Desired, base: &Desired) {
-        let rolling = desired
-            .objects()
-            .filter(|it| it.kind().is_pool() && it.is_switched_on(names::ROLL_ON_CHANGE));
-        for pool in rolling.filter(|pool| base.get(pool.identity()).is_some()) {
-            let is_edited = |source: &Key| {
-                let now = &desired.manifests[source];
-                now.is_sealed
-                    && base
-                        .manifests
-                        .get(source)
-                        .is_none_or(|then| !then.origin.reads_like(&now.origin))
-            };
-            if let Some(source) =
-                bootstrap_inputs::sources(desired, pool).into_iter().find(is_edited)
+        let is_edited = |source: &Key| {
+            let now = &desired.manifests[source];
+            let then = base.manifests.get(source);
+            now.is_sealed && then.is_none_or(|then| !then.origin.reads_like(&now.origin))
+        };
+
+        for pool in desired.objects() {
+            if pool.kind().is_pool()
+                && pool.is_switched_on(names::ROLL_ON_CHANGE)
+                && base.get(pool.identity()).is_some()
+                && let Some(source) =
+                    bootstrap_inputs::sources(desired, pool).into_iter().find(is_edited)
             {
-                self.doubt(
-                    &pool.key(),
-                    &format!(
-                        "{source} is encrypted anew: if its data differs, every machine is replaced"
-                    ),
+                let note = format!(
+                    "{source} is encrypted anew: if its data differs, every machine is replaced"
                 );
+                self.mark_unknown(pool.identity(), &note);
             }
         }
     }
 
-    fn doubt(&mut self, key: &Key, note: &str) {
-        let cluster = self
-            .membership
-            .clusters(key)
-            .first()
-            .or(Some(key).filter(|key| key.kind == kinds::CLUSTER));
-        let fresh = PoolForecast::new(key, cluster.map_or("", |cluster| &cluster.name));
-        let pool_forecast = match self.pools.iter().position(|pool| pool.key == *key) {
-            Some(index) => &mut self.pools[index],
-            None => self.pools.push_mut(fresh),
+    fn mark_unknown(&mut self, key: &Key, note: &str) {
+        let cluster = match self.membership.clusters(key).first() {
+            Some(cluster) => &cluster.name,
+            None if key.kind == kinds::CLUSTER => &key.name,
+            None => "",
         };
-        pool_forecast.certainty = Certainty::Unknown;
-        pool_forecast.notes.push(note.to_owned());
+        let forecast = match self.pools.iter().position(|pool| pool.key == *key) {
+            Some(index) => &mut self.pools[index],
+            None => self.pools.push_mut(PoolForecast::new(key, cluster)),
+        };
+
+        forecast.doubt(Certainty::Unknown, note);
         self.baseline.disown(key);
     }
 }

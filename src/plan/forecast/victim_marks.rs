@@ -1,134 +1,182 @@
 //! Beside upstream, Remuda gets its choice of victims by marking them before it lowers `replicas`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::api::types::pool::Order;
+use crate::api::view::PoolView;
 use crate::fleet::victims::{Policy, Rank};
-use crate::fleet::{Dialect, Machine, Pool};
+use crate::fleet::{Dialect, Machine, Pool, Strategy};
 use crate::object::event::event;
 use crate::object::json::child;
 use crate::object::{Json, Key, Object, Write, kinds, names};
-use crate::plan::diff::changes::{MARK_STAGE, Outcomes};
+use crate::plan::diff::changes::Outcomes;
 use crate::plan::diff::foreign_fields::fixed_replicas;
-use crate::plan::{Action, Cause, Change, FieldChange, Plan, PlanInput, forecast};
-use crate::text::problem::Problem;
+use crate::plan::pool::workers;
+use crate::plan::remarks::Remarks;
+use crate::plan::world::Coverage;
+use crate::plan::{Cause, Change, FieldChange, PlanInput, Stage};
+use crate::text::Problem;
 
 /// For each Machine that carries Remuda's mark or is about to: why, or `None` if the mark is taken
 /// off.
 pub type Marks = BTreeMap<Key, Option<Rank>>;
 
-pub fn steer(input: PlanInput, outcomes: &Outcomes, plan: &mut Plan) -> Marks {
-    let mut marks = Marks::new();
-    for (key, outcome) in
-        outcomes.iter().filter(|(key, _)| key.kind.is_worker_pool() && !input.is_offline)
-    {
-        let (machines, policy) = (input.live.machines(key), Policy::of(outcome, Dialect::Remuda));
-        let manifest = &input.desired.manifests[key];
-        for name in policy
-            .named
-            .iter()
-            .filter(|name| !machines.iter().any(|machine| machine.name() == *name))
+#[derive(Default)]
+pub struct Victims {
+    pub marks: Marks,
+    pub changes: Vec<Change>,
+    pub remarks: Remarks,
+}
+
+#[derive(Default)]
+struct Choice {
+    /// By the machine's name.
+    victims: BTreeMap<String, Rank>,
+    /// Why the user's wishes will not be met.
+    warning: Option<&'static str>,
+}
+
+pub fn steer(input: PlanInput, outcomes: &Outcomes) -> Victims {
+    let signature = format!("{}/{}", kinds::REMUDA_GROUP, input.agent.name());
+    let mut victims = Victims::default();
+
+    for (key, outcome) in outcomes {
+        if !key.kind.is_worker_pool() || input.world.coverage(&kinds::MACHINE) == Coverage::OnlyGit
         {
-            let message = format!(
-                "{} names {name}, which is none of its machines; correct it or take it out",
-                names::DELETE_MACHINES
-            );
-            plan.warnings.push(
-                manifest.problem(&child("/metadata/annotations", names::DELETE_MACHINES), message),
-            );
+            continue;
         }
+        let machines = input.live.machines(key);
+        let policy = Policy::of(outcome, Dialect::Remuda);
+        victims.remarks.warnings.extend(unknown_names(input, key, &policy, &machines));
+
         let Some(current) = input.live.get(key) else { continue };
-        let signature = format!("{}/{}", kinds::REMUDA_GROUP, input.agent.name());
-        let is_signed =
-            |machine: &Object| machine.annotation(names::DELETE_MACHINE) == Some(&signature);
         let signed: BTreeSet<&str> = machines
             .iter()
-            .filter(|machine| is_signed(machine))
+            .filter(|machine| machine.annotation(names::DELETE_MACHINE) == Some(&signature))
             .map(|machine| machine.name())
             .collect();
-        let chosen = match forecast::pool(input, outcome, Some(current))
-            .filter(|pool| pool.policy.dialect == Dialect::Upstream)
-        {
-            Some(pool) => {
-                choose(input, &pool, &policy, &signed, (outcome, current), &mut plan.warnings)
-            }
-            None => BTreeMap::new(),
-        };
+        let choice = choose(input, current, outcome, &policy, &signed);
+        if let Some(warning) = choice.warning {
+            victims.remarks.warnings.push(input.desired.manifests[key].problem("", warning));
+        }
+
         for machine in machines.iter().filter(|machine| !machine.is_terminating()) {
-            let rank = chosen.get(machine.name()).copied();
-            let is_foreign =
-                machine.annotation(names::DELETE_MACHINE).is_some() && !is_signed(machine);
-            if is_foreign || rank.is_none() && !is_signed(machine) {
-                continue;
-            }
-            marks.insert(machine.key(), rank);
-            if rank.is_some() != is_signed(machine) {
-                plan.changes.push(change(input, current, machine, rank, &signature));
+            let rank = choice.victims.get(machine.name()).copied();
+            let is_signed = signed.contains(machine.name());
+            let is_unmarked = machine.annotation(names::DELETE_MACHINE).is_none();
+
+            // Someone else's mark is left as it is.
+            if is_signed || is_unmarked && rank.is_some() {
+                victims.marks.insert(machine.key(), rank);
+                if rank.is_some() != is_signed {
+                    victims.changes.push(change(input, current, machine, rank, &signature));
+                }
             }
         }
     }
-    marks
+    victims
 }
 
+fn unknown_names(
+    input: PlanInput,
+    pool: &Key,
+    policy: &Policy,
+    machines: &[Arc<Object>],
+) -> Vec<Problem> {
+    let warning = |name: &String| {
+        let pointer = child("/metadata/annotations", names::DELETE_MACHINES);
+        let message = format!(
+            "{} names {name}, which is none of its machines; correct it or take it out",
+            names::DELETE_MACHINES
+        );
+        input.desired.manifests[pool].problem(&pointer, message)
+    };
+    let is_unknown = |name: &&String| !machines.iter().any(|machine| machine.name() == *name);
+    policy.named.iter().filter(is_unknown).map(warning).collect()
+}
+
+/// `policy` is Remuda's, and `signed` are the machines that carry its mark.
 fn choose(
     input: PlanInput,
-    pool: &Pool,
+    current: &Object,
+    outcome: &Object,
     policy: &Policy,
     signed: &BTreeSet<&str>,
-    (outcome, current): (&Object, &Object),
-    warnings: &mut Vec<Problem>,
-) -> BTreeMap<String, Rank> {
-    let unsigned = |machine: &Machine| Machine {
-        marked: machine.marked && !signed.contains(machine.name.as_str()),
-        ..machine.clone()
+) -> Choice {
+    if input.dialect() != Dialect::Upstream {
+        return Choice::default();
+    }
+    let Some(pool) = workers::model(input, outcome, Some(current)) else {
+        return Choice::default();
     };
-    let staying: Vec<Machine> =
-        pool.machines().filter(|machine| !machine.deleting).map(unsigned).collect();
+
+    let living = pool.machines().filter(|machine| !machine.deleting);
+    let staying: Vec<Machine> = living.map(|machine| unsigned(machine, signed)).collect();
     let has_wishes = !policy.named.is_empty()
         || matches!(policy.order, Order::Balanced | Order::LeastLoaded)
         || staying.iter().any(|machine| machine.protected || machine.node_marked);
-    let mut warn = |message: &str| {
-        warnings.extend(
-            has_wishes.then(|| input.desired.manifests[&outcome.key()].problem("", message)),
-        )
-    };
+
+    let mut choice = Choice::default();
     if fixed_replicas(outcome, Some(current), &input.desired.config).is_none()
         && outcome.annotation(names::AUTOSCALER_MAX).is_some()
     {
-        warn(
-            "the autoscaler marks its own victims, and upstream follows those and not Remuda's order",
-        );
-        return BTreeMap::new();
-    }
-    if pool.sets.iter().filter(|set| set.actual() > 0).count() > 1 {
-        if current["spec"]["replicas"].as_u64() > Some(pool.replicas.into()) {
-            warn(
-                "it has two revisions, and upstream then takes from the old one whatever is marked; wait for the rollout to end",
+        if has_wishes {
+            choice.warning = Some(
+                "the autoscaler marks its own victims, and upstream follows those and not \
+                 Remuda's order",
             );
         }
-        // Marks from before a rollout began stay on machines that go in any case.
-        let old = pool
-            .sets
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| pool.current(input.now) != Some(*index));
-        let kept = old
-            .flat_map(|(_, set)| &set.machines)
-            .filter(|machine| signed.contains(machine.name.as_str()));
-        let kept = kept.filter(|_| pool.strategy != crate::fleet::Strategy::OnDelete);
-        return kept
-            .map(|machine| (machine.name.clone(), policy.rank(&unsigned(machine))))
-            .collect();
+        return choice;
     }
+
+    if pool.sets.iter().filter(|set| set.actual() > 0).count() > 1 {
+        if has_wishes && PoolView(current).stated_replicas() > Some(pool.replicas) {
+            choice.warning = Some(
+                "it has two revisions, and upstream then takes from the old one whatever is \
+                 marked; wait for the rollout to end",
+            );
+        }
+        choice.victims = kept_through_rollout(input, &pool, policy, signed);
+        return choice;
+    }
+
     let surplus = staying.len().saturating_sub(pool.replicas as usize);
     let first = |policy: &Policy| -> BTreeMap<String, Rank> {
         let order = policy.sort(&staying, staying.iter()).into_iter().take(surplus);
         order.map(|index| (staying[index].name.clone(), policy.rank(&staying[index]))).collect()
     };
     let ours = first(policy);
-    if has_wishes || !ours.keys().eq(first(&pool.policy).keys()) { ours } else { BTreeMap::new() }
+    if has_wishes || !ours.keys().eq(first(&pool.policy).keys()) {
+        choice.victims = ours;
+    }
+    choice
+}
+
+/// Marks from before a rollout began stay on machines that go in any case.
+fn kept_through_rollout(
+    input: PlanInput,
+    pool: &Pool,
+    policy: &Policy,
+    signed: &BTreeSet<&str>,
+) -> BTreeMap<String, Rank> {
+    if pool.strategy == Strategy::OnDelete {
+        return BTreeMap::new();
+    }
+
+    let current = pool.current(input.now);
+    let old = pool.sets.iter().enumerate().filter(|(index, _)| current != Some(*index));
+    old.flat_map(|(_, set)| &set.machines)
+        .filter(|machine| signed.contains(machine.name.as_str()))
+        .map(|machine| (machine.name.clone(), policy.rank(&unsigned(machine, signed))))
+        .collect()
+}
+
+/// As it would be without Remuda's mark.
+fn unsigned(machine: &Machine, signed: &BTreeSet<&str>) -> Machine {
+    Machine { marked: machine.marked && !signed.contains(machine.name.as_str()), ..machine.clone() }
 }
 
 fn change(
@@ -138,29 +186,22 @@ fn change(
     rank: Option<Rank>,
     signature: &str,
 ) -> Change {
-    let (key, mark) = (machine.key(), rank.map(|_| Value::from(signature)));
+    let mark = rank.map(|_| Value::from(signature));
     // The version keeps a mark that someone else has just made from being taken over.
-    let metadata = json!({"resourceVersion": machine.resource_version(), "annotations": {names::DELETE_MACHINE: mark}});
+    let metadata = json!({
+        "resourceVersion": machine.resource_version(),
+        "annotations": {names::DELETE_MACHINE: mark},
+    });
+    let write = Write::Patch(machine.key(), json!({"metadata": metadata}));
+
     let pointer = child("/metadata/annotations", names::DELETE_MACHINE);
     let news = |rank: Rank| {
-        event(
-            pool,
-            false,
-            "MarkedForDeletion",
-            &format!("Marked machine {}: scale-down, {rank}", key.name),
-            input.now,
-        )
+        let message = format!("Marked machine {}: scale-down, {rank}", machine.name());
+        event(pool, false, "MarkedForDeletion", &message, input.now)
     };
     Change {
-        action: Action::Update,
-        cause: Cause::Victim,
-        declared: pool.key(),
-        replaces: None,
         fields: vec![FieldChange { from: machine.at(&pointer).cloned(), to: mark, pointer }],
-        place: None,
-        stage: MARK_STAGE,
-        writes: vec![Write::Patch(key.clone(), json!({"metadata": metadata}))],
         event: rank.map(news),
-        key,
+        ..Change::patch(Cause::Victim, pool.key(), Stage::BeforePools, write)
     }
 }

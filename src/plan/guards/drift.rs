@@ -1,89 +1,177 @@
 //! Names who changed what outside Git, and holds back the corrections that are not to be made.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use crate::object::event::event;
 use crate::object::json::dotted;
 use crate::object::managed_fields::FieldOwners;
-use crate::object::{Object, Write};
-use crate::plan::{Action, Cause, Change, Guard, Hold, Plan, PlanInput};
+use crate::object::{Key, Object, Write};
+use crate::plan::dependencies::membership::Membership;
+use crate::plan::finish::Proposal;
+use crate::plan::{Action, Cause, Change, FieldChange, Guard, Hold, HoldReason, PlanInput};
 
-pub fn attend(input: PlanInput, plan: &mut Plan) {
-    for mut change in std::mem::take(&mut plan.changes) {
-        if change.action == Action::Create && was_applied(input, plan, &change) {
+/// What someone did to an object.
+#[derive(Clone, Debug, PartialEq)]
+enum Drift {
+    Deleted,
+    /// Empty where only Remuda's own records differ.
+    Fields(Vec<FieldDrift>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct FieldDrift {
+    path: String,
+    edit: Edit,
+    /// Kubernetes keeps no record of who removed something.
+    writers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Edit {
+    Added,
+    Changed,
+    Removed,
+}
+
+/// Drift that is left as it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HeldDrift {
+    drift: Drift,
+    /// Otherwise the agent only reports drift.
+    is_contested: bool,
+}
+
+pub fn attend(input: PlanInput, membership: &Membership, changes: Vec<Change>) -> Proposal {
+    let restrictions = input.restrictions;
+    let mut attended = Proposal::default();
+
+    for mut change in changes {
+        let clusters = membership.clusters(&change.declared);
+        if change.action == Action::Create && was_applied(input, clusters) {
             change.cause = Cause::Drift;
         }
         let Some(mut subject) = subject(input, &change) else {
-            plan.changes.push(change);
+            attended.changes.push(change);
             continue;
         };
-        let news = describe(input, &change);
-        let (guard, reason, mend) = if input.restrictions.only_reports_drift {
-            (Guard::Drift, "DriftDetected", "--drift report leaves it so")
-        } else if input.restrictions.contested.contains(&change.key) {
-            (
-                Guard::Contested,
-                "DriftContested",
-                "it keeps coming back, so Remuda leaves it for a while; stop that writer, or list the field under `ignore`",
-            )
+        let drift = Drift::of(input, &change);
+
+        if restrictions.only_reports_drift || restrictions.contested.contains(&change.key) {
+            let is_contested = !restrictions.only_reports_drift;
+            let drift = HeldDrift { drift, is_contested };
+            let reason = if is_contested { "DriftContested" } else { "DriftDetected" };
+            let news = event(&subject, true, reason, &drift.to_string(), input.now);
+
+            let reason = HoldReason::Drift { object: change.key, drift };
+            attended.remarks.events.push(news);
+            attended.remarks.held.push(Hold { cluster: clusters.first().cloned(), reason });
         } else {
             // Each correction is news, even where it is the same as the last.
             subject.put("/metadata/generation", input.now.as_millisecond());
-            change.event = Some(event(
-                &subject,
-                false,
-                "DriftCorrected",
-                &format!("Put back: {news}"),
-                input.now,
-            ));
-            plan.changes.push(change);
-            continue;
-        };
-        plan.events.push(event(&subject, true, reason, &format!("{news}; {mend}"), input.now));
-        let cluster = plan.cluster_of(&change).cloned();
-        plan.held.push(Hold { guard, cluster, message: format!("{}: {news}; {mend}", change.key) });
-    }
-}
-
-fn was_applied(input: PlanInput, plan: &Plan, change: &Change) -> bool {
-    let is_settled =
-        |cluster| !input.record.unfinished.contains(cluster) && input.live.get(cluster).is_some();
-    let is_same_content = !input.is_offline
-        && !input.record.content.is_empty()
-        && input.record.content == input.desired.digest;
-    is_same_content && plan.membership.clusters(&change.declared).iter().all(is_settled)
-}
-
-fn subject(input: PlanInput, change: &Change) -> Option<Object> {
-    match (input.live.get(&change.key), change.writes.last()?) {
-        (Some(live), _) if change.cause == Cause::Drift => Some(Object::clone(live)),
-        (None, Write::Apply(wanted)) if change.cause == Cause::Drift => Some(wanted.clone()),
-        _ => None,
-    }
-}
-
-/// Kubernetes keeps no record of who removed something.
-fn describe(input: PlanInput, change: &Change) -> String {
-    let version = input.desired.get(&change.declared).map_or("", Object::version);
-    let Some(live) = input.live.get_as(&change.key, version) else {
-        return "the object was deleted".to_owned();
-    };
-    let entries = live.managed_fields();
-    let owners = FieldOwners::of(&entries, &input.agent.field_manager());
-    let facts = change.fields.iter().map(|field| {
-        let writers: BTreeSet<&str> = owners.at(live, &field.pointer).writers().collect();
-        let by = if writers.is_empty() {
-            String::new()
-        } else {
-            format!(" by {}", Vec::from_iter(writers).join(" and "))
-        };
-        match (&field.from, &field.to) {
-            (None, _) => format!("{} was removed", dotted(&field.pointer)),
-            (_, None) => format!("{} was added{by}", dotted(&field.pointer)),
-            _ => format!("{} was changed{by}", dotted(&field.pointer)),
+            let message = format!("Put back: {drift}");
+            change.event = Some(event(&subject, false, "DriftCorrected", &message, input.now));
+            attended.changes.push(change);
         }
-    });
-    Some(facts.collect::<Vec<String>>().join(", "))
-        .filter(|text| !text.is_empty())
-        .unwrap_or("Remuda's annotations were changed".into())
+    }
+    attended
+}
+
+/// Whether all that Git has for these clusters has been on the server.
+fn was_applied(input: PlanInput, clusters: &BTreeSet<Key>) -> bool {
+    let record = input.record;
+    let is_finished =
+        |cluster: &Key| !record.unfinished.contains(cluster) && input.live.get(cluster).is_some();
+    !record.content.is_empty()
+        && record.content == input.desired.digest
+        && clusters.iter().all(is_finished)
+}
+
+/// What an Event about the drift refers to. `None` for a change with another cause.
+fn subject(input: PlanInput, change: &Change) -> Option<Object> {
+    if change.cause != Cause::Drift {
+        return None;
+    }
+    match (input.live.get(&change.key), change.writes.last()?) {
+        (Some(live), _) => Some(Object::clone(live)),
+        (None, Write::Apply(wanted)) => Some(wanted.clone()),
+        (None, _) => None,
+    }
+}
+
+impl Drift {
+    fn of(input: PlanInput, correction: &Change) -> Self {
+        let version = input.desired.get(&correction.declared).map_or("", Object::version);
+        let Some(live) = input.live.get_as(&correction.key, version) else { return Self::Deleted };
+        let entries = live.managed_fields();
+        let owners = FieldOwners::of(&entries, &input.agent.field_manager());
+
+        let undone = |field: &FieldChange| {
+            let writers: BTreeSet<&str> = owners.at(live, &field.pointer).writers().collect();
+            FieldDrift {
+                path: dotted(&field.pointer),
+                edit: match (&field.from, &field.to) {
+                    (None, _) => Edit::Removed,
+                    (_, None) => Edit::Added,
+                    _ => Edit::Changed,
+                },
+                writers: writers.into_iter().map(str::to_owned).collect(),
+            }
+        };
+        Self::Fields(correction.fields.iter().map(undone).collect())
+    }
+}
+
+impl HeldDrift {
+    pub fn guard(&self) -> Guard {
+        if self.is_contested { Guard::Contested } else { Guard::Drift }
+    }
+
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        let Drift::Fields(fields) = &mut self.drift else { return Vec::new() };
+        fields.iter_mut().flat_map(|it| it.writers.iter_mut().chain([&mut it.path])).collect()
+    }
+}
+
+impl fmt::Display for HeldDrift {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mend = if self.is_contested {
+            "it keeps coming back, so Remuda leaves it for a while; stop that writer, or list the \
+             field under `ignore`"
+        } else {
+            "--drift report leaves it so"
+        };
+        write!(out, "{}; {mend}", self.drift)
+    }
+}
+
+impl fmt::Display for Drift {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Deleted => write!(out, "the object was deleted"),
+            Self::Fields(fields) if fields.is_empty() => {
+                write!(out, "Remuda's annotations were changed")
+            }
+            Self::Fields(fields) => {
+                let facts: Vec<String> = fields.iter().map(FieldDrift::to_string).collect();
+                write!(out, "{}", facts.join(", "))
+            }
+        }
+    }
+}
+
+impl fmt::Display for FieldDrift {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.edit {
+            Edit::Added => "added",
+            Edit::Changed => "changed",
+            Edit::Removed => "removed",
+        };
+        write!(out, "{} was {verb}", self.path)?;
+
+        if self.edit != Edit::Removed && !self.writers.is_empty() {
+            write!(out, " by {}", self.writers.join(" and "))?;
+        }
+        Ok(())
+    }
 }

@@ -2,152 +2,245 @@
 //! touch.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use super::hand_over;
+use super::hand_over::{self, Rival};
+use crate::api::view::ClusterView;
+use crate::object::json::child;
 use crate::object::managed_fields::FieldOwners;
-use crate::object::{Json, Key, Object, kinds, names};
-use crate::plan::{Action, Change, Guard, Hold, Plan, PlanInput, SyncWait, Waiting};
+use crate::object::{Key, Object, kinds, names};
+use crate::plan::dependencies::membership::Membership;
+use crate::plan::finish::Proposal;
+use crate::plan::remarks::Remarks;
+use crate::plan::unit::Unit;
+use crate::plan::{Action, Cause, Change, Guard, Hold, HoldReason, PlanInput, SyncWait, Waiting};
+
+/// Why an object is left alone.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Halt {
+    /// Under --adopt-only, a Cluster that is not live.
+    NotArrived,
+    /// Under --adopt-only, one that is.
+    NotResumed,
+    Vanished,
+    Terminating,
+    Paused,
+    Suspended,
+    HandOver(Rival),
+}
+
+/// By the object on which each was found.
+pub type Halts = BTreeMap<Key, Halt>;
 
 /// The objects that are left alone, and the Clusters that are with all that is their own.
-pub struct Halted(BTreeMap<Key, (Guard, String)>);
+pub struct Halted<'a> {
+    membership: &'a Membership,
+    halts: Halts,
+}
 
-impl Halted {
-    pub fn of(input: PlanInput, plan: &Plan) -> Self {
-        let declared = input.desired.manifests.keys().filter(|key| key.kind == kinds::CLUSTER);
-        let managed = input.live.all().filter(|(key, live)| {
-            key.kind == kinds::CLUSTER || input.agent.owns(live) || input.desired.get(key).is_some()
-        });
-        let changing = plan.changes.iter().map(|change| &change.key);
-        let keys: BTreeSet<&Key> =
-            declared.chain(managed.map(|(key, _)| key)).chain(changing).collect();
-        let mut halted = BTreeMap::new();
-        for key in keys {
-            if let Some(guard) = guard(input, key) {
-                halted.insert(key.clone(), (guard, explain(input, key, guard)));
-            } else if let Some(rival) = hand_over::rival(input, key) {
-                let clusters = plan.membership.clusters(key);
-                for subject in clusters.iter().chain(clusters.is_empty().then_some(key)) {
-                    halted
-                        .entry(subject.clone())
-                        .or_insert_with(|| (Guard::HandOver, hand_over::steps(subject, &rival)));
+/// Looks at whatever of the unit is in Git, is this agent's, or is about to change.
+pub fn find(input: PlanInput, unit: &Unit, changes: &[Change]) -> Halts {
+    let mut keys: BTreeSet<&Key> = unit.manifests.iter().map(|it| it.object.identity()).collect();
+    keys.extend(unit.dropped.iter().map(|object| object.identity()));
+    keys.extend(unit.cluster().filter(|cluster| input.live.get(cluster).is_some()));
+    keys.extend(
+        unit.targets
+            .keys()
+            .filter(|key| input.live.get(key).is_some_and(|live| input.agent.owns(live))),
+    );
+    keys.extend(changes.iter().map(|change| &change.key));
+
+    keys.into_iter().filter_map(|key| Some((key.clone(), Halt::of(input, key)?))).collect()
+}
+
+impl Halt {
+    fn of(input: PlanInput, key: &Key) -> Option<Self> {
+        let declared = input.desired.get(key);
+        let live = input.live.get(key);
+        if key.kind == kinds::CLUSTER && input.live.needs_resume(key) {
+            return Some(if live.is_some() { Self::NotResumed } else { Self::NotArrived });
+        }
+        let Some(live) = live else {
+            let has_existed = declared.is_some() && input.record.clusters.contains(key);
+            return if has_existed { Some(Self::Vanished) } else { None };
+        };
+
+        // What Git itself set, Git can lift.
+        let is_by_hand = |pointer: &str| {
+            input.world.observed(key).is_some_and(|live| {
+                let entries = live.managed_fields();
+                let owners = FieldOwners::of(&entries, &input.agent.field_manager());
+                !owners.at(live, pointer).is_ours_by_name()
+            })
+        };
+        let is_suspended = |object: &Object| object.is_switched_on(names::SUSPEND);
+        let is_paused =
+            |object: &Object| object.is(&kinds::CLUSTER) && ClusterView(object).is_paused();
+
+        if live.is_terminating() {
+            Some(Self::Terminating)
+        } else if is_suspended(live)
+            && (declared.is_some_and(is_suspended)
+                || is_by_hand(&child("/metadata/annotations", names::SUSPEND)))
+        {
+            Some(Self::Suspended)
+        } else if is_paused(live)
+            && !declared.is_some_and(is_paused)
+            && is_by_hand(ClusterView::PAUSED)
+        {
+            Some(Self::Paused)
+        } else {
+            hand_over::rival(input, key).map(Self::HandOver)
+        }
+    }
+
+    pub fn guard(&self) -> Guard {
+        match self {
+            Self::NotArrived | Self::NotResumed => Guard::AdoptOnly,
+            Self::Vanished => Guard::Vanished,
+            Self::Terminating => Guard::Terminating,
+            Self::Paused => Guard::Paused,
+            Self::Suspended => Guard::Suspended,
+            Self::HandOver(_) => Guard::HandOver,
+        }
+    }
+
+    /// Whether it is said of an object in Git even while it holds no change back.
+    fn is_always_said(&self) -> bool {
+        matches!(self, Self::Terminating | Self::NotArrived | Self::NotResumed | Self::HandOver(_))
+    }
+
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::HandOver(rival) => rival.texts_mut(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn explain(&self, key: &Key, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let resume = format!("`remuda resume {}`", key.path());
+        let rebuild = format!("remove it from Git, or run {resume}");
+        match self {
+            Self::NotArrived => {
+                write!(out, "{key} has not arrived, and --adopt-only creates no Cluster")
+            }
+            Self::NotResumed => write!(
+                out,
+                "{key} is left alone by --adopt-only; once all its objects have arrived, run {resume}"
+            ),
+            Self::Vanished => write!(
+                out,
+                "{key} was deleted or moved away, and is not built again unasked; {rebuild}"
+            ),
+            Self::Terminating => {
+                write!(
+                    out,
+                    "{key} is being deleted, but Git still has it; {rebuild} once it is gone"
+                )
+            }
+            Self::Paused => write!(
+                out,
+                "{key} was paused by hand, so changes to it wait; set spec.paused to false"
+            ),
+            Self::Suspended => write!(
+                out,
+                "{key} is suspended, so changes to it wait; remove its annotation {}",
+                names::SUSPEND
+            ),
+            Self::HandOver(rival) => out.write_str(&hand_over::steps(key, rival)),
+        }
+    }
+}
+
+impl<'a> Halted<'a> {
+    pub fn of<'b>(membership: &'a Membership, found: impl Iterator<Item = &'b Halts>) -> Self {
+        let found: BTreeMap<&Key, &Halt> = found.flatten().collect();
+        let mut halts = Halts::new();
+
+        for (key, halt) in found {
+            let clusters = membership.clusters(key);
+            // A rival that has one object of a cluster keeps the whole, unless more is wrong there.
+            if matches!(halt, Halt::HandOver(_)) && !clusters.is_empty() {
+                for cluster in clusters {
+                    halts.entry(cluster.clone()).or_insert_with(|| halt.clone());
                 }
+            } else {
+                halts.insert(key.clone(), halt.clone());
             }
         }
-        Self(halted)
+        Self { membership, halts }
     }
 
-    fn covers_clusters(&self, key: &Key, plan: &Plan) -> bool {
-        let clusters = plan.membership.clusters(key);
-        !clusters.is_empty() && clusters.iter().all(|cluster| self.0.contains_key(cluster))
+    pub fn covers(&self, key: &Key) -> bool {
+        self.halts.contains_key(key) || self.halted_cluster(key).is_some()
     }
 
-    pub fn covers(&self, key: &Key, plan: &Plan) -> bool {
-        self.0.contains_key(key) || self.covers_clusters(key, plan)
+    /// The first of the object's clusters, if every one is halted.
+    fn halted_cluster(&self, key: &Key) -> Option<&'a Key> {
+        let clusters = self.membership.clusters(key);
+        if clusters.iter().all(|cluster| self.halts.contains_key(cluster)) {
+            clusters.first()
+        } else {
+            None
+        }
     }
 
     /// Takes out the changes that it covers, and says why.
-    pub fn enforce(&self, input: PlanInput, plan: &mut Plan) {
-        // A restore skips what exists, so an SshHost made from Git meanwhile would never get its
-        // claim back.
-        if self.0.values().any(|(guard, _)| *guard == Guard::AdoptOnly) {
-            let is_early = |change: &Change| {
-                change.action == Action::Create
-                    && plan.membership.clusters(&change.declared).is_empty()
-            };
-            plan.changes = std::mem::take(&mut plan.changes)
-                .into_iter()
-                .filter(|change| !is_early(change))
-                .collect();
-        }
-        plan.unrecorded = std::mem::take(&mut plan.unrecorded)
-            .into_iter()
-            .filter(|it| !self.covers(&it.key, plan))
-            .collect();
-        let mut culprits = BTreeSet::new();
-        for change in std::mem::take(&mut plan.changes) {
-            let own =
-                [&change.key, &change.declared].into_iter().find(|key| self.0.contains_key(key));
-            // Git's name for a template may also be the name of an older, live one.
-            let own = own.filter(|key| **key == change.key || !key.kind.is_template());
-            let cluster =
-                plan.cluster_of(&change).filter(|_| self.covers_clusters(&change.declared, plan));
-            match cluster.or(own) {
-                Some(culprit) => drop(culprits.insert(culprit.clone())),
-                None => plan.changes.push(change),
+    pub fn enforce(&self, input: PlanInput, unit: &Unit, changes: Vec<Change>) -> Proposal {
+        let mut said = Halts::new();
+        for key in unit.manifests.iter().map(|manifest| manifest.object.identity()) {
+            if let Some(halt) = self.halts.get(key)
+                && halt.is_always_said()
+            {
+                said.insert(key.clone(), halt.clone());
             }
         }
-        for (key, (guard, message)) in &self.0 {
-            let is_declared = input.desired.get(key).is_some();
-            let is_worth_saying =
-                matches!(guard, Guard::Terminating | Guard::AdoptOnly | Guard::HandOver)
-                    && is_declared;
-            if !is_worth_saying && !culprits.contains(key) {
-            } else if *guard == Guard::Terminating && !(is_declared && key.kind == kinds::CLUSTER) {
-                plan.waiting.push(Waiting { key: key.clone(), reason: SyncWait::Deletion });
-            } else {
-                plan.held.push(Hold {
-                    guard: *guard,
-                    cluster: plan.membership.clusters(key).first().cloned(),
-                    message: message.clone(),
-                });
+
+        let mut allowed = Vec::new();
+        for change in changes.into_iter().filter(|change| !self.is_early(change)) {
+            match self.culprit(input, &change) {
+                Some((key, halt)) => drop(said.insert(key, halt)),
+                None => allowed.push(change),
             }
         }
-    }
-}
 
-fn guard(input: PlanInput, key: &Key) -> Option<Guard> {
-    let declared = input.desired.get(key);
-    if key.kind == kinds::CLUSTER && input.live.needs_resume(key) {
-        return Some(Guard::AdoptOnly);
+        let remarks = said.into_iter().map(|(key, halt)| self.remark(input, key, halt)).collect();
+        Proposal { changes: allowed, remarks }
     }
-    let Some(live) = input.live.get(key) else {
-        return (declared.is_some() && input.record.clusters.contains(key))
-            .then_some(Guard::Vanished);
-    };
-    // What Git itself set, Git can lift.
-    let is_by_hand = |pointer: &str| {
-        !input.is_offline
-            && !FieldOwners::of(&live.managed_fields(), &input.agent.field_manager())
-                .at(live, pointer)
-                .is_ours_by_name()
-    };
-    let is_suspended = |object: &Object| object.is_switched_on(names::SUSPEND);
-    let suspension = crate::object::json::child("/metadata/annotations", names::SUSPEND);
-    if live.is_terminating() {
-        Some(Guard::Terminating)
-    } else if is_suspended(live) && (declared.is_some_and(is_suspended) || is_by_hand(&suspension))
-    {
-        Some(Guard::Suspended)
-    } else {
-        let is_paused = |cluster: &Object| cluster.flag("/spec/paused");
-        let by_hand =
-            is_paused(live) && !declared.is_some_and(is_paused) && is_by_hand("/spec/paused");
-        (key.kind == kinds::CLUSTER && by_hand).then_some(Guard::Paused)
-    }
-}
 
-fn explain(input: PlanInput, key: &Key, guard: Guard) -> String {
-    let rebuild = format!("remove it from Git, or run `remuda resume {}`", key.path());
-    match guard {
-        Guard::AdoptOnly if input.live.get(key).is_none() => {
-            format!("{key} has not arrived, and --adopt-only creates no Cluster")
+    /// A restore skips what exists, so an SshHost made from Git meanwhile would never get its claim
+    /// back.
+    fn is_early(&self, change: &Change) -> bool {
+        change.action == Action::Create
+            && self.membership.clusters(&change.declared).is_empty()
+            && self.halts.values().any(|halt| halt.guard() == Guard::AdoptOnly)
+    }
+
+    fn culprit(&self, input: PlanInput, change: &Change) -> Option<(Key, Halt)> {
+        let known = |key: &Key| Some((key.clone(), self.halts.get(key)?.clone()));
+        if let Some(found) = known(self.halted_cluster(&change.declared).unwrap_or(&change.key)) {
+            return Some(found);
         }
-        Guard::AdoptOnly => format!(
-            "{key} is left alone by --adopt-only; once all its objects have arrived, run `remuda resume {}`",
-            key.path()
-        ),
-        Guard::Vanished => {
-            format!("{key} was deleted or moved away, and is not built again unasked; {rebuild}")
+
+        // No draft looks at machines.
+        if matches!(change.cause, Cause::InPlace | Cause::Victim)
+            && let Some(halt) = Halt::of(input, &change.key)
+        {
+            return Some((change.key.clone(), halt));
         }
-        Guard::Terminating => {
-            format!("{key} is being deleted, but Git still has it; {rebuild} once it is gone")
+
+        // Git's name for a template may also be the name of an older, live one.
+        if change.declared.kind.is_template() { None } else { known(&change.declared) }
+    }
+
+    fn remark(&self, input: PlanInput, key: Key, halt: Halt) -> Remarks {
+        // Git brings anything else back by itself.
+        let needs_a_person = key.kind == kinds::CLUSTER && input.desired.get(&key).is_some();
+        if halt == Halt::Terminating && !needs_a_person {
+            return Remarks::waiting([Waiting { key, reason: SyncWait::Deletion }]);
         }
-        Guard::Paused => {
-            format!("{key} was paused by hand, so changes to it wait; set spec.paused to false")
-        }
-        _ => format!(
-            "{key} is suspended, so changes to it wait; remove its annotation {}",
-            names::SUSPEND
-        ),
+
+        let cluster = self.membership.clusters(&key).first().cloned();
+        Remarks::held([Hold { cluster, reason: HoldReason::Halt { object: key, halt } }])
     }
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use crate::live::Live;
 use crate::object::{Json, Key, Kind, Object, kinds};
-use crate::plan::{Plan, PlanInput};
+use crate::plan::PlanInput;
+use crate::plan::remarks::Remarks;
+use crate::plan::unit::Unit;
 use crate::text::Problem;
 
 const FLUX: [Kind; 2] = [kinds::FLUX_KUSTOMIZATION, kinds::FLUX_RELEASE];
@@ -21,6 +23,7 @@ const ARGO_MARK: &str = "argocd.argoproj.io/tracking-id";
 /// Before Argo CD 3.0. Charts set the first one too.
 const ARGO_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "argocd.argoproj.io/instance"];
 
+#[derive(Clone, Debug, PartialEq)]
 pub enum Rival {
     Flux(Key),
     Helm {
@@ -31,8 +34,18 @@ pub enum Rival {
     Argo(String),
 }
 
-pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
-    let object = input.live.get(key).filter(|_| !input.is_offline)?;
+impl Rival {
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Flux(manager) => manager.texts_mut().into(),
+            Self::Helm { namespace, name } => vec![namespace, name],
+            Self::Argo(name) => vec![name],
+        }
+    }
+}
+
+pub(super) fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
+    let object = input.world.observed(key)?;
     // Where the rival's own objects cannot be listed, its marks are believed until the object is
     // adopted.
     let is_presumed = |kind: &Kind| {
@@ -40,22 +53,30 @@ pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
             && !input.live.listed.contains(kind)
             && !input.agent.owns(object)
     };
-    let by_flux = FLUX.iter().filter_map(|kind| flux_manager(object, kind)).find(|manager| {
-        input.live.get(manager).map_or(is_presumed(&manager.kind), |it| !it.flag("/spec/suspend"))
-    });
-    let by_helm = || {
-        let (namespace, name) = helm_release(object)?;
-        let is_live = is_presumed(&kinds::SECRET)
-            || helm_records(input.live, namespace, name).next().is_some();
-        is_live.then(|| Rival::Helm { namespace: namespace.to_owned(), name: name.to_owned() })
-    };
-    let by_argo = || {
-        let name = argo_application(object)?;
-        let is_active =
-            applications(input.live, name).any(|application| is_armed(input.live, application));
-        (is_active || is_presumed(&kinds::ARGO_APPLICATION)).then(|| Rival::Argo(name.to_owned()))
-    };
-    by_flux.map(Rival::Flux).or_else(by_helm).or_else(by_argo)
+
+    for manager in FLUX.iter().filter_map(|kind| flux_manager(object, kind)) {
+        let is_active = match input.live.get(&manager) {
+            Some(live) => !live.flag("/spec/suspend"),
+            None => is_presumed(&manager.kind),
+        };
+        if is_active {
+            return Some(Rival::Flux(manager));
+        }
+    }
+
+    if let Some((namespace, name)) = helm_release(object)
+        && (is_presumed(&kinds::SECRET) || has_helm_record(input.live, namespace, name))
+    {
+        return Some(Rival::Helm { namespace: namespace.to_owned(), name: name.to_owned() });
+    }
+
+    if let Some(name) = argo_application(object)
+        && (is_presumed(&kinds::ARGO_APPLICATION)
+            || applications(input.live, name).any(|it| is_armed(input.live, it)))
+    {
+        return Some(Rival::Argo(name.to_owned()));
+    }
+    None
 }
 
 fn flux_manager(object: &Object, kind: &Kind) -> Option<Key> {
@@ -66,26 +87,20 @@ fn flux_manager(object: &Object, kind: &Kind) -> Option<Key> {
 /// Its namespace and name.
 /// A HelmRelease's release is Flux's to give up, and its records outlast that.
 pub fn helm_release(object: &Object) -> Option<(&str, &str)> {
-    let release = object.annotation(HELM_NAMESPACE).zip(object.annotation(HELM_NAME));
-    release.filter(|_| flux_manager(object, &kinds::FLUX_RELEASE).is_none())
+    if flux_manager(object, &kinds::FLUX_RELEASE).is_some() {
+        return None;
+    }
+    object.annotation(HELM_NAMESPACE).zip(object.annotation(HELM_NAME))
 }
 
-/// Empty for a release that has been uninstalled, even with its history kept.
-pub fn helm_records<'a>(
-    live: &'a Live,
-    namespace: &'a str,
-    name: &'a str,
-) -> impl Iterator<Item = &'a Key> {
-    let is_its = move |record: &&Object| {
-        record.label("owner") == Some("helm") && record.label("name") == Some(name)
-    };
-    let stored = HELM_STORES
-        .into_iter()
-        .flat_map(move |kind| live.in_namespace(&kind, namespace))
-        .map(|record| &**record);
-    let is_current =
-        |record: &&Object| !matches!(record.label("status"), Some("superseded" | "uninstalled"));
-    stored.filter(is_its).filter(is_current).map(Object::identity)
+/// False for a release that has been uninstalled, even with its history kept.
+fn has_helm_record(live: &Live, namespace: &str, name: &str) -> bool {
+    let mut stored = HELM_STORES.into_iter().flat_map(|kind| live.in_namespace(&kind, namespace));
+    stored.any(|record| {
+        record.label("owner") == Some("helm")
+            && record.label("name") == Some(name)
+            && !matches!(record.label("status"), Some("superseded" | "uninstalled"))
+    })
 }
 
 fn argo_application(object: &Object) -> Option<&str> {
@@ -162,12 +177,14 @@ fn last_argo_steps(name: &str) -> String {
 
 /// An Application that is at rest, or in another cluster, holds nothing back.
 /// A person can still make it cascade.
-pub fn remind(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
+pub(super) fn remind(PlanInput { desired, live, .. }: PlanInput, _: &[Unit]) -> Remarks {
     let clusters =
         live.of_kind(&kinds::CLUSTER).filter(|cluster| desired.get(cluster.identity()).is_some());
     let tracked: BTreeMap<&str, &Key> = clusters
         .filter_map(|cluster| Some((argo_application(cluster)?, cluster.identity())))
         .collect();
+
+    let mut warnings = Vec::new();
     for (name, cluster) in tracked {
         let is_elsewhere = live.catalog.preferred(&kinds::ARGO_APPLICATION).is_none();
         if is_elsewhere || applications(live, name).any(|application| !is_armed(live, application))
@@ -176,7 +193,8 @@ pub fn remind(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
                 "Argo CD's Application {name} tracks it, and a cascading delete of that would destroy it; once it is adopted: {}",
                 last_argo_steps(name)
             );
-            plan.warnings.push(Problem::about(cluster, message));
+            warnings.push(Problem::about(cluster, message));
         }
     }
+    Remarks::warnings(warnings)
 }

@@ -4,44 +4,54 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::object::Kind;
+use crate::plan::PlanInput;
 use crate::plan::records::declared::Declared;
-use crate::plan::{Plan, PlanInput, Targets};
+use crate::plan::remarks::Remarks;
+use crate::plan::unit::Unit;
+use crate::plan::world::Coverage;
 
-pub fn check(
-    PlanInput { desired, live, agent, is_offline, .. }: PlanInput,
-    targets: &Targets,
-    plan: &mut Plan,
-) {
+pub fn check(input: PlanInput, units: &[Unit]) -> Remarks {
     // A variable may have been part of a name, or of a template, so a new object answers for those
     // that it supplants.
-    let mut supplanted: BTreeMap<&Kind, BTreeSet<String>> = BTreeMap::new();
-    for (key, object) in
-        live.all().filter(|(key, object)| agent.owns(object) && !targets.contains_key(key))
-    {
-        supplanted.entry(&key.kind).or_default().extend(Declared::of(object).variables);
+    let mut supplanted: BTreeMap<Kind, BTreeSet<String>> = BTreeMap::new();
+    for object in units.iter().flat_map(|unit| &unit.dropped) {
+        supplanted.entry(object.kind()).or_default().extend(Declared::of(object).variables);
     }
-    for (key, target) in targets {
-        let mut before = match live.get(key) {
+
+    let mut errors = Vec::new();
+    for (key, target) in units.iter().flat_map(|unit| &unit.targets) {
+        let mut before = match input.live.get(key) {
             Some(current) => Declared::of(current).variables,
             None => supplanted.get(&key.kind).cloned().unwrap_or_default(),
         };
-        before.retain(|name| !desired.given.contains_key(name));
+        before.retain(|name| !input.desired.given.contains_key(name));
         if before.is_empty() {
             continue;
         }
-        let manifest = &desired.manifests[&target.declared];
+
+        let manifest = &input.desired.manifests[&target.declared];
         for name in before.intersection(&manifest.unset_variables()) {
             let message = format!(
                 "it was last applied with a value for the variable {name}, which now has none; \
                  supply it with --var or --var-file, or give `--var {name}=` once to do without it"
             );
-            plan.errors.push(manifest.problem("", message));
+            errors.push(manifest.problem("", message));
         }
     }
-    for unread in &desired.unread {
-        let may_exist =
-            live.get(&unread.source).is_some() || !live.listed.contains(&unread.source.kind);
-        if may_exist && !is_offline { &mut plan.errors } else { &mut plan.warnings }
-            .push(unread.problem.clone());
+    Remarks::errors(errors)
+}
+
+/// Optional sources of variables that are not in Git. Where one exists, Flux would have read it.
+pub fn unread(input: PlanInput, _: &[Unit]) -> Remarks {
+    let mut remarks = Remarks::default();
+    for unread in &input.desired.unread {
+        let may_exist = input.world.observed(&unread.source).is_some()
+            || input.world.coverage(&unread.source.kind) == Coverage::Unlisted;
+        if may_exist {
+            remarks.errors.push(unread.problem.clone());
+        } else {
+            remarks.warnings.push(unread.problem.clone());
+        }
     }
+    remarks
 }

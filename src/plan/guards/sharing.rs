@@ -3,21 +3,26 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::contract::CLUSTER_PARTS;
+use crate::api::view::ClusterView;
 use crate::live::Live;
 use crate::object::{Key, Object, kinds, reference};
-use crate::plan::{Plan, PlanInput};
+use crate::plan::PlanInput;
+use crate::plan::remarks::Remarks;
+use crate::plan::unit::Unit;
 
 /// The fault is the newcomer's.
 /// Where both are live, an error would hold back the very commit that mends it.
-pub fn check(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
+pub(super) fn check(PlanInput { desired, live, .. }: PlanInput, _: &[Unit]) -> Remarks {
     let mut users: BTreeMap<Key, Vec<(&Key, &str)>> = BTreeMap::new();
-    for (key, manifest) in desired.manifests.iter().filter(|(key, _)| key.kind == kinds::CLUSTER) {
-        for pointer in CLUSTER_PARTS {
-            let part = reference::target(&manifest.object, pointer);
-            part.into_iter().for_each(|part| users.entry(part).or_default().push((key, pointer)));
+    for cluster in desired.of_kind(&kinds::CLUSTER) {
+        for pointer in ClusterView::PARTS {
+            if let Some(part) = reference::target(cluster, pointer) {
+                users.entry(part).or_default().push((cluster.identity(), pointer));
+            }
         }
     }
+
+    let mut remarks = Remarks::default();
     for (part, in_git) in &users {
         let current: Vec<&Key> = live.built_on(part).map(|cluster| cluster.identity()).collect();
         for (cluster, pointer) in in_git {
@@ -27,22 +32,21 @@ pub fn check(PlanInput { desired, live, .. }: PlanInput, plan: &mut Plan) {
                 "{other} is built on {part} too, and two Clusters cannot share one; give each its own"
             );
             let problem = desired.manifests[*cluster].problem(pointer, message);
-            match (current.contains(cluster), current.len()) {
-                (false, _) => plan.errors.push(problem),
-                (true, 2..) => plan.warnings.push(problem),
-                (true, _) => {}
+
+            if !current.contains(cluster) {
+                remarks.errors.push(problem);
+            } else if current.len() > 1 {
+                remarks.warnings.push(problem);
             }
         }
     }
+    remarks
 }
 
 /// An object that the Cluster is built on, and another Cluster that is built on it too.
 pub fn shared_part(live: &Live, cluster: &Object) -> Option<(Key, Key)> {
-    CLUSTER_PARTS.into_iter().filter_map(|pointer| reference::target(cluster, pointer)).find_map(
-        |part| {
-            let other =
-                live.built_on(&part).find(|other| other.identity() != cluster.identity())?.key();
-            Some((part, other))
-        },
-    )
+    ClusterView(cluster).parts().find_map(|part| {
+        let other = live.built_on(&part).find(|it| it.identity() != cluster.identity())?.key();
+        Some((part, other))
+    })
 }

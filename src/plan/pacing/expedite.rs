@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::turns::{Obstacle, Verdict};
 use crate::object::event::event;
 use crate::object::json::child;
 use crate::object::{Json, Key, Object, Write, names};
-use crate::plan::diff::changes::DELETION_STAGE;
-use crate::plan::{Action, Cause, Change, FieldChange, Plan, PlanInput};
+use crate::plan::{Cause, Change, FieldChange, PlanInput, Stage};
 
 /// What `remuda expedite` writes on a Cluster.
 #[derive(Deserialize)]
@@ -26,57 +26,61 @@ pub struct Consent<'a> {
 
 pub fn consent<'a>(input: PlanInput<'a>, cluster: &Key) -> Option<Consent<'a>> {
     let live = input.live.get(cluster)?;
-    let in_git = input.desired.config.rollouts.expedite.as_ref();
-    if let Some(entry) = in_git.filter(|it| {
-        it.clusters.contains(&cluster.path()) && live.annotation(names::EXPEDITED) != Some(&it.id)
-    }) {
-        return Some(Consent {
-            cluster: live,
-            id: Some(&entry.id),
-            reason: format!("`expedite` {} in remuda.yaml", entry.id),
-        });
+
+    if let Some(entry) = &input.desired.config.rollouts.expedite
+        && entry.clusters.contains(&cluster.path())
+        && live.annotation(names::EXPEDITED) != Some(&entry.id)
+    {
+        let reason = format!("`expedite` {} in remuda.yaml", entry.id);
+        return Some(Consent { cluster: live, id: Some(&entry.id), reason });
     }
+
     let Override { until, reason } =
         serde_json::from_str(live.annotation(names::EXPEDITE)?).ok()?;
-    (input.now < until).then(|| Consent {
-        cluster: live,
-        id: None,
-        reason: format!("`remuda expedite`: {reason}"),
-    })
+    if until <= input.now {
+        return None;
+    }
+    Some(Consent { cluster: live, id: None, reason: format!("`remuda expedite`: {reason}") })
 }
 
 impl Consent<'_> {
-    /// The command may come before the commit that it is for, so it lasts until it has started
-    /// something.
-    pub fn spend(self, input: PlanInput, started: Vec<&Key>, is_over: bool, plan: &mut Plan) {
-        for change in plan.changes.iter_mut().filter(|change| started.contains(&&change.key)) {
+    /// Returns the cluster's changes, with news of each rollout that it starts, and with the write
+    /// that uses it up once nothing more waits.
+    pub fn spend(
+        self,
+        input: PlanInput,
+        verdicts: &[Verdict],
+        mut changes: Vec<Change>,
+    ) -> Vec<Change> {
+        let started: Vec<&Key> =
+            verdicts.iter().filter(|it| it.obstacle.is_none()).map(|it| &it.pool).collect();
+        for change in changes.iter_mut().filter(|change| started.contains(&&change.key)) {
             let message = format!("{} skips windows and pacing, by {}", change.key, self.reason);
             change.event = Some(event(self.cluster, true, "Expedited", &message, input.now));
         }
-        if !is_over || started.is_empty() && self.id.is_none() {
-            return;
+
+        let is_over =
+            verdicts.iter().all(|it| matches!(it.obstacle, None | Some(Obstacle::Leap(_))));
+        // The command may come before the commit that it is for, so it lasts until it has started
+        // something.
+        let is_early = started.is_empty() && self.id.is_none();
+        if is_over && !is_early {
+            changes.push(self.used_up());
         }
-        let (name, value) =
-            self.id.map_or((names::EXPEDITE, None), |id| (names::EXPEDITED, Some(json!(id))));
-        let (key, pointer) = (self.cluster.key(), child("/metadata/annotations", name));
-        plan.changes.push(Change {
-            action: Action::Update,
-            cause: Cause::Expedite,
-            declared: key.clone(),
-            replaces: None,
-            writes: vec![Write::Patch(
-                key.clone(),
-                json!({"metadata": {"annotations": {name: value}}}),
-            )],
-            fields: vec![FieldChange {
-                from: self.cluster.at(&pointer).cloned(),
-                to: value,
-                pointer,
-            }],
-            place: None,
-            stage: DELETION_STAGE,
-            event: None,
-            key,
-        });
+        changes
+    }
+
+    fn used_up(&self) -> Change {
+        let name = if self.id.is_some() { names::EXPEDITED } else { names::EXPEDITE };
+        let value = self.id.map(|id| json!(id));
+        let patch = json!({"metadata": {"annotations": {name: value}}});
+        let write = Write::Patch(self.cluster.key(), patch);
+
+        let pointer = child("/metadata/annotations", name);
+        let from = self.cluster.at(&pointer).cloned();
+        Change {
+            fields: vec![FieldChange { from, to: value, pointer }],
+            ..Change::patch(Cause::Expedite, self.cluster.key(), Stage::Last, write)
+        }
     }
 }

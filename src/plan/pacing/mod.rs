@@ -1,155 +1,98 @@
-//! Decides which pools may start to roll now. The others are applied with their triggers pinned.
+//! Which pools may start to roll now.
+//!
+//! A draft says which of its pools roll and which want to. [`grant`] gives out turns over the whole
+//! fleet. A pool without one is applied with its triggers pinned, so that all else still reaches it.
 
+mod candidate;
 mod expedite;
-mod pool;
 mod triggers;
+mod turns;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use jiff::Timestamp;
-
+use self::candidate::Candidate;
 pub use self::expedite::Override;
-use self::pool::{Candidate, Leap};
-pub use self::triggers::record;
+pub use self::triggers::{pinned, recorded};
+pub use self::turns::{Obstacle, Turns, grant};
 use super::diff::changes::{self, Outcomes};
-use super::guards::halt::Halted;
-use super::{Guard, Hold, Plan, PlanInput, Targets};
+use super::draft::Draft;
+use super::pool::{PlannedPool, PoolKind};
+use super::remarks::Remarks;
+use super::revision::Targets;
+use super::unit::Unit;
+use super::{Change, Hold, HoldReason, PlanInput};
 use crate::object::Key;
 
-enum Obstacle<'a> {
-    Leap(Leap),
-    Window(Timestamp),
-    ControlPlane(&'a Key),
-    Sibling(&'a Key),
-    Clusters(&'a Key),
-}
-
-/// Returns the outcomes of the pools that are held, as they are while pinned.
-pub fn pace(
-    input: PlanInput,
-    targets: &mut Targets,
-    eventual: &Outcomes,
-    halted: &Halted,
-    plan: &mut Plan,
-) -> Outcomes {
-    let mut clusters: BTreeMap<Key, Vec<Candidate>> = BTreeMap::new();
-    for (key, outcome) in eventual.iter().filter(|(_, outcome)| triggers::is_paced(outcome)) {
-        if let Some(cluster) = plan.membership.clusters(key).first() {
-            // A pool that is left alone starts nothing, but keeps its turn: a stall is the usual
-            // reason to suspend one.
-            let pool = Candidate::of(input, &targets[key], outcome, cluster);
-            clusters.entry(cluster.clone()).or_default().extend(if halted.covers(key, plan) {
-                pool.map(Candidate::at_a_halt)
-            } else {
-                pool
-            });
-        }
-    }
-    let withheld = plan.membership.withheld(&plan.errors);
-    let broken: BTreeSet<&Key> =
-        clusters.keys().filter(|cluster| withheld.covers(cluster)).collect();
-    let mut active: BTreeSet<&Key> = clusters
-        .iter()
-        .filter(|(_, pools)| pools.iter().any(|it| it.is_rolling))
-        .map(|(key, _)| key)
-        .collect();
-    let mut pinned = BTreeSet::new();
-    // A broken cluster writes nothing, so it must not take a turn.
-    for (cluster, pools) in clusters.iter().filter(|(cluster, _)| !broken.contains(cluster)) {
-        let consent = expedite::consent(input, cluster);
-        let verdicts = judge(input, cluster, pools, consent.is_some(), &mut active);
-        consent.into_iter().for_each(|consent| {
-            let started = verdicts
-                .iter()
-                .filter(|(_, obstacle)| obstacle.is_none())
-                .map(|(pool, _)| &pool.key)
-                .collect();
-            let is_over = verdicts
-                .iter()
-                .all(|(_, obstacle)| matches!(obstacle, None | Some(Obstacle::Leap(_))));
-            consent.spend(input, started, is_over, plan);
-        });
-        for (pool, obstacle) in
-            verdicts.into_iter().filter_map(|(pool, obstacle)| Some((pool, obstacle?)))
-        {
-            if let Obstacle::Window(opening) = obstacle {
-                plan.wake_at = Some(plan.wake_at.map_or(opening, |other| other.min(opening)));
-            }
-            targets
-                .get_mut(&pool.key)
-                .into_iter()
-                .for_each(|target| triggers::pin(input, target, pool.is_rolling));
-            plan.held.push(hold(cluster, &pool.key, &obstacle));
-            pinned.insert(&pool.key);
-        }
-    }
-    plan.deferred = plan.changes.extract_if(.., |change| pinned.contains(&change.key)).collect();
-    changes::compare(input, targets.iter().filter(|(key, _)| pinned.contains(key)), plan)
-}
-
-/// The pools of one cluster that are due, each with what it has to wait for.
-fn judge<'a>(
-    input: PlanInput,
-    cluster: &'a Key,
-    pools: &'a [Candidate],
+/// One cluster's pools, as far as turns go.
+#[derive(PartialEq)]
+pub struct Rollouts {
+    cluster: Key,
+    pools: Vec<Candidate>,
     is_expedited: bool,
-    active: &mut BTreeSet<&'a Key>,
-) -> Vec<(&'a Candidate, Option<Obstacle<'a>>)> {
-    let limits = &input.desired.config.rollouts;
-    let plane = pools.iter().find(|pool| pool.key.kind.is_control_plane());
-    let is_ahead = |pool: &Candidate| {
-        !pool.key.kind.is_control_plane() && plane.is_some_and(|it| it.is_behind(pool))
-    };
-    let mut rolling: Vec<&Candidate> = pools.iter().filter(|pool| pool.is_rolling).collect();
-    let mut due: Vec<&Candidate> =
-        pools.iter().filter(|pool| pool.is_due || pool.leap.is_some()).collect();
-    due.sort_by_key(|pool| !pool.key.kind.is_control_plane());
-    let verdict = |pool: &'a Candidate| {
-        let above = plane.filter(|plane| plane.key != pool.key);
-        let busy = above.filter(|plane| plane.is_rolling || plane.is_due && plane.leap.is_none());
-        // Workers that cannot go on before the control plane has moved must not keep it waiting.
-        let others: Vec<&&Candidate> =
-            rolling.iter().filter(|other| above.is_some() || !is_ahead(other)).collect();
-        let obstacle = match (pool.leap, limits.closed_until(cluster, input.now)) {
-            (Some(leap), _) => Some(Obstacle::Leap(leap)),
-            (_, Some(opening)) if !is_expedited => Some(Obstacle::Window(opening)),
-            _ if is_ahead(pool) => above.map(|plane| Obstacle::ControlPlane(&plane.key)),
-            _ if is_expedited => None,
-            _ if busy.is_some() => busy.map(|plane| Obstacle::ControlPlane(&plane.key)),
-            _ if others.len() >= limits.max_pools_per_cluster => {
-                others.first().map(|it| Obstacle::Sibling(&it.key))
-            }
-            _ if !active.contains(cluster) && active.len() >= limits.max_clusters => {
-                active.first().copied().map(Obstacle::Clusters)
-            }
-            _ => None,
-        };
-        if obstacle.is_none() {
-            rolling.push(pool);
-            active.insert(cluster);
-        }
-        (pool, obstacle)
-    };
-    due.into_iter().map(verdict).collect()
 }
 
-fn hold(cluster: &Key, pool: &Key, obstacle: &Obstacle) -> Hold {
-    let (guard, cause) = match obstacle {
-        Obstacle::Leap(leap) => (Guard::VersionSkew, leap.to_string()),
-        Obstacle::Window(opening) => {
-            (Guard::Window, format!("waits for the maintenance window that opens at {opening}"))
+impl Rollouts {
+    /// `None` for a unit with nothing that is paced.
+    pub fn of(input: PlanInput, unit: &Unit, outcomes: &Outcomes) -> Option<Self> {
+        let cluster = unit.cluster()?;
+        let mut paced = Vec::new();
+        for outcome in outcomes.values() {
+            if let Some(kind) = PoolKind::of(outcome)
+                && kind.is_paced()
+            {
+                paced.push(PlannedPool::new(input, kind, outcome, Some(cluster)));
+            }
         }
-        Obstacle::ControlPlane(plane) => {
-            (Guard::ControlPlaneFirst, format!("waits for {plane} to roll first"))
+        if paced.is_empty() {
+            return None;
         }
-        Obstacle::Sibling(other) => (
-            Guard::MaxPoolsPerCluster,
-            format!("waits for {other} to finish rolling (maxPoolsPerCluster)"),
-        ),
-        Obstacle::Clusters(first) => (
-            Guard::MaxClusters,
-            format!("waits for {first} or another cluster to finish rolling (maxClusters)"),
-        ),
-    };
-    Hold { guard, cluster: Some(cluster.clone()), message: format!("{pool} {cause}") }
+
+        let candidate = |pool: &PlannedPool| Candidate::of(input, &unit.targets[pool.key()], pool);
+        Some(Self {
+            cluster: cluster.clone(),
+            pools: paced.iter().filter_map(candidate).collect(),
+            is_expedited: expedite::consent(input, cluster).is_some(),
+        })
+    }
+}
+
+/// A draft's diff, with the pools that have no turn as they are while pinned.
+pub struct Paced {
+    pub changes: Vec<Change>,
+    pub deferred: Vec<Change>,
+    pub unrecorded: Vec<Change>,
+    pub outcomes: Outcomes,
+    pub remarks: Remarks,
+}
+
+pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
+    let cluster = draft.unit.cluster();
+    let verdicts = cluster.and_then(|cluster| turns.get(cluster));
+
+    let mut pinned = Targets::new();
+    let mut held = Vec::new();
+    for verdict in verdicts.into_iter().flatten() {
+        let Some(obstacle) = verdict.obstacle.clone() else { continue };
+        let pool = verdict.pool.clone();
+        pinned.insert(pool.clone(), draft.pinned[&pool].clone());
+        held.push(Hold { cluster: cluster.cloned(), reason: HoldReason::Turn { pool, obstacle } });
+    }
+
+    let all = draft.diff.changes.iter().cloned();
+    let (deferred, mut changes): (Vec<Change>, Vec<Change>) =
+        all.partition(|change| pinned.contains_key(&change.key));
+    if let Some(verdicts) = verdicts
+        && let Some(consent) = cluster.and_then(|cluster| expedite::consent(input, cluster))
+    {
+        changes = consent.spend(input, verdicts, changes);
+    }
+
+    let meanwhile = changes::compare(input, &pinned);
+    let mut outcomes = draft.diff.outcomes.clone();
+    outcomes.extend(meanwhile.outcomes);
+    Paced {
+        changes: [changes, meanwhile.changes].concat(),
+        deferred,
+        unrecorded: [&draft.diff.unrecorded[..], &meanwhile.unrecorded].concat(),
+        outcomes,
+        remarks: Remarks::held(held).and(Remarks::warnings(meanwhile.warnings)),
+    }
 }

@@ -1,86 +1,55 @@
-//! The fields of a pool whose change starts a rollout.
+//! Notes on a pool the triggers that were admitted, and keeps it at those while it waits.
 
-use std::collections::BTreeMap;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use crate::object::reference::{Role, references};
-use crate::object::{Json, Object, kinds};
+use super::Rollouts;
+use super::candidate::Candidate;
+use crate::api::view::ControlPlaneView;
+use crate::object::Json;
+use crate::plan::PlanInput;
+use crate::plan::pool::{PoolKind, triggers};
 use crate::plan::records::admitted::Admitted;
-use crate::plan::{PlanInput, Target, Targets};
+use crate::plan::revision::{Target, Targets};
 
 /// Annotations hold 256 KiB in all. Without a record, a held pool is pinned to its live values.
 const MAX_RECORD_BYTES: usize = 64 << 10;
 
-const OF_WORKERS: &[&str] = &[
-    "/spec/template/spec/version",
-    "/spec/template/spec/bootstrap",
-    "/spec/template/spec/infrastructureRef",
-    "/spec/template/spec/failureDomain",
-    "/spec/rollout",
-    "/spec/paused",
-];
-
-const OF_CONTROL_PLANES: &[&str] = &[
-    "/spec/version",
-    "/spec/kubeadmConfigSpec",
-    "/spec/machineTemplate/spec/infrastructureRef",
-    "/spec/machineTemplate/infrastructureRef",
-    "/spec/rollout",
-];
-
-const OF_TOPOLOGIES: &[&str] =
-    &["/spec/topology/version", "/spec/topology/classRef", "/spec/topology/variables"];
-
-pub fn is_paced(object: &Object) -> bool {
-    !pointers(object).is_empty()
-}
-
-fn pointers(pool: &Object) -> &'static [&'static str] {
-    match pool.kind() {
-        kind if kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::MACHINE_POOL => OF_WORKERS,
-        kind if kind == kinds::CLUSTER && !pool["spec"]["topology"].is_null() => OF_TOPOLOGIES,
-        kind if kind.is_control_plane() => OF_CONTROL_PLANES,
-        // Of another group, and so known for a control plane only by what it is made from.
-        kind if kind.name.ends_with("ControlPlane")
-            && references(pool).iter().any(|it| it.role == Role::Template) =>
-        {
-            OF_CONTROL_PLANES
+pub fn recorded(mut target: Target) -> Target {
+    if PoolKind::of(&target.object).is_some_and(PoolKind::is_paced) {
+        let values = triggers(&target.object);
+        if json!(values).to_string().len() <= MAX_RECORD_BYTES {
+            target.admitted.triggers = Some(values);
         }
-        _ => &[],
     }
+    target
 }
 
-pub fn of(pool: &Object) -> BTreeMap<String, Value> {
-    pointers(pool).iter().filter_map(|at| Some(((*at).to_owned(), pool.at(at)?.clone()))).collect()
+/// The pools that want a turn, as they are applied while they have none.
+pub fn pinned(input: PlanInput, targets: &Targets, rollouts: Option<&Rollouts>) -> Targets {
+    let pools = rollouts.into_iter().flat_map(|rollouts| &rollouts.pools);
+    let waiting = pools.filter(|pool| pool.wants_a_turn());
+    waiting.map(|pool| (pool.key.clone(), pin(input, targets[&pool.key].clone(), pool))).collect()
 }
 
-pub fn record(targets: &mut Targets) {
-    for target in targets.values_mut().filter(|target| is_paced(&target.object)) {
-        target.admitted.triggers =
-            Some(of(&target.object)).filter(|all| json!(all).to_string().len() <= MAX_RECORD_BYTES);
-    }
-}
-
-pub fn are_admitted(target: &Target, current: &Object) -> bool {
-    target.admitted.triggers.is_some() && Admitted::of(current).triggers == target.admitted.triggers
-}
-
-pub fn pin(input: PlanInput, target: &mut Target, is_rolling: bool) {
-    let Some(current) = input.live.get_as(&target.object.key(), target.object.version()) else {
-        return;
+fn pin(input: PlanInput, mut target: Target, pool: &Candidate) -> Target {
+    let Some(current) = input.live.get_as(&pool.key, target.object.version()) else {
+        return target;
     };
     let before = Admitted::of(current);
+
     // A control plane that was upgraded by hand is never taken back down.
-    let is_current =
-        |all: &BTreeMap<String, Value>| all.get("/spec/version") == current.at("/spec/version");
-    let values = before.triggers.clone().filter(is_current).unwrap_or_else(|| of(current));
-    for pointer in pointers(current) {
-        target.object.mirror(pointer, values.get(*pointer));
+    let version = ControlPlaneView::VERSION;
+    let values = match &before.triggers {
+        Some(admitted) if admitted.get(version) == current.at(version) => admitted.clone(),
+        _ => triggers(current),
+    };
+    for pointer in PoolKind::of(current).into_iter().flat_map(PoolKind::trigger_fields) {
+        target.object.mirror(pointer, values.get(pointer));
     }
+
     // An empty digest matches nothing, so a change to what bootstrap reads is not forgotten
     // meanwhile.
-    let inputs = target.admitted.inputs.as_ref().map(|_| before.inputs.clone().unwrap_or_default());
-    target.admitted =
-        Admitted { replicas: target.admitted.replicas, inputs, held: !is_rolling, ..before };
+    let inputs = target.admitted.inputs.map(|_| before.inputs.clone().unwrap_or_default());
+    let replicas = target.admitted.replicas;
+    Target { admitted: Admitted { replicas, inputs, held: !pool.is_rolling, ..before }, ..target }
 }

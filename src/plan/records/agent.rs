@@ -95,26 +95,19 @@ impl Record {
     }
 
     pub fn next(&self, PlanInput { desired, live, agent, .. }: PlanInput) -> Self {
-        let owned = || live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key);
-        let unknown = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
-        let expected = self
-            .clusters
-            .iter()
-            .filter(|cluster| desired.get(cluster).is_some() || desired.is_hollow());
+        let owned: Vec<&Key> =
+            live.all().filter(|(_, object)| agent.owns(object)).map(|(key, _)| key).collect();
+
+        let present = desired.manifests.keys().chain(owned.iter().copied()).map(|key| &key.kind);
+        let unlisted = self.kinds.iter().filter(|kind| !live.listed.contains(kind));
+
+        let existing = owned.iter().copied().filter(|key| key.kind == kinds::CLUSTER);
+        let expected =
+            self.clusters.iter().filter(|it| desired.get(it).is_some() || desired.is_hollow());
+
         Self {
-            kinds: desired
-                .manifests
-                .keys()
-                .chain(owned())
-                .map(|key| &key.kind)
-                .chain(unknown)
-                .cloned()
-                .collect(),
-            clusters: owned()
-                .filter(|key| key.kind == kinds::CLUSTER)
-                .chain(expected)
-                .cloned()
-                .collect(),
+            kinds: present.chain(unlisted).cloned().collect(),
+            clusters: existing.chain(expected).cloned().collect(),
             ..self.clone()
         }
     }

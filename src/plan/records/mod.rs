@@ -22,10 +22,12 @@ use serde::de::DeserializeOwned;
 use self::admitted::Admitted;
 use self::declared::Declared;
 use self::owner::owner;
+use super::PlanInput;
 use super::pacing::Override;
+use super::remarks::Remarks;
 use super::revision::Revision;
-use super::{PlanInput, Targets};
-use crate::object::{Object, names};
+use super::unit::Unit;
+use crate::object::{Key, Object, names};
 use crate::text::Problem;
 
 /// `None` where there is no such record, or one that was copied from another object.
@@ -33,27 +35,42 @@ pub fn read<T: DeserializeOwned>(live: &Object, annotation: &str) -> Option<serd
     owner(live).and(live.annotation(annotation)).map(serde_json::from_str)
 }
 
-pub fn unreadable(input: PlanInput, targets: &Targets) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    for (key, live) in input.live.all().filter(|(_, live)| input.agent.owns(live)) {
-        let verdicts = [
-            (names::ADMITTED, is_damaged::<Admitted>(live, names::ADMITTED)),
-            (names::DECLARED, is_damaged::<Declared>(live, names::DECLARED)),
-            (names::EXPEDITE, is_damaged::<Override>(live, names::EXPEDITE)),
-            (names::REVISION, is_damaged::<Revision>(live, names::REVISION)),
-        ];
-        for (name, _) in verdicts.into_iter().filter(|(_, is_damaged)| *is_damaged) {
-            let message = format!(
-                "the annotation {name} of the live {key} is damaged, or from a later release; restore it or upgrade Remuda, \
-                 or else remove it and check `remuda plan`"
-            );
-            problems.push(Problem::about(
-                targets.get(key).map_or(key, |target| &target.declared),
-                message,
-            ));
+pub(super) fn unreadable(input: PlanInput, unit: &Unit) -> Remarks {
+    let mut errors = Vec::new();
+    for (key, target) in &unit.targets {
+        if let Some(live) = input.live.get(key)
+            && input.agent.owns(live)
+        {
+            errors.extend(damage(live, &target.declared));
         }
     }
-    problems
+    for live in &unit.dropped {
+        errors.extend(damage(live, live.identity()));
+    }
+    Remarks::errors(errors)
+}
+
+/// `subject` is what Git calls the object.
+fn damage(live: &Object, subject: &Key) -> Vec<Problem> {
+    let verdicts = [
+        (names::ADMITTED, is_damaged::<Admitted>(live, names::ADMITTED)),
+        (names::DECLARED, is_damaged::<Declared>(live, names::DECLARED)),
+        (names::EXPEDITE, is_damaged::<Override>(live, names::EXPEDITE)),
+        (names::REVISION, is_damaged::<Revision>(live, names::REVISION)),
+    ];
+    let problem = |name: &str| {
+        let message = format!(
+            "the annotation {name} of the live {} is damaged, or from a later release; restore it \
+             or upgrade Remuda, or else remove it and check `remuda plan`",
+            live.identity()
+        );
+        Problem::about(subject, message)
+    };
+    verdicts
+        .into_iter()
+        .filter(|(_, is_damaged)| *is_damaged)
+        .map(|(name, _)| problem(name))
+        .collect()
 }
 
 fn is_damaged<T: DeserializeOwned>(live: &Object, annotation: &str) -> bool {

@@ -6,60 +6,81 @@ use serde_json::json;
 
 use super::content::{MAX_DEPTH, canonical, children, content_digest, free_fields};
 use super::likeness::{is_equivalent, likeness};
-use super::{Revision, bootstrap_inputs, is_edited_in_place};
+use super::{Revision, Target, Targets, bootstrap_inputs, is_edited_in_place};
 use crate::object::digest::digest;
 use crate::object::json::dotted;
 use crate::object::reference::{Reference, Role, references};
 use crate::object::{Key, Object, kinds, names};
+use crate::plan::PlanInput;
 use crate::plan::records::admitted::{Admitted, Pin};
 use crate::plan::records::owner::owner;
-use crate::plan::{PlanInput, Target, Targets};
 use crate::text::Problem;
 
-pub fn bind(input: PlanInput, warnings: &mut Vec<Problem>) -> Targets {
-    let (mut revised, mut named) = (BTreeSet::new(), BTreeSet::new());
+pub struct Binding {
+    pub targets: Targets,
+    pub warnings: Vec<Problem>,
+}
+
+/// Binds the objects that are `wanted`, and the templates that they lead to.
+/// The users of one template share its revisions, so this comes before the fleet is divided.
+pub fn bind(input: PlanInput, wanted: impl Fn(&Key) -> bool) -> Binding {
+    let mut revised = BTreeSet::new();
+    let mut named = BTreeSet::new();
     for reference in input.desired.objects().flat_map(references) {
-        if reference.role == Role::Template { &mut revised } else { &mut named }
-            .insert(&reference.target);
+        if reference.role == Role::Template {
+            revised.insert(&reference.target);
+        } else {
+            named.insert(&reference.target);
+        }
     }
-    let mut plain: Vec<&Key> = input
-        .desired
-        .manifests
-        .keys()
-        .filter(|key| !revised.contains(key) || named.contains(key))
-        .collect();
+    let declared = input.desired.manifests.keys();
+    let plain: BTreeSet<&Key> =
+        declared.filter(|key| !revised.contains(key) || named.contains(key)).collect();
+
+    // Users that exist go first, so that a new one joins the revision which they keep.
+    let mut order: Vec<&Key> = plain.iter().copied().filter(|key| wanted(key)).collect();
+    order.sort_by_key(|key| input.live.get(key).is_none());
+
     let mut binder = Binder {
         input,
         manager: input.agent.field_manager(),
-        claims: plain.iter().map(|key| ((*key).clone(), (*key).clone())).collect(),
-        revisions: BTreeMap::new(),
+        plain,
+        claims: BTreeMap::new(),
+        revisions: live_revisions(input, &wanted),
         targets: Targets::new(),
-        warnings,
+        warnings: Vec::new(),
     };
-    for (key, object) in input.live.all().filter(|(key, _)| key.kind.is_template()) {
-        if let Some(record) = Revision::of(object).filter(|_| !object.is_terminating()) {
-            binder
-                .revisions
-                .entry(key.renamed(&record.template))
-                .or_default()
-                .push(key.name.clone());
+    for key in order {
+        binder.place(key, &key.name, None, MAX_DEPTH);
+    }
+    Binding { targets: binder.targets, warnings: binder.warnings }
+}
+
+fn live_revisions(input: PlanInput, wanted: impl Fn(&Key) -> bool) -> BTreeMap<Key, Vec<String>> {
+    let mut revisions: BTreeMap<Key, Vec<String>> = BTreeMap::new();
+    for (key, object) in input.live.all() {
+        if key.kind.is_template()
+            && wanted(key)
+            && !object.is_terminating()
+            && let Some(record) = Revision::of(object)
+        {
+            revisions.entry(key.renamed(&record.template)).or_default().push(key.name.clone());
         }
     }
-    // Users that exist go first, so that a new one joins the revision which they keep.
-    plain.sort_by_key(|key| input.live.get(key).is_none());
-    plain.into_iter().for_each(|key| binder.place(key, &key.name, None, MAX_DEPTH));
-    binder.targets
+    revisions
 }
 
 struct Binder<'a> {
     input: PlanInput<'a>,
     manager: String,
-    /// Live names that are spoken for, each with the template in Git that it stands for.
+    /// The objects that keep the names which Git gives them.
+    plain: BTreeSet<&'a Key>,
+    /// Other live names that are spoken for, each with the template in Git that it stands for.
     claims: BTreeMap<Key, Key>,
     /// The names of each declared template's revisions.
     revisions: BTreeMap<Key, Vec<String>>,
     targets: Targets,
-    warnings: &'a mut Vec<Problem>,
+    warnings: Vec<Problem>,
 }
 
 /// What one reference has led to so far.
@@ -78,36 +99,43 @@ impl<'a> Binder<'a> {
         self.input.live.get_as(&declared.renamed(name), version).map(|object| &**object)
     }
 
+    /// The object in Git that the live name `key` stands for, if it is spoken for.
+    fn claimant(&self, key: &Key) -> Option<&'a Object> {
+        let declared = if self.plain.contains(key) { key } else { self.claims.get(key)? };
+        self.input.desired.get(declared)
+    }
+
     /// Makes `declared` a target under `name`, binding the templates that it refers to.
     fn place(&mut self, declared: &Key, name: &str, predecessor: Option<&str>, depth_left: usize) {
-        let (desired, key) = (self.input.desired, declared.renamed(name));
-        let Some(source) = desired.get(declared).filter(|_| !self.targets.contains_key(&key))
-        else {
+        let desired = self.input.desired;
+        let key = declared.renamed(name);
+        let Some(source) = desired.get(declared) else { return };
+        if self.targets.contains_key(&key) {
             return;
-        };
+        }
+
         let current = self.live(declared, name).or_else(|| self.live(declared, predecessor?));
-        let mut object = source.clone();
-        object.put("/metadata/name", name);
         let (inputs, inputs_changed) = bootstrap_inputs::admit(self.input, source, current);
         let mut admitted = Admitted { inputs, ..Admitted::default() };
-        for child in children(desired, source).into_iter().filter(|_| depth_left > 0) {
+        let mut object = source.clone();
+        object.put("/metadata/name", name);
+
+        let children = if depth_left > 0 { children(desired, source) } else { Vec::new() };
+        for child in children {
             let wants_new = inputs_changed && !child.pointer.contains("/bootstrap/");
-            let history = current.map_or_else(History::default, |current| History {
-                wants_new,
-                ..self.history(current, child)
-            });
+            let history = match current {
+                Some(current) => History { wants_new, ..self.history(current, child) },
+                None => History::default(),
+            };
             let name = self.revise(&child.target, &history, depth_left - 1);
+            let digest = content_digest(desired, &child.target);
             object.put(&child.pointer, name.as_str());
-            admitted.templates.insert(
-                child.pointer.clone(),
-                Pin { name, digest: content_digest(desired, &child.target) },
-            );
+            admitted.templates.insert(child.pointer.clone(), Pin { name, digest });
         }
+
         let replaces = predecessor.filter(|old| *old != name).map(|old| declared.renamed(old));
-        self.targets.insert(
-            key,
-            Target { declared: declared.clone(), object, admitted, revision: None, replaces },
-        );
+        let declared = declared.clone();
+        self.targets.insert(key, Target { declared, object, admitted, revision: None, replaces });
     }
 
     fn history(&self, user: &Object, reference: &Reference) -> History {
@@ -198,9 +226,7 @@ impl<'a> Binder<'a> {
     fn fits(&self, declared: &Key, name: &str, pin: Option<&Pin>, depth_left: usize) -> bool {
         let desired = self.input.desired;
         let Some(source) = desired.get(declared) else { return false };
-        let claimant =
-            self.claims.get(&declared.renamed(name)).and_then(|other| desired.get(other));
-        if claimant.is_some_and(|other| {
+        if self.claimant(&declared.renamed(name)).is_some_and(|other| {
             other != source && canonical(&other["spec"]) != canonical(&source["spec"])
         }) {
             return false;

@@ -8,8 +8,11 @@ use crate::desired::Desired;
 use crate::object::digest::digest;
 use crate::object::reference::references;
 use crate::object::{Key, Object, exemption, kinds, names};
+use crate::plan::forecast::Changes;
 use crate::plan::records::admitted::Admitted;
-use crate::plan::{Action, Plan, PlanInput};
+use crate::plan::unit::Unit;
+use crate::plan::{Action, Cause, Change, PlanInput};
+use crate::text::Problem;
 
 /// Those that Git has, named by the pool or by its bootstrap template.
 pub fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
@@ -55,30 +58,33 @@ pub fn admit(input: PlanInput, pool: &Object, current: Option<&Object>) -> (Opti
     (Some(wanted.clone()), current.is_some() && before != wanted)
 }
 
-pub fn warn_of_old_content(input: PlanInput, plan: &mut Plan) {
-    let is_data =
-        |pointer: &str| pointer.starts_with("/data") || pointer.starts_with("/binaryData");
-    let edited: BTreeSet<&Key> = plan
-        .changes
-        .iter()
-        .filter(|change| {
-            change.action == Action::Update && change.cause != crate::plan::Cause::Drift
-        })
-        .filter(|change| change.fields.iter().any(|field| is_data(&field.pointer)))
-        .map(|change| &change.key)
-        .collect();
-    let pools = input.desired.objects().filter(|pool| !edited.is_empty() && pool.kind().is_pool());
-    for pool in pools.filter(|pool| {
-        input.live.get(&pool.key()).is_some() && !pool.is_switched_on(names::ROLL_ON_CHANGE)
-    }) {
-        for source in sources(input.desired, pool).iter().filter(|source| edited.contains(source)) {
-            let message = format!(
-                "the existing machines of {} keep the old content; to replace them when it changes, \
-                 annotate the pool with {}: \"true\"",
-                pool.key(),
-                names::ROLL_ON_CHANGE
-            );
-            plan.warnings.push(input.desired.manifests[source].problem("", message));
+/// Warns of edits that the unit's existing machines will never see.
+pub fn old_content(input: PlanInput, unit: &Unit, changes: &Changes) -> Vec<Problem> {
+    let edits_data = |change: &&Change| {
+        change.action == Action::Update
+            && change.cause != Cause::Drift
+            && (change.touches("/data") || change.touches("/binaryData"))
+    };
+
+    let mut warnings = Vec::new();
+    for pool in unit.manifests.iter().map(|manifest| &manifest.object) {
+        if !pool.kind().is_pool()
+            || input.live.get(pool.identity()).is_none()
+            || pool.is_switched_on(names::ROLL_ON_CHANGE)
+        {
+            continue;
+        }
+        for source in sources(input.desired, pool) {
+            if changes.get(&source).is_some_and(edits_data) {
+                let message = format!(
+                    "the existing machines of {} keep the old content; to replace them when it \
+                     changes, annotate the pool with {}: \"true\"",
+                    pool.key(),
+                    names::ROLL_ON_CHANGE
+                );
+                warnings.push(input.desired.manifests[&source].problem("", message));
+            }
         }
     }
+    warnings
 }

@@ -6,13 +6,31 @@ pub mod bootstrap_inputs;
 mod content;
 mod likeness;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::bind::bind;
 pub use self::likeness::conform;
 use super::records;
-use crate::object::{Object, exemption, names, switch};
+use super::records::admitted::Admitted;
+use crate::object::{Key, Object, exemption, names, switch};
+
+/// An object as it should be on the server: under its live name, and with its references bound.
+#[derive(Clone)]
+pub struct Target {
+    /// What Git calls it.
+    pub declared: Key,
+    pub object: Object,
+    pub admitted: Admitted,
+    pub revision: Option<Revision>,
+    /// The revision that its user has today.
+    pub replaces: Option<Key>,
+}
+
+/// By live name.
+pub type Targets = BTreeMap<Key, Target>;
 
 /// In the first format, a null in a free-form value was neither recorded nor sent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

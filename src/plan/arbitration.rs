@@ -1,0 +1,52 @@
+//! The decisions that need the whole fleet: what is left alone, whose turn it is, and whether
+//! anything may be deleted.
+//!
+//! It reads summaries and no objects, so a unit that has not changed need not be drafted again.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::PlanInput;
+use super::dependencies::membership::Membership;
+use super::guards::halt::{Halted, Halts};
+use super::pacing::{self, Rollouts, Turns};
+use super::prune::{Permit, Stake};
+use super::remarks::Remarks;
+use super::unit::UnitId;
+use crate::text::Problem;
+
+/// All that the other units need to know of one.
+#[derive(PartialEq)]
+pub struct Summary {
+    pub halts: Halts,
+    /// `None` for a unit with nothing that is paced.
+    pub rollouts: Option<Rollouts>,
+    pub deletions: Stake,
+}
+
+pub type Summaries = BTreeMap<UnitId, Arc<Summary>>;
+
+pub struct Grants<'a> {
+    pub halted: Halted<'a>,
+    pub turns: Turns,
+    pub deletions: Permit,
+    pub remarks: Remarks,
+}
+
+pub fn arbitrate<'a>(
+    input: PlanInput,
+    membership: &'a Membership,
+    summaries: &Summaries,
+    errors: &[Problem],
+) -> Grants<'a> {
+    let halted = Halted::of(membership, summaries.values().map(|summary| &summary.halts));
+
+    let rollouts = summaries.values().filter_map(|summary| summary.rollouts.as_ref());
+    let limits = &input.desired.config.rollouts;
+    let turns = pacing::grant(rollouts, &halted, &membership.withheld(errors), limits, input.now);
+
+    let stakes = summaries.values().map(|summary| &summary.deletions);
+    let deletions = Permit::of(stakes, input.desired.is_hollow());
+
+    Grants { halted, turns, remarks: deletions.remarks(), deletions }
+}

@@ -1,0 +1,90 @@
+//! The first step for one unit: what it would write if no other unit mattered.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::PlanInput;
+use super::arbitration::Summary;
+use super::diff::changes::{self, Diff};
+use super::guards::{self, halt, shrink};
+use super::pacing::{self, Rollouts};
+use super::prune::{self, Usage};
+use super::remarks::Remarks;
+use super::revision::{Target, Targets};
+use super::unit::Unit;
+use crate::object::{Key, Object};
+
+pub struct Draft<'a> {
+    /// Its targets carry their records, and the sizes that were admitted.
+    pub unit: Unit<'a>,
+    /// As it will be once every pool has had its turn.
+    pub diff: Diff,
+    /// The pools that want a turn, as they are applied while they have none.
+    pub pinned: Targets,
+    /// The dropped objects that may go.
+    pub prunable: Vec<&'a Object>,
+    pub remarks: Remarks,
+    pub summary: Arc<Summary>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn of(input: PlanInput<'a>, unit: Unit<'a>) -> Self {
+        let checked = guards::check_unit(input, &unit);
+        let shrink = shrink::check(input, &unit);
+        let unit = admit(unit, &shrink);
+
+        let diff = changes::compare(input, &unit.targets);
+        let rollouts = Rollouts::of(input, &unit, &diff.outcomes);
+        let pinned = pacing::pinned(input, &unit.targets, rollouts.as_ref());
+
+        // A pool that maxShrink holds must not be pruned either.
+        let prunable = prune::prunable(input, &unit, &shrink.held_pools());
+
+        let summary = Summary {
+            halts: halt::find(input, &unit, &diff.changes),
+            rollouts,
+            deletions: prune::Stake::of(input, &unit, &prunable),
+        };
+        let remarks = checked.and(shrink.remarks()).and(Remarks::warnings(diff.warnings.clone()));
+        Self { unit, diff, pinned, prunable, remarks, summary: Arc::new(summary) }
+    }
+
+    /// The objects in Git that differ from the live ones, whether or not a guard holds them.
+    pub fn differing(&self) -> BTreeSet<Key> {
+        self.diff.changes.iter().map(|change| change.declared.clone()).collect()
+    }
+}
+
+/// Gives each pool the size that it may have, and notes on it what starts its rollouts.
+pub fn admit<'a>(unit: Unit<'a>, shrink: &shrink::Verdict) -> Unit<'a> {
+    let admitted = |(key, target): (Key, Target)| (key, pacing::recorded(shrink.sized(target)));
+    Unit { targets: unit.targets.into_iter().map(admitted).collect(), ..unit }
+}
+
+/// What the drafts of other units say, for the steps that follow a reference out of their own.
+pub struct Predictions<'a> {
+    pub targets: BTreeMap<&'a Key, &'a Target>,
+    /// Each target as it will be live, once every pool has had its turn.
+    pub outcomes: BTreeMap<&'a Key, &'a Object>,
+    pub usage: Usage,
+}
+
+impl<'a> Predictions<'a> {
+    pub fn of(input: PlanInput, drafts: &'a [Draft]) -> Self {
+        let targets: BTreeMap<&Key, &Target> =
+            drafts.iter().flat_map(|draft| &draft.unit.targets).collect();
+        let outcomes = drafts.iter().flat_map(|draft| &draft.diff.outcomes).collect();
+
+        // Only pruning asks, and the answer takes a walk over the whole fleet.
+        let usage = if drafts.iter().all(|draft| draft.prunable.is_empty()) {
+            Usage::default()
+        } else {
+            Usage::of(input, &targets, drafts.iter().flat_map(|draft| draft.pinned.values()))
+        };
+        Self { targets, outcomes, usage }
+    }
+
+    pub fn outcome(&self, key: &Key) -> Option<&'a Object> {
+        self.outcomes.get(key).copied()
+    }
+}

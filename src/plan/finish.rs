@@ -1,0 +1,71 @@
+//! The last step for one unit: the writes that it makes now, given what it was granted.
+
+use std::collections::BTreeSet;
+
+use super::arbitration::Grants;
+use super::diff::in_place;
+use super::draft::{Draft, Predictions};
+use super::forecast::victim_marks::{self, Marks};
+use super::guards::drift;
+use super::remarks::Remarks;
+use super::{Change, PlanInput, pacing, prune};
+use crate::object::Key;
+
+pub struct Finished {
+    pub changes: Vec<Change>,
+    /// Changes to pools that wait their turn.
+    pub deferred: Vec<Change>,
+    /// Changes to Remuda's records alone.
+    pub unrecorded: Vec<Change>,
+    pub differing: BTreeSet<Key>,
+    pub marks: Marks,
+    pub remarks: Remarks,
+}
+
+pub fn finish(
+    input: PlanInput,
+    draft: &Draft,
+    grants: &Grants,
+    predictions: &Predictions,
+) -> Finished {
+    let unit = &draft.unit;
+    let paced = pacing::enforce(input, draft, &grants.turns);
+
+    // These two act on machines, so they go by the pools as they are applied now.
+    let in_place = in_place::propagate(input, &paced.outcomes, predictions);
+    let victims = victim_marks::steer(input, &paced.outcomes);
+    let pruning = prune::prune(input, draft, &grants.deletions, predictions);
+
+    // Whatever a step above asks for may be suspended, and drift is told of only where it is not.
+    let changes = [paced.changes, in_place.changes, victims.changes, pruning.changes].concat();
+    let allowed = grants.halted.enforce(input, unit, changes);
+    let attended = drift::attend(input, unit.membership, allowed.changes);
+
+    let mut unrecorded = paced.unrecorded;
+    unrecorded.retain(|change| !grants.halted.covers(&change.key));
+
+    let remarks = Remarks::from_iter([
+        draft.remarks.clone(),
+        paced.remarks,
+        in_place.remarks,
+        victims.remarks,
+        pruning.remarks,
+        allowed.remarks,
+        attended.remarks,
+    ]);
+    Finished {
+        changes: attended.changes,
+        deferred: paced.deferred,
+        unrecorded,
+        differing: draft.differing(),
+        marks: victims.marks,
+        remarks,
+    }
+}
+
+/// The changes that a step asks for or lets through, and what it has to say.
+#[derive(Default)]
+pub struct Proposal {
+    pub changes: Vec<Change>,
+    pub remarks: Remarks,
+}

@@ -1,0 +1,152 @@
+//! Why a change is not made. A reason is data, and becomes a sentence only when it is shown.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::guards::drift::HeldDrift;
+use super::guards::halt::Halt;
+use super::guards::shrink::Shrinkage;
+use super::pacing::Obstacle;
+use crate::object::Key;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hold {
+    pub cluster: Option<Key>,
+    pub reason: HoldReason,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HoldReason {
+    TooManyRemoved { count: u64, most: u32 },
+    UnknownRemoved { pool: Key, most: u32 },
+    Shrink { pool: Key, shrinkage: Shrinkage },
+    Turn { pool: Key, obstacle: Obstacle },
+    EmptySource,
+    NeedsAllowDelete { cluster: Key },
+    SharedPart { cluster: Key, part: Key, other: Key },
+    Halt { object: Key, halt: Halt },
+    Drift { object: Key, drift: HeldDrift },
+}
+
+/// What programs know a hold by. The names are published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Guard {
+    AllowDelete,
+    MaxShrink,
+    EmptySource,
+    SharedPart,
+    Vanished,
+    Terminating,
+    Paused,
+    Suspended,
+    MaxRemoved,
+    AdoptOnly,
+    HandOver,
+    Drift,
+    Contested,
+    VersionSkew,
+    Window,
+    ControlPlaneFirst,
+    MaxPoolsPerCluster,
+    MaxClusters,
+}
+
+impl Guard {
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
+    /// Whether the hold ends in time, with nobody's help.
+    pub fn is_pacing(self) -> bool {
+        matches!(
+            self,
+            Self::Window | Self::ControlPlaneFirst | Self::MaxPoolsPerCluster | Self::MaxClusters
+        )
+    }
+}
+
+impl Hold {
+    pub fn guard(&self) -> Guard {
+        match &self.reason {
+            HoldReason::TooManyRemoved { .. } | HoldReason::UnknownRemoved { .. } => {
+                Guard::MaxRemoved
+            }
+            HoldReason::Shrink { .. } => Guard::MaxShrink,
+            HoldReason::Turn { obstacle, .. } => obstacle.guard(),
+            HoldReason::EmptySource => Guard::EmptySource,
+            HoldReason::NeedsAllowDelete { .. } => Guard::AllowDelete,
+            HoldReason::SharedPart { .. } => Guard::SharedPart,
+            HoldReason::Halt { halt, .. } => halt.guard(),
+            HoldReason::Drift { drift, .. } => drift.guard(),
+        }
+    }
+
+    /// Holds are listed by this, and otherwise by cluster. The first is the agent's headline.
+    pub(super) fn rank(&self) -> (u8, Option<&Key>) {
+        match &self.reason {
+            HoldReason::TooManyRemoved { .. } | HoldReason::UnknownRemoved { .. } => (0, None),
+            HoldReason::Shrink { .. } => (1, None),
+            HoldReason::Turn { .. } => (2, None),
+            HoldReason::EmptySource => (3, None),
+            HoldReason::NeedsAllowDelete { .. } | HoldReason::SharedPart { .. } => (4, None),
+            HoldReason::Halt { object, .. } => (5, Some(object)),
+            HoldReason::Drift { object, .. } => (6, Some(object)),
+        }
+    }
+
+    /// Every text in it that comes from a user, and so may hold a secret.
+    pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
+        let (keys, mut texts): (Vec<&mut Key>, Vec<&mut String>) = match &mut self.reason {
+            HoldReason::TooManyRemoved { .. } | HoldReason::EmptySource => Default::default(),
+            HoldReason::UnknownRemoved { pool, .. } | HoldReason::Shrink { pool, .. } => {
+                (vec![pool], Vec::new())
+            }
+            HoldReason::Turn { pool, obstacle } => (vec![pool], obstacle.texts_mut()),
+            HoldReason::NeedsAllowDelete { cluster } => (vec![cluster], Vec::new()),
+            HoldReason::SharedPart { cluster, part, other } => {
+                (vec![cluster, part, other], Vec::new())
+            }
+            HoldReason::Halt { object, halt } => (vec![object], halt.texts_mut()),
+            HoldReason::Drift { object, drift } => (vec![object], drift.texts_mut()),
+        };
+        texts.extend(keys.into_iter().chain(&mut self.cluster).flat_map(Key::texts_mut));
+        texts
+    }
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.reason {
+            HoldReason::TooManyRemoved { count, most } => {
+                write!(out, "{count} machines would be removed, and --max-removed allows {most}")
+            }
+            HoldReason::UnknownRemoved { pool, most } => write!(
+                out,
+                "what {pool} would lose is unknown, so it may be over --max-removed {most}"
+            ),
+            HoldReason::Shrink { pool, shrinkage } => shrinkage.explain(pool, out),
+            HoldReason::Turn { pool, obstacle } => write!(out, "{pool} {obstacle}"),
+            HoldReason::EmptySource => write!(
+                out,
+                "the source holds no objects, so nothing is deleted; check --path, \
+                 or name the Clusters under allowDelete in remuda.yaml"
+            ),
+            HoldReason::NeedsAllowDelete { cluster } => write!(
+                out,
+                "{cluster} is no longer in Git, and stays with all its machines; \
+                 to destroy it, add {} to allowDelete in remuda.yaml",
+                cluster.path()
+            ),
+            HoldReason::SharedPart { cluster, part, other } => write!(
+                out,
+                "{cluster} stays, since its teardown would delete {part}, on which {other} is \
+                 built too; with kubectl, point its reference at a name that nothing has, and \
+                 take its owner reference off that object"
+            ),
+            HoldReason::Halt { object, halt } => halt.explain(object, out),
+            HoldReason::Drift { object, drift } => write!(out, "{object}: {drift}"),
+        }
+    }
+}

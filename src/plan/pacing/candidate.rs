@@ -1,0 +1,117 @@
+//! What pacing needs to know of one pool.
+
+use crate::api::version::minor;
+use crate::api::view::{ControlPlaneView, MachineView};
+use crate::object::{Key, Object};
+use crate::plan::PlanInput;
+use crate::plan::pool::PlannedPool;
+use crate::plan::records::admitted::Admitted;
+use crate::plan::revision::Target;
+
+#[derive(Clone, PartialEq)]
+pub struct Candidate {
+    pub key: Key,
+    pub is_rolling: bool,
+    /// Applying it would start a rollout that has not been admitted.
+    pub is_due: bool,
+    pub leap: Option<Leap>,
+    wanted_minor: Option<u64>,
+    /// For a control plane, the lowest that it runs.
+    running_minor: Option<u64>,
+}
+
+/// A change of minor version that a control plane cannot make.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Leap {
+    pub from: u64,
+    pub to: u64,
+}
+
+impl Candidate {
+    /// `None` for a pool that is new.
+    pub fn of(input: PlanInput, target: &Target, pool: &PlannedPool) -> Option<Self> {
+        let current = pool.current?;
+        let admitted = Admitted::of(current);
+        let motion = pool.motion(input);
+
+        let is_rolling = motion.is_rolling && !admitted.held;
+        let is_admitted =
+            admitted.triggers.is_some() && admitted.triggers == target.admitted.triggers;
+        // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
+        let machines = input.live.machines(pool.key());
+        let has_joined =
+            machines.is_empty() || machines.iter().any(|machine| MachineView(machine).has_joined());
+
+        let running = running_minors(input, current);
+        let wanted_minor = pool.version().and_then(minor);
+        let leap = match wanted_minor {
+            Some(to) if wanted_minor != ControlPlaneView(current).version().and_then(minor) => {
+                Leap::of(&running, to)
+            }
+            _ => None,
+        };
+
+        Some(Self {
+            key: current.key(),
+            is_rolling,
+            is_due: motion.would_roll && !is_rolling && has_joined && !is_admitted,
+            leap,
+            wanted_minor,
+            running_minor: running.into_iter().min(),
+        })
+    }
+
+    pub fn wants_a_turn(&self) -> bool {
+        self.is_due || self.leap.is_some()
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.key.kind.is_control_plane()
+    }
+
+    /// A pool that is left alone starts nothing, but keeps its turn: a stall is the usual reason to
+    /// suspend one.
+    pub fn at_a_halt(&self) -> Self {
+        Self { is_due: false, leap: None, ..self.clone() }
+    }
+
+    /// Whether this control plane has yet to reach the version that `workers` want.
+    pub fn is_behind(&self, workers: &Self) -> bool {
+        let is_moving = self.is_rolling || self.wanted_minor != self.running_minor;
+        is_moving && self.running_minor.is_some() && self.running_minor < workers.wanted_minor
+    }
+}
+
+impl Leap {
+    fn of(running: &[u64], to: u64) -> Option<Self> {
+        let newest = *running.iter().max()?;
+        let oldest = *running.iter().min()?;
+        if to < newest {
+            Some(Self { from: newest, to })
+        } else if to > oldest.saturating_add(1) {
+            Some(Self { from: oldest, to })
+        } else {
+            None
+        }
+    }
+}
+
+/// Empty for what is no control plane.
+fn running_minors(input: PlanInput, plane: &Object) -> Vec<u64> {
+    if !plane.kind().is_control_plane() {
+        return Vec::new();
+    }
+    let view = ControlPlaneView(plane);
+    let machines = input.live.machines(plane.identity());
+
+    // A move or a restore drops every status.
+    let versions: Vec<&str> = if !machines.is_empty() {
+        let joined = machines.iter().filter(|it| !it.has_status() || MachineView(it).has_joined());
+        joined.filter_map(|machine| MachineView(machine).version()).collect()
+    } else if plane.has_status() {
+        view.reported_versions().into_iter().chain(view.reported_version()).collect()
+    } else {
+        Vec::from_iter(view.version())
+    };
+    versions.into_iter().filter_map(minor).collect()
+}

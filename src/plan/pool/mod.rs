@@ -1,0 +1,189 @@
+//! Every sort of object that has machines, behind one type: its size, what starts a rollout, whether
+//! it is rolling, and its forecast.
+//!
+//! No other step asks what sort a pool is. A new sort is a variant of [`PoolKind`], and the compiler
+//! then asks for each answer.
+
+mod kubeadm;
+mod opaque;
+pub mod workers;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::forecast::Context;
+use super::forecast::victim_marks::Marks;
+use super::{PlanInput, PoolForecast, SyncWait};
+use crate::api::view::{ClusterView, ControlPlaneView, PoolView};
+use crate::fleet::Triggers;
+use crate::fleet::control_plane::staleness;
+use crate::object::reference::{Role, references};
+use crate::object::{Json, Key, Object, kinds};
+
+/// Where control planes had their template before Cluster API's v1beta2.
+const FORMER_TEMPLATE: &str = "/spec/machineTemplate/infrastructureRef";
+
+const TOPOLOGY_TRIGGERS: [&str; 3] =
+    ["/spec/topology/version", "/spec/topology/classRef", "/spec/topology/variables"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PoolKind {
+    Deployment,
+    /// A MachineSet that stands alone. It never replaces its machines.
+    Set,
+    /// A Machine that stands alone.
+    Machine,
+    Kubeadm,
+    /// Another provider's, which keeps Cluster API's contract for its status.
+    ControlPlane,
+    /// Of another API group, and so known for one only by what it is made from or by its Cluster.
+    ForeignControlPlane,
+    MachinePool,
+    /// A Cluster whose pools come from a ClusterClass.
+    Topology,
+}
+
+impl PoolKind {
+    pub fn of(object: &Object) -> Option<Self> {
+        let kind = &object.identity().kind;
+        let has_template = || references(object).iter().any(|used| used.role == Role::Template);
+
+        Some(match kind {
+            _ if *kind == kinds::MACHINE_DEPLOYMENT => Self::Deployment,
+            _ if *kind == kinds::MACHINE_SET => Self::Set,
+            _ if *kind == kinds::MACHINE => Self::Machine,
+            _ if *kind == kinds::KUBEADM_CONTROL_PLANE => Self::Kubeadm,
+            _ if *kind == kinds::MACHINE_POOL => Self::MachinePool,
+            _ if kind.is_control_plane() => Self::ControlPlane,
+            _ if kind.name.ends_with("ControlPlane") && has_template() => Self::ForeignControlPlane,
+            _ if ClusterView(object).has_topology() => Self::Topology,
+            _ => return None,
+        })
+    }
+
+    /// Pointers to the fields whose change may start a rollout, or let one go on.
+    /// A sort that has none is not paced.
+    pub fn trigger_fields(self) -> Vec<&'static str> {
+        match self {
+            Self::Deployment | Self::MachinePool => {
+                [&Triggers::FIELDS[..], &[PoolView::ROLLOUT, PoolView::PAUSED]].concat()
+            }
+            Self::Kubeadm | Self::ControlPlane | Self::ForeignControlPlane => {
+                [&staleness::FIELDS[..], &[FORMER_TEMPLATE]].concat()
+            }
+            Self::Topology => TOPOLOGY_TRIGGERS.to_vec(),
+            Self::Set | Self::Machine => Vec::new(),
+        }
+    }
+
+    pub fn is_paced(self) -> bool {
+        !self.trigger_fields().is_empty()
+    }
+}
+
+/// The values that an object has in its sort's trigger fields, by pointer.
+pub fn triggers(object: &Object) -> BTreeMap<String, Value> {
+    let fields = PoolKind::of(object).map(PoolKind::trigger_fields).unwrap_or_default();
+    fields.into_iter().filter_map(|at| Some((at.to_owned(), object.at(at)?.clone()))).collect()
+}
+
+/// One pool, as it is and as the plan leaves it.
+pub struct PlannedPool<'a> {
+    pub kind: PoolKind,
+    /// `None` for a pool that is new.
+    pub current: Option<&'a Object>,
+    /// As the server will hold it once it is applied.
+    pub outcome: &'a Object,
+    /// The name of its Cluster, or empty.
+    pub cluster: &'a str,
+}
+
+#[derive(Default)]
+pub struct Motion {
+    pub is_rolling: bool,
+    /// It would be rolling once it is applied.
+    pub would_roll: bool,
+}
+
+impl<'a> PlannedPool<'a> {
+    pub fn new(
+        input: PlanInput<'a>,
+        kind: PoolKind,
+        outcome: &'a Object,
+        cluster: Option<&'a Key>,
+    ) -> Self {
+        let current = input.live.get(outcome.identity()).map(Arc::as_ref);
+        Self { kind, current, outcome, cluster: cluster.map_or("", |cluster| &cluster.name) }
+    }
+
+    pub fn key(&self) -> &'a Key {
+        self.outcome.identity()
+    }
+
+    /// The Kubernetes version that it asks for.
+    pub fn version(&self) -> Option<&'a str> {
+        ControlPlaneView(self.outcome).version().or(PoolView(self.outcome).machine_version())
+    }
+
+    pub fn motion(&self, input: PlanInput) -> Motion {
+        let Some(current) = self.current else { return Motion::default() };
+        match self.kind {
+            PoolKind::Deployment => workers::motion(input, current, self.outcome),
+            PoolKind::Kubeadm => kubeadm::motion(input, current, self),
+            PoolKind::ControlPlane => opaque::control_plane_motion(input, current, self.outcome),
+            PoolKind::ForeignControlPlane | PoolKind::MachinePool | PoolKind::Topology => {
+                opaque::reported_motion(input, current, self.outcome)
+            }
+            PoolKind::Set | PoolKind::Machine => Motion::default(),
+        }
+    }
+
+    /// `None` if no machine is touched.
+    pub fn forecast(
+        &self,
+        input: PlanInput,
+        context: &Context,
+        marks: &Marks,
+    ) -> Option<PoolForecast> {
+        let changes = &context.changes;
+        let mut start = PoolForecast::new(self.key(), self.cluster);
+        if self.key().kind.is_pool() {
+            start.update_in_place = input.world.updated_in_place(input, self, changes);
+        }
+
+        let forecast = match self.kind {
+            PoolKind::Deployment | PoolKind::Set => workers::forecast(input, self, marks, start),
+            PoolKind::Kubeadm => kubeadm::forecast(input, self, changes, start),
+            PoolKind::ControlPlane | PoolKind::ForeignControlPlane => {
+                opaque::forecast_control_plane(self, changes, start)
+            }
+            PoolKind::MachinePool | PoolKind::Topology => opaque::forecast(self, context, start),
+            PoolKind::Machine if self.current.is_none() => {
+                PoolForecast { create: 1, max_total: 1, ..start }
+            }
+            PoolKind::Machine => start,
+        };
+        Some(input.world.qualify(input, self, changes, forecast))
+            .filter(PoolForecast::may_touch_machines)
+    }
+
+    /// Whether it is new, or its spec changes.
+    fn is_edited(&self, changes: &super::forecast::Changes) -> bool {
+        self.current.is_none()
+            || changes.get(self.key()).is_some_and(|change| change.touches("/spec"))
+    }
+}
+
+/// What a live pool has yet to do. A topology's progress is its Cluster's.
+pub fn progress(input: PlanInput, pool: &Object) -> Option<SyncWait> {
+    match PoolKind::of(pool)? {
+        PoolKind::Deployment | PoolKind::Set => workers::progress(input, pool),
+        PoolKind::Kubeadm | PoolKind::ControlPlane => opaque::control_plane_progress(pool),
+        PoolKind::ForeignControlPlane
+        | PoolKind::MachinePool
+        | PoolKind::Topology
+        | PoolKind::Machine => None,
+    }
+}
