@@ -12,8 +12,7 @@ fn play(
     ready: impl Fn(&str) -> Value,
     domains: Value,
 ) {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    lab.remuda(&["install"]).exits(0);
+    let Some(lab) = Lab::beside_upstream() else { return };
     let _agent = lab.agent(&["--controllers", "core"]);
     let group = "infrastructure.cluster.x-k8s.io";
     let workers = WORKERS

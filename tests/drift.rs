@@ -125,8 +125,7 @@ fn fields_added_with_kubectl_go_and_an_event_says_who_added_them() {
 
 #[test]
 fn an_edited_kubelet_argument_is_put_back_and_blocks_no_apply() {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    lab.remuda(&["install"]).exits(0);
+    let Some(lab) = Lab::beside_upstream() else { return };
     let repository = Repository::of(&[("cluster.yaml", &kubeadm_cluster())]);
     lab.sync(&repository);
     let spec = || lab.get("KubeadmControlPlane", "quickstart")["spec"].take();

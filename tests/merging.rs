@@ -243,8 +243,7 @@ fn a_kind_is_no_pool_for_its_name_alone() {
 /// `released/stored.json` is what format 1 left on a server for `released/fleet.yaml`.
 #[test]
 fn what_the_first_format_stored_replaces_no_machine() {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    lab.remuda(&["install"]).exits(0);
+    let Some(lab) = Lab::beside_upstream() else { return };
     let stored: Vec<Value> = serde_json::from_str(include_str!("released/stored.json")).unwrap();
     stored.iter().for_each(|object| _ = lab.apply(object, "fieldManager=remuda").unwrap());
     let specs = || {

@@ -23,8 +23,7 @@ fn dozens_of_seeded_edits_do_what_their_previews_said() {
 
 #[test]
 fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    lab.remuda(&["install"]).exits(0);
+    let Some(lab) = Lab::beside_upstream() else { return };
     let repository = Repository::of(&[("cluster.yaml", &kubeadm_cluster())]);
     assert_eq!(lab.plan(&repository)["pools"][0]["create"], 3);
     lab.sync(&repository);

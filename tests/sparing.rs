@@ -220,8 +220,7 @@ fn a_second_cluster_on_the_same_parts_is_refused_and_its_teardown_leaves_them() 
 
 #[test]
 fn beside_upstream_a_cluster_that_shares_its_parts_is_not_deleted() {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    lab.remuda(&["install"]).exits(0);
+    let Some(lab) = Lab::beside_upstream() else { return };
     let repository = Repository::of(&[("cluster.yaml", CLUSTER)]);
     lab.sync(&repository);
     lab.create(COPY);

@@ -77,8 +77,7 @@ fn balanced_leaves_the_failure_domains_even() {
 /// Upstream's CRDs, with the test in the place of its controllers.
 #[test]
 fn beside_upstream_victims_are_marked_first_and_no_mark_is_left_stale() {
-    let Some(lab) = Lab::with_crds(&["cluster-api"]) else { return };
-    lab.remuda(&["install"]).exits(0);
+    let Some(lab) = Lab::beside_upstream() else { return };
     let repository = Repository::quickstart();
     let agent = lab.agent(&["--controllers", "core"]);
     lab.settle(&repository);

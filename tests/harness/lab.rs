@@ -1,4 +1,4 @@
-//! One test's own etcd and kube-apiserver, and a user's hands on them.
+//! An etcd and a kube-apiserver that one test has to itself, and a user's hands on them.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+use super::servers::{Definitions, Loan};
 use super::{
     Outcome, POOL, Repository, Running, command, is_available, name, outside, total, until,
     until_some,
@@ -19,22 +20,76 @@ use super::{
 pub struct Lab {
     pub(super) client: kube::Client,
     pub(super) runtime: Runtime,
-    plane: ControlPlane,
+    pub(super) loan: Loan,
     pub state: TempDir,
     /// The start of the paths of each custom kind.
     roots: Mutex<BTreeMap<String, String>>,
 }
 
 impl Lab {
+    /// With no CRDs.
     pub fn bare() -> Self {
+        Self::with(Definitions { outside: Vec::new(), is_installed: false })
+    }
+
+    pub fn standalone() -> Self {
+        Self::with(Definitions { outside: Vec::new(), is_installed: true })
+    }
+
+    /// With other projects' CRDs, and none of their controllers.
+    pub fn with_crds(names: &[&str]) -> Option<Self> {
+        outside("crds")?;
+        let outside = names.iter().map(|name| name.to_string()).collect();
+        Some(Self::with(Definitions { outside, is_installed: false }))
+    }
+
+    /// With Cluster API's CRDs, and Remuda's for the other kinds.
+    pub fn beside_upstream() -> Option<Self> {
+        outside("crds")?;
+        let outside = vec!["cluster-api".to_owned()];
+        Some(Self::with(Definitions { outside, is_installed: true }))
+    }
+
+    fn with(definitions: Definitions) -> Self {
+        while let Some(loan) = Loan::idle(&definitions) {
+            let mut lab = Self::on(|_| loan);
+            if lab.wipe() {
+                return lab;
+            }
+            lab.loan.keep();
+        }
+
+        let mut lab =
+            Self::on(|runtime| Loan::new(runtime.block_on(ControlPlane::start()).unwrap()));
+        for name in &definitions.outside {
+            let file = outside("crds").unwrap().join(format!("{name}.yaml"));
+            lab.kubectl(&["apply", "--server-side", "-f", file.to_str().unwrap()]);
+        }
+        if !definitions.outside.is_empty() {
+            lab.until_established();
+        }
+        if definitions.is_installed {
+            lab.remuda(&["install"]).exits(0);
+        }
+
+        // Other sets of CRDs are asked for too seldom to be worth keeping.
+        if definitions.is_installed || definitions.outside.is_empty() {
+            let contents = lab.contents();
+            lab.loan.share(definitions, contents);
+        }
+        lab
+    }
+
+    fn on(server: impl FnOnce(&Runtime) -> Loan) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
             .unwrap();
-        let plane = runtime.block_on(ControlPlane::start()).unwrap();
+        let loan = server(&runtime);
+
         let client = runtime.block_on(async {
-            let file = Kubeconfig::read_from(plane.kubeconfig()).unwrap();
+            let file = Kubeconfig::read_from(loan.plane().kubeconfig()).unwrap();
             let mut config =
                 kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
                     .await
@@ -42,39 +97,11 @@ impl Lab {
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        Self {
-            client,
-            runtime,
-            plane,
-            state: tempfile::tempdir().unwrap(),
-            roots: Mutex::default(),
-        }
+        Self { client, runtime, loan, state: tempfile::tempdir().unwrap(), roots: Mutex::default() }
     }
 
     pub fn restart(&mut self) {
-        self.runtime.block_on(self.plane.restart()).unwrap();
-    }
-
-    pub fn standalone() -> Self {
-        let lab = Self::bare();
-        lab.remuda(&["install"]).exits(0);
-        lab
-    }
-
-    /// With other projects' CRDs, and none of their controllers.
-    pub fn with_crds(names: &[&str]) -> Option<Self> {
-        let folder = outside("crds")?;
-        let lab = Self::bare();
-        for name in names {
-            lab.kubectl(&[
-                "apply",
-                "--server-side",
-                "-f",
-                folder.join(format!("{name}.yaml")).to_str().unwrap(),
-            ]);
-        }
-        lab.until_established();
-        Some(lab)
+        self.runtime.block_on(self.loan.keep().restart()).unwrap();
     }
 
     pub fn until_established(&self) {
@@ -138,14 +165,16 @@ impl Lab {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = command(arguments);
-        command.env("KUBECONFIG", self.plane.kubeconfig()).env("XDG_CACHE_HOME", self.state.path());
+        command
+            .env("KUBECONFIG", self.loan.plane().kubeconfig())
+            .env("XDG_CACHE_HOME", self.state.path());
         command
     }
 
     /// The administrator's kubeconfig, changed, in a file of its own.
     pub fn kubeconfig_with(&self, change: impl FnOnce(&mut Value)) -> String {
         let mut config: Value =
-            serde_yaml::from_str(&std::fs::read_to_string(self.plane.kubeconfig()).unwrap())
+            serde_yaml::from_str(&std::fs::read_to_string(self.loan.plane().kubeconfig()).unwrap())
                 .unwrap();
         change(&mut config);
         let path = self.state.path().join(format!("kubeconfig-{}", fastrand::u32(..)));
@@ -196,12 +225,12 @@ impl Lab {
 
     pub fn try_kubectl(&self, arguments: &[&str]) -> Outcome {
         let mut command = Command::new(
-            self.plane.kubectl().expect("kubectl is beside kube-apiserver, or on PATH"),
+            self.loan.plane().kubectl().expect("kubectl is beside kube-apiserver, or on PATH"),
         );
         command
             .arg("--cache-dir")
             .arg(self.state.path().join("kubectl"))
-            .env("KUBECONFIG", self.plane.kubeconfig());
+            .env("KUBECONFIG", self.loan.plane().kubeconfig());
         Outcome::of(command.args(arguments))
     }
 

@@ -11,6 +11,7 @@ mod peers;
 mod program;
 mod proxy;
 mod repository;
+mod servers;
 mod sshd;
 
 use std::io::Write;
