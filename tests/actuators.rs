@@ -300,7 +300,12 @@ fn orphans_are_reported_and_removed_only_on_request_and_from_complete_lists() {
         (cloud.calls("list").len(), agent(&lab, &["--remove-orphans-after", "1s"]));
     until("the grace has passed", || cloud.calls("list").len() > before + 3);
     assert_eq!(cloud.instances().len(), 4);
+    cloud.set("lists-in-part", "");
     std::fs::remove_file(cloud.file("refuse-list")).unwrap();
+    let before = cloud.calls("list").len();
+    until("the grace has passed again", || cloud.calls("list").len() > before + 3);
+    assert_eq!(cloud.instances().len(), 4);
+    std::fs::remove_file(cloud.file("lists-in-part")).unwrap();
     lab.until_events(&["OrphanRemoved"]);
     assert_eq!(
         (cloud.instances().len(), cloud.file("stray.json").exists(), cloud.calls("delete").len()),

@@ -63,3 +63,25 @@ fn a_version_that_is_no_longer_served_hides_no_object() {
     until("the Machine goes", || lab.get("Machine", &machines[0]).is_null());
     assert!(lab.instances().iter().all(|instance| instance["name"] != *machines[0]));
 }
+
+#[test]
+fn a_default_that_a_templates_crd_gains_rolls_nothing() {
+    let (lab, repository, agent) = Lab::running();
+    drop(agent);
+    let (template, machines) = (lab.template(), lab.names("Machine"));
+
+    let name = "simmachinetemplates.infrastructure.cluster.x-k8s.io";
+    let mut versions = lab.get("CustomResourceDefinition", name)["spec"]["versions"].take();
+    let spec = "/0/schema/openAPIV3Schema/properties/spec/properties/template/properties/spec";
+    versions.pointer_mut(spec).unwrap()["properties"]["disk"] =
+        json!({"type": "string", "default": "ssd"});
+    lab.patch("CustomResourceDefinition", name, json!({"spec": {"versions": versions}}));
+    until("the default shows", || {
+        lab.get("SimMachineTemplate", &template)["spec"]["template"]["spec"]["disk"] == "ssd"
+    });
+
+    let agent = lab.agent(&[&repository.url(), "--listen=127.0.0.1:0"]);
+    until("it has made a pass", || fetch(&agent.url("/readyz"), &[], None).0 == 200);
+    assert_eq!(lab.settle(&repository).out, "No changes.\n");
+    assert_eq!((lab.names("SimMachineTemplate"), lab.names("Machine")), (vec![template], machines));
+}

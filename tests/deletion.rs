@@ -107,3 +107,44 @@ fn the_volumes_of_an_unreachable_node_are_not_waited_for() {
     lab.delete("Machine", &machine);
     until("the machine goes", || lab.get("Machine", &machine).is_null());
 }
+
+#[test]
+fn a_budget_holds_on_an_unreachable_node_too_and_the_status_says_since_when() {
+    let (lab, _repository, _agent) = Lab::running();
+    let machine = lab.names("Machine").remove(0);
+    run_pod(&lab, "db-0", &machine, "{app: db}");
+    allow_disruptions(&lab, 0);
+    lab.set_node_ready(&machine, "Unknown");
+    lab.until_condition("Machine", &machine, "NodeReady", "does not report");
+
+    let began = jiff::Timestamp::now().as_second();
+    lab.delete("Machine", &machine);
+    let cause = "Pod default/db-0 cannot be evicted: The disruption budget db";
+    lab.until_condition("Machine", &machine, "Deleting", cause);
+    let since = lab.get("Machine", &machine)["status"]["deletion"]["nodeDrainStartTime"].take();
+    assert!(since.as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second() >= began);
+    assert!(!is_deleting(&lab.get("SimMachine", &machine)));
+}
+
+#[test]
+fn the_wait_for_volumes_has_a_timeout_that_counts_across_a_restart() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let timeout = "      deletion: {nodeVolumeDetachTimeoutSeconds: 3600}\n      version:";
+    let agent = lab.agent(&[]);
+    lab.settle(repository.edit("workers.yaml", "      version:", timeout));
+    let machine = lab.names("Machine").remove(0);
+    lab.set_status(
+        "Node",
+        &machine,
+        json!({"volumesAttached": [{"name": "disk", "devicePath": ""}]}),
+    );
+    lab.delete("Machine", &machine);
+    lab.until_condition("Machine", &machine, "Deleting", "disk is attached");
+    drop(agent);
+
+    let start = "waitForNodeVolumeDetachStartTime";
+    assert!(lab.get("Machine", &machine)["status"]["deletion"][start].is_string());
+    lab.set_status("Machine", &machine, json!({"deletion": {start: "2020-01-01T00:00:00Z"}}));
+    let _agent = lab.agent(&[]);
+    until("the machine goes", || lab.get("Machine", &machine).is_null());
+}

@@ -253,8 +253,9 @@ fn a_huge_change_fits_and_keeps_its_totals_and_its_destruction() {
     repository
         .remove(&format!("{}.yaml", names[499]))
         .configure(&format!("allowDelete: [default/{}]", names[499]));
-    forge.plan(&repository).exits(0);
+    let whole = forge.plan(&repository).exits(0).out;
     let comment = forge.latest().1;
+    assert!(whole.contains("image-498") && !comment.contains("image-498"));
     assert_has(
         &comment,
         &[

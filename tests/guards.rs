@@ -194,3 +194,67 @@ fn an_agent_connects_to_no_cluster_outside_its_namespaces() {
     until("its own has been tried again and again", || *relays[0].connections.borrow() > 6);
     assert_eq!(*relays[1].connections.borrow(), 0);
 }
+
+#[test]
+fn the_endpoint_of_a_cluster_that_runs_is_not_moved_by_a_commit() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let host = || lab.get("Cluster", "quickstart")["spec"]["controlPlaneEndpoint"]["host"].take();
+    let move_by_hand = || {
+        let endpoint = json!({"spec": {"controlPlaneEndpoint": {"host": "third"}}});
+        lab.patch("Cluster", "quickstart", endpoint);
+    };
+    let stated = "  controlPlaneEndpoint: {host: first, port: 6443}\n  infrastructureRef";
+    lab.sync(repository.edit("cluster.yaml", "  infrastructureRef", stated));
+    lab.sync(repository.edit("cluster.yaml", "host: first", "host: second"));
+    let _agent = lab.agent(&[]);
+    lab.settle(&repository);
+
+    move_by_hand();
+    lab.sync(&repository);
+    repository.edit("cluster.yaml", "host: second", "host: third");
+    let refusal = lab.remuda(&["sync", repository.path()]).exits(2).err;
+    assert_has(&refusal, &["cluster.yaml:7", "runs with \"second\""]);
+    assert_eq!(host(), "second");
+
+    move_by_hand();
+    lab.sync(&repository);
+    assert_eq!(host(), "third");
+}
+
+#[test]
+fn a_clusters_teardown_deletes_in_the_background_and_in_order() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let deletions = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let seen = deletions.clone();
+    let proxy = Proxy::start(&lab, move |call| {
+        if call.method == "DELETE" {
+            let options: serde_json::Value = serde_json::from_slice(&call.body).unwrap();
+            let plural = call.path.rsplit('/').nth(1).unwrap().to_owned();
+            seen.lock().unwrap().push((plural, options["propagationPolicy"].clone()));
+        }
+        Fault::None
+    });
+    let _agent =
+        lab.agent(&[&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig]);
+    lab.until_machines(3);
+
+    repository.remove("cluster.yaml").remove("workers.yaml");
+    repository.configure("allowDelete: [default/quickstart]").commit();
+    until("all is gone", || {
+        lab.list("Secret").is_empty() && lab.list("SimMachineTemplate").is_empty()
+    });
+    let deletions = deletions.lock().unwrap();
+    assert!(deletions.iter().all(|(_, policy)| policy == "Background"), "{deletions:?}");
+
+    let order = [
+        "clusters",
+        "machinedeployments",
+        "machines",
+        "simcontrolplanes",
+        "simclusters",
+        "simmachinetemplates",
+    ];
+    let first = order.map(|plural| deletions.iter().position(|(it, _)| it == plural).unwrap());
+    let last_machine = deletions.iter().rposition(|(it, _)| it == "simmachines").unwrap();
+    assert!(first.is_sorted() && first[0] == 0 && last_machine < first[3], "{deletions:?}");
+}

@@ -1,8 +1,8 @@
 //! One bad answer, at a moment when it could do lasting harm.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 
@@ -183,4 +183,42 @@ fn credentials_that_the_server_no_longer_takes_are_renewed() {
     repository.edit("workers.yaml", "replicas: 3", "replicas: 4").commit();
     lab.until_machines(4);
     assert!(!agent.has_ended());
+}
+
+#[test]
+fn an_agent_whose_lists_fail_at_its_start_deletes_nothing_until_they_do_not() {
+    let (lab, repository, agent) = Lab::running();
+    drop(agent);
+    let machines = lab.names("Machine");
+    // Only this set, which cannot be listed, still uses the template.
+    let old = lab.template();
+    lab.sync(repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04"));
+    repository.commit();
+
+    let calls = Arc::new(Mutex::new(Vec::new()));
+    let seen = calls.clone();
+    let proxy = Proxy::start(&lab, move |call| {
+        let mut seen = seen.lock().unwrap();
+        let is_list = call.method == "GET" && call.path.ends_with("/machinesets");
+        if is_list && seen.len() < 3 {
+            seen.push("refused");
+            return Fault::Answer(500);
+        }
+        if call.method == "DELETE" {
+            seen.push(if call.path.ends_with(&old) { "template" } else { "other" });
+        }
+        Fault::None
+    });
+    let flags = [&repository.url(), "--interval=100ms", "--kubeconfig", &proxy.kubeconfig];
+    let mut agent = lab.agent(&flags);
+    until("the rollout is over", || {
+        if agent.has_ended() {
+            agent = lab.agent(&flags);
+        }
+        calls.lock().unwrap().contains(&"template")
+    });
+
+    let calls = calls.lock().unwrap().clone();
+    assert_eq!(calls[..4], ["refused", "refused", "refused", "other"]);
+    assert!(lab.names("Machine").iter().all(|machine| !machines.contains(machine)));
 }

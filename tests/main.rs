@@ -4,6 +4,7 @@
 
 mod actuators;
 mod adoption;
+mod capture;
 mod checker;
 mod classes;
 mod contract;

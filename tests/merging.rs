@@ -280,3 +280,31 @@ fn a_maps_defaults_go_with_its_last_field() {
     lab.sync(&repository);
     assert_eq!(lab.get("AWSMachinePool", "a")["spec"]["ignition"], Value::Null);
 }
+
+#[test]
+fn what_a_provider_writes_into_a_lists_items_and_a_references_version_stays() {
+    let lab = Lab::bare();
+    lab.serve("Net", "a.example/v1", free_form());
+    let net = "{apiVersion: a.example/v1, kind: Net, metadata: {name: a}, spec: {size: 1,
+        subnets: [{cidr: 10.0.0.0/24}, {cidr: 10.0.1.0/24}],
+        peerRef: {apiVersion: a.example/v1beta1, kind: Net, name: a}}}";
+    let repository = Repository::of(&[("net.yaml", net)]);
+    lab.sync(&repository);
+
+    let path = "/apis/a.example/v1/namespaces/default/nets/a";
+    let subnets =
+        json!([{"cidr": "10.0.0.0/24", "id": "s-1"}, {"cidr": "10.0.1.0/24", "id": "s-2"}]);
+    let filled = json!({"spec": {"subnets": subnets, "peerRef": {"apiVersion": "a.example/v1"}}});
+    lab.call(
+        "PATCH",
+        &format!("{path}?fieldManager=provider"),
+        "application/merge-patch+json",
+        &filled,
+    )
+    .unwrap();
+    assert_eq!(lab.sync(&repository).out, "No changes.\n");
+
+    lab.sync(repository.edit("net.yaml", "size: 1", "size: 2"));
+    let spec = lab.call("GET", path, "", &Value::Null).unwrap()["spec"].take();
+    assert_eq!([&spec["size"], &spec["subnets"]], [&json!(2), &subnets]);
+}

@@ -1,5 +1,10 @@
 //! MachineDeployments and MachineSets, as kubectl and the autoscaler use them.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
 use serde_json::json;
 
 use crate::harness::*;
@@ -229,4 +234,56 @@ fn creating_and_replacing_a_machine_stays_within_the_write_budget() {
     let each = (writes() - before).div_ceil(MACHINES);
     println!("{each} writes for each machine");
     assert!((10..=BUDGET).contains(&each), "{each} writes for each machine");
+}
+
+#[test]
+fn a_pool_whose_template_is_gone_still_scales_down() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let _agent = lab.agent(&[]);
+    lab.settle(&repository);
+    lab.delete("SimMachineTemplate", &lab.template());
+    lab.patch("MachineDeployment", POOL, json!({"spec": {"replicas": 1}}));
+    lab.until_machines(1);
+}
+
+#[test]
+fn pools_with_long_names_that_differ_only_at_the_end_stay_apart() {
+    let stem = "w".repeat(61);
+    let pool = |last: char| {
+        let text = WORKERS.replace(POOL, &format!("{stem}{last}"));
+        text.replace("replicas: 3", "replicas: 1").replace("bootSeconds: 1", "bootSeconds: 0")
+    };
+    let files = [("cluster.yaml", CLUSTER), ("a.yaml", &pool('a')), ("b.yaml", &pool('b'))];
+    let (lab, _repository, _agent) = Lab::running_with(Repository::of(&files), 2);
+
+    for kind in ["SimMachineTemplate", "MachineSet", "Machine", "Node"] {
+        let names = lab.names(kind);
+        assert!(names.len() == 2 && names.iter().all(|name| name.len() <= 63), "{names:?}");
+    }
+}
+
+#[test]
+fn a_server_has_an_owner_from_birth_and_a_machine_deleted_before_it_gets_none() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let is_refused = Arc::new(AtomicBool::new(true));
+    let refuses = is_refused.clone();
+    let proxy = Proxy::start(&lab, move |call| {
+        let is_server = call.method == "POST" && call.path.ends_with("/simmachines");
+        if is_server && refuses.load(SeqCst) { Fault::Answer(500) } else { Fault::None }
+    });
+    let history = lab.record("SimMachine");
+    let _agent = lab.agent(&["--kubeconfig", &proxy.kubeconfig]);
+    lab.sync(&repository);
+
+    let early = until_some("a Machine is made", || lab.names("Machine").pop());
+    lab.delete("Machine", &early);
+    until("it is gone", || lab.get("Machine", &early).is_null());
+    is_refused.store(false, SeqCst);
+    let machines = lab.until_machines(3);
+
+    assert_eq!(BTreeSet::from_iter(history.created()), BTreeSet::from_iter(machines));
+    for (name, server) in history.states().iter().flatten() {
+        let owner = &server["metadata"]["ownerReferences"][0];
+        assert_eq!([&owner["kind"], &owner["name"]], ["Machine", name.as_str()]);
+    }
 }

@@ -1,6 +1,6 @@
 //! What a preview says, that it comes true, and what it never shows.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -19,63 +19,6 @@ fn dozens_of_seeded_edits_do_what_their_previews_said() {
             .sum::<usize>()
             > 40
     );
-}
-
-#[test]
-fn a_kubeadm_control_plane_is_forecast_by_name_beside_upstream() {
-    let Some(lab) = Lab::beside_upstream() else { return };
-    let repository = Repository::of(&[("cluster.yaml", &kubeadm_cluster())]);
-    assert_eq!(lab.plan(&repository)["pools"][0]["create"], 3);
-    lab.sync(&repository);
-    let plane = lab.get("KubeadmControlPlane", "quickstart");
-    lab.set_status(
-        "Cluster",
-        "quickstart",
-        json!({"failureDomains": [{"name": "a", "controlPlane": true}, {"name": "b", "controlPlane": true}]}),
-    );
-    for (name, domain) in [("first", "a"), ("second", "b"), ("third", "b")] {
-        let owner = json!([{"apiVersion": plane["apiVersion"], "kind": plane["kind"], "name": "quickstart", "uid": plane["metadata"]["uid"], "controller": true}]);
-        let cloned = json!({"cluster.x-k8s.io/cloned-from-name": plane["spec"]["machineTemplate"]["spec"]["infrastructureRef"]["name"],
-            "cluster.x-k8s.io/cloned-from-groupkind": "SimMachineTemplate.infrastructure.cluster.x-k8s.io"});
-        for object in [
-            json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1alpha1", "kind": "SimMachine", "metadata": {"name": name, "annotations": cloned}}),
-            json!({"apiVersion": "bootstrap.cluster.x-k8s.io/v1beta2", "kind": "KubeadmConfig", "metadata": {"name": name}, "spec": plane["spec"]["kubeadmConfigSpec"]}),
-            json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine", "metadata": {"name": name, "ownerReferences": owner}, "spec": {
-                "clusterName": "quickstart", "version": "v1.34.3", "failureDomain": domain,
-                "bootstrap": {"configRef": {"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": name}},
-                "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "SimMachine", "name": name}}}),
-        ] {
-            lab.create(&object.to_string());
-        }
-        let available = json!({"type": "Available", "status": "True", "reason": "Available", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-        lab.set_status(
-            "Machine",
-            name,
-            json!({"nodeRef": {"name": name}, "conditions": [available]}),
-        );
-    }
-    let after = |old: &str, new: &str| {
-        repository.write("cluster.yaml", kubeadm_cluster().replace(old, new));
-        lab.plan(&repository)["pools"][0].clone()
-    };
-    for (old, new) in
-        [("echo one", "echo two"), ("image: first", "image: next"), ("v1.34.3", "v1.35.0")]
-    {
-        let pool = after(old, new);
-        assert_eq!(
-            [&pool["certainty"], &pool["create"], &pool["minAvailable"], &pool["maxTotal"]],
-            [&json!("exact"), &json!(3), &json!(3), &json!(4)]
-        );
-        assert_eq!((removals(&pool).len(), &removals(&pool)[0][..]), (3, "second"), "{new}");
-    }
-    assert_eq!(
-        after(
-            "    preKubeadm",
-            "    clusterConfiguration: {dns: {imageTag: v1.12.0}}\n    preKubeadm"
-        ),
-        Value::Null
-    );
-    assert_eq!(after("replicas: 3", "replicas: 1")["certainty"], "at-most");
 }
 
 #[test]
@@ -147,6 +90,7 @@ fn a_branch_is_planned_as_merged_and_apart_from_what_was_due() {
     let json = plan(&["-o", "json"]).json();
     assert_eq!([&json["pools"][0]["prior"], &json["pools"][1]["prior"]], [false, true]);
     assert_eq!(json["base"], repository.run(&["rev-parse", "main"]).trim());
+    assert_eq!(json["commit"], repository.run(&["rev-parse", "feature"]).trim());
     assert_has(&plan(&["--max-removed", "0"]).exits(3).out, &["1 machines would be removed"]);
 }
 

@@ -229,3 +229,50 @@ fn slips_that_would_silently_change_which_machines_go_are_named() {
         &["spec.bootSeconds is no field", "no SimTemplate"],
     );
 }
+
+#[test]
+fn each_part_knows_the_files_that_it_was_made_from() {
+    if !has_program("kustomize") || !has_program("helm") {
+        return;
+    }
+    let map =
+        |name: &str| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}");
+    let flux = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: a},
+        spec: {path: apps, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system},
+        postBuild: {substituteFrom: [{kind: ConfigMap, name: plain}]}}}";
+    let repository = Repository::of(&[
+        ("plain.yaml", &map("plain")),
+        ("base/kustomization.yaml", "resources: [map.yaml]"),
+        ("base/map.yaml", &map("based")),
+        ("overlay/kustomization.yaml", "resources: [../base]"),
+        ("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}"),
+        ("chart/templates/map.yaml", &map("charted")),
+        ("flux.yaml", flux),
+        ("apps/map.yaml", &map("app")),
+    ]);
+    let said = Outcome::of(command(&["render", repository.path()]).env("REMUDA_LOG", "debug"))
+        .exits(0)
+        .err;
+
+    let files = repository.run(&["ls-files"]);
+    let mut parts: Vec<String> = said
+        .lines()
+        .filter(|line| line.contains("rendered a part"))
+        .map(|line| {
+            Vec::from_iter(files.lines().filter(|file| line.contains(&format!("\"{file}\""))))
+                .join(" ")
+        })
+        .collect();
+    parts.sort();
+    assert_eq!(
+        parts,
+        [
+            "apps/map.yaml flux.yaml plain.yaml",
+            "base/kustomization.yaml base/map.yaml overlay/kustomization.yaml",
+            "chart/Chart.yaml chart/templates/map.yaml",
+            "plain.yaml",
+        ]
+    );
+    // A file that appears there would change what is read.
+    assert_has(&said, &["\"apps/\"", "\"apps/.remudaignore\""]);
+}

@@ -270,6 +270,8 @@ fn metal3_rotates_from_the_leaf_up_and_edits_in_place_what_is_declared_so() {
         done.find("Metal3DataTemplate").unwrap() < done.find("Metal3MachineTemplate").unwrap(),
         "{done}"
     );
+    let deleted = |kind: &str| done.find(&format!("deleted {kind}")).unwrap();
+    assert!(deleted("Metal3MachineTemplate") < deleted("Metal3DataTemplate"), "{done}");
     let after = names();
     assert_eq!((after.0.len(), after.1.len()), (before.0.len(), before.1.len()));
     assert!(after.1.iter().all(|name| !before.1.contains(name)));

@@ -45,7 +45,12 @@ fn a_directory_is_watched() {
 
 #[test]
 fn an_agent_outlasts_a_broken_commit_an_outage_and_a_force_push() {
-    let (lab, repository, agent) = Lab::running();
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let agent = lab.agent(&[&repository.url(), "--interval=100ms", "--listen=127.0.0.1:0"]);
+    lab.until_machines(3);
+    let gauge = |name: &str| {
+        total(&fetch(&agent.url("/metrics"), &[], None).1, |line| line.starts_with(name)) as i64
+    };
     let (machines, first) =
         (lab.names("Machine"), repository.git.head().unwrap().peel_to_commit().unwrap());
     repository.edit("workers.yaml", "replicas: 3", "replicas: [3").commit();
@@ -66,6 +71,8 @@ fn an_agent_outlasts_a_broken_commit_an_outage_and_a_force_push() {
         (format!("{}/.git", repository.path()), format!("{}/.away", repository.path()));
     std::fs::rename(&here, &away).unwrap();
     agent.until_says("cannot open the Git repository");
+    assert_eq!(gauge("remuda_revision_timestamp_seconds"), first.time().seconds());
+    assert!(gauge("remuda_source_read_timestamp_seconds") >= first.time().seconds());
     std::fs::rename(&away, &here).unwrap();
     assert_eq!(lab.until_machines(3), machines);
 

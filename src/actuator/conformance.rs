@@ -38,6 +38,7 @@ pub async fn run(port: &Port, base: Request, patience: Duration, tell: &dyn Fn(S
     if let Err(error) = &outcome {
         tell(format!("FAIL {error:#}"));
     }
+
     for request in &trial.made {
         if let Err(error) = trial.clear_away(request).await {
             let id = request.provider_id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
@@ -63,6 +64,7 @@ impl Trial<'_> {
             self.abilities.disposals.contains(&Policy::Delete),
             "the actuator has no disposal Delete"
         );
+
         let seen = self.port.instance(Operation::Observe, request).await?;
         let request = Request {
             provider_id: request.provider_id.clone().or(seen.provider_id),
@@ -81,11 +83,13 @@ impl Trial<'_> {
             },
         );
         self.abilities = self.judge("A1 describe declares the actuator's abilities", described)?;
+
         let unknown = Request { identity: new_identity(), ..self.base.clone() };
         self.judge(
             "A2 observe says absent for an identity that was never created",
             self.is_absent(&unknown).await,
         )?;
+
         let created = self.create().await;
         let request =
             self.judge("A3 create gives an instance that is starting or running", created)?;
@@ -97,10 +101,12 @@ impl Trial<'_> {
             "A5 it comes to run",
             self.until(&request, self.patience, |it| it.state == State::Running).await,
         )?;
+
         self.judge(
             "A6 an instance of the same name is not taken for it",
             self.is_absent(&unknown).await,
         )?;
+
         if self.port.role == Role::Machine {
             let listed = self.listed(&request, |it| it.is_some_and(|it| !it.released)).await;
             self.judge("A7 list has it once, with its identity and cluster", listed)?;
@@ -113,6 +119,7 @@ impl Trial<'_> {
                 self.judge("A8 update can be repeated, and keeps the instance", updated)?;
             }
         }
+
         let mut first = Some(request);
         for policy in self.abilities.disposals.clone() {
             if self.port.role == Role::Machine || policy == Policy::Delete {
@@ -129,16 +136,20 @@ impl Trial<'_> {
     }
 
     async fn dispose(&self, policy: Policy, request: Request) -> Result<()> {
-        let request =
-            Request { suffix: (policy == Policy::Stop).then(|| SUFFIX.to_owned()), ..request };
+        let request = Request {
+            suffix: if policy == Policy::Stop { Some(SUFFIX.to_owned()) } else { None },
+            ..request
+        };
         let name = format!("{}{SUFFIX}", request.name);
+
         let (clause, outcome) = match policy {
             Policy::Delete => (
                 "A9 delete can be repeated, and ends in absent",
                 self.twice(Operation::Delete, &request, |it| it.state == State::Absent).await,
             ),
             Policy::Stop => (
-                "A10 stop can be repeated, and leaves it stopped, released and with the suffix once",
+                "A10 stop can be repeated, and leaves it stopped, released and with the suffix \
+                 once",
                 self.twice(Operation::Stop, &request, |it| {
                     it.state == State::Stopped && it.released && it.name.as_ref() == Some(&name)
                 })
@@ -153,6 +164,7 @@ impl Trial<'_> {
             ),
         };
         self.judge(clause, outcome)?;
+
         if self.port.role == Role::Machine {
             let is_no_orphan = |it: Option<&Instance>| {
                 it.is_none_or(|it| it.released || it.state == State::Absent)
@@ -172,7 +184,7 @@ impl Trial<'_> {
             format: "cloud-config".to_owned(),
             ..Boot::default()
         };
-        let boot = (self.port.role == Role::Machine).then_some(boot);
+        let boot = if self.port.role == Role::Machine { Some(boot) } else { None };
         let created =
             self.port.instance(Operation::Create, &Request { boot, ..request.clone() }).await;
         if created.as_ref().err().is_none_or(|failure| failure.kind == FailureKind::Retry) {
@@ -180,6 +192,7 @@ impl Trial<'_> {
                 created.as_ref().ok().and_then(|instance| instance.provider_id.clone());
             self.made.push(Request { provider_id, ..request.clone() });
         }
+
         let instance = created?;
         ensure!(
             matches!(instance.state, State::Starting | State::Running),
@@ -229,12 +242,13 @@ impl Trial<'_> {
     ) -> Result<()> {
         poll(patience, async || {
             let seen = self.port.instance(Operation::Observe, request).await?;
-            Ok((!holds(&seen)).then(|| {
-                format!(
-                    "observe says {:?}, released {}, name {:?}, providerID {:?}",
-                    seen.state, seen.released, seen.name, seen.provider_id
-                )
-            }))
+            if holds(&seen) {
+                return Ok(None);
+            }
+            Ok(Some(format!(
+                "observe says {:?}, released {}, name {:?}, providerID {:?}",
+                seen.state, seen.released, seen.name, seen.provider_id
+            )))
         })
         .await
     }
@@ -251,8 +265,10 @@ impl Trial<'_> {
                 it.provider_id == request.provider_id
                     && it.cluster.as_ref() == Some(&request.cluster)
             });
-            Ok((all.len() > 1 || !is_whole || !holds(all.first()))
-                .then(|| format!("list has {} such, and not as they should be", all.len())))
+            if all.len() <= 1 && is_whole && holds(all.first()) {
+                return Ok(None);
+            }
+            Ok(Some(format!("list has {} such, and not as they should be", all.len())))
         })
         .await
     }

@@ -87,8 +87,8 @@ impl Port {
         + Sync
         + 'static,
     ) -> Self {
-        let (calls, throttled_until) =
-            (Semaphore::new(MAX_CALLS).into(), Mutex::new(Instant::now()).into());
+        let calls = Semaphore::new(MAX_CALLS).into();
+        let throttled_until = Mutex::new(Instant::now()).into();
         Self { role, deadline, dispatch: Arc::new(dispatch), calls, throttled_until }
     }
 
@@ -129,6 +129,7 @@ impl Port {
         if turn.ends <= Instant::now() {
             return Err(late());
         }
+
         let call = (self.dispatch)(operation, Request { role: self.role, ..request.clone() });
         let answer = tokio::time::timeout_at(turn.ends, call).await.map_err(|_| late()).flatten();
         let name = format!("{operation:?}").to_lowercase();
@@ -138,6 +139,7 @@ impl Port {
         crate::process::metrics::ACTUATOR_CALLS
             .get_or_create(&vec![("operation", name.clone()), ("result", result)])
             .inc();
+
         let hide = |message: &str| -> String {
             let values = json!([
                 request.credentials,
@@ -148,6 +150,7 @@ impl Port {
                 Object::from(json!({"apiVersion": "v1", "kind": "Secret", "data": values}));
             scrub(message, &secret).chars().take(MAX_MESSAGE_CHARS).collect()
         };
+
         let mut reply = answer.map_err(|failure| {
             if failure.kind == FailureKind::Throttled {
                 let seconds = failure.retry_after_seconds.unwrap_or(THROTTLE).min(600);
@@ -156,6 +159,7 @@ impl Port {
             }
             Failure { message: format!("{name} failed: {}", hide(&failure.message)), ..failure }
         })?;
+
         for instance in reply.instance.iter_mut().chain(reply.instances.iter_mut().flatten()) {
             instance.message = instance.message.as_deref().map(hide);
             let has_id = instance.provider_id.as_ref().is_some_and(|id| !id.is_empty());

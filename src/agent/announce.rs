@@ -64,7 +64,8 @@ impl Statuses {
         agent: Agent,
         mut sync_statuses: watch::Receiver<SyncStatus>,
     ) {
-        let (mut told, mut outcome): (Option<(String, Verdict)>, _) = (None, Ok(()));
+        let mut told: Option<(String, Verdict)> = None;
+        let mut outcome = Ok(());
         while let Some(sync_status) = next(&mut sync_statuses, &outcome).await {
             outcome = Ok(());
             let verdict = match sync_status.state {
@@ -77,6 +78,7 @@ impl Statuses {
                 }
                 _ => Verdict::Pending,
             };
+
             // What befalls the fleet after a commit has been rolled out is not that commit's
             // result.
             let is_news = |id: &String| {
@@ -84,6 +86,7 @@ impl Statuses {
                     last != id || ![verdict, Verdict::Success].contains(said)
                 })
             };
+
             if let Some(commit) = sync_status
                 .commit
                 .as_ref()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::future::join;
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -56,10 +57,11 @@ impl Feed {
         shared: Arc<Shared>,
         sender: watch::Sender<Reading>,
     ) {
-        let fallback = fallback.filter(|_| directory.is_none());
+        let fallback = if directory.is_some() { None } else { fallback };
         loop {
-            let (feed, before, fallback) =
-                (self.clone(), sender.borrow().clone(), fallback.clone());
+            let feed = self.clone();
+            let before = sender.borrow().clone();
+            let fallback = fallback.clone();
             let Ok(reading) = spawn_blocking(move || feed.read(before, fallback.as_deref())).await
             else {
                 return;
@@ -71,59 +73,54 @@ impl Feed {
             if !directory.as_ref().is_some_and(DirectoryWatch::is_stale) {
                 sender.send_replace(reading);
             }
-            match &mut directory {
-                Some(directory) => drop(
-                    timeout(self.interval.max(Duration::from_secs(10)), directory.changed()).await,
-                ),
-                None => drop(
-                    timeout(self.interval, async {
-                        tokio::join!(shared.pushed.notified(), tokio::time::sleep(LEAST_PAUSE))
-                    })
-                    .await,
-                ),
+
+            if let Some(directory) = &mut directory {
+                timeout(self.interval.max(Duration::from_secs(10)), directory.changed()).await.ok();
+            } else {
+                let push = join(shared.pushed.notified(), tokio::time::sleep(LEAST_PAUSE));
+                timeout(self.interval, push).await.ok();
             }
         }
     }
 
     fn read(&self, before: Reading, fallback: Option<&str>) -> Reading {
-        let last = before
-            .desired
-            .as_ref()
-            .and_then(|desired| desired.commit.as_ref())
-            .map(|commit| commit.id.as_str());
+        let commit = before.desired.as_ref().and_then(|desired| desired.commit.as_ref());
+        let last = commit.map(|commit| commit.id.as_str());
+        let unless_at = if before.failure.is_none() { last } else { None };
         let mut faulty = None;
-        let latest = self.source.fetch_after(last.filter(|_| before.failure.is_none())).and_then(
-            |snapshot| {
-                if let Some(desired) = before
-                    .desired
-                    .as_ref()
-                    .filter(|it| snapshot.commit.is_some() && snapshot.commit == it.commit)
-                {
-                    return Ok(desired.clone());
-                }
-                faulty.clone_from(&snapshot.commit);
-                let desired = render(&snapshot, &self.options)?;
-                let has_held_more = before
-                    .desired
-                    .as_ref()
-                    .map_or(fallback.is_some(), |before| !before.manifests.is_empty());
-                anyhow::ensure!(
-                    !desired.is_hollow() || !has_held_more,
-                    "it holds no objects; to destroy Clusters, name them under allowDelete"
+
+        let latest = self.source.fetch_after(unless_at).and_then(|snapshot| {
+            if let Some(desired) = &before.desired
+                && snapshot.commit.is_some()
+                && snapshot.commit == desired.commit
+            {
+                return Ok(desired.clone());
+            }
+
+            faulty.clone_from(&snapshot.commit);
+            let desired = render(&snapshot, &self.options)?;
+            let has_held_more = before
+                .desired
+                .as_ref()
+                .map_or(fallback.is_some(), |before| !before.manifests.is_empty());
+            anyhow::ensure!(
+                !desired.is_hollow() || !has_held_more,
+                "it holds no objects; to destroy Clusters, name them under allowDelete"
+            );
+
+            if let Some((commit, last)) = snapshot
+                .commit
+                .zip(last.or(fallback))
+                .filter(|(it, last)| !self.source.follows(&it.id, last))
+            {
+                tracing::warn!(
+                    "history was rewritten: commit {:.8} does not follow {last:.8}",
+                    commit.id
                 );
-                if let Some((commit, last)) = snapshot
-                    .commit
-                    .zip(last.or(fallback))
-                    .filter(|(it, last)| !self.source.follows(&it.id, last))
-                {
-                    tracing::warn!(
-                        "history was rewritten: commit {:.8} does not follow {last:.8}",
-                        commit.id
-                    );
-                }
-                Ok(Arc::new(desired))
-            },
-        );
+            }
+            Ok(Arc::new(desired))
+        });
+
         match latest {
             Ok(desired) => Reading { desired: Some(desired), ..Reading::default() },
             Err(error) => {

@@ -5,14 +5,15 @@ use prometheus_client::metrics::gauge::Gauge;
 
 use super::Shared;
 use crate::live::Live;
-use crate::object::condition::ConditionStatus;
+use crate::object::condition::{ConditionStatus, ROLLING_OUT};
 use crate::object::{Json, Object, kinds};
 use crate::process::metrics::{self, Labels};
 
 type Samples = Vec<(Labels, i64)>;
 
 pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
-    let (sync_status, cache) = (shared.sync_status.borrow().clone(), shared.cache.borrow().clone());
+    let sync_status = shared.sync_status.borrow().clone();
+    let cache = shared.cache.borrow().clone();
     let (machines, rollouts) = cache
         .as_ref()
         .map(|cache| cache.read(|live| (machines(live), rollouts(live))))
@@ -20,7 +21,8 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
     let plain = |value: Option<i64>| Vec::from_iter(value.map(|value| (Labels::new(), value)));
     let revision =
         sync_status.commit.iter().map(|commit| (vec![("commit", commit.id.clone())], 1)).collect();
-    let read_at = shared.read_at.borrow().filter(|_| cache.is_some());
+
+    let read_at = if cache.is_some() { *shared.read_at.borrow() } else { None };
     let gauges: [(&str, &str, Samples); 8] = [
         ("leader", "Whether this process leads", plain(Some(cache.is_some().into()))),
         ("revision_info", "The latest commit that was fetched", revision),
@@ -51,6 +53,7 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
             rollouts,
         ),
     ];
+
     let mut registry = metrics::registry();
     for (name, help, samples) in gauges {
         let family: Family<Labels, Gauge> = Family::default();
@@ -81,11 +84,11 @@ fn rollouts(live: &Live) -> Samples {
     let pools = live
         .all()
         .filter(|(key, _)| key.kind.is_pool() && live.scope.has_namespace(&key.namespace));
-    let rolling =
-        pools.filter(|(_, pool)| pool["spec"]["rollout"]["strategy"]["type"] != "OnDelete");
+    let rolling = pools.filter(|(_, pool)| pool.value("/spec/rollout/strategy/type") != "OnDelete");
     let rolling = rolling.filter_map(|(key, pool)| {
-        Some((key, pool.condition("RollingOut").filter(|it| it.status == ConditionStatus::True)?))
+        Some((key, pool.condition(ROLLING_OUT).filter(|it| it.status == ConditionStatus::True)?))
     });
+
     let sample = |(key, condition): (&crate::object::Key, crate::object::condition::Condition)| {
         let times = |machine: &Object| {
             ["/metadata/creationTimestamp", "/metadata/deletionTimestamp"]
@@ -97,6 +100,7 @@ fn rollouts(live: &Live) -> Samples {
             .flat_map(|machine| times(machine))
             .flatten()
             .fold(condition.last_transition_time, Ord::max);
+
         (
             vec![
                 ("namespace", key.namespace.clone()),

@@ -33,6 +33,7 @@ pub async fn serve(
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics));
+
     if let Some(file) = secret {
         std::fs::File::open(&file).with_context(|| {
             format!("cannot read {}; check --webhook-secret-file", file.display())

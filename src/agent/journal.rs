@@ -24,7 +24,9 @@ impl Journal {
     }
 
     pub fn applied(&self, changes: &[Change]) {
-        changes.iter().for_each(|change| tracing::info!("{}", printable(&report::done(change))));
+        for change in changes {
+            tracing::info!("{}", printable(&report::done(change)));
+        }
         crate::process::metrics::DRIFT_CORRECTIONS
             .inc_by(changes.iter().filter(|change| change.cause == Cause::Drift).count() as u64);
     }
@@ -41,6 +43,7 @@ impl Journal {
                 (true, format!("cannot read the source, so {consequence}: {failure}"))
             }),
         );
+
         match outcome {
             Some(Ok(Pass { plan, applied, .. })) => {
                 self.applied(applied);
@@ -51,6 +54,7 @@ impl Journal {
             Some(Err(error)) => drop(lines.insert((true, format!("{error:#}")))),
             None => {}
         }
+
         for (is_error, line) in lines.difference(&self.said) {
             if *is_error {
                 tracing::error!("{}", printable(line))
@@ -58,6 +62,7 @@ impl Journal {
                 tracing::warn!("{}", printable(line))
             }
         }
+
         if self.said.iter().any(|(is_error, _)| *is_error)
             && !lines.iter().any(|(is_error, _)| *is_error)
         {

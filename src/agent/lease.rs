@@ -57,8 +57,8 @@ impl Seat {
     fn open(folder: &Path, agent: &Agent) -> std::io::Result<Self> {
         std::fs::create_dir_all(folder)?;
         let file = File::create(folder.join(format!("{}.seat", agent.name())))?;
-        let (boot, stat) =
-            (std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?, file.metadata()?);
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+        let stat = file.metadata()?;
         Ok(Self { file, name: digest(&json!([boot, stat.dev(), stat.ino()]), 12) })
     }
 }
@@ -86,7 +86,8 @@ impl Election {
     ) -> Result<Succession> {
         leadership::lead_until(Instant::now());
         self.has_met_silence = false;
-        let (mut seen, mut told): (Option<(Value, Instant)>, _) = (None, String::new());
+        let mut seen: Option<(Value, Instant)> = None;
+        let mut told = String::new();
         loop {
             let news = match self.attempt(&mut seen).await {
                 Ok(Ok(succession)) => return Ok(succession),
@@ -106,6 +107,7 @@ impl Election {
                 on_standby(&news);
                 told = news;
             }
+
             if tokio::time::timeout(LOOK_EVERY, pushed.notified()).await.is_ok() {
                 let patch = json!({"metadata": {"annotations": {PUSHED: micro_time()}}});
                 self.server
@@ -123,13 +125,14 @@ impl Election {
         seen: &mut Option<(Value, Instant)>,
     ) -> Result<Result<Succession, String>, ApiError> {
         let stored = self.server.get(&self.key).await?;
-        let spec = stored.as_ref().map_or(Value::Null, |lease| lease["spec"].clone());
+        let spec = stored.as_ref().map_or(Value::Null, |lease| lease.spec().clone());
         // Unchanged since the answer that first showed it came in.
         let since = seen
             .take()
             .filter(|(before, _)| *before == spec)
             .map_or_else(Instant::now, |(_, since)| since);
         *seen = Some((spec.clone(), since));
+
         let seat = self
             .seat
             .as_ref()
@@ -145,19 +148,24 @@ impl Election {
             _ if since.elapsed() >= length => self.has_met_silence = true,
             _ => return Ok(Err(holder.to_owned())),
         }
+
         let succession =
             if self.has_met_silence { Succession::AfterSilence } else { Succession::Orderly };
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let mut lease = Object::new(&self.key, "v1");
         self.claim.record(&mut lease);
+
         lease.put(
             "/spec",
             json!({
                 "holderIdentity": format!("{host}{}{:08x}", seat.as_deref().unwrap_or("_"), self.random),
-                "leaseDurationSeconds": DURATION.as_secs(), "acquireTime": micro_time(), "renewTime": micro_time(),
+                "leaseDurationSeconds": DURATION.as_secs(),
+                "acquireTime": micro_time(),
+                "renewTime": micro_time(),
                 "leaseTransitions": spec.count("/leaseTransitions").map_or(0, |count| count.saturating_add(1)),
             }),
         );
+
         let write = match stored {
             None => Write::Create(lease),
             Some(stored) => {
@@ -187,15 +195,19 @@ impl Election {
                 } else {
                     self.server.get(&self.key).await?
                 };
-                let Some(current) = current
-                    .filter(|it| it["spec"]["holderIdentity"] == lease["spec"]["holderIdentity"])
-                else {
+                let Some(current) = current.filter(|it| {
+                    it.value("/spec/holderIdentity") == lease.value("/spec/holderIdentity")
+                }) else {
                     return Ok(false);
                 };
+
                 if current.annotation(PUSHED) != lease.annotation(PUSHED) {
                     pushed.notify_one();
                 }
-                let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"renewTime": micro_time()}});
+                let patch = json!({
+                    "metadata": {"resourceVersion": current.resource_version()},
+                    "spec": {"renewTime": micro_time()},
+                });
                 Ok::<bool, ApiError>(
                     leadership::is_leader()
                         && self.write(&Write::Patch(current.key(), patch)).await.map(|()| true)?,
@@ -215,13 +227,13 @@ impl Election {
         leadership::lead_until(Instant::now());
         let Some((lease, _)) = self.held.take() else { return };
         let release = async {
-            let current = self
-                .server
-                .get(&self.key)
-                .await
-                .ok()?
-                .filter(|it| it["spec"]["holderIdentity"] == lease["spec"]["holderIdentity"])?;
-            let patch = json!({"metadata": {"resourceVersion": current.resource_version()}, "spec": {"holderIdentity": ""}});
+            let current = self.server.get(&self.key).await.ok()?.filter(|it| {
+                it.value("/spec/holderIdentity") == lease.value("/spec/holderIdentity")
+            })?;
+            let patch = json!({
+                "metadata": {"resourceVersion": current.resource_version()},
+                "spec": {"holderIdentity": ""},
+            });
             self.server.write(&Write::Patch(self.key.clone(), patch), MANAGER, false).await.ok()
         };
         tokio::time::timeout(RENEW_EVERY, release).await.ok();

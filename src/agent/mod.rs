@@ -1,5 +1,8 @@
 //! The long-running agent: the sync loop, the reconcilers and the actuators, on one cache, while it
 //! leads.
+//!
+//! Only the leader writes. A source that fails leaves the last good commit in force, so drift is
+//! still put right and machines are still reconciled.
 
 mod announce;
 mod feed;
@@ -80,6 +83,7 @@ pub async fn run(
     if settings.feed.is_some() || !settings.skips_election {
         install::ensure_namespace(&server).await?;
     }
+
     let mut election = Election::new(
         server.clone(),
         &settings.agent,
@@ -119,6 +123,7 @@ async fn terms(
     if settings.skips_election {
         return lead(server, settings, shared, &lease, Succession::Orderly).await;
     }
+
     let stand_by = |reason: &str| {
         tracing::info!("standing by: {}", crate::text::printable(reason));
         shared
@@ -126,6 +131,7 @@ async fn terms(
             .send_replace(SyncStatus { state: SyncPhase::Standby, ..SyncStatus::default() });
         shared.cache.send_replace(None);
     };
+
     loop {
         let succession = election.campaign(&shared.pushed, stand_by).await?;
         tracing::info!("leading, with {lease}");
@@ -133,7 +139,11 @@ async fn terms(
             tracing::info!("the last leader fell silent, so its calls to actuators are waited out");
         }
         tokio::select! {
-            Err(error) = lead(server, settings, shared, &lease, succession) => if crate::process::leadership::is_leader() { return Err(error) },
+            Err(error) = lead(server, settings, shared, &lease, succession) => {
+                if crate::process::leadership::is_leader() {
+                    return Err(error);
+                }
+            }
             () = election.keep(&shared.pushed) => {}
         }
         stand_by("the Lease could not be renewed, so all work has stopped");
@@ -165,13 +175,14 @@ async fn work(
     succession: Succession,
 ) -> Result<Infallible> {
     settings.claim().refuse_rivals(server, lease).await?;
-    let (cache, mut tasks) =
-        (Cache::watching(server.clone()).within(settings.scope.clone()), JoinSet::new());
+    let cache = Cache::watching(server.clone()).within(settings.scope.clone());
+    let mut tasks = JoinSet::new();
     let actuators = actuator::Settings {
         follows_silence: succession == Succession::AfterSilence,
         ..settings.actuators
     };
     shared.cache.send_replace(Some(cache.clone()));
+
     controllers::start(&cache, settings.controllers, &mut tasks).await?;
     if settings.runs_ssh {
         actuator::ssh::start(&cache, actuators, &mut tasks).await?;
@@ -182,6 +193,7 @@ async fn work(
     if let Some(folder) = &settings.programs {
         actuator::exec::start(&cache, folder, actuators, &mut tasks).await?;
     }
+
     match &settings.feed {
         Some(feed) => {
             let mut syncer = Syncer::new(cache, settings.agent.clone());
@@ -191,6 +203,7 @@ async fn work(
                 install::dialect_of_crds(server).await?
             });
             syncer.only_reports_drift = settings.only_reports_drift;
+
             let syncer = Arc::new(syncer);
             // A damaged record fails each pass, which says so.
             // The reconcilers need none, and go on.
@@ -201,6 +214,7 @@ async fn work(
                 feed.source.describe(),
                 shared.sync_status.subscribe(),
             ));
+
             if let Some(statuses) = settings.statuses.clone() {
                 tasks.spawn(
                     statuses.announce(settings.agent.clone(), shared.sync_status.subscribe()),
@@ -212,6 +226,7 @@ async fn work(
             shared.sync_status.send_modify(|sync_status| sync_status.state = SyncPhase::Settled)
         }
     }
+
     // Half an agent must not go on: it might delete machines and make none.
     match tasks.join_next().await {
         Some(Err(error)) => bail!("a part of the agent has failed: {error}"),

@@ -64,6 +64,7 @@ impl Claim {
         }
         let mend =
             "stop it first, or keep apart from it with --controllers, --actuators or --namespaces";
+
         for (part, _, name) in
             UPSTREAM.iter().filter(|(part, ..)| self.parts.iter().any(|ours| ours == part))
         {
@@ -79,14 +80,14 @@ impl Claim {
                 );
             }
         }
+
         for lease in server
             .find(&kinds::LEASE, "", ListParams::default())
             .await
             .context("cannot look for other reconcilers")?
         {
-            if let Some(part) = Self::of(&lease)
-                .filter(|_| lease.key() != *own)
-                .and_then(|other| self.overlap(&other))
+            if lease.identity() != own
+                && let Some(part) = Self::of(&lease).and_then(|other| self.overlap(&other))
                 && is_alive(server, &lease).await?
             {
                 bail!("the holder of {} runs `{part}` on the same objects; {mend}", lease.key());
@@ -108,14 +109,16 @@ async fn is_alive(server: &Server, lease: &Object) -> Result<bool> {
     let is_recent = lease
         .time("/spec/renewTime")
         .is_none_or(|time| Timestamp::now().duration_since(time) < margin);
+
     let start = Instant::now();
     if !is_held(lease) || !is_recent || length > 6 * super::lease::DURATION {
         return Ok(is_held(lease) && is_recent);
     }
+
     while start.elapsed() < length {
         tokio::time::sleep(Duration::from_millis(250)).await;
         match server.get(&lease.key()).await? {
-            Some(now) if now["spec"] == lease["spec"] => {}
+            Some(now) if now.spec() == lease.spec() => {}
             now => return Ok(now.is_some_and(|now| is_held(&now))),
         }
     }

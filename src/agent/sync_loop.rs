@@ -56,8 +56,11 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
         rested: Instant::now(),
         well_rested: Instant::now(),
     };
+
     loop {
         let alarm = this.alarm;
+        let is_overdue = alarm.is_some_and(|it| it <= Instant::now());
+        let ringing = || tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now).into());
         tokio::select! {
             biased;
             result = readings.changed() => match result {
@@ -65,13 +68,14 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
                 Ok(()) if this.is_old_news(&readings.borrow()) => continue,
                 Ok(()) => {}
             },
-            () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now).into()), if alarm.is_some_and(|it| it <= Instant::now()) => {}
+            // A stream of changes must not keep a pass from its time.
+            () = ringing(), if is_overdue => {}
             Some(first) = changes.recv() => {
-                let burst = std::iter::successors(Some(first), |_| changes.try_recv().ok()).collect();
-                this.attend(burst).await;
+                let burst = std::iter::successors(Some(first), |_| changes.try_recv().ok());
+                this.attend(burst.collect()).await;
                 continue;
             }
-            () = tokio::time::sleep_until(alarm.unwrap_or_else(Instant::now).into()), if alarm.is_some() => {}
+            () = ringing(), if alarm.is_some() => {}
         }
         while changes.try_recv().is_ok() {}
         let reading = readings.borrow_and_update().clone();

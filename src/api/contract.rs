@@ -1,14 +1,12 @@
 //! Reads providers' objects as either version of Cluster API's provider contract lays them out.
 
 use super::types::cluster::{Endpoint, FailureDomain};
-use crate::object::condition::ConditionStatus;
+use crate::api::view::{ClusterView, ControlPlaneView};
+use crate::object::condition::{ConditionStatus, READY};
 use crate::object::{Json, Key, Object, kinds, names};
 
-/// Where a Cluster names the two objects that it is built on.
-pub const CLUSTER_PARTS: [&str; 2] = ["/spec/infrastructureRef", "/spec/controlPlaneRef"];
-
 fn reports(object: &Object, current: &str, older: &str) -> bool {
-    let status = &object["status"];
+    let status = object.value("/status");
     status["initialization"][current].as_bool().or(status[older].as_bool()).unwrap_or(false)
 }
 
@@ -21,9 +19,10 @@ pub fn is_initialized(control_plane: &Object) -> bool {
 }
 
 pub fn data_secret(bootstrap: &Object) -> Option<&str> {
-    bootstrap
-        .text("/status/dataSecretName")
-        .filter(|_| reports(bootstrap, "dataSecretCreated", "ready"))
+    if !reports(bootstrap, "dataSecretCreated", "ready") {
+        return None;
+    }
+    bootstrap.text("/status/dataSecretName")
 }
 
 pub fn provider_id(machine: &Object) -> Option<&str> {
@@ -33,8 +32,11 @@ pub fn provider_id(machine: &Object) -> Option<&str> {
 /// The endpoint, if it has both a host and a port.
 pub fn endpoint(object: &Object) -> Option<Endpoint> {
     let endpoint: Endpoint = object.typed("/spec/controlPlaneEndpoint").ok()?;
-    (endpoint.host.as_ref().is_some_and(|host| !host.is_empty()) && endpoint.port > Some(0))
-        .then_some(endpoint)
+    if endpoint.host.as_ref().is_some_and(|host| !host.is_empty()) && endpoint.port > Some(0) {
+        Some(endpoint)
+    } else {
+        None
+    }
 }
 
 /// The older contract has them in a map by name.
@@ -51,12 +53,18 @@ pub fn failure_domains(infrastructure: &Object) -> Vec<FailureDomain> {
 /// Why a provider's object is not ready, if it is not.
 /// Without a Ready condition, being initialized will do.
 pub fn unreadiness(object: &Object, is_initialized: bool) -> Option<String> {
-    match object.condition("Ready") {
+    match object.condition(READY) {
         Some(ready) if ready.status != ConditionStatus::True => {
             let cause = if ready.message.is_empty() { ready.reason } else { ready.message };
             Some(format!("{} is not ready: {cause}", object.key()))
         }
-        _ => (!is_initialized).then(|| format!("waiting for {}", object.key())),
+        _ => {
+            if is_initialized {
+                None
+            } else {
+                Some(format!("waiting for {}", object.key()))
+            }
+        }
     }
 }
 
@@ -70,7 +78,9 @@ pub fn is_upgrading(control_plane: &Object) -> bool {
             .map_while(|part| part.parse().ok())
             .collect()
     };
-    let Some(wanted) = control_plane.text("/spec/version") else { return false };
+    let view = ControlPlaneView(control_plane);
+    let Some(wanted) = view.version() else { return false };
+
     let is_behind = |running: &str| {
         let builds = wanted.split_once('+').zip(running.split_once('+'));
         match numbers(wanted)
@@ -82,9 +92,9 @@ pub fn is_upgrading(control_plane: &Object) -> bool {
             None => builds.is_some_and(|((_, wanted), (_, running))| wanted != running),
         }
     };
-    match control_plane.items("/status/versions") {
-        [] => control_plane.text("/status/version").is_some_and(is_behind),
-        each => each.iter().filter_map(|entry| entry.text("/version")).any(is_behind),
+    match view.reported_versions() {
+        each if each.is_empty() => view.reported_version().is_some_and(is_behind),
+        each => each.into_iter().any(is_behind),
     }
 }
 
@@ -105,7 +115,7 @@ pub fn kubeconfig_secret(cluster: &Key) -> Key {
 
 pub fn is_paused(object: &Object, cluster: Option<&Object>) -> bool {
     object.annotation(names::PAUSED).is_some()
-        || cluster.is_some_and(|cluster| cluster.flag("/spec/paused"))
+        || cluster.is_some_and(|cluster| ClusterView(cluster).is_paused())
 }
 
 /// The object that `template` describes.
@@ -121,6 +131,7 @@ pub fn clone_for(template: &Object, key: &Key) -> Object {
                 .put(&crate::object::json::child(&format!("/metadata/{map}"), name), value.clone());
         }
     }
+
     clone.annotate(names::CLONED_FROM_NAME, template.name());
     clone.annotate(names::CLONED_FROM_KIND, &template.kind().to_string());
     clone

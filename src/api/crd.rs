@@ -22,7 +22,8 @@ use crate::object::{Json, Kind, Object, kinds, names};
 const MANAGER: &str = "remuda";
 pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
 
-pub const NO_TOPOLOGIES: &str = "Remuda's reconcilers do not build ClusterClass topologies or MachinePools; run it beside upstream's";
+pub const NO_TOPOLOGIES: &str = "Remuda's reconcilers do not build ClusterClass topologies or MachinePools; run it beside \
+     upstream's";
 
 /// A printer column: its title, type and JSONPath.
 type Column = (&'static str, &'static str, &'static str);
@@ -53,6 +54,7 @@ pub fn all() -> Vec<Object> {
     let version = ("Version", "string", ".spec.version");
     let image = ("Image", "string", ".spec.image");
     let endpoint = ("Endpoint", "string", ".spec.controlPlaneEndpoint.host");
+
     vec![
         define::<ClusterSpec>(&kinds::CLUSTER, &["cl"])
             .status::<ClusterStatus>(&[AVAILABLE, workers[0], workers[1], PHASE]),
@@ -141,7 +143,11 @@ pub fn name_of(kind: &Kind) -> String {
 
 fn refusal() -> Value {
     let rule = json!([{"rule": "false", "message": NO_TOPOLOGIES}]);
-    json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-validations": rule})
+    json!({
+        "type": "object",
+        "x-kubernetes-preserve-unknown-fields": true,
+        "x-kubernetes-validations": rule,
+    })
 }
 
 /// `clusterctl describe` fails where it cannot list this kind.
@@ -157,6 +163,7 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     let is_core = kind.is_upstreams();
     let version = if is_core { kinds::CORE_VERSION } else { kinds::OWN_VERSION };
     let singular = kind.name.to_lowercase();
+
     let description = if is_core {
         format!("A Cluster API {}, with the fields that Remuda's reconcilers implement.", kind.name)
     } else if *kind == kinds::GIT_SYNC {
@@ -166,15 +173,17 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     } else {
         "Served by one of Remuda's built-in providers.".to_owned()
     };
+
     let mut spec = schema::<Spec>();
     if spec["properties"].get("clusterName").is_some() {
         let rule = json!([{"rule": "self == oldSelf", "message": "clusterName cannot change"}]);
-        spec.put("/properties/clusterName/x-kubernetes-validations", rule);
+        spec["properties"]["clusterName"]["x-kubernetes-validations"] = rule;
     }
     if *kind == kinds::CLUSTER {
         // Left out of the schema, it would be dropped without a word.
-        spec.put("/properties/topology", refusal());
+        spec["properties"]["topology"] = refusal();
     }
+
     // A worker that joins with kubeadm's defaults has nothing to say.
     let may_be_bare = spec.items("/required").is_empty() || *kind == kinds::KUBEADM_CONFIG_TEMPLATE;
     let required: &[&str] = if may_be_bare { &[] } else { &["spec"] };
@@ -187,10 +196,12 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
         // `clusterctl move` looks only at kinds that have it.
         crd.set_label("clusterctl.cluster.x-k8s.io", "");
     }
+
     if *kind == kinds::SSH_HOST {
         // No Cluster owns a host, so `clusterctl move` would leave it behind.
         crd.set_label("clusterctl.cluster.x-k8s.io/move-hierarchy", "");
     }
+
     crd.put(
         "/spec",
         json!({
@@ -198,12 +209,16 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
             "scope": "Namespaced",
             "names": {
                 "kind": kind.name, "singular": singular, "plural": format!("{singular}s"),
-                "shortNames": short_names, "categories": [if kind.is_cluster_api() { "cluster-api" } else { "remuda" }],
+                "shortNames": short_names,
+                "categories": [if kind.is_cluster_api() { "cluster-api" } else { "remuda" }],
             },
             "versions": [{
                 "name": version, "served": true, "storage": true,
                 "schema": {"openAPIV3Schema": {
-                    "type": "object", "description": description, "required": required, "properties": {"spec": spec},
+                    "type": "object",
+                    "description": description,
+                    "required": required,
+                    "properties": {"spec": spec},
                 }},
             }],
         }),
@@ -244,8 +259,10 @@ impl Definition {
         {
             part.cut("/required");
         }
-        status.put("/properties/conditions/x-kubernetes-list-type", "map");
-        status.put("/properties/conditions/x-kubernetes-list-map-keys", json!(["type"]));
+
+        let conditions = &mut status["properties"]["conditions"];
+        conditions["x-kubernetes-list-type"] = json!("map");
+        conditions["x-kubernetes-list-map-keys"] = json!(["type"]);
         self.0.put(&format!("{SCHEMA}/properties/status"), status);
         self.0.put("/spec/versions/0/subresources/status", json!({}));
         self.columns(columns)
@@ -276,6 +293,7 @@ fn make_structural(schema: &mut Value) {
     for keyword in ["$schema", "title", "nullable"] {
         fields.remove(keyword);
     }
+
     // A default of an empty map would only add a field that Git does not have.
     fields.retain(|keyword, value| keyword != "default" || !value.is_object());
     if fields.get("format").and_then(Value::as_str).is_some_and(|format| format.starts_with("uint"))
@@ -285,12 +303,14 @@ fn make_structural(schema: &mut Value) {
     if let Some(Value::Array(choices)) = fields.get_mut("enum") {
         choices.retain(|choice| !choice.is_null());
     }
+
     // schemars writes an optional field whose schema has no `type` as a choice between it and null.
     if let Some(Value::Object(only)) =
         fields.remove("anyOf").and_then(|mut choices| choices.get_mut(0).map(Value::take))
     {
         fields.extend(only);
     }
+
     for (keyword, inner) in fields {
         match (keyword.as_str(), inner) {
             ("properties", Value::Object(properties)) => {

@@ -71,8 +71,8 @@ impl<'a> Layout<'a> {
                 for (name, field) in
                     self.0.entries("/properties").filter(|(_, field)| Self(field).is_inline())
                 {
-                    if let Some(default) =
-                        field.get("default").filter(|_| !fields.contains_key(name))
+                    if let Some(default) = field.get("default")
+                        && !fields.contains_key(name)
                     {
                         fields.insert(name.clone(), default.clone());
                     }
@@ -84,7 +84,9 @@ impl<'a> Layout<'a> {
                 }
             }
             Value::Array(items) => {
-                items.iter_mut().for_each(|item| self.item().fill_defaults(item))
+                for item in items.iter_mut() {
+                    self.item().fill_defaults(item);
+                }
             }
             _ => {}
         }

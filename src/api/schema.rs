@@ -58,7 +58,7 @@ impl<'a> Schema<'a> {
 
     pub fn check(self, object: &Object) -> Vec<Fault> {
         let mut faults = Vec::new();
-        self.visit(self.root, object, "", &mut faults);
+        self.visit(self.root, object.tree(), "", &mut faults);
         faults
     }
 
@@ -76,6 +76,7 @@ impl<'a> Schema<'a> {
             });
             return;
         }
+
         match value {
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
@@ -99,6 +100,7 @@ impl<'a> Schema<'a> {
             && schema.get("properties").is_some()
             && !schema.flag("/x-kubernetes-preserve-unknown-fields");
         let before = faults.len();
+
         for (name, inner) in value.entries("") {
             let at = child(pointer, name);
             if let Some(field) =
@@ -124,6 +126,7 @@ impl<'a> Schema<'a> {
                 });
             }
         }
+
         // A misspelt field would be reported twice.
         // On a server, a webhook may fill a required field in.
         if faults.len() > before || !self.document.is_null() {
@@ -159,6 +162,7 @@ fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
         Some("boolean") => (value.is_boolean(), "true or false"),
         _ => return None,
     };
+
     let (found, mend) = match value {
         _ if fits => return None,
         Value::Null if schema.flag("/nullable") => return None,
@@ -188,6 +192,7 @@ fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
     if schema["format"] == "date-time" && value.as_str().is_some_and(|text| !is_rfc_3339(text)) {
         return Some("must be a time with its zone, such as 2030-01-31T22:00:00Z".to_owned());
     }
+
     let (size, least, most, unit) = match value {
         Value::Number(number) => (number.as_f64()?, "minimum", "maximum", ""),
         Value::String(text) => {
@@ -202,6 +207,7 @@ fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
     if let Some(least) = schema[least].as_f64().filter(|least| size < *least) {
         return Some(format!("must be at least {least}{unit}"));
     }
+
     schema[most]
         .as_f64()
         .filter(|most| size > *most)

@@ -35,7 +35,8 @@ pub fn skew<'a>(pool: &Object, find: impl Fn(&Key) -> Option<&'a Object>) -> Opt
         }
         Some(lag) if lag > MAX_KUBELET_LAG => {
             format!(
-                "workers may be {MAX_KUBELET_LAG} minor versions behind at most, so upgrade them first"
+                "workers may be {MAX_KUBELET_LAG} minor versions behind at most, so upgrade them \
+                 first"
             )
         }
         Some(_) => return None,

@@ -1,48 +1,49 @@
 //! Notices drift that another writer keeps bringing back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::object::Key;
+use crate::process::backoff::Backoff;
 
 /// This many corrections of the same fields within `SPAN` are a conflict.
 const ROUNDS: usize = 5;
 const SPAN: SignedDuration = SignedDuration::from_secs(60);
-const FIRST_COOLDOWN: SignedDuration = SignedDuration::from_secs(60);
-const LAST_COOLDOWN: SignedDuration = SignedDuration::from_mins(30);
+const COOLDOWN: Backoff = Backoff::new(Duration::from_secs(60), Duration::from_mins(30));
 
 #[derive(Default)]
 pub struct DriftConflicts(BTreeMap<(Key, Vec<String>), Conflict>);
 
-#[derive(Default)]
 struct Conflict {
     corrections: Vec<Timestamp>,
-    /// Its end and its length.
-    cooldown: Option<(Timestamp, SignedDuration)>,
+    cooldown: Backoff,
+    cooldown_end: Timestamp,
 }
 
 impl DriftConflicts {
     pub fn note(&mut self, key: &Key, fields: Vec<String>, now: Timestamp) {
         self.0.retain(|_, conflict| {
             conflict.corrections.retain(|time| now.duration_since(*time) < SPAN);
-            !conflict.corrections.is_empty()
-                || conflict.cooldown.is_some_and(|(end, _)| now < end + SPAN)
+            !conflict.corrections.is_empty() || now < conflict.cooldown_end + SPAN
         });
-        let conflict = self.0.entry((key.clone(), fields)).or_default();
+
+        let conflict = self.0.entry((key.clone(), fields)).or_insert(Conflict {
+            corrections: Vec::new(),
+            cooldown: COOLDOWN,
+            cooldown_end: Timestamp::MIN,
+        });
         conflict.corrections.push(now);
         if conflict.corrections.len() >= ROUNDS {
-            let length =
-                conflict.cooldown.map_or(FIRST_COOLDOWN, |(_, last)| (last * 2).min(LAST_COOLDOWN));
-            *conflict =
-                Conflict { corrections: Vec::new(), cooldown: Some((now + length, length)) };
+            conflict.corrections.clear();
+            conflict.cooldown_end = now + conflict.cooldown.next_delay();
         }
     }
 
     fn cooldowns(&self, now: Timestamp) -> impl Iterator<Item = (&Key, Timestamp)> {
-        self.0.iter().filter_map(move |((key, _), conflict)| {
-            Some((key, conflict.cooldown.filter(|(end, _)| now < *end)?.0))
-        })
+        let ends = self.0.iter().map(|((key, _), conflict)| (key, conflict.cooldown_end));
+        ends.filter(move |(_, end)| now < *end)
     }
 
     pub fn contested(&self, now: Timestamp) -> BTreeSet<Key> {

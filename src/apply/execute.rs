@@ -12,7 +12,7 @@ use crate::client::ApiError;
 use crate::desired::Desired;
 use crate::live::Live;
 use crate::object::json::from_dotted;
-use crate::object::{Kind, Object, Write, kinds};
+use crate::object::{Json, Kind, Object, Write, kinds};
 use crate::plan::{Action, Cause, Change, Dirty, Guard, Hold, Plan, Record, Stage};
 use crate::text::Problem;
 use crate::text::secrecy::{replace_secrets, scrub};
@@ -50,8 +50,8 @@ impl Syncer {
         if !desired.is_hollow() {
             plan.record.begun.clone_from(&commit);
         }
-        // Before the first object, so that after a crash no kind is overlooked and no earlier commit
-        // is gone back to.
+        // Before the first object, so that after a crash no kind is overlooked and no earlier
+        // commit is gone back to.
         let before = stored.as_ref().and_then(|it| Record::read(it).ok()).unwrap_or_default();
         if !plan.changes.is_empty()
             && (!plan.record.kinds.is_subset(&before.kinds) || plan.record.begun != before.begun)
@@ -198,16 +198,19 @@ impl Syncer {
         stored: &mut Option<Object>,
     ) -> Result<Option<Problem>> {
         let mut wanted = record.stored(&self.agent);
-        if stored.as_ref().is_some_and(|stored| stored["data"] == wanted["data"]) {
+        if stored.as_ref().is_some_and(|stored| stored.value("/data") == wanted.value("/data")) {
             return Ok(None);
         }
-        let (server, manager) = (&self.cache.server, self.agent.field_manager());
+
+        let server = &self.cache.server;
+        let manager = self.agent.field_manager();
         let failure = || format!("cannot write the agent's record, {}", Record::key(&self.agent));
         match stored {
             // A `remuda resume` in the meantime must not be undone.
             Some(stored) => wanted.put("/metadata/resourceVersion", stored.resource_version()),
             None => install::ensure_namespace(server).await.with_context(failure)?,
         }
+
         match server.write(&Write::Apply(wanted), &manager, false).await {
             Err(error) if error.is_conflict() => {
                 return Ok(Some(Problem::general(format!("{}: {error}", failure()))));
@@ -260,15 +263,18 @@ fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
     for (name, value) in outside.filter(|(_, value)| !change.key.path().contains(*value)) {
         message = replace_secrets(&message, [value], &format!("${{{name}}}"));
     }
+
     for write in &change.writes {
         if let Write::Apply(object) = write {
             message = scrub(&message, object);
         }
     }
+
     let mut message: String = message.chars().take(MAX_MESSAGE_CHARS).collect();
     if error.code().is_some() {
         message = format!("the server refused it: {message}");
     }
+
     let is_edit = change.action == Action::Update && change.key.kind.is_template()
         || change.cause == Cause::InPlace;
     if is_edit && matches!(error.code(), Some(400 | 403 | 422)) && change.touches("/spec") {
@@ -277,11 +283,12 @@ fn explain(desired: &Desired, change: &Change, error: &ApiError) -> Problem {
                 "; delete the template, and Remuda will make it again under the same name"
             }
             _ => {
-                "; this edit was meant to replace no machine, so undo it, or change a field that does replace them \
-                  (see `inPlace` and remuda.dev/rotate)"
+                "; this edit was meant to replace no machine, so undo it, or change a field that \
+                 does replace them (see `inPlace` and remuda.dev/rotate)"
             }
         };
     }
+
     let field = error.causes().first().map(|cause| from_dotted(&cause.field)).unwrap_or_default();
     match desired.manifests.get(&change.declared) {
         _ if change.action == Action::Delete => Problem::about(&change.key, message),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::api::crd;
 use crate::client::{Cache, Server};
 use crate::fleet::Dialect;
-use crate::object::{Key, Kind, Object, Write, kinds};
+use crate::object::{Json, Key, Kind, Object, Write, kinds};
 
 const ESTABLISH_TIME: Duration = Duration::from_secs(60);
 
@@ -24,23 +24,28 @@ pub async fn install(cache: &Cache) -> Result<Vec<(Key, Outcome)>> {
         let live = cache.server.get(&crd.key()).await?;
         found.push((crd, live));
     }
-    let is_core = |crd: &Object| crd["spec"]["group"] == kinds::CORE_GROUP;
+
+    let is_core = |crd: &Object| crd.value("/spec/group") == kinds::CORE_GROUP;
     let is_upstreams =
         |crd: &Object| crd::defined_kind(crd).is_some_and(|kind| kind.is_upstreams());
     let is_foreign =
         |live: &Option<Object>| live.as_ref().is_some_and(|live| !crd::is_remudas(live));
     let has_upstream = found.iter().any(|(crd, live)| is_core(crd) && is_foreign(live));
-    let (mut outcomes, mut defined) = (Vec::new(), Vec::new());
+    let mut outcomes = Vec::new();
+    let mut defined = Vec::new();
+
     for (mut crd, live) in found {
         let key = crd.key();
         if is_foreign(&live) || has_upstream && is_upstreams(&crd) {
             outcomes.push((key, Outcome::LeftAlone));
             continue;
         }
+
         defined.extend(crd::served(&crd));
         if let Some(live) = live {
             crd.put("/metadata/uid", live.uid());
         }
+
         cache
             .write(&Write::Apply(crd), "remuda-install")
             .await

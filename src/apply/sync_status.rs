@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Syncer;
 use crate::api::types::git_sync::{Entry, GitSyncStatus, Held};
 use crate::desired::Commit;
-use crate::object::condition::{ConditionStatus, Conditions};
+use crate::object::condition::{ConditionStatus, Conditions, READY};
 use crate::object::{Json, Key, Object, Write, edit, kinds};
 use crate::plan::{Hold, Plan, Record};
 use crate::text::printable;
@@ -94,7 +94,7 @@ impl SyncStatus {
         };
         let mut conditions = Conditions::of(stored, now);
         conditions.require("Synced", "Synced", failure);
-        conditions.set("Ready", ready, reason, &message);
+        conditions.set(READY, ready, reason, &message);
 
         let mut history: Vec<Entry> = stored.typed("/status/history").unwrap_or_default();
         if let Some(commit) = &self.commit
@@ -115,11 +115,13 @@ impl SyncStatus {
             history.truncate(MAX_HISTORY);
             history[0].result = reason.to_owned();
         }
+
         let held = |hold: &Hold| Held {
             guard: hold.guard().name(),
             cluster: hold.cluster.as_ref().map(Key::path).unwrap_or_default(),
             message: line(&hold.to_string()),
         };
+
         GitSyncStatus {
             commit: self.commit.as_ref().map(|commit| commit.id.clone()),
             author: self.commit.as_ref().map(|commit| line(&commit.author)),
@@ -147,13 +149,15 @@ impl Syncer {
 
     /// Does nothing where `remuda install` has not been run.
     pub async fn publish(&self, source: &str, sync_status: &SyncStatus) -> Result<()> {
-        let (server, key, manager) =
-            (&self.cache.server, self.git_sync(), self.agent.field_manager());
+        let server = &self.cache.server;
+        let key = self.git_sync();
+        let manager = self.agent.field_manager();
         if server.resource(&key.kind, None).is_err() {
             return Ok(());
         }
+
         let stored = match server.get(&key).await? {
-            Some(stored) if stored["spec"]["source"] == source => stored,
+            Some(stored) if stored.value("/spec/source") == source => stored,
             _ => {
                 let mut object = Object::new(&key, kinds::OWN_VERSION);
                 object.put("/spec", json!({"source": source}));

@@ -52,6 +52,7 @@ pub async fn run(command: Command) -> Result<Exit> {
             .unwrap_or_default(),
         ..Request::default()
     };
+
     if let Some(file) = &test.parameters {
         let tree = yaml::parse(&read_text(file)?).map_err(|error| {
             anyhow::anyhow!("{}:{}: {}", file.display(), error.line, error.fault)
@@ -60,6 +61,7 @@ pub async fn run(command: Command) -> Result<Exit> {
         request.parameters =
             map.with_context(|| format!("{} has to be a map of parameters", file.display()))?;
     }
+
     let scratch = crate::process::folders::private_folder("remuda-conformance-")?;
     let port = if test.program.as_os_str() == "sim" {
         Port::of_machines(

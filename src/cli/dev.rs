@@ -31,7 +31,7 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
         "dev starts a control plane of its own; for an existing one, use `remuda run`"
     );
     let folder = private_folder("remuda-dev-")?;
-    let repository = source.is_none().then(|| folder.path().join("fleet"));
+    let repository = if source.is_none() { Some(folder.path().join("fleet")) } else { None };
     repository.iter().try_for_each(|path| quickstart::create(path))?;
     let location = source.unwrap_or_else(|| format!("file://{}/fleet", folder.path().display()));
     let feed = Feed {
@@ -45,9 +45,11 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     let server = Server::connect(Some(&plane.kubeconfig()), None).await?;
     let syncer = Syncer::new(Cache::listing(server.clone()), connection.agent.clone());
     install::install(&syncer.cache).await?;
+
     let advice = advice(&plane, repository.as_deref(), &location)?;
     let shared = Arc::new(agent::Shared::default());
     let mut states = shared.sync_status.subscribe();
+
     let settings = Settings {
         agent: connection.agent,
         feed: Some(feed.into()),
@@ -56,6 +58,7 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
         state_dir: Some(folder.path().to_owned()),
         ..Settings::default()
     };
+
     let greet = async {
         let outcome = async {
             states
@@ -91,6 +94,7 @@ fn advice(plane: &ControlPlane, repository: Option<&Path>, location: &str) -> Re
         .map(quoted)
         .collect();
     folders.dedup();
+
     let steps = match repository {
         Some(path) => format!(
             "  cd {}
@@ -106,6 +110,7 @@ fn advice(plane: &ControlPlane, repository: Option<&Path>, location: &str) -> Re
             quoted(Path::new(location))
         ),
     };
+
     let ending = if repository.is_some() {
         "the control plane, the machines and that repository"
     } else {

@@ -62,6 +62,7 @@ async fn list_everything(connection: &Connection) -> Result<Cache> {
             || kind.is_cluster_api()
             || record.as_ref().is_some_and(|record| record.kinds.contains(kind))
     };
+
     let catalog = cache.server.catalog();
     let resources = catalog
         .kinds()
@@ -80,6 +81,7 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
             .is_ok_and(|mut entries| entries.any(|it| it.is_ok_and(|it| it.file_name() != ".git")))
     });
     ensure!(!is_taken, "that folder is not empty; give a new one");
+
     let files = files::files(
         &list_everything(&connection).await?.read(Live::clone),
         &connection.agent,
@@ -89,12 +91,14 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
         !files.is_empty(),
         "there is no Cluster here that is this agent's or nobody's; check --context and --name"
     );
+
     let has_credentials =
         files.values().flatten().any(|object| !private::credentials(object).is_empty());
     match &folder {
         None if has_credentials => {
             bail!(
-                "the fleet holds credentials, which go into a private file; give a folder to write to"
+                "the fleet holds credentials, which go into a private file; give a folder to write \
+                 to"
             )
         }
         None => print(&stream(files.values().flatten()))?,
@@ -106,6 +110,7 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
         Some(folder) if eject => save_private_objects_apart(folder, &files)?,
         Some(folder) => save_private_values_apart(folder, &files)?,
     }
+
     let secrets = files.values().flatten().filter(|object| object.is(&kinds::SECRET)).count();
     if eject {
         note("Secrets are left out, and stay in the cluster as they are.");
@@ -120,7 +125,7 @@ pub async fn export(Export { folder, eject }: Export, connection: Connection) ->
 }
 
 fn stream<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
-    objects.into_iter().map(|object| format!("---\n{}", yaml::emit(object))).collect()
+    objects.into_iter().map(|object| format!("---\n{}", yaml::emit(object.tree()))).collect()
 }
 
 fn save_private_values_apart(folder: &Path, files: &Files) -> Result<()> {
@@ -129,6 +134,7 @@ fn save_private_values_apart(folder: &Path, files: &Files) -> Result<()> {
     let settings =
         "apiVersion: remuda.dev/v1alpha1\nkind: Config\ninclude:\n  - {path: ., variables: {}}\n";
     save(folder, config::FILE, settings, PUBLIC)?;
+
     let mut values = private::Private::new();
     for (name, objects) in files {
         let text: String = objects
@@ -137,11 +143,13 @@ fn save_private_values_apart(folder: &Path, files: &Files) -> Result<()> {
             .collect();
         save(folder, name, &text, PUBLIC)?;
     }
+
     let lines: String = values.iter().map(|(name, value)| format!("{name}='{value}'\n")).collect();
     save(folder, PRIVATE_VALUES, &lines, PRIVATE)?;
     let path = folder.join(PRIVATE_VALUES);
     note(&format!(
-        "Moved {} that may be secret to {1}, which Git ignores. Give it to plan, sync and run with --var-file {1}",
+        "Moved {} that may be secret to {1}, which Git ignores. Give it to plan, sync and run with \
+         --var-file {1}",
         counted(values.len(), "value"),
         path.display()
     ));
@@ -161,6 +169,7 @@ fn save_private_objects_apart(folder: &Path, files: &Files) -> Result<()> {
             }
         }
     }
+
     note(&format!(
         "Objects that may hold credentials are in *{PRIVATE_OBJECTS}, which Git ignores. \
          kubectl applies them with the rest; for Flux, encrypt them and commit that."
@@ -187,13 +196,15 @@ pub async fn release(
     Release { cluster, namespace_flag }: Release,
     connection: Connection,
 ) -> Result<Exit> {
-    let (cache, agent) = (list_everything(&connection).await?, &connection.agent);
+    let cache = list_everything(&connection).await?;
+    let agent = &connection.agent;
     let cluster = namespace_flag.resolve(&cluster, &cache.server)?;
     ensure!(
         cache.read(|live| live.get(&cluster).is_some_and(|it| agent.owns(it))),
         "there is no {cluster} that belongs to the agent {}",
         agent.name()
     );
+
     for key in cache.read(|live| release::order(live, agent, &cluster)) {
         let mut attempts = 0..8;
         while let Some(write) = cache.read(|live| release::write(live.get(&key)?, agent)) {

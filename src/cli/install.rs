@@ -18,10 +18,14 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     if arguments.print {
         print(
-            &crd::all().iter().map(|crd| format!("---\n{}", yaml::emit(crd))).collect::<String>(),
+            &crd::all()
+                .iter()
+                .map(|crd| format!("---\n{}", yaml::emit(crd.tree())))
+                .collect::<String>(),
         )?;
         return Ok(Exit::Done);
     }
+
     for (key, outcome) in install(&Cache::listing(connection.connect().await?)).await? {
         print(&match outcome {
             Outcome::Installed => format!("installed {}\n", key.name),

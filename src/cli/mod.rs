@@ -1,4 +1,7 @@
 //! The command line: one file a subcommand.
+//!
+//! Flags, exit codes and JSON are what users' scripts rely on. The commands read flags and print;
+//! what they decide is in the folders before this one.
 
 mod actuator;
 mod dev;
@@ -104,6 +107,7 @@ pub fn main() -> ExitCode {
             .inspect_err(|error| note(&format!("{error:#}")))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
+
     let cli = Cli::from_arg_matches(&with_variables(Cli::command()).get_matches())
         .unwrap_or_else(|error| error.exit());
     let filter =
@@ -117,6 +121,7 @@ pub fn main() -> ExitCode {
         LogFormat::Text => log.with_ansi(has_colour).init(),
         LogFormat::Json => log.json().flatten_event(true).init(),
     }
+
     let exit = execute(cli).unwrap_or_else(|error| {
         note(&format!("error: {error:#}"));
         Exit::Failed
@@ -161,8 +166,8 @@ fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
 
 /// Stopping between any two writes is safe, so there is nothing to finish first.
 fn stop_signal() -> Result<impl Future> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         futures::future::select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await;
     })
@@ -206,5 +211,7 @@ fn note(text: &str) {
 }
 
 fn note_all(label: &str, problems: &[Problem]) {
-    problems.iter().for_each(|problem| note(&format!("{label}: {problem}")));
+    for problem in problems {
+        note(&format!("{label}: {problem}"));
+    }
 }

@@ -22,7 +22,7 @@ impl FromStr for ClusterName {
             text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
         let is_valid = namespace.is_none_or(names::is_dns_label) && names::is_dns_subdomain(name);
         let named = Self { namespace: namespace.map(str::to_owned), name: name.to_owned() };
-        is_valid.then_some(named).ok_or("name a Cluster as NAMESPACE/NAME")
+        if is_valid { Ok(named) } else { Err("name a Cluster as NAMESPACE/NAME") }
     }
 }
 
@@ -34,7 +34,11 @@ pub struct NamespaceFlag {
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
-    names::is_dns_label(text).then(|| text.to_owned()).ok_or("Kubernetes allows no such namespace")
+    if names::is_dns_label(text) {
+        Ok(text.to_owned())
+    } else {
+        Err("Kubernetes allows no such namespace")
+    }
 }
 
 impl NamespaceFlag {

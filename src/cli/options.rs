@@ -77,16 +77,19 @@ impl Reading {
         for file in &self.files {
             options.variables.extend(read_assignments(file)?);
         }
+
         for assignment in &self.assignments {
             options.variables.extend([
                 variables::parse_assignment(assignment).context("--var takes NAME=value")?
             ]);
         }
+
         let mend = "is no age key; give what age-keygen writes";
         if let Some(file) = &self.age_key_file {
             let text = read_text(file)?;
             options.keys.add(&text).map_err(|line| anyhow!("{}:{line} {mend}", file.display()))?;
         }
+
         let inline = std::env::var("SOPS_AGE_KEY").unwrap_or_default();
         options.keys.add(&inline).map_err(|line| anyhow!("line {line} of SOPS_AGE_KEY {mend}"))?;
         Ok(options)
@@ -147,7 +150,8 @@ pub fn read_text(file: &Path) -> Result<String> {
 pub fn read_assignments(file: &Path) -> Result<variables::Variables> {
     variables::parse_file(&read_text(file)?).map_err(|line| {
         anyhow!(
-            "{}:{line}: expected NAME=value, with every quote before a `#` closed; mend or remove the line",
+            "{}:{line}: expected NAME=value, with every quote before a `#` closed; mend or remove \
+             the line",
             file.display()
         )
     })

@@ -93,14 +93,18 @@ impl Arguments {
         let options = self.reading.options()?;
         let mut ahead = JoinSet::new();
         let mut list_meanwhile = || {
-            let (connection, bounds) = (connection.clone(), self.bounds.clone());
+            let connection = connection.clone();
+            let bounds = self.bounds.clone();
             let list = async move {
                 let syncer =
                     bounds.syncer(Cache::listing(connection.connect().await?), connection.agent);
                 anyhow::Ok((syncer.list_ahead().await, syncer))
             };
-            (!self.offline).then(|| ahead.spawn(list));
+            if !self.offline {
+                ahead.spawn(list);
+            }
         };
+
         let (desired, base, mut commits) = match &self.base {
             None => {
                 let snapshot = source.fetch()?;
@@ -115,6 +119,7 @@ impl Arguments {
                     base: comparison.base.commit.clone().map(|it| it.id),
                 };
                 let merged = render(&comparison.merged, &options)?;
+
                 // A pull request may be the mend for a broken base.
                 let base = match render(&comparison.base, &options) {
                     Err(_) if !self.offline => None,
@@ -140,7 +145,9 @@ impl Arguments {
         };
         let unread =
             "the base cannot be read, so what is due without this change is not shown apart";
-        plan.warnings.extend(is_base_broken.then(|| crate::text::Problem::general(unread)));
+        if is_base_broken {
+            plan.warnings.push(crate::text::Problem::general(unread));
+        }
         let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
         plan.conceal(&desired.confidential);
         Ok(Preview { plan, commits, is_within_limit })
@@ -171,8 +178,9 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     if arguments.schema {
         return print(&format!("{:#}\n", report::json::schema())).map(|()| Exit::Done);
     }
-    let request = arguments.comment.then(find_pull_request).transpose()?;
+    let request = if arguments.comment { Some(find_pull_request()?) } else { None };
     let outcome = arguments.preview(&connection).await;
+
     if let Ok(Preview { plan, commits, .. }) = &outcome {
         let text = match arguments.output {
             Format::Text => report::text::plan(plan, wants_colour(std::io::stdout().is_terminal())),
@@ -182,6 +190,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         print(&text)?;
         note_all("error", &plan.errors);
     }
+
     if let Some(request) = request {
         let published =
             publish(&request, &arguments.job_name(&connection.agent), outcome.as_ref()).await;
@@ -190,6 +199,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
             published => published?,
         }
     }
+
     let Preview { plan, is_within_limit, .. } = outcome?;
     Ok(match arguments.exit_code {
         _ if !plan.errors.is_empty() => Exit::Failed,
@@ -228,6 +238,7 @@ async fn publish(
         ),
     };
     let link = forge.comment(*number, name, &text).await;
+
     // A reviewer who did not get the comment must not see a green check.
     let verdict = if link.is_ok() { verdict } else { Verdict::Failure };
     let status = forge

@@ -18,6 +18,7 @@ pub fn create(folder: &Path) -> Result<()> {
         std::fs::write(folder.join(name), text)?;
         index.add_path(Path::new(name))?;
     }
+
     index.write()?;
     if repository.signature().is_err() {
         // So that `git commit` works here for someone who has never set Git up.
@@ -25,7 +26,9 @@ pub fn create(folder: &Path) -> Result<()> {
         config.set_str("user.name", "Remuda")?;
         config.set_str("user.email", "remuda@localhost")?;
     }
-    let (author, tree) = (repository.signature()?, repository.find_tree(index.write_tree()?)?);
+
+    let author = repository.signature()?;
+    let tree = repository.find_tree(index.write_tree()?)?;
     repository.commit(Some("HEAD"), &author, &author, "Add a simulated cluster", &tree, &[])?;
     Ok(())
 }

@@ -27,24 +27,23 @@ enum Format {
 
 pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
     let mut desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
-    desired
-        .skipped
-        .iter()
-        .for_each(|file| note(&format!("skipped {file}: it holds no Kubernetes object")));
-    desired
-        .errors
-        .iter_mut()
-        .chain(&mut desired.warnings)
-        .for_each(|problem| problem.conceal(&desired.confidential));
+    for file in &desired.skipped {
+        note(&format!("skipped {file}: it holds no Kubernetes object"));
+    }
+
+    for problem in desired.errors.iter_mut().chain(&mut desired.warnings) {
+        problem.conceal(&desired.confidential);
+    }
     note_all("warning", &desired.warnings);
     note_all("error", &desired.errors);
     if !desired.errors.is_empty() {
         return Ok(Exit::Failed);
     }
+
     let objects = fresh_install(&desired);
     print(&match output {
         Format::Yaml => {
-            objects.iter().map(|object| format!("---\n{}", yaml::emit(object))).collect()
+            objects.iter().map(|object| format!("---\n{}", yaml::emit(object.tree()))).collect()
         }
         Format::Json => {
             format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": objects}))

@@ -93,16 +93,19 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let stop = super::stop_signal()?;
     let Arguments { source, interval, controllers, actuators, state_dir, listen, reading, .. } =
         arguments;
-    let programs = actuators
-        .contains(&Actuator::Exec)
-        .then(|| arguments.actuator_dir.context("the actuator `exec` needs --actuator-dir"))
-        .transpose()?;
+    let programs = if actuators.contains(&Actuator::Exec) {
+        Some(arguments.actuator_dir.context("the actuator `exec` needs --actuator-dir")?)
+    } else {
+        None
+    };
+
     let limits = crate::actuator::Settings {
         deadline: arguments.actuator_timeout,
         orphan_grace: arguments.remove_orphans_after,
         follows_silence: false,
     };
     ensure!(!interval.is_zero(), "--interval has to be more than 0");
+
     let feed = match source {
         Some(location) => Some(Arc::new(Feed {
             source: reading.source(&location, state_dir.clone())?,
@@ -111,6 +114,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         })),
         None => None,
     };
+
     let server = connection.connect().await?;
     let parts = match controllers[..] {
         [Controllers::Auto] => Parts {
@@ -129,19 +133,23 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
             kubeadm: controllers.contains(&Controllers::Kubeadm),
         },
     };
-    let simulator = actuators
-        .contains(&Actuator::Sim)
-        .then(|| state_dir.clone().map_or_else(crate::process::folders::cache_folder, Ok))
-        .transpose()?;
+
+    let simulator = if actuators.contains(&Actuator::Sim) {
+        Some(state_dir.clone().map_or_else(crate::process::folders::cache_folder, Ok)?)
+    } else {
+        None
+    };
     ensure!(
         feed.is_some() || parts.core || parts.kubeadm || !actuators.is_empty(),
         "there is nothing to run; give a SOURCE, or run `remuda install` first"
     );
+
     tracing::info!(
         "managing {}, {} the core reconcilers",
         server.url(),
         if parts.core { "with" } else { "without" }
     );
+
     let settings = Settings {
         agent: connection.agent,
         feed,

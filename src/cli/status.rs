@@ -44,7 +44,9 @@ pub async fn run(Arguments { watch, output }: Arguments, connection: Connection)
         if watch { Cache::watching(server) } else { Cache::listing(server) },
         connection.agent,
     );
-    let (mut changes, mut shown) = (syncer.cache.subscribe(), String::new());
+    let mut changes = syncer.cache.subscribe();
+    let mut shown = String::new();
+
     loop {
         let fleet = observe(&syncer).await?;
         let text = match (output, watch) {
@@ -59,10 +61,12 @@ pub async fn run(Arguments { watch, output }: Arguments, connection: Connection)
         if text != shown {
             print(&text)?;
         }
+
         if !watch {
             return Ok(Exit::Done);
         }
         shown = text;
+
         // The commit is not watched.
         tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();
         tokio::time::sleep(Duration::from_millis(100)).await;

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::naming::{ClusterName, NamespaceFlag};
 use super::options::Connection;
 use super::{Exit, print};
+use crate::api::view::ClusterView;
 use crate::client::Server;
-use crate::object::{Json, Key, Object, Write, kinds, names};
+use crate::object::{Key, Object, Write, kinds, names};
 use crate::plan::{Agent, Record};
 
 const MANAGER: &str = "remuda-command";
@@ -49,6 +50,7 @@ impl Clusters {
                 .map(|cluster| self.namespace_flag.resolve(cluster, server))
                 .collect();
         }
+
         let namespace = self.namespace_flag.namespace.unwrap_or_default();
         Ok(server
             .find(&kinds::CLUSTER, &namespace, kube::api::ListParams::default())
@@ -98,9 +100,11 @@ pub async fn resume(clusters: Clusters, connection: Connection) -> Result<Exit> 
             print(&format!("{key} will be built again at the next sync\n"))?;
             continue;
         };
+
         ensure!(!live.is_terminating(), "{key} is being deleted; resume it once it is gone");
         annotate(&server, &key, json!({names::SUSPEND: null, names::RESUMED: live.uid()})).await?;
-        let pause = if live.flag("/spec/paused") { ", but it still has spec.paused" } else { "" };
+        let pause =
+            if ClusterView(&live).is_paused() { ", but it still has spec.paused" } else { "" };
         print(&format!("{key} is resumed{pause}\n"))?;
     }
     Ok(Exit::Done)
@@ -110,8 +114,8 @@ pub async fn expedite(
     Expedite { clusters, namespace_flag, reason }: Expedite,
     connection: Connection,
 ) -> Result<Exit> {
-    let (server, until) =
-        (connection.connect().await?, format!("{:.0}", Timestamp::now() + EXPEDITE_FOR));
+    let server = connection.connect().await?;
+    let until = format!("{:.0}", Timestamp::now() + EXPEDITE_FOR);
     for cluster in clusters {
         let key = namespace_flag.resolve(&cluster, &server)?;
         annotate(
@@ -136,6 +140,7 @@ pub async fn forget(server: &Server, agent: &Agent, key: &Key) -> Result<bool> {
         if !record.clusters.remove(key) {
             return Ok(false);
         }
+
         let mut wanted = record.stored(agent);
         wanted.put("/metadata/resourceVersion", stored.resource_version());
         match server.write(&Write::Apply(wanted), &agent.field_manager(), false).await {

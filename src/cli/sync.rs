@@ -44,6 +44,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
     let syncer = arguments.bounds.syncer(cache, connection.agent);
     let mut pending = BTreeSet::new();
+
     let Ok(plan) =
         tokio::time::timeout(arguments.timeout, converge(&syncer, &desired, &mut pending)).await
     else {
@@ -57,6 +58,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
             desired.conceal(&reasons)
         );
     };
+
     let plan = plan?;
     if plan.errors.is_empty()
         && let Err(error) =
@@ -82,8 +84,12 @@ async fn converge(
     desired: &Desired,
     pending: &mut BTreeSet<(Key, String)>,
 ) -> Result<Plan> {
-    let (mut changes, mut count, mut round) = (syncer.cache.subscribe(), 0, 0);
-    let (mut warned, mut told) = (BTreeSet::new(), BTreeSet::new());
+    let mut changes = syncer.cache.subscribe();
+    let mut count = 0;
+    let mut round = 0;
+    let mut warned = BTreeSet::new();
+    let mut told = BTreeSet::new();
+
     loop {
         round += 1;
         let Pass { plan, applied, .. } = syncer.pass(desired, &Dirty::All).await?;
@@ -95,15 +101,18 @@ async fn converge(
                 plan.warnings.iter().filter(|warning| warned.insert((*warning).clone())).cloned(),
             ),
         );
+
         print(
             &applied
                 .iter()
                 .map(|change| printable(&report::done(change)) + "\n")
                 .collect::<String>(),
         )?;
-        let is_done = match syncer.cache.is_watching() {
-            true => plan.is_settled(),
-            false => applied.is_empty() || round == ROUNDS || !plan.may_free_more(),
+
+        let is_done = if syncer.cache.is_watching() {
+            plan.is_settled()
+        } else {
+            applied.is_empty() || round == ROUNDS || !plan.may_free_more()
         };
         if is_done || !plan.errors.is_empty() {
             if count == 0 && plan.errors.is_empty() && plan.held.is_empty() {
@@ -111,6 +120,7 @@ async fn converge(
             }
             return Ok(plan);
         }
+
         if applied.is_empty() {
             let waits = plan.waiting.iter().filter(|waiting| waiting.reason.is_progress());
             let waits: BTreeSet<(Key, String)> =
@@ -120,9 +130,10 @@ async fn converge(
                     note(&hold.to_string());
                 }
             }
-            waits
-                .difference(pending)
-                .for_each(|(key, wait)| note(&desired.conceal(&format!("{key}: {wait}"))));
+
+            for (key, wait) in waits.difference(pending) {
+                note(&desired.conceal(&format!("{key}: {wait}")));
+            }
             *pending = waits;
             tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();
             // Changes come in bursts.

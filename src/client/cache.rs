@@ -94,6 +94,7 @@ impl Cache {
                 .await
                 .map(drop);
         };
+
         let mut watches = watches.lock().await;
         let catalog = self.server.catalog();
         self.store().live.catalog = catalog.clone();
@@ -108,6 +109,7 @@ impl Cache {
                 false
             }
         });
+
         let missing: Vec<&Resource> =
             resources.iter().filter(|resource| !watches.contains_key(resource)).collect();
         let versions = try_join_all(missing.iter().map(|resource| self.list(resource))).await?;
@@ -145,6 +147,7 @@ impl Cache {
                 }
             }
         }
+
         let version = listing.version.clone();
         self.store().listed(resource, listing);
         Ok(version)
@@ -176,6 +179,7 @@ impl Cache {
         let mut missing: BTreeSet<Key> = self
             .read(|live| live.of_kind(kind).filter(is_meant).map(|object| object.key()).collect());
         let label_selector = label.map(|(name, value)| format!("{name}={value}"));
+
         for object in self
             .server
             .find(kind, namespace, ListParams { label_selector, ..ListParams::default() })
@@ -204,9 +208,10 @@ impl Cache {
     /// One that is not published yet is passed over.
     pub async fn learn_schemas(&self, resources: BTreeSet<&Resource>) -> Result<bool, ApiError> {
         let mut groups: BTreeMap<String, Vec<&Resource>> = BTreeMap::new();
-        resources
-            .into_iter()
-            .for_each(|resource| groups.entry(resource.root()).or_default().push(resource));
+        for resource in resources {
+            groups.entry(resource.root()).or_default().push(resource);
+        }
+
         let learn = async |(root, resources): (String, Vec<&Resource>)| {
             let kinds: Vec<&Kind> = resources.iter().map(|resource| &resource.kind).collect();
             let document = match self.server.schemas(&root, &kinds).await {
@@ -214,7 +219,8 @@ impl Cache {
                 Err(_) => return Ok(false),
                 Ok(document) => Arc::new(document),
             };
-            let (live, mut is_news) = (&mut self.store().live, false);
+            let live = &mut self.store().live;
+            let mut is_news = false;
             for Resource { kind, version, .. } in resources {
                 let before = live.schemas.insert((kind.clone(), version.clone()), document.clone());
                 is_news |= before.is_none_or(|before| {
@@ -234,14 +240,14 @@ impl Cache {
         {
             return Tenancy::Occupied(key);
         }
+
         let tenancy = self.server.tenancy(namespace).await;
         let known = &mut self.store().live.tenancies;
         known.remove(namespace);
         // That it is vacant holds only for the moment.
-        known.extend(
-            matches!(tenancy, Tenancy::Occupied(_))
-                .then(|| (namespace.to_owned(), tenancy.clone())),
-        );
+        if matches!(tenancy, Tenancy::Occupied(_)) {
+            known.insert(namespace.to_owned(), tenancy.clone());
+        }
         tenancy
     }
 
@@ -265,6 +271,7 @@ impl Cache {
         };
         let is_held = !answer.items("/metadata/finalizers").is_empty()
             || !answer.items("/spec/finalizers").is_empty();
+
         match write {
             Write::Delete { uid, .. } if !answer.is_terminating() => self.store().bury(&key, uid),
             // The answer to the removal of the last finalizer still lists it.

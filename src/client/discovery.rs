@@ -18,15 +18,20 @@ impl Server {
             let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
             for version in group.versions {
                 resources.extend(version.resources.into_iter().filter_map(|resource| {
-                    resource.verbs.iter().any(|verb| verb == "watch").then_some(Resource {
-                        kind: Kind::new(&name, &resource.response_kind?.kind?),
-                        version: version.version.clone()?,
-                        plural: resource.resource?,
-                        namespaced: resource.scope? == "Namespaced",
-                    })
+                    if resource.verbs.iter().any(|verb| verb == "watch") {
+                        Some(Resource {
+                            kind: Kind::new(&name, &resource.response_kind?.kind?),
+                            version: version.version.clone()?,
+                            plural: resource.resource?,
+                            namespaced: resource.scope? == "Namespaced",
+                        })
+                    } else {
+                        None
+                    }
                 }));
             }
         }
+
         if resources.is_empty() {
             resources = self.discover_group_by_group().await?;
         }
@@ -63,6 +68,7 @@ impl Server {
                 .map(|it| self.bounded(client.list_api_group_resources(&it.group_version))),
         )
         .await;
+
         let mut resources = Vec::new();
         for list in [core].into_iter().chain(others.into_iter().flatten()) {
             let (group, version) = split_api_version(&list.group_version);

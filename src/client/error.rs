@@ -1,6 +1,7 @@
 //! What can go wrong with a request.
 
-use crate::object::Kind;
+use crate::object::json::Misfit;
+use crate::object::{Key, Kind};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
@@ -14,6 +15,8 @@ pub enum ApiError {
     UnknownKind(Kind),
     #[error("{}", crate::process::leadership::NOT_LEADER)]
     Deposed,
+    #[error("{0}: {1}")]
+    Unfit(Key, Misfit),
 }
 
 #[derive(Clone, Debug)]

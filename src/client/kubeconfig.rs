@@ -7,7 +7,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::json;
 
 use super::Server;
-use crate::object::{Json, Object};
+use crate::object::Object;
 
 pub fn with_token(name: &str, url: &str, authorities: &[Vec<u8>], token: &str) -> String {
     let pem = pem::encode_many(
@@ -18,7 +18,7 @@ pub fn with_token(name: &str, url: &str, authorities: &[Vec<u8>], token: &str) -
     );
     let mut cluster = json!({"server": url});
     if !authorities.is_empty() {
-        cluster.put("/certificate-authority-data", BASE64_STANDARD.encode(pem));
+        cluster["certificate-authority-data"] = json!(BASE64_STANDARD.encode(pem));
     }
     of(name, &cluster, &json!({"token": token}))
 }
@@ -58,6 +58,7 @@ pub async fn connect(secret: &Object) -> Result<Server> {
         is_inline,
         "the kubeconfig in {key} names a program or a file; put the credentials themselves in it"
     );
+
     let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.ok();
     let config =
         config.with_context(|| format!("the kubeconfig in {key} has no usable current context"))?;

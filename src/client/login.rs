@@ -31,6 +31,7 @@ impl Source {
             }
             _ => anyhow!("the kubeconfig is not valid; `kubectl config view` says why"),
         };
+
         let is_named =
             file.is_some() || context.is_some() || std::env::var_os("KUBECONFIG").is_some();
         let mut source =
@@ -82,6 +83,7 @@ impl Login {
             Some(last) if last.elapsed() < LEAST_BETWEEN_RENEWALS => return false,
             _ => {}
         }
+
         let fresh = async {
             let (config, _) = Source::find(file.as_deref(), context.as_deref()).await?;
             anyhow::ensure!(

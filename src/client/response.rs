@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 
 /// A refusal has the code of its response, whatever its body is.
 pub async fn answer<T: DeserializeOwned>(response: http::Response<Body>) -> kube::Result<T> {
-    let (code, body) = (response.status(), response.into_body().collect_bytes().await?);
+    let code = response.status();
+    let body = response.into_body().collect_bytes().await?;
     if !code.is_client_error() && !code.is_server_error() {
         return serde_json::from_slice(&body).map_err(kube::Error::SerdeError);
     }
@@ -41,6 +42,7 @@ pub fn events<T: DeserializeOwned>(
                     _ => {}
                 }
             }
+
             let piece = match body.fill_buf().await {
                 Ok([]) => return Ok(None),
                 Ok(piece) => piece,

@@ -19,14 +19,16 @@ use super::login::{Login, Source};
 use super::wire::{OpenApi, Page, Received};
 use super::{ApiError, response};
 use crate::live::{Catalog, Resource};
+use crate::object::json::Misfit;
 use crate::object::{Json, Key, Kind, Object, Write};
+use crate::process::backoff::Backoff;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 const MAX_IN_FLIGHT: usize = 16;
 const LEASES: &str = "/apis/coordination.k8s.io/";
 const PAGE: u32 = 1000;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
-const LAST_BACKOFF: Duration = Duration::from_secs(4);
+const BUSY_RETRIES: u32 = 5;
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
@@ -160,6 +162,7 @@ impl Server {
                 item.put("/kind", &*resource.kind.name);
                 item
             }));
+
             match metadata.text("/continue").filter(|token| !token.is_empty()) {
                 Some(token) => params.continue_token = Some(token.to_owned()),
                 None => {
@@ -219,10 +222,16 @@ impl Server {
         dry_run: bool,
     ) -> Result<Object, ApiError> {
         let key = write.key();
+        let unfit = |misfit: &Misfit| ApiError::Unfit(key.clone(), misfit.clone());
+        if let Some(misfit) = write.misfit() {
+            return Err(unfit(misfit));
+        }
+
         let field_manager = Some(manager.to_owned());
         let patch =
             PatchParams { dry_run, field_manager: field_manager.clone(), ..PatchParams::default() };
         let request = match write {
+            Write::Unfit(_, misfit) => return Err(unfit(misfit)),
             Write::Create(object) => self
                 .collection(&key, Some(object.version()))?
                 .create(&PostParams { dry_run, field_manager }, object.to_string().into_bytes()),
@@ -271,7 +280,8 @@ impl Server {
         subresource: &str,
         body: &Value,
     ) -> Result<Object, ApiError> {
-        let (params, body) = (PostParams::default(), body.to_string().into_bytes());
+        let params = PostParams::default();
+        let body = body.to_string().into_bytes();
         let request = self.built(self.collection(key, None)?.create_subresource(
             subresource,
             &key.name,
@@ -303,7 +313,8 @@ impl Server {
     where
         Answer: Future<Output = Result<T, ApiError>>,
     {
-        let (mut pause, mut may_renew) = (FIRST_BACKOFF, true);
+        let mut backoff = Backoff::new(FIRST_BACKOFF, Duration::MAX);
+        let mut may_renew = true;
         loop {
             let asked_at = Instant::now();
             match request().await {
@@ -315,11 +326,10 @@ impl Server {
                     may_renew = false;
                     continue;
                 }
-                Err(error) if error.is_busy() && pause <= LAST_BACKOFF => {}
+                Err(error) if error.is_busy() && backoff.failures() < BUSY_RETRIES => {}
                 answer => return answer,
             }
-            tokio::time::sleep(pause.mul_f64(1.0 + fastrand::f64() / 2.0)).await;
-            pause *= 2;
+            tokio::time::sleep(backoff.next_delay().mul_f64(1.0 + fastrand::f64() / 2.0)).await;
         }
     }
 
@@ -327,12 +337,13 @@ impl Server {
         &self,
         request: http::Request<Vec<u8>>,
     ) -> Result<T, ApiError> {
-        let (method, is_lease) =
-            (request.method().clone(), request.uri().path().starts_with(LEASES));
+        let method = request.method().clone();
+        let is_lease = request.uri().path().starts_with(LEASES);
         tracing::trace!("{method} {}", request.uri());
         if method != http::Method::GET && !crate::process::leadership::is_leader() && !is_lease {
             return Err(ApiError::Deposed);
         }
+
         let answer = self
             .bounded(async {
                 response::answer(self.client().send(request.map(Into::into)).await?).await

@@ -55,11 +55,14 @@ impl Store {
             });
             self.live.listed.insert(resource.kind.clone());
         }
+
         let shelf =
             self.shelves.entry((resource.kind.clone(), resource.version.clone())).or_default();
         // A server that was restored from a backup counts from an earlier revision.
         let is_rewound = at < shelf.seen;
-        (shelf.is_preferred, shelf.seen) = (is_preferred, at);
+        shelf.is_preferred = is_preferred;
+        shelf.seen = at;
+
         let uids: BTreeSet<&str> = listing.objects.iter().map(Object::uid).collect();
         shelf.buried.retain(|uid| !is_rewound && uids.contains(uid.as_str()));
         let held: Vec<Arc<Object>> = if is_preferred {
@@ -78,18 +81,21 @@ impl Store {
                 self.put(is_preferred, &resource.version, object.key(), None);
             }
         }
-        listing.objects.into_iter().for_each(|object| self.advance(object));
+
+        for object in listing.objects {
+            self.advance(object);
+        }
     }
 
     /// What to watch in place of a resource that an upgrade of its CRD has taken away.
     pub fn successor(&mut self, resource: Resource, catalog: Arc<Catalog>) -> Resource {
         let shelf = self.shelves.get(&(resource.kind.clone(), resource.version.clone()));
-        let next = catalog
-            .preferred(&resource.kind)
-            .filter(|_| shelf.is_some_and(|shelf| shelf.is_preferred))
-            .cloned();
+        let next = match catalog.preferred(&resource.kind) {
+            Some(preferred) if shelf.is_some_and(|shelf| shelf.is_preferred) => preferred.clone(),
+            _ => resource,
+        };
         self.live.catalog = catalog;
-        next.unwrap_or(resource)
+        next
     }
 
     pub fn watched(&mut self, object: Object, is_deleted: bool) {
@@ -97,11 +103,13 @@ impl Store {
         else {
             return;
         };
+
         let at = revision(object.resource_version());
         shelf.seen = shelf.seen.max(at);
         if !is_deleted {
             return self.advance(object);
         }
+
         shelf.buried.remove(object.uid());
         let is_preferred = shelf.is_preferred;
         if self
@@ -139,11 +147,13 @@ impl Store {
         let Some(shelf) = self.shelves.get(&(object.kind(), object.version().to_owned())) else {
             return;
         };
-        let (is_preferred, is_buried) = (shelf.is_preferred, shelf.buried.contains(object.uid()));
+        let is_preferred = shelf.is_preferred;
+        let is_buried = shelf.buried.contains(object.uid());
         let age =
             |object: &Object| (revision(object.resource_version()), object.version().to_owned());
         let is_known = self.held(is_preferred, &object).is_some_and(|held| {
-            let (held, offered) = (age(&held), age(&object));
+            let held = age(&held);
+            let offered = age(&object);
             held.0 > offered.0 || held == offered
         });
         if !is_buried && !is_known {

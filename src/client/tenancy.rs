@@ -18,6 +18,7 @@ impl Server {
         let lists =
             resources.iter().map(|resource| self.pages(resource, namespace, ListParams::default()));
         let mut tenancy = Tenancy::Vacant;
+
         for (resource, listing) in resources.iter().zip(join_all(lists).await) {
             match listing {
                 Ok(listing) => {

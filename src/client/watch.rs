@@ -10,11 +10,13 @@ use super::store::Store;
 use super::wire::Received;
 use super::{ApiError, Server};
 use crate::live::Resource;
+use crate::process::backoff::Backoff;
 
 const WATCH_SECONDS: u32 = 280;
 /// A server sends a bookmark every minute.
 /// Without one the connection may have died, and the watch is resumed on another.
 const LONGEST_SILENCE: Duration = Duration::from_secs(75);
+const LEAST_PAUSE: Duration = Duration::from_millis(50);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const MAX_PAUSE: Duration = Duration::from_secs(15);
 const GONE: u16 = 410;
@@ -26,15 +28,16 @@ pub async fn keep_current(
     listed_at: String,
 ) {
     let mut version = Some(listed_at);
-    let mut pause = Duration::ZERO;
+    let mut backoff = Backoff::new(FIRST_PAUSE, MAX_PAUSE);
     loop {
         let started = Instant::now();
+        let mut pause = LEAST_PAUSE;
         match follow(&server, &store, &resource, &mut version).await {
-            Ok(()) => pause = Duration::ZERO,
+            Ok(()) => backoff.reset(),
             Err(error) => {
                 // Events may have been lost, or the server restored. Only a list tells.
                 version = None;
-                if error.code() != Some(GONE) && pause.is_zero() {
+                if error.code() != Some(GONE) && backoff.failures() == 0 {
                     tracing::warn!("the watch on {} broke: {error}", resource.kind);
                 }
                 if error.is_unserved()
@@ -45,16 +48,19 @@ pub async fn keep_current(
                         .unwrap_or_else(PoisonError::into_inner)
                         .successor(resource, catalog);
                 }
-                pause = next_pause(pause, started.elapsed());
+                pause = next_pause(&mut backoff, started.elapsed());
             }
         }
-        tokio::time::sleep(pause.max(Duration::from_millis(50))).await;
+        tokio::time::sleep(pause).await;
     }
 }
 
 /// A load balancer may break every watch in the end, and drift must not wait the longer for each.
-fn next_pause(last: Duration, lasted: Duration) -> Duration {
-    if lasted > MAX_PAUSE { FIRST_PAUSE } else { (last * 2).clamp(FIRST_PAUSE, MAX_PAUSE) }
+fn next_pause(backoff: &mut Backoff, lasted: Duration) -> Duration {
+    if lasted > MAX_PAUSE {
+        backoff.reset();
+    }
+    backoff.next_delay()
 }
 
 async fn follow(
@@ -74,6 +80,7 @@ async fn follow(
         }
     };
     let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
+
     while let Some(event) =
         tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))?
     {
@@ -102,11 +109,10 @@ mod tests {
 
     #[test]
     fn only_breaks_in_quick_succession_lengthen_the_pause() {
-        for (last, lasted, next) in
-            [(0, 5, 200), (200, 5, 400), (12_800, 5, 15_000), (15_000, 60_000, 200)]
-        {
-            let [last, lasted, next] = [last, lasted, next].map(Duration::from_millis);
-            assert_eq!(next_pause(last, lasted), next);
-        }
+        let mut backoff = Backoff::new(FIRST_PAUSE, MAX_PAUSE);
+        let mut after =
+            |lasted| next_pause(&mut backoff, Duration::from_millis(lasted)).as_millis();
+        let pauses: Vec<_> = (0..8).map(|_| after(5)).collect();
+        assert_eq!([pauses[0], pauses[1], pauses[7], after(60_000)], [200, 400, 15_000, 200]);
     }
 }

@@ -77,10 +77,12 @@ impl OpenApi {
     /// The document with only the schemas of these kinds, and those that they lead to.
     pub fn only(self, kinds: &[&Kind]) -> Value {
         const LINK: &str = "#/components/schemas/";
-        let (mut unread, mut schemas) = (self.components.schemas, Map::new());
+        let mut unread = self.components.schemas;
+        let mut schemas = Map::new();
         let is_meant =
             |name: &&String| kinds.iter().any(|kind| name.rsplit('.').next() == Some(&kind.name));
         let mut pending: Vec<String> = unread.keys().filter(is_meant).cloned().collect();
+
         while let Some(name) = pending.pop() {
             let Some(schema) =
                 unread.remove(&name).and_then(|text| serde_json::from_str(text.get()).ok())

@@ -13,8 +13,10 @@ use crate::api::contract;
 use crate::api::types::health_check::{HealthCheckSpec, HealthCheckStatus};
 use crate::fleet::health::{self, Sighting, Verdict};
 use crate::live::Live;
-use crate::object::condition::{ConditionStatus, Conditions};
-use crate::object::{Json, Key, Object, edit, kinds, names};
+use crate::object::condition::{
+    ConditionStatus, Conditions, HEALTH_CHECK_SUCCEEDED, OWNER_REMEDIATED,
+};
+use crate::object::{Json, Key, Kind, Object, edit, kinds, names};
 use crate::reconcile::{Controller, Decision, Next, Runner};
 
 pub struct HealthChecks {
@@ -26,26 +28,23 @@ type Views = BTreeMap<Key, NodeView>;
 
 impl Controller for HealthChecks {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let matters = [kinds::CLUSTER, kinds::MACHINE, kinds::HEALTH_CHECK]
-            .iter()
-            .any(|kind| changed.is(kind));
-        let is_checked = |cluster: &Key| {
-            live.of_kind(&kinds::HEALTH_CHECK)
-                .any(|check| check.cluster().as_ref() == Some(cluster))
-        };
-        Vec::from_iter(
-            changed.cluster().filter(|cluster| {
-                matters && (changed.is(&kinds::HEALTH_CHECK) || is_checked(cluster))
-            }),
-        )
+        let Some(cluster) = changed.cluster() else { return Vec::new() };
+        let is_checked = || live.members_of_kind(&cluster, kinds::HEALTH_CHECK).next().is_some();
+        let is_target = changed.is(&kinds::CLUSTER) || changed.is(&kinds::MACHINE);
+
+        if changed.is(&kinds::HEALTH_CHECK) || is_target && is_checked() {
+            vec![cluster]
+        } else {
+            Vec::new()
+        }
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Next> {
-        let (cache, workload) = (&self.runner.cache, self.workloads.get(key));
+        let cache = &self.runner.cache;
+        let workload = self.workloads.get(key);
         let look = || -> Views {
-            let machines: Vec<Arc<Object>> = cache.read(|live| {
-                live.members(key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
-            });
+            let machines: Vec<Arc<Object>> =
+                cache.read(|live| live.members_of_kind(key, kinds::MACHINE).cloned().collect());
             machines
                 .iter()
                 .map(|machine| (machine.key(), NodeView::of(machine, None, &workload)))
@@ -54,7 +53,7 @@ impl Controller for HealthChecks {
         let mut views = look();
         let condemns =
             !cache.read(|live| decide(key, live, &views, Timestamp::now())).events.is_empty();
-        if let (Ok(workload), true) = (&workload, condemns) {
+        if condemns && let Ok(workload) = &workload {
             // The cluster may have become unreachable, or the Node may have recovered, a moment
             // ago.
             workload.refresh_all(&kinds::NODE, "", None).await?;
@@ -66,122 +65,125 @@ impl Controller for HealthChecks {
 
 fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
-    let Some(cluster) = live.get(key).filter(|cluster| {
-        !cluster.is_terminating() && !contract::is_paused(cluster, Some(cluster))
-    }) else {
+    let Some(cluster) = live.get(key) else { return decision };
+    if cluster.is_terminating() || contract::is_paused(cluster, Some(cluster)) {
         return decision;
+    }
+    let unpaused = |kind: Kind| -> Vec<&Object> {
+        let members = live.members_of_kind(key, kind).map(Arc::as_ref);
+        members.filter(|member| !contract::is_paused(member, None)).collect()
     };
-    let machines: Vec<&Arc<Object>> =
-        live.members(key).filter(|member| member.is(&kinds::MACHINE)).collect();
+    let machines = unpaused(kinds::MACHINE);
+
     // For each machine, the verdicts of the checks that select it, and whether each check may act.
-    let mut verdicts: BTreeMap<Key, Vec<(Verdict, bool)>> = BTreeMap::new();
-    for check in live
-        .members(key)
-        .filter(|member| member.is(&kinds::HEALTH_CHECK) && !contract::is_paused(member, None))
-    {
+    let mut verdicts: BTreeMap<&Key, Vec<(Verdict, bool)>> = BTreeMap::new();
+    for check in unpaused(kinds::HEALTH_CHECK) {
         let Ok(spec) = check.typed::<HealthCheckSpec>("/spec") else { continue };
         let checks = spec.checks.unwrap_or_default();
-        let is_target = |machine: &&&Arc<Object>| {
-            spec.selector.matches(machine)
-                && !contract::is_paused(machine, None)
+
+        let mut targets = Vec::new();
+        for machine in &machines {
+            if spec.selector.matches(machine)
                 && machine.annotation(names::SKIP_REMEDIATION).is_none()
-        };
-        let judge = |machine: &&Arc<Object>| {
-            let sighting = match views.get(&machine.key()) {
-                Some(NodeView::Present(node)) => Sighting::Present(node),
-                Some(NodeView::Absent) => Sighting::Absent,
-                _ => Sighting::Unknown,
-            };
-            (machine.key(), health::verdict(&checks, machine, sighting, cluster, now))
-        };
-        let targets: Vec<(Key, Verdict)> = machines.iter().filter(is_target).map(judge).collect();
-        let (expected, healthy) = (
-            targets.len() as u32,
-            targets.iter().filter(|(_, verdict)| *verdict == Verdict::Healthy).count() as u32,
-        );
-        let headroom = health::headroom(
-            &spec.remediation.and_then(|remediation| remediation.trigger_if).unwrap_or_default(),
-            expected,
-            healthy,
-        );
-        let mut conditions = Conditions::of(check, now);
-        match headroom {
-            Some(_) => conditions.set(
-                "RemediationAllowed",
-                ConditionStatus::True,
-                "RemediationAllowed",
-                "",
-            ),
-            None => conditions.set(
-                "RemediationAllowed",
-                ConditionStatus::False,
-                "TooManyUnhealthy",
-                &format!(
-                    "{} of {expected} machines are not healthy, which is outside triggerIf",
-                    expected - healthy
-                ),
-            ),
-        };
-        let status = HealthCheckStatus {
-            expected_machines: expected,
-            current_healthy: healthy,
-            remediations_allowed: headroom.unwrap_or_default(),
-            targets: targets.iter().map(|(machine, _)| machine.name.clone()).collect(),
-            conditions: conditions.finish(),
-            observed_generation: check.generation(),
-        };
-        decision.summaries.extend(
-            edit::patch(check, |check| check.join(cluster))
-                .or_else(|| edit::status(check, &status)),
-        );
-        targets.into_iter().for_each(|(machine, verdict)| {
-            verdicts.entry(machine).or_default().push((verdict, headroom.is_some()))
-        });
+            {
+                let sighting = match views.get(machine.identity()) {
+                    Some(NodeView::Present(node)) => Sighting::Present(node),
+                    Some(NodeView::Absent) => Sighting::Absent,
+                    _ => Sighting::Unknown,
+                };
+                let verdict = health::verdict(&checks, machine, sighting, cluster, now);
+                targets.push((machine.identity(), verdict));
+            }
+        }
+
+        let healthy = targets.iter().filter(|(_, it)| *it == Verdict::Healthy).count() as u32;
+        let trigger = spec.remediation.and_then(|it| it.trigger_if).unwrap_or_default();
+        let headroom = health::headroom(&trigger, targets.len() as u32, healthy);
+        let status = status(check, &targets, healthy, headroom, now);
+        let join = edit::patch(check, |check| check.join(cluster));
+        decision.summaries.extend(join.or_else(|| edit::status(check, &status)));
+
+        for (machine, verdict) in targets {
+            verdicts.entry(machine).or_default().push((verdict, headroom.is_some()));
+        }
     }
-    for machine in machines
-        .into_iter()
-        .filter(|machine| !machine.is_terminating() && !contract::is_paused(machine, None))
-    {
-        mark(machine, verdicts.get(&machine.key()).map_or(&[], Vec::as_slice), now, &mut decision);
+
+    for machine in machines.into_iter().filter(|machine| !machine.is_terminating()) {
+        let verdicts = verdicts.get(machine.identity()).map_or(&[][..], Vec::as_slice);
+        mark(machine, verdicts, now, &mut decision);
     }
     decision
 }
 
+fn status(
+    check: &Object,
+    targets: &[(&Key, Verdict)],
+    healthy: u32,
+    headroom: Option<u32>,
+    now: Timestamp,
+) -> HealthCheckStatus {
+    const ALLOWED: &str = "RemediationAllowed";
+    let expected = targets.len() as u32;
+
+    let mut conditions = Conditions::of(check, now);
+    if headroom.is_some() {
+        conditions.set(ALLOWED, ConditionStatus::True, ALLOWED, "");
+    } else {
+        let message = format!(
+            "{} of {expected} machines are not healthy, which is outside triggerIf",
+            expected - healthy
+        );
+        conditions.set(ALLOWED, ConditionStatus::False, "TooManyUnhealthy", &message);
+    }
+
+    HealthCheckStatus {
+        expected_machines: expected,
+        current_healthy: healthy,
+        remediations_allowed: headroom.unwrap_or_default(),
+        targets: targets.iter().map(|(machine, _)| machine.name.clone()).collect(),
+        conditions: conditions.finish(),
+        observed_generation: check.generation(),
+    }
+}
+
 /// The owner deletes a machine that has both conditions false.
 fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision: &mut Decision) {
-    let mut conditions = Conditions::of(machine, now);
-    let faults = verdicts.iter().filter_map(|(verdict, may_act)| match verdict {
-        Verdict::Unhealthy { reason, message } => Some((*may_act, *reason, message)),
-        Verdict::Undecided(deadline) => {
-            deadline.map(|deadline| decision.wake_at(deadline, now)).and(None)
+    let mut faults = Vec::new();
+    for (verdict, may_act) in verdicts {
+        match verdict {
+            Verdict::Unhealthy { reason, message } => faults.push((*may_act, *reason, message)),
+            Verdict::Undecided(Some(deadline)) => decision.wake_at(*deadline, now),
+            Verdict::Undecided(None) | Verdict::Healthy => {}
         }
-        Verdict::Healthy => None,
-    });
-    let fault = faults.max();
+    }
+
+    let mut conditions = Conditions::of(machine, now);
+    let fault = faults.into_iter().max();
     match fault {
         Some((_, reason, message)) => {
-            conditions.set("HealthCheckSucceeded", ConditionStatus::False, reason, message);
+            conditions.set(HEALTH_CHECK_SUCCEEDED, ConditionStatus::False, reason, message);
         }
-        None if verdicts.is_empty() => conditions.remove("HealthCheckSucceeded"),
+        None if verdicts.is_empty() => conditions.remove(HEALTH_CHECK_SUCCEEDED),
         None if verdicts.iter().all(|(verdict, _)| *verdict == Verdict::Healthy) => {
             conditions.set(
-                "HealthCheckSucceeded",
+                HEALTH_CHECK_SUCCEEDED,
                 ConditionStatus::True,
                 "HealthCheckSucceeded",
                 "",
             );
         }
-        None if machine.condition_status("HealthCheckSucceeded") == ConditionStatus::False => {
-            conditions.remove("HealthCheckSucceeded")
+        None if machine.is_false(HEALTH_CHECK_SUCCEEDED) => {
+            conditions.remove(HEALTH_CHECK_SUCCEEDED)
         }
         None => {}
     }
+
     match fault {
         Some((true, _, message))
-            if machine.condition_status("OwnerRemediated") != ConditionStatus::False =>
+            if machine.condition_status(OWNER_REMEDIATED) != ConditionStatus::False =>
         {
             conditions.set(
-                "OwnerRemediated",
+                OWNER_REMEDIATED,
                 ConditionStatus::False,
                 "WaitingForRemediation",
                 "waiting for its owner to replace it",
@@ -189,7 +191,7 @@ fn mark(machine: &Object, verdicts: &[(Verdict, bool)], now: Timestamp, decision
             decision.event(machine, true, "MachineMarkedUnhealthy", message, now);
         }
         Some((true, ..)) => {}
-        _ => conditions.remove("OwnerRemediated"),
+        _ => conditions.remove(OWNER_REMEDIATED),
     }
     decision.writes.extend(edit::status(machine, &json!({"conditions": conditions.finish()})));
 }

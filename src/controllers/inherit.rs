@@ -20,13 +20,15 @@ fn record(object: &Object) -> Value {
 
 /// `metadata` has the `labels` and `annotations` that `object` should have from its parent.
 pub fn inherit(object: &mut Object, metadata: &Value) {
-    let (before, mut after) = (record(object), Map::new());
+    let before = record(object);
+    let mut after = Map::new();
     for map in MAPS {
         let at = format!("/metadata/{map}");
         let had = before[map].items("").iter().filter_map(Value::as_str);
         for name in had.filter(|name| metadata[map].get(name).is_none()) {
             object.cut(&child(&at, name));
         }
+
         for (name, value) in metadata[map].entries("") {
             object.put(&child(&at, name), value.clone());
         }
@@ -35,8 +37,11 @@ pub fn inherit(object: &mut Object, metadata: &Value) {
             .map(|(name, _)| name)
             .filter(|name| !PERMANENT.contains(&name.as_str()))
             .collect();
-        after.extend((!names.is_empty()).then(|| (map.to_owned(), json!(names))));
+        if !names.is_empty() {
+            after.insert(map.to_owned(), json!(names));
+        }
     }
+
     if after.is_empty() {
         object.cut(&child("/metadata/annotations", names::INHERITED));
     } else {
@@ -46,13 +51,14 @@ pub fn inherit(object: &mut Object, metadata: &Value) {
 
 /// What `object` has from its own parent, to be handed on.
 pub fn heritage(object: &Object) -> Value {
-    let (record, mut metadata) = (record(object), json!({}));
+    let record = record(object);
+    let mut metadata = json!({});
     for map in MAPS {
         let is_inherited = |name: &str| {
             PERMANENT.contains(&name) || record[map].items("").iter().any(|other| other == name)
         };
         for (name, value) in
-            object["metadata"][map].entries("").filter(|(name, _)| is_inherited(name))
+            object.value("/metadata")[map].entries("").filter(|(name, _)| is_inherited(name))
         {
             metadata[map][name] = value.clone();
         }

@@ -1,5 +1,8 @@
-//! The reconcilers.
-//! Each observes the cache, asks a pure function for a [`Decision`], and acts on it.
+//! The reconcilers of Cluster API's kinds, for a management cluster without upstream's.
+//!
+//! Each observes the cache, asks a pure function for a [`Decision`], and acts on it. Who comes and
+//! goes is `fleet`'s to say, so the preview and these cannot disagree. None depends on a UID or a
+//! status, which a move changes, or on a garbage collector.
 
 mod bootstrap;
 mod cluster;
@@ -37,22 +40,21 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
         return Ok(());
     }
     let mut followed = vec![kinds::CLUSTER, kinds::MACHINE, kinds::SECRET];
-    followed.extend(
-        [kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::HEALTH_CHECK]
-            .into_iter()
-            .filter(|_| parts.core),
-    );
-    followed.extend(
-        [kinds::KUBEADM_CONFIG, kinds::KUBEADM_CONTROL_PLANE].into_iter().filter(|_| parts.kubeadm),
-    );
-    followed.extend(
-        Some(kinds::RESOURCE_SET)
-            .filter(|kind| parts.core && cache.server.resource(kind, None).is_ok()),
-    );
+    if parts.core {
+        followed.extend([kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::HEALTH_CHECK]);
+        if cache.server.resource(&kinds::RESOURCE_SET, None).is_ok() {
+            followed.push(kinds::RESOURCE_SET);
+        }
+    }
+
+    if parts.kubeadm {
+        followed.extend([kinds::KUBEADM_CONFIG, kinds::KUBEADM_CONTROL_PLANE]);
+    }
     cache
         .follow_kinds(&followed)
         .await
         .context("cannot start the reconcilers; run `remuda install` first")?;
+
     let workloads = Arc::new(Workloads::new(cache.clone()));
     let runner = |manager: &'static str| Runner::new(cache.clone(), manager);
     let nudges = || Some(workloads.subscribe());
@@ -65,6 +67,7 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
             nudges(),
             machine::Machines::new(runner("remuda-machine"), workloads.clone()),
         );
+
         spawn(
             tasks,
             cache,
@@ -74,6 +77,7 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
                 workloads: workloads.clone(),
             },
         );
+
         spawn(
             tasks,
             cache,
@@ -81,6 +85,7 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
             resource_sets::ResourceSets { cache: cache.clone(), workloads: workloads.clone() },
         );
     }
+
     if parts.kubeadm {
         spawn(
             tasks,

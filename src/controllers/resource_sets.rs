@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use super::workload::Workloads;
 use crate::api::contract;
-use crate::api::types::resource_set::{ResourceSetSpec, Strategy};
+use crate::api::types::resource_set::{ApplyStrategy, ResourceSetSpec};
+use crate::api::view::ClusterView;
 use crate::client::{Cache, Server};
 use crate::live::Live;
 use crate::object::digest::digest;
@@ -29,7 +30,7 @@ pub struct ResourceSets {
 }
 
 /// The sources that a Cluster is to get, in order.
-fn sources(cluster: &Object, live: &Live) -> Vec<(Key, Strategy)> {
+fn sources(cluster: &Object, live: &Live) -> Vec<(Key, ApplyStrategy)> {
     let sets =
         live.of_kind(&kinds::RESOURCE_SET).filter(|set| set.namespace() == cluster.namespace());
     let specs = sets.filter_map(|set| set.typed::<ResourceSetSpec>("/spec").ok());
@@ -37,7 +38,7 @@ fn sources(cluster: &Object, live: &Live) -> Vec<(Key, Strategy)> {
         !spec.cluster_selector.to_string().is_empty() && spec.cluster_selector.matches(cluster)
     });
     let of_set = |spec: ResourceSetSpec| {
-        let strategy = spec.strategy.unwrap_or(Strategy::ApplyOnce);
+        let strategy = spec.strategy.unwrap_or(ApplyStrategy::ApplyOnce);
         spec.resources
             .into_iter()
             .flatten()
@@ -56,6 +57,7 @@ impl Controller for ResourceSets {
         {
             return Vec::new();
         }
+
         let is_meant = |cluster: &&Arc<Object>| {
             key.kind == kinds::RESOURCE_SET
                 || sources(cluster, live).iter().any(|(source, _)| *source == key)
@@ -73,13 +75,14 @@ impl Controller for ResourceSets {
 
     async fn reconcile(&self, key: &Key) -> Result<Next> {
         let is_up = |cluster: &Arc<Object>| {
-            cluster.flag("/status/initialization/controlPlaneInitialized")
+            ClusterView(cluster).is_control_plane_initialized()
                 && !cluster.is_terminating()
                 && !contract::is_paused(cluster, Some(cluster))
         };
         let Some(cluster) = self.cache.read(|live| live.get(key).cloned()).filter(is_up) else {
             return Ok(None);
         };
+
         let mut applied: BTreeMap<String, String> = serde_json::from_str(
             cluster.annotation(names::RESOURCE_SETS).unwrap_or("{}"),
         )
@@ -90,62 +93,49 @@ impl Controller for ResourceSets {
                 names::RESOURCE_SETS
             )
         })?;
+
         let mut outcome = Ok(None);
         for (source, strategy) in self.cache.read(|live| sources(&cluster, live)) {
             self.cache.follow_kinds(std::slice::from_ref(&source.kind)).await?;
-            let (entry, object) = (
-                format!("{}/{}", source.kind, source.name),
-                self.cache.read(|live| live.get(&source).cloned()),
-            );
-            let content = object.as_ref().map(|object| digest(&object["data"], 12));
+            let entry = format!("{}/{}", source.kind, source.name);
+            let object = self.cache.read(|live| live.get(&source).cloned());
+            let content = object.as_ref().map(|object| digest(object.value("/data"), 12));
             if applied.get(&entry).is_some_and(|then| {
-                strategy == Strategy::ApplyOnce || Some(then) == content.as_ref()
+                strategy == ApplyStrategy::ApplyOnce || Some(then) == content.as_ref()
             }) {
                 continue;
             }
             let Ok(workload) = self.workloads.get(key) else {
                 return Ok(Some(Duration::from_secs(2)));
             };
-            let result = async {
-                deliver(object.as_deref().context("it does not exist")?, strategy, &workload.server)
-                    .await
-            }
-            .await;
+            let result = match &object {
+                Some(object) => deliver(object, strategy, &workload.server).await,
+                None => Err(anyhow!("it does not exist")),
+            };
+
             let (reason, message) = match &result {
                 Ok(()) => ("ResourcesApplied", format!("Applied {source}")),
                 Err(error) => ("ResourcesNotApplied", format!("cannot apply {source}: {error:#}")),
             };
-            self.cache
-                .server
-                .write(
-                    &Write::Create(event(
-                        &cluster,
-                        result.is_err(),
-                        reason,
-                        &message,
-                        Timestamp::now(),
-                    )),
-                    MANAGER,
-                    false,
-                )
-                .await
-                .ok();
+            let news = event(&cluster, result.is_err(), reason, &message, Timestamp::now());
+            self.cache.server.write(&Write::Create(news), MANAGER, false).await.ok();
             if result.is_err() {
                 outcome = Err(anyhow!(crate::text::printable(&message)));
                 continue;
             }
             applied.insert(entry, content.unwrap_or_default());
-            let record = json!({"metadata": {"annotations": {names::RESOURCE_SETS: json!(applied).to_string()}}});
+            let text = json!(applied).to_string();
+            let record = json!({"metadata": {"annotations": {names::RESOURCE_SETS: text}}});
             self.cache.write(&Write::Patch(key.clone(), record), MANAGER).await?;
         }
         outcome
     }
 }
 
-async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Result<()> {
+async fn deliver(source: &Object, strategy: ApplyStrategy, workload: &Server) -> Result<()> {
     let is_secret = source.is(&kinds::SECRET);
     // Whoever may write a ClusterResourceSet must not get at other Secrets through it.
-    ensure!(!is_secret || source["type"] == SECRET_TYPE, "its type has to be {SECRET_TYPE}");
+    ensure!(!is_secret || source.value("/type") == SECRET_TYPE, "its type has to be {SECRET_TYPE}");
     let mut objects = Vec::new();
     for (name, value) in source.entries("/data") {
         let text =
@@ -163,24 +153,27 @@ async fn deliver(source: &Object, strategy: Strategy, workload: &Server) -> Resu
             }));
         }
     }
+
     let mut objects: Vec<Object> = objects.into_iter().map(Object::from).collect();
     objects.sort_by_key(|object| !object.is(&kinds::NAMESPACE) && !object.is(&kinds::CRD));
     workload.discover().await?;
+
     for mut object in objects {
         if object.namespace().is_empty() && workload.resource(&object.kind(), None)?.namespaced {
             object.put("/metadata/namespace", "default");
         }
-        let write = if strategy == Strategy::Reconcile {
+        let write = if strategy == ApplyStrategy::Reconcile {
             Write::Apply(object.clone())
         } else {
             Write::Create(object.clone())
         };
+
         match workload.write(&write, MANAGER, false).await {
             Ok(_) => {}
             // A quota's race is a conflict too.
             Err(error)
                 if error.is_conflict()
-                    && strategy == Strategy::ApplyOnce
+                    && strategy == ApplyStrategy::ApplyOnce
                     && workload.get(&object.key()).await?.is_some() => {}
             Err(error) if is_secret => {
                 anyhow::bail!(

@@ -36,11 +36,11 @@ impl Stragglers {
             let is_taken = management.read(|live| {
                 live.members(cluster).any(|member| contract::provider_id(member) == Some(&id))
             });
-            for node in workload
-                .read(|live| live.with_provider_id(&id, &kinds::NODE))
-                .iter()
-                .filter(|_| !is_taken)
-            {
+            if is_taken {
+                continue;
+            }
+
+            for node in &workload.read(|live| live.with_provider_id(&id, &kinds::NODE)) {
                 match workload.write(&Write::delete(node), MANAGER).await {
                     Ok(()) => tracing::info!(
                         "{cluster}: deleted {}, whose Machine had just gone",

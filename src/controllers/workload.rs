@@ -11,9 +11,12 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::stragglers::Stragglers;
 use crate::api::contract;
+use crate::api::view::MachineView;
 use crate::client::{Cache, kubeconfig};
-use crate::object::{Key, Object, kinds};
+use crate::object::{Json, Key, Object, kinds};
+use crate::process::backoff::Backoff;
 
+const FIRST_RETRY: Duration = Duration::from_millis(200);
 const PROBE_EVERY: Duration = Duration::from_secs(5);
 const PROBE_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -40,12 +43,13 @@ impl NodeView {
             Err(outage) => return Self::Unreachable(outage.clone()),
             Ok(cache) => cache.read(|live| id.map(|id| live.with_provider_id(id, &kinds::NODE))),
         };
+
         match nodes.as_deref() {
             None | Some([]) => Self::Absent,
             Some([node]) => Self::Present(node.clone()),
             Some(twins) => {
                 let known =
-                    twins.iter().find(|node| machine["status"]["nodeRef"]["name"] == node.name());
+                    twins.iter().find(|node| MachineView(machine).node_name() == Some(node.name()));
                 known.cloned().map_or(Self::Ambiguous, Self::Present)
             }
         }
@@ -111,7 +115,8 @@ impl Workloads {
     }
 
     pub async fn run(self: Arc<Self>) {
-        let (mut changes, mut tasks) = (self.management.subscribe(), JoinSet::new());
+        let mut changes = self.management.subscribe();
+        let mut tasks = JoinSet::new();
         let mut links: BTreeMap<Key, (Arc<Object>, AbortHandle)> = BTreeMap::new();
         while let Some(change) = changes.recv().await {
             let is_ours = |cluster: &Key| {
@@ -122,20 +127,24 @@ impl Workloads {
             else {
                 continue;
             };
+
             let secret = self.management.read(|live| {
                 live.get(&cluster).and(live.get(&contract::kubeconfig_secret(&cluster))).cloned()
             });
             let exists = self.management.read(|live| live.get(&cluster).is_some());
-            let linked = links.get(&cluster).map(|(secret, _)| &secret["data"]);
-            if exists && secret.as_ref().map(|secret| &secret["data"]) == linked {
+            let linked = links.get(&cluster).map(|(secret, _)| secret.value("/data"));
+            if exists && secret.as_ref().map(|secret| secret.value("/data")) == linked {
                 continue;
             }
-            links.remove(&cluster).into_iter().for_each(|(_, task)| task.abort());
+
+            if let Some((_, task)) = links.remove(&cluster) {
+                task.abort();
+            }
             match secret {
-                Some(secret) => drop(links.insert(
-                    cluster.clone(),
-                    (secret.clone(), tasks.spawn(self.clone().link(cluster, secret))),
-                )),
+                Some(secret) => {
+                    let task = tasks.spawn(self.clone().link(cluster.clone(), secret.clone()));
+                    links.insert(cluster, (secret, task));
+                }
                 None if exists => self.lose(&cluster, "its kubeconfig Secret is gone".into()),
                 None => {
                     self.states().remove(&cluster);
@@ -147,12 +156,11 @@ impl Workloads {
     }
 
     async fn link(self: Arc<Self>, cluster: Key, secret: Arc<Object>) {
-        let mut pause = Duration::from_millis(200);
+        let mut backoff = Backoff::new(FIRST_RETRY, PROBE_EVERY * 2);
         loop {
-            let Err(error) = self.hold(&cluster, &secret, &mut pause).await;
+            let Err(error) = self.hold(&cluster, &secret, &mut backoff).await;
             self.lose(&cluster, format!("{error:#}"));
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(PROBE_EVERY * 2);
+            tokio::time::sleep(backoff.next_delay()).await;
         }
     }
 
@@ -161,14 +169,15 @@ impl Workloads {
         &self,
         cluster: &Key,
         secret: &Object,
-        pause: &mut Duration,
+        backoff: &mut Backoff,
     ) -> Result<std::convert::Infallible> {
         let cache = Cache::watching(kubeconfig::connect(secret).await?);
         let mut nodes = cache.subscribe();
         cache.follow_kinds(&[kinds::NODE]).await?;
-        *pause = Duration::from_millis(200);
+        backoff.reset();
         self.states().insert(cluster.clone(), Ok(cache.clone()));
         self.nudge_all(cluster);
+
         let forward = async {
             while let Some(change) = nodes.recv().await {
                 let ids = change.objects().filter_map(|node| contract::provider_id(node));
@@ -177,6 +186,7 @@ impl Workloads {
                 }));
             }
         };
+
         let probe = async {
             while tokio::time::timeout(PROBE_DEADLINE, cache.server.is_ready()).await == Ok(true) {
                 self.stragglers.sweep(cluster, &self.management, &cache).await;
@@ -198,9 +208,10 @@ impl Workloads {
     }
 
     fn nudge_all(&self, cluster: &Key) {
-        self.nudge(self.management.read(|live| {
-            live.members(cluster).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
-        }));
+        self.nudge(
+            self.management
+                .read(|live| live.members_of_kind(cluster, kinds::MACHINE).cloned().collect()),
+        );
     }
 
     fn nudge(&self, machines: Vec<Arc<Object>>) {
@@ -212,10 +223,11 @@ impl Workloads {
 }
 
 fn concerned(object: &Object) -> Option<Key> {
-    match object.is(&kinds::SECRET) {
-        true => {
-            Some(kinds::CLUSTER.key(object.namespace(), object.name().strip_suffix("-kubeconfig")?))
-        }
-        false => object.is(&kinds::CLUSTER).then(|| object.key()),
+    if object.is(&kinds::SECRET) {
+        Some(kinds::CLUSTER.key(object.namespace(), object.name().strip_suffix("-kubeconfig")?))
+    } else if object.is(&kinds::CLUSTER) {
+        Some(object.key())
+    } else {
+        None
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::count;
 use crate::api::types::actuated;
 use crate::object::json::from_dotted;
-use crate::object::{Key, Kind, kinds, names};
+use crate::object::{Json, Key, Kind, kinds, names};
 use crate::text::problem::Place;
 use crate::text::{Problem, Variables, yaml};
 
@@ -99,7 +99,9 @@ impl Config {
         {
             return Err(at(
                 Some(line + 1),
-                "merge keys are not read here; write the values out, or put shared ones in --var-file".into(),
+                "merge keys are not read here; write the values out, or put shared ones in \
+                 --var-file"
+                    .into(),
             ));
         }
         // serde_yaml neither limits aliases nor notices a key that is given twice.
@@ -124,6 +126,7 @@ impl Config {
         if self.kind.as_ref().is_some_and(|given| given != "Config") {
             return Some(("/kind".into(), "kind must be Config".into()));
         }
+
         let is_path = |path: &str| {
             path.split_once('/').is_some_and(|(namespace, name)| {
                 names::is_dns_label(namespace) && names::is_dns_subdomain(name)
@@ -135,6 +138,7 @@ impl Config {
                 "name each Cluster as namespace/name".into(),
             ));
         }
+
         if let Some(index) = self.allow_shrink.iter().position(|shrink| !is_path(&shrink.pool)) {
             return Some((
                 format!("/allowShrink/{index}"),
@@ -147,12 +151,14 @@ impl Config {
                 "name each GitRepository as namespace/name".into(),
             ));
         }
+
         if self.max_shrink.percent > 100 {
             return Some((
                 "/maxShrink/percent".into(),
                 "a cluster cannot lose more than 100 percent; give 0 to 100".into(),
             ));
         }
+
         let windows = self.rollouts.windows.iter().flat_map(|window| &window.clusters);
         if !windows
             .chain(self.rollouts.expedite.iter().flat_map(|it| &it.clusters))
@@ -160,6 +166,7 @@ impl Config {
         {
             return Some(("/rollouts".into(), "name each Cluster as namespace/name".into()));
         }
+
         let stray = |rules: &[Fields], starts: &[&str]| {
             let fits = |path: &String| {
                 !path.contains('*') && starts.iter().any(|start| path.starts_with(start))
@@ -170,6 +177,7 @@ impl Config {
             let message = "give whole paths without wildcards, such as spec.template.spec.cpus";
             return Some((format!("/inPlace/{index}"), message.into()));
         }
+
         let index =
             stray(&self.ignore, &["spec.", "data", "metadata.labels", "metadata.annotations"])?;
         let message =
@@ -196,9 +204,12 @@ impl Config {
                     "the source has no {}, so the rule for it does nothing; check the spelling",
                     rule.kind
                 )),
-                Some(object) if object["spec"]["template"].is_object() => {
+                Some(object) if object.value("/spec/template").is_object() => {
                     messages.extend(rule.paths.iter().filter(is_astray).map(|path| {
-                        format!("{path} is no field of a machine; such paths start with spec.template.spec")
+                        format!(
+                            "{path} is no field of a machine; such paths start with \
+                             spec.template.spec"
+                        )
                     }))
                 }
                 Some(_) => {}

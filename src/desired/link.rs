@@ -51,7 +51,7 @@ impl Desired {
         validate::check(&mut self);
 
         let digests: Vec<String> =
-            self.manifests.par_iter().map(|(_, it)| digest(&it.object, 32)).collect();
+            self.manifests.par_iter().map(|(_, it)| digest(it.object.tree(), 32)).collect();
         Self { digest: digest(&digests.into(), 16), ..self }
     }
 }

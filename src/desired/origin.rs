@@ -67,6 +67,7 @@ impl Document {
         if !is_field || is_in_text_block(line, before) {
             return None;
         }
+
         let words = |text: &'_ str| -> Vec<String> {
             text.split(|next: char| !next.is_alphanumeric() && next != '_')
                 .map(str::to_owned)
@@ -178,6 +179,7 @@ impl Origin {
         if self.document.written.is_empty() {
             return Place::file(self.file());
         }
+
         let text =
             self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
         let tree = yaml::parse(text).ok().flatten();

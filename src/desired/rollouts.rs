@@ -101,7 +101,7 @@ impl Window {
                 .map(|it| self.time_zone.to_timestamp(it).ok());
             let is_day =
                 self.days.is_empty() || self.days.iter().any(|day| day.0 == date.weekday());
-            start.filter(|_| is_day && end > Some(now) && end > start)
+            if is_day && end > Some(now) && end > start { start } else { None }
         })
     }
 }

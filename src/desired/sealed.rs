@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Manifest;
 use crate::object::json::{child, dotted, leaves, steps};
-use crate::object::kinds;
+use crate::object::{Json, kinds};
 use crate::text::problem::Problem;
 
 /// Stands for a value that could not be decrypted.
@@ -26,15 +26,15 @@ const SIGNS: [&str; 4] = [
 pub fn seal(manifest: &mut Manifest) -> Option<Problem> {
     let is_secret = manifest.object.is(&kinds::SECRET);
     let mut hidden = Vec::new();
-    for (pointer, text) in leaves(&manifest.object, |text| {
+    for (pointer, text) in leaves(manifest.object.tree(), |text| {
         is_secret || is_ciphertext(text) || text.contains(PLACEHOLDER)
     }) {
         let is_data =
             is_secret && (pointer.starts_with("/data/") || pointer.starts_with("/stringData/"));
         if is_ciphertext(text) {
             let message = format!(
-                "`{}` is SOPS ciphertext, which is never applied; \
-                 encrypt a whole Secret manifest or a secretGenerator's file, and keep its `sops` block",
+                "`{}` is SOPS ciphertext, which is never applied; encrypt a whole Secret manifest \
+                 or a secretGenerator's file, and keep its `sops` block",
                 dotted(&pointer)
             );
             return Some(manifest.problem(&pointer, message));
@@ -46,6 +46,7 @@ pub fn seal(manifest: &mut Manifest) -> Option<Problem> {
                 ),
             );
         }
+
         let decoded = BASE64_STANDARD.decode(unwrapped(text)).unwrap_or_default();
         if text.contains(PLACEHOLDER)
             || is_data && String::from_utf8_lossy(&decoded).contains(PLACEHOLDER)
@@ -53,6 +54,7 @@ pub fn seal(manifest: &mut Manifest) -> Option<Problem> {
             hidden.push(pointer);
         }
     }
+
     for pointer in hidden {
         manifest.is_sealed = true;
         manifest.object.cut(&pointer);

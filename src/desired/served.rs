@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::{Desired, Manifest};
 use crate::live::Live;
-use crate::object::Key;
+use crate::object::{Json, Key};
 
 impl Desired {
     /// A copy only if this server reads anything differently.

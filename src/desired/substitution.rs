@@ -35,14 +35,18 @@ impl Substitution {
     pub fn of_text(text: &str, variables: &Variables) -> Self {
         let mut substitution = Self::default();
         let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        code.for_each(|line| substitution.note_uses(line, variables));
+        for line in code {
+            substitution.note_uses(line, variables);
+        }
         substitution.note_source(text);
         substitution
     }
 
     fn note_uses(&mut self, text: &str, variables: &Variables) {
-        for name in text.contains('$').then(|| expand(text, variables).names).into_iter().flatten()
-        {
+        if !text.contains('$') {
+            return;
+        }
+        for name in expand(text, variables).names {
             match variables.get(&name) {
                 Some(value) => drop(self.values.insert(name, value.clone())),
                 None => drop(self.unset.insert(name)),
@@ -63,7 +67,7 @@ impl Substitution {
 
     /// Takes in a file of a chart's values, or an object that holds some.
     pub fn absorb_values(&mut self, values: &Manifest) {
-        let plain = || Arc::new(Self::of_tree(&values.object, &Variables::new()));
+        let plain = || Arc::new(Self::of_tree(values.object.tree(), &Variables::new()));
         let other = values.origin.substitution.clone().unwrap_or_else(plain);
         self.written.extend(other.written.iter().cloned());
         if values.origin.substitution.is_some() {
@@ -93,17 +97,15 @@ impl Wording {
     pub fn of(desired: &Desired, manifests: &[&Manifest]) -> Self {
         let mut wording = Self::default();
         for manifest in manifests {
-            let is_plain = manifest.outside_variables(desired).next().is_none();
-            let lines =
-                strings(&manifest.object).into_iter().filter(|_| is_plain).flat_map(str::lines);
-            wording
-                .0
-                .extend(lines.map(|line| (line.trim().to_owned(), Some(line.trim().to_owned()))));
-            manifest
-                .origin
-                .substitutions()
-                .filter(|_| !is_plain)
-                .for_each(|it| wording.learn(desired, it));
+            if manifest.outside_variables(desired).next().is_some() {
+                for substitution in manifest.origin.substitutions() {
+                    wording.learn(desired, substitution);
+                }
+            } else {
+                for line in strings(manifest.object.tree()).into_iter().flat_map(str::lines) {
+                    wording.0.insert(line.trim().to_owned(), Some(line.trim().to_owned()));
+                }
+            }
         }
         wording
     }
@@ -116,11 +118,16 @@ impl Wording {
                 values.get(name).is_some_and(|value| desired.is_from_outside(value))
             };
             let mut lines = expansion.text.lines().map(|line| line.trim().to_owned());
+
             if expansion.names.iter().any(is_outside) {
                 self.0.extend(lines.next().map(|first| (first, Some(line.clone()))));
-                lines.for_each(|rest| _ = self.0.entry(rest).or_insert(None));
+                for rest in lines {
+                    _ = self.0.entry(rest).or_insert(None);
+                }
             } else {
-                lines.for_each(|line| _ = self.0.entry(line.clone()).or_insert(Some(line)));
+                for line in lines {
+                    _ = self.0.entry(line.clone()).or_insert(Some(line));
+                }
             }
         }
     }
@@ -135,12 +142,16 @@ impl Wording {
                 .get(line.trim())
                 .map_or(Some(String::new()), |shown| Some(format!("{margin}{}", shown.as_ref()?)))
         };
-        let run = |run: &[&str]| match run.iter().all(is_known) {
-            true => run.iter().filter_map(known).collect(),
-            false => vec![format!(
-                "({} not in the repository)",
-                crate::text::plural::counted(run.len(), "line")
-            )],
+
+        let run = |run: &[&str]| {
+            if run.iter().all(is_known) {
+                run.iter().filter_map(known).collect()
+            } else {
+                vec![format!(
+                    "({} not in the repository)",
+                    crate::text::plural::counted(run.len(), "line")
+                )]
+            }
         };
         lines
             .chunk_by(|one, next| is_known(one) == is_known(next))
@@ -169,8 +180,8 @@ impl Manifest {
             Some(_) => {
                 self.origin.substitutions().flat_map(|it| it.unset.iter().cloned()).collect()
             }
-            None if exemption::takes_no_variables(&self.object) => BTreeSet::new(),
-            None => Substitution::of_tree(&self.object, &Variables::new()).unset,
+            None if exemption::takes_no_variables(self.object.tree()) => BTreeSet::new(),
+            None => Substitution::of_tree(self.object.tree(), &Variables::new()).unset,
         }
     }
 }

@@ -30,8 +30,13 @@ pub static OWN_CRDS: LazyLock<BTreeMap<Kind, Object>> = LazyLock::new(|| {
 static COMMON: LazyLock<Value> = LazyLock::new(|| {
     let strings = json!({"type": "object", "additionalProperties": {"type": "string"}});
     let metadata = json!({"type": "object", "properties": {
-        "name": {"type": "string"}, "generateName": {"type": "string"}, "namespace": {"type": "string"},
-        "labels": strings, "annotations": strings, "finalizers": {"type": "array"}, "ownerReferences": {"type": "array"},
+        "name": {"type": "string"},
+        "generateName": {"type": "string"},
+        "namespace": {"type": "string"},
+        "labels": strings,
+        "annotations": strings,
+        "finalizers": {"type": "array"},
+        "ownerReferences": {"type": "array"},
     }});
     json!({
         "any": {"x-kubernetes-preserve-unknown-fields": true, "properties": {"metadata": metadata}},
@@ -42,9 +47,10 @@ static COMMON: LazyLock<Value> = LazyLock::new(|| {
 pub(super) fn check(desired: &mut Desired) {
     // What follows from a reference that could not be compiled would only mislead.
     let is_compiled = |manifest: &&Manifest| {
-        manifest.object["spec"]["template"]["spec"]["infrastructureRef"]["kind"] != "MachineClass"
+        manifest.object.value("/spec/template/spec/infrastructureRef/kind") != "MachineClass"
             || !desired.errors.iter().any(|error| error.object == Some(manifest.object.key()))
     };
+
     let problems = |manifest: &Manifest| {
         let mut faults = shape(&manifest.object);
         if faults.is_empty() {
@@ -55,6 +61,13 @@ pub(super) fn check(desired: &mut Desired) {
             faults.extend(kubernetes_version(&manifest.object));
             faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
         }
+        // Any other fault says more plainly what is malformed.
+        if faults.is_empty()
+            && let Some(misfit) = manifest.object.misfit()
+        {
+            faults.push(fault(&misfit.pointer, misfit.to_string()));
+        }
+
         let mut errors: Vec<Problem> = manifest.faults(faults).collect();
         if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
             errors.push(manifest.problem(
@@ -65,6 +78,7 @@ pub(super) fn check(desired: &mut Desired) {
         errors.extend(chain(desired, manifest));
         errors
     };
+
     let manifests = desired.manifests.par_iter().map(|(_, manifest)| manifest);
     let errors: Vec<Problem> = manifests.filter(is_compiled).flat_map_iter(problems).collect();
     desired.errors.extend(errors);
@@ -89,7 +103,11 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
             );
             return Some(vec![manifest.problem("/kind", message)]);
         };
-        let schema = crd.at(crd::SCHEMA).filter(|_| !faulty.contains(key))?;
+
+        if faulty.contains(key) {
+            return None;
+        }
+        let schema = crd.at(crd::SCHEMA)?;
         Some(
             manifest.faults(Schema::wary(schema).check(&manifest.object)).collect::<Vec<Problem>>(),
         )
@@ -101,7 +119,7 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
 pub fn unsubstituted(manifest: &Manifest) -> Option<Problem> {
     let is_variable = |text: &str| text.starts_with("${") && text.find('}') == Some(text.len() - 1);
     let is_meant = |text: &str| manifest.origin.document.written.contains(&format!("${text}"));
-    let (pointer, _) = leaves(&manifest.object["spec"], is_variable)
+    let (pointer, _) = leaves(manifest.object.spec(), is_variable)
         .into_iter()
         .find(|(_, text)| !is_meant(text))?;
     let pointer = format!("/spec{pointer}");
@@ -109,9 +127,14 @@ pub fn unsubstituted(manifest: &Manifest) -> Option<Problem> {
         "`{}` looks like a variable, and is applied as text; supply it with --var or --var-file",
         dotted(&pointer)
     );
-    let is_watched =
-        manifest.object.kind().is_cluster_api() && !exemption::takes_no_variables(&manifest.object);
-    is_watched.then(|| Problem { object: None, ..manifest.problem(&pointer, message) })
+
+    let is_watched = manifest.object.kind().is_cluster_api()
+        && !exemption::takes_no_variables(manifest.object.tree());
+    if is_watched {
+        Some(Problem { object: None, ..manifest.problem(&pointer, message) })
+    } else {
+        None
+    }
 }
 
 fn fault(pointer: &str, message: impl Into<String>) -> Fault {
@@ -143,7 +166,8 @@ fn shape(object: &Object) -> Vec<Fault> {
 }
 
 fn naming(object: &Object) -> Vec<Fault> {
-    let (kind, name) = (object.kind(), object.name());
+    let kind = object.kind();
+    let name = object.name();
     let mend = |text: &str, otherwise: &str| {
         if text.contains("${") {
             "supply its variable with --var or --var-file".to_owned()
@@ -151,6 +175,7 @@ fn naming(object: &Object) -> Vec<Fault> {
             otherwise.to_owned()
         }
     };
+
     let mut faults = Vec::new();
     let is_label =
         kind == kinds::CLUSTER || kind == kinds::MACHINE_DEPLOYMENT || kind == kinds::NAMESPACE;
@@ -158,10 +183,12 @@ fn naming(object: &Object) -> Vec<Fault> {
     let is_loose = kind.group == "rbac.authorization.k8s.io"
         && !name.contains(['/', '%', '$'])
         && !name.starts_with('.');
+
     if name.is_empty() || !(is_loose || names::is_dns_subdomain(name)) {
         let mend = mend(
             name,
-            "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end",
+            "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at \
+             each end",
         );
         faults.push(fault("/metadata/name", format!("Kubernetes allows no such name; {mend}")));
     } else if is_label && name.len() > names::MAX_LABEL {
@@ -170,6 +197,7 @@ fn naming(object: &Object) -> Vec<Fault> {
             "the name is used as a label's value; shorten it to 63 characters",
         ));
     }
+
     if !object.namespace().is_empty() && !names::is_dns_label(object.namespace()) {
         let mend = mend(object.namespace(), "use at most 63 lower-case letters, digits and `-`");
         faults.push(fault(
@@ -216,30 +244,36 @@ fn pool(object: &Object) -> Vec<Fault> {
     let kind = object.kind();
     let mut faults = Vec::new();
     if kind.is_pool()
-        && object["spec"]["replicas"].as_f64().is_some_and(|count| count > f64::from(MAX_REPLICAS))
+        && object
+            .value("/spec/replicas")
+            .as_f64()
+            .is_some_and(|count| count > f64::from(MAX_REPLICAS))
     {
         faults.push(fault(
             "/spec/replicas",
             format!("a pool has at most {MAX_REPLICAS} machines; split it"),
         ));
     }
+
     if !kind.is_worker_pool() {
         return faults;
     }
-    if object["spec"]["template"]["spec"]["clusterName"] != object["spec"]["clusterName"] {
+    if object.value("/spec/template/spec/clusterName") != object.value("/spec/clusterName") {
         faults.push(fault(
             "/spec/template/spec/clusterName",
             "this differs from `spec.clusterName`; make them equal",
         ));
     }
+
     for (label, value) in object.entries("/spec/selector/matchLabels") {
-        if object["spec"]["template"]["metadata"]["labels"][label] != *value {
+        if object.value("/spec/template/metadata/labels")[label] != *value {
             let message = format!(
                 "the selector wants the label {label}; add it to `spec.template.metadata.labels`"
             );
             faults.push(fault(&child("/spec/selector/matchLabels", label), message));
         }
     }
+
     if crate::fleet::victims::annotated_order(object) == Some(None) {
         let message = format!(
             "{} is Balanced or LeastLoaded; the other orders go in `spec.deletion.order`",
@@ -247,6 +281,7 @@ fn pool(object: &Object) -> Vec<Fault> {
         );
         faults.push(fault(&child("/metadata/annotations", names::DELETION_ORDER), message));
     }
+
     for bound in [names::AUTOSCALER_MIN, names::AUTOSCALER_MAX] {
         if object.annotation(bound).is_some_and(|text| text.trim().parse::<u32>().is_err()) {
             faults.push(fault(
@@ -255,10 +290,11 @@ fn pool(object: &Object) -> Vec<Fault> {
             ));
         }
     }
+
     if let Err(problem) = Strategy::of(object) {
         faults.push(fault("/spec/rollout/strategy/rollingUpdate", problem.to_string()));
     }
-    let bootstrap = &object["spec"]["template"]["spec"]["bootstrap"];
+    let bootstrap = object.value("/spec/template/spec/bootstrap");
     if bootstrap["configRef"].is_null() && bootstrap["dataSecretName"].is_null() {
         faults.push(fault("/spec/template/spec/bootstrap", "give `configRef` or `dataSecretName`"));
     }
@@ -271,7 +307,7 @@ fn kubernetes_version(object: &Object) -> Option<Fault> {
     let is_valid = value.as_str().and_then(version::parse).is_some();
     let message =
         format!("`{}` must be a whole Kubernetes version, such as v1.34.3", dotted(pointer));
-    (!is_valid).then(|| fault(pointer, message))
+    if is_valid { None } else { Some(fault(pointer, message)) }
 }
 
 /// Binding recurses through templates, so a circle must never reach it.
@@ -287,8 +323,10 @@ fn chain(desired: &Desired, manifest: &Manifest) -> Option<Problem> {
             return None;
         }
     }
+
     let message = format!(
-        "its templates refer to each other in a circle, or more than {MAX_CHAIN} deep; remove a reference"
+        "its templates refer to each other in a circle, or more than {MAX_CHAIN} deep; remove a \
+         reference"
     );
     Some(manifest.problem("", message))
 }

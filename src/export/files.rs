@@ -30,12 +30,14 @@ pub fn files(live: &Live, agent: &Agent, is_ejected: bool) -> BTreeMap<String, V
         for reference in
             references(&object.clone()).iter().filter(|reference| reference.role == Role::Template)
         {
-            names
-                .get(&reference.target)
-                .into_iter()
-                .for_each(|name| object.put(&reference.pointer, name.as_str()));
+            if let Some(name) = names.get(&reference.target) {
+                object.put(&reference.pointer, name.as_str());
+            }
         }
-        names.get(key).into_iter().for_each(|name| object.put("/metadata/name", name.as_str()));
+
+        if let Some(name) = names.get(key) {
+            object.put("/metadata/name", name.as_str());
+        }
         let path = match Vec::from_iter(clusters)[..] {
             [only] => format!("{}.yaml", only.path()),
             // This sorts before the others, so that kubectl makes Namespaces first.
@@ -57,6 +59,7 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
                 && !object.is(&kinds::CLUSTER)
     };
     let is_free = |object: &Object| owner(object).is_none() && !is_made(object);
+
     let is_root = |object: &Object| match object.kind() {
         _ if agent.owns(object) => Revision::of(object).is_none(),
         kind if kind.name == "ClusterResourceSet" => is_free(object),
@@ -69,12 +72,14 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
     let roots = live.all().filter(|(_, object)| is_root(object) && !object.is_terminating());
     let mut pending: Vec<(Key, Option<Key>)> =
         roots.map(|(key, object)| (key.clone(), object.cluster())).collect();
+
     let mut users: BTreeMap<Key, BTreeSet<Key>> = BTreeMap::new();
     while let Some((key, cluster)) = pending.pop() {
         let Some(object) = live.get(&key).filter(|object| agent.owns(object) || is_free(object))
         else {
             continue;
         };
+
         let is_new = !users.contains_key(&key);
         let clusters = users.entry(key.clone()).or_default();
         if cluster.clone().is_some_and(|cluster| clusters.insert(cluster)) || is_new {
@@ -86,10 +91,9 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
                     (live.catalog.scoped(reference.target.clone()), cluster.clone())
                 }),
             );
-            pending.extend(
-                (key.namespace != "default")
-                    .then(|| (kinds::NAMESPACE.key("", &key.namespace), None)),
-            );
+            if key.namespace != "default" {
+                pending.push((kinds::NAMESPACE.key("", &key.namespace), None));
+            }
         }
     }
     users
@@ -105,6 +109,7 @@ fn names_in_git(live: &Live, exported: &BTreeMap<Key, BTreeSet<Key>>) -> BTreeMa
             .map_or(key.name.clone(), |record| record.template);
         claims.entry(key.renamed(&name)).or_default().push(key);
     }
+
     claims
         .into_iter()
         .filter(|(_, keys)| keys.len() == 1)
@@ -120,12 +125,16 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     let is_wanted = |owners: &FieldOwners| {
         owners.is_ours() || owners.is_authored() && (is_ejected || !agent.owns(live))
     };
+
     // Some tool that Remuda does not know made it, so nothing tells its fields from a controller's.
     let is_unknown = !is_wanted(&owners);
     let mut fields =
-        if is_unknown { Value::clone(live) } else { extract(live, &owners, &is_wanted) };
+        if is_unknown { live.tree().clone() } else { extract(live.tree(), &owners, &is_wanted) };
     let metadata = fields.cut("/metadata").unwrap_or_default();
-    fields.entries("").for_each(|(name, value)| object[name] = value.clone());
+    for (name, value) in fields.entries("") {
+        object.put(&child("", name), value.clone());
+    }
+
     for map in ["labels", "annotations"] {
         let is_tools = |name: &str| {
             name.contains(".toolkit.fluxcd.io/name")
@@ -137,6 +146,7 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
             object.put(&child(&format!("/metadata/{map}"), name), value.clone());
         }
     }
+
     for name in [names::RESUMED, names::EXPEDITE, names::EXPEDITED] {
         object.cut(&child("/metadata/annotations", name));
     }
@@ -144,13 +154,15 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
         object.cut("/data");
         object.annotate(exemption::FLUX_RECONCILE, "disabled");
     }
+
     // A server stores a null only where it means something.
     for pointer in
         normalize(&mut object).into_iter().filter(|pointer| !pointer.contains("/metadata/"))
     {
         object.put(&pointer, Value::Null);
     }
-    if object["metadata"]["annotations"] == json!({}) {
+
+    if *object.value("/metadata/annotations") == json!({}) {
         object.cut("/metadata/annotations");
     }
     object
@@ -162,7 +174,7 @@ fn extract(
     is_wanted: &impl Fn(&FieldOwners) -> bool,
 ) -> Value {
     let keep = |inner: &Value, owners: FieldOwners| {
-        is_wanted(&owners).then(|| extract(inner, &owners, is_wanted))
+        if is_wanted(&owners) { Some(extract(inner, &owners, is_wanted)) } else { None }
     };
     match value {
         Value::Object(fields) => fields

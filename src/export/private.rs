@@ -24,21 +24,23 @@ pub fn credentials(object: &Object) -> Vec<String> {
         {
             visit(&format!("{pointer}/{index}"), inner, &shown[index], found);
         }
-        found.extend(
-            (!real.is_object() && !real.is_array() && real != "").then(|| pointer.to_owned()),
-        );
+        if !real.is_object() && !real.is_array() && real != "" {
+            found.push(pointer.to_owned());
+        }
     }
+
     let mut found = Vec::new();
     // An exported Secret has no values, and all the rest of it is masked only for being a Secret's.
     let kind = if object.is(&kinds::SECRET) { kinds::CONFIG_MAP } else { object.kind() };
-    visit("", object, &masked(&kind, "", object), &mut found);
+    visit("", object.tree(), &masked(&kind, "", object.tree()), &mut found);
     found
 }
 
 /// The object's YAML with a variable for each credential, for a repository in which substitution is
 /// on.
 pub fn with_variables(object: &Object, private: &mut Private) -> String {
-    let (mut public, mut names) = (object.clone(), Vec::new());
+    let mut public = object.clone();
+    let mut names = Vec::new();
     for pointer in credentials(object) {
         let name = variable_name(object, &pointer);
         // A var file takes its values in single quotes, so they can hold none.
@@ -48,13 +50,14 @@ pub fn with_variables(object: &Object, private: &mut Private) -> String {
         public.put(&pointer, name.as_str());
         names.push(name);
     }
-    if exemption::takes_no_variables(object) && names.is_empty() {
-        return emit(object);
+
+    if exemption::takes_no_variables(object.tree()) && names.is_empty() {
+        return emit(object.tree());
     }
     exemption::allow_variables(&mut public);
-    names
-        .iter()
-        .fold(escaped(&emit(&public)), |text, name| text.replace(name, &format!("${{{name}}}")))
+    names.iter().fold(escaped(&emit(public.tree())), |text, name| {
+        text.replace(name, &format!("${{{name}}}"))
+    })
 }
 
 fn one_line(value: &Value) -> String {

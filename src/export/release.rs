@@ -29,9 +29,20 @@ pub fn write(object: &Object, agent: &Agent) -> Option<Write> {
     let mut entries = object.managed_fields();
     entries.retain(|entry| !is_our_entry(entry, &agent.field_manager()));
     // An empty list would be taken for no change.
-    entries.extend(entries.is_empty().then(|| json!({})));
+    if entries.is_empty() {
+        entries.push(json!({}));
+    }
+
     let annotations: Value =
         names::BOOKKEEPING.into_iter().map(|name| (name, Value::Null)).collect();
-    let metadata = json!({"resourceVersion": object.resource_version(), "managedFields": entries, "annotations": annotations});
-    agent.owns(object).then(|| Write::Patch(object.key(), json!({"metadata": metadata})))
+    let metadata = json!({
+        "resourceVersion": object.resource_version(),
+        "managedFields": entries,
+        "annotations": annotations,
+    });
+    if agent.owns(object) {
+        Some(Write::Patch(object.key(), json!({"metadata": metadata})))
+    } else {
+        None
+    }
 }

@@ -34,6 +34,7 @@ pub fn fate(
     let is_abandoned = |deadline: Timestamp| {
         is_unreachable(node) && now.duration_since(deadline) > SignedDuration::from_secs(1)
     };
+
     match (label.as_deref(), pod.time("/metadata/deletionTimestamp")) {
         _ if is_daemon || pod.annotation("kubernetes.io/config.mirror").is_some() => Fate::Stays,
         (Some("skip"), _) => Fate::Stays,

@@ -32,6 +32,7 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
         while step_pool(&mut pool, now) {
             moved = true;
         }
+
         for index in 0..pool.sets.len() {
             match step_set(&mut pool, index, now) {
                 Moved::Not => continue,
@@ -40,12 +41,14 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
             }
             moved = true;
         }
+
         forecast.min_available = forecast.min_available.min(pool.available());
         forecast.max_total = forecast.max_total.max(pool.total());
         if !moved && !settle(&mut pool, now) {
             break;
         }
     }
+
     forecast.course.dedup();
     // Other timings can reach the strategy's limits where this one did not.
     if pool.strategy != Strategy::OnDelete
@@ -54,10 +57,11 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
         forecast.min_available = forecast.min_available.min(pool.floor());
         forecast.max_total = forecast.max_total.max(pool.ceiling().min(total + forecast.create));
     }
+
     forecast.left_behind =
         pool.total() - pool.current(now).map_or(0, |current| pool.sets[current].actual());
     if let rollout::RolloutStep::Wait(wait) = rollout::step(&pool, now) {
-        forecast.stall = (forecast.left_behind > 0).then_some(wait);
+        forecast.stall = if forecast.left_behind > 0 { Some(wait) } else { None };
     }
     forecast
 }
@@ -79,11 +83,14 @@ pub(super) fn step_pool(pool: &mut Pool, now: Timestamp) -> bool {
         }
         rollout::RolloutStep::Scale(changes) => {
             for (index, replicas) in changes {
-                (pool.sets[index].replicas, pool.sets[index].sized_for) = (replicas, sized_for);
+                pool.sets[index].replicas = replicas;
+                pool.sets[index].sized_for = sized_for;
             }
         }
         rollout::RolloutStep::Retire(indexes) => {
-            indexes.into_iter().rev().for_each(|index| drop(pool.sets.remove(index)))
+            for index in indexes.into_iter().rev() {
+                pool.sets.remove(index);
+            }
         }
         rollout::RolloutStep::Wait(_) | rollout::RolloutStep::Done => return false,
     }
@@ -108,7 +115,9 @@ pub(super) fn step_set(pool: &mut Pool, index: usize, now: Timestamp) -> Moved {
             Moved::Created(count)
         }
         scale::ScaleStep::Remove(victims) => {
-            victims.iter().for_each(|(victim, _)| machines[*victim].deleting = true);
+            for (victim, _) in &victims {
+                machines[*victim].deleting = true;
+            }
             Moved::Removed(
                 victims
                     .into_iter()

@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::api::types::health_check::{Checks, Trigger, UnhealthyCondition};
+use crate::api::view::MachineView;
 use crate::object::{Json, Object, names};
 
 const STARTUP_SECONDS: u32 = 600;
@@ -40,15 +41,17 @@ pub fn verdict(
             format!("it has the annotation {}", names::REMEDIATE),
         );
     }
+
     let is_up = |flag: &str| cluster.flag(&format!("/status/initialization/{flag}"));
     let can_join = is_up("infrastructureProvisioned")
         && (is_up("controlPlaneInitialized") || machine.label(names::CONTROL_PLANE).is_some());
     let mut deadlines =
         overdue(machine, checks.unhealthy_machine_conditions.as_deref(), "UnhealthyMachine");
+
     match node {
         _ if !can_join || machine.is_terminating() => return Verdict::Undecided(None),
         Sighting::Unknown => return Verdict::Undecided(None),
-        Sighting::Absent if !machine["status"]["nodeRef"].is_null() => {
+        Sighting::Absent if MachineView(machine).has_joined() => {
             return unhealthy("NodeDeleted", "its Node has been deleted".into());
         }
         Sighting::Absent => {
@@ -63,9 +66,10 @@ pub fn verdict(
                 .filter(|met| met.status == crate::object::condition::ConditionStatus::True);
             let start = reached
                 .map(|met| met.last_transition_time)
-                .chain(machine.time("/metadata/creationTimestamp"))
+                .chain(machine.created())
                 .max()
                 .unwrap_or(now);
+
             match checks.node_startup_timeout_seconds.unwrap_or(STARTUP_SECONDS) {
                 0 if deadlines.is_empty() => return Verdict::Undecided(None),
                 0 => {}
@@ -82,6 +86,7 @@ pub fn verdict(
             "UnhealthyNode",
         )),
     }
+
     match deadlines.into_iter().min() {
         None => Verdict::Healthy,
         Some((deadline, reason, message)) if deadline <= now => unhealthy(reason, message),
@@ -118,12 +123,12 @@ pub fn headroom(trigger: &Trigger, expected: u32, healthy: u32) -> Option<u32> {
     let amiss = expected - healthy;
     if let Some(range) = &trigger.unhealthy_in_range {
         let (low, high) = range.trim_matches(['[', ']']).split_once('-')?;
-        return high
-            .parse::<u32>()
-            .ok()?
-            .checked_sub(amiss)
-            .filter(|_| low.parse().is_ok_and(|low: u32| low <= amiss));
+        if amiss < low.parse().ok()? {
+            return None;
+        }
+        return high.parse::<u32>().ok()?.checked_sub(amiss);
     }
+
     let limit = trigger
         .unhealthy_less_than_or_equal_to
         .as_ref()

@@ -1,5 +1,7 @@
 //! Every decision about which machines come and go.
 //! Pure: the reconcilers act on it, and the preview steps it.
+//!
+//! There is no second implementation, so a preview names the machines that will go.
 
 pub mod control_plane;
 pub mod eviction;

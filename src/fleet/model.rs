@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::strategy::{self, Strategy};
 use super::victims::Policy;
-use crate::api::view::PoolView;
+use crate::api::view::{MachineView, PoolView};
 use crate::live::survey::{Occupancy, Survey};
-use crate::object::condition::ConditionStatus;
+use crate::object::condition::{AVAILABLE, HEALTH_CHECK_SUCCEEDED, NODE_HEALTHY, READY};
 use crate::object::{Json, Object, kinds, names};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,35 +81,29 @@ pub struct Machine {
 
 impl Machine {
     pub fn of(machine: &Object) -> Self {
-        let health = if machine["status"]["nodeRef"].is_null() {
+        let health = if !MachineView(machine).has_joined() {
             Health::Starting
-        } else if ["NodeHealthy", "HealthCheckSucceeded"]
-            .iter()
-            .any(|name| machine.condition_status(name) == ConditionStatus::False)
-        {
+        } else if [NODE_HEALTHY, HEALTH_CHECK_SUCCEEDED].iter().any(|name| machine.is_false(name)) {
             Health::Unhealthy
-        } else if machine.condition_status("Available") == ConditionStatus::True {
+        } else if machine.is_true(AVAILABLE) {
             Health::Available
-        } else if machine.condition_status("Ready") == ConditionStatus::True {
+        } else if machine.is_true(READY) {
             Health::Warming
         } else {
             Health::Unready
         };
         Self {
             name: machine.name().to_owned(),
-            created: machine.time("/metadata/creationTimestamp"),
+            created: machine.created(),
             health,
             deleting: machine.is_terminating(),
             marked: machine.annotation(names::DELETE_MACHINE).is_some(),
             updating: machine.annotation(names::UPDATE_IN_PROGRESS).is_some(),
-            node_marked: machine.condition_status(names::NODE_MARKED) == ConditionStatus::True,
+            node_marked: machine.is_true(names::NODE_MARKED),
             protected: machine.is_switched_on(names::PROTECT)
-                || machine.condition_status(names::NODE_PROTECTED) == ConditionStatus::True,
-            domain: machine
-                .text("/status/failureDomain")
-                .or(machine.text("/spec/failureDomain"))
-                .map(str::to_owned),
-            node: machine.text("/status/nodeRef/name").map(str::to_owned),
+                || machine.is_true(names::NODE_PROTECTED),
+            domain: MachineView(machine).failure_domain().map(str::to_owned),
+            node: MachineView(machine).node_name().map(str::to_owned),
             occupancy: None,
         }
     }
@@ -137,14 +131,10 @@ impl Set {
             // The server's clock may be behind that of the reconciler which made the set for
             // `rollout.after`.
             created: set
-                .time("/metadata/creationTimestamp")
+                .created()
                 .max(set.annotation(names::NOT_BEFORE).and_then(|time| time.parse().ok())),
             triggers: if set.is_terminating() { Triggers(Value::Null) } else { Triggers::of(set) },
-            replicas: if set.is_terminating() {
-                0
-            } else {
-                set.count("/spec/replicas").unwrap_or(1)
-            },
+            replicas: if set.is_terminating() { 0 } else { PoolView(set).replicas() },
             sized_for: set.annotation(names::DESIRED_REPLICAS).and_then(|count| count.parse().ok()),
             machines: machines.iter().map(|machine| Machine::of(machine)).collect(),
         }
@@ -186,14 +176,17 @@ impl Pool {
         sets.sort_by(|one, other| (one.created, &one.name).cmp(&(other.created, &other.name)));
         if pool.is(&kinds::MACHINE_SET) {
             // A set that stands alone never replaces its machines.
-            sets.iter_mut().for_each(|set| set.triggers = Triggers::of(pool));
+            for set in &mut sets {
+                set.triggers = Triggers::of(pool);
+            }
         }
+
         Ok(Self {
-            replicas: pool.count("/spec/replicas").unwrap_or(1),
+            replicas: PoolView(pool).replicas(),
             triggers: Triggers::of(pool),
             strategy: Strategy::of(pool)?,
-            paused: pool.flag("/spec/paused"),
-            after: pool.time("/spec/rollout/after"),
+            paused: PoolView(pool).is_paused(),
+            after: PoolView(pool).rollout_after(),
             policy: Policy::of(pool, dialect),
             sets,
         })
@@ -207,8 +200,8 @@ impl Pool {
         for machine in self.sets.iter_mut().flat_map(|set| &mut set.machines) {
             machine.occupancy = machine.node.as_ref().and_then(|node| survey.get(node)).cloned();
             // Remuda's own reconcilers have fresher news of these, in the Machine's conditions.
-            if let Some(occupancy) =
-                machine.occupancy.as_ref().filter(|_| self.policy.dialect == Dialect::Upstream)
+            if self.policy.dialect == Dialect::Upstream
+                && let Some(occupancy) = &machine.occupancy
             {
                 machine.node_marked |= occupancy.is_marked;
                 machine.protected |= occupancy.is_protected;

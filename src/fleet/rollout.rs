@@ -46,6 +46,7 @@ pub fn step(pool: &Pool, now: Timestamp) -> RolloutStep {
     }
     let Some(current) = pool.current(now) else { return RolloutStep::AddSet(grown(pool, 0)) };
     let mut planner = Planner::new(pool, current);
+
     match (pool.strategy, pool.policy.dialect) {
         (Strategy::OnDelete, Dialect::Remuda) => planner.shed(),
         (Strategy::OnDelete, Dialect::Upstream) => {
@@ -64,6 +65,7 @@ pub fn step(pool: &Pool, now: Timestamp) -> RolloutStep {
             }
         }
     }
+
     let changed = planner.planned.iter().copied().enumerate().filter(|(index, count)| {
         let set = &pool.sets[*index];
         *count != set.replicas || *index == current && set.sized_for != Some(pool.replicas)
@@ -140,7 +142,8 @@ impl<'a> Planner<'a> {
     /// How much of a scale-down falls on marked machines of the current set.
     /// Upstream takes it all from old sets.
     fn marked_share(&self) -> u32 {
-        let (pool, set) = (self.pool, &self.pool.sets[self.current]);
+        let pool = self.pool;
+        let set = &self.pool.sets[self.current];
         let reduction = set.sized_for.unwrap_or_default().saturating_sub(pool.replicas);
         let marked_in_old: u32 = self.old.iter().map(|index| self.marked(&pool.sets[*index])).sum();
         reduction.saturating_sub(marked_in_old).min(self.marked(set))
@@ -158,18 +161,21 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn shrink_old(&mut self) {
-        let (pool, new) = (self.pool, &self.pool.sets[self.current]);
+        let pool = self.pool;
+        let new = &self.pool.sets[self.current];
         let promised: u32 = pool.sets.iter().map(|set| set.replicas).sum();
         let going =
             |(set, planned): (&Set, &u32)| set.actual().saturating_sub(set.replicas.min(*planned));
         let going: u32 = pool.sets.iter().zip(&self.planned).map(going).sum();
         let mut budget = promised
             .saturating_sub(going + pool.floor() + new.replicas.saturating_sub(new.available()));
+
         let mut available = pool.available();
         // Marked machines first, then unavailable ones, then any.
         for pass in 0..3 {
             for &index in &self.old {
-                let (set, planned) = (&pool.sets[index], self.planned[index]);
+                let set = &pool.sets[index];
+                let planned = self.planned[index];
                 let wanted =
                     [self.marked(set), planned.saturating_sub(set.available()), planned][pass];
                 let mut target = planned - wanted.min(budget).min(planned);
@@ -189,14 +195,18 @@ impl<'a> Planner<'a> {
     /// The assumption in [`Self::shrink_old`] can leave an unavailable old machine blocking the
     /// rollout for ever.
     pub(super) fn break_deadlock(&mut self) {
-        let (sets, new) = (&self.pool.sets, &self.pool.sets[self.current]);
+        let sets = &self.pool.sets;
+        let new = &self.pool.sets[self.current];
         let is_still = sets
             .iter()
             .zip(&self.planned)
             .all(|(set, planned)| set.replicas == *planned && set.actual() == *planned);
         let blocked =
             self.old.iter().find(|index| sets[**index].available() < sets[**index].replicas);
-        if let Some(index) = blocked.filter(|_| is_still && new.available() == new.replicas) {
+        if let Some(index) = blocked
+            && is_still
+            && new.available() == new.replicas
+        {
             self.planned[*index] -= 1;
         }
     }
@@ -217,9 +227,12 @@ impl<'a> Planner<'a> {
     /// Under OnDelete revisions live side by side, so a scale-down takes from whichever set has the
     /// next to go.
     fn shed(&mut self) {
-        let (pool, current) = (self.pool, self.current);
+        let pool = self.pool;
+        let current = self.current;
         self.planned[current] = grown(pool, pool.sets[current].replicas);
-        let (mut places, mut machines) = (Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut machines = Vec::new();
+
         for (index, set) in pool.sets.iter().enumerate() {
             if index != current {
                 self.planned[index] = self.planned[index].min(set.actual());
@@ -232,6 +245,7 @@ impl<'a> Planner<'a> {
                 (set.actual()..self.planned[index]).map(|_| (None, index == current, index)),
             );
         }
+
         let (machines, sets): (Vec<_>, Vec<usize>) = machines.into_iter().unzip();
         for (turn, at) in pool.policy.sort(&machines, machines.iter()).into_iter().enumerate() {
             let (rank, score) = pool.policy.precedence(&machines[at]);
@@ -239,8 +253,11 @@ impl<'a> Planner<'a> {
             let score = if rank == Rank::Ordinary(Order::Balanced) { turn as i64 } else { score };
             places.push((Some((rank, score)), sets[at] == current, sets[at]));
         }
+
         places.sort();
         let excess = places.len().saturating_sub(pool.replicas as usize);
-        places[..excess].iter().for_each(|(.., index)| self.planned[*index] -= 1);
+        for (.., index) in &places[..excess] {
+            self.planned[*index] -= 1;
+        }
     }
 }

@@ -45,6 +45,7 @@ pub fn step(pool: &Pool, index: usize, now: Timestamp) -> ScaleStep {
             ScaleStep::Create(count)
         };
     }
+
     // Machines that are already going fill the surplus first, so that a slow drain never costs a
     // second one.
     let surplus =
@@ -67,6 +68,7 @@ pub fn step(pool: &Pool, index: usize, now: Timestamp) -> ScaleStep {
             spare -= u32::from(can_go && machine.is_available());
             can_go
         });
+
     let with_reason =
         |index: usize| (index, Reason { outdated, rank: pool.policy.rank(&set.machines[index]) });
     let victims: Vec<(usize, Reason)> = victims.take(surplus as usize).map(with_reason).collect();

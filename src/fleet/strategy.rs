@@ -1,6 +1,7 @@
 //! A pool's rollout strategy, with percentages turned into machines.
 
 use crate::api::types::pool::{Share, Strategy as Written, StrategyType};
+use crate::api::view::PoolView;
 use crate::object::{Json, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,7 @@ impl Strategy {
         let limits = written.rolling_update.unwrap_or_default();
         let surge = limits.max_surge.unwrap_or(Share::Machines(1));
         let unavailable = limits.max_unavailable.unwrap_or(Share::Machines(0));
-        Self::rolling(pool.count("/spec/replicas").unwrap_or(1), &surge, &unavailable)
+        Self::rolling(PoolView(pool).replicas(), &surge, &unavailable)
     }
 
     pub(super) fn rolling(

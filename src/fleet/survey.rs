@@ -18,13 +18,15 @@ pub fn survey(nodes: &[Object], pods: &[Object], budgets: &[Object], now: Timest
     };
     let mut survey: Survey =
         nodes.iter().map(|(name, node)| ((*name).to_owned(), empty(node))).collect();
+
     let spent = budgets
         .iter()
         .filter(|budget| budget.count("/status/disruptionsAllowed").unwrap_or_default() == 0);
-    let spent = spent.filter(|budget| !budget["spec"]["selector"].is_null());
+    let spent = spent.filter(|budget| budget.has("/spec/selector"));
     let spent: Vec<(Key, Selector)> = spent
         .filter_map(|budget| Some((budget.key(), budget.typed("/spec/selector").ok()?)))
         .collect();
+
     for pod in pods {
         let name = pod.text("/spec/nodeName").unwrap_or_default();
         let Some((node, occupancy)) = nodes.get(name).zip(survey.get_mut(name)) else { continue };
@@ -34,6 +36,7 @@ pub fn survey(nodes: &[Object], pods: &[Object], budgets: &[Object], now: Timest
         {
             continue;
         }
+
         occupancy.evictions += 1;
         // The API server asks no budget about a Pod that has not started.
         let covering = spent.iter().filter(|(key, selector)| {

@@ -52,7 +52,10 @@ impl Policy {
             .annotation(names::DELETE_MACHINES)
             .unwrap_or_default()
             .split([',', ' ', '\n', '\r', '\t']);
-        let ours = annotated_order(pool).flatten().filter(|_| dialect == Dialect::Remuda);
+        let ours = match dialect {
+            Dialect::Remuda => annotated_order(pool).flatten(),
+            Dialect::Upstream => None,
+        };
         Self {
             dialect,
             order: ours.unwrap_or_else(|| pool.typed("/spec/deletion/order").unwrap_or_default()),
@@ -120,7 +123,9 @@ impl Policy {
         all: impl Iterator<Item = &'a Machine>,
     ) {
         let mut left: BTreeMap<Option<&str>, i64> = BTreeMap::new();
-        all.for_each(|machine| *left.entry(machine.domain.as_deref()).or_default() += 1);
+        for machine in all {
+            *left.entry(machine.domain.as_deref()).or_default() += 1;
+        }
         let mut crowding = vec![0; machines.len()];
         for index in order.iter() {
             let count = left.entry(machines[*index].domain.as_deref()).or_default();

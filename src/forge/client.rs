@@ -73,7 +73,7 @@ impl Client {
             let next = links
                 .find(|link| link.contains("rel=\"next\""))
                 .and_then(|link| link.split(['<', '>']).nth(1));
-            let Some(next) = next.filter(|_| found.is_none()) else { return Ok(found.cloned()) };
+            let (None, Some(next)) = (found, next) else { return Ok(found.cloned()) };
             // Only the query is taken: the token goes to no other host, and a proxied server may
             // not know its own.
             url.set_query(url.join(next)?.query());
@@ -89,6 +89,7 @@ impl Client {
             if let Some(body) = body {
                 request = request.header("content-type", "application/json").body(body.to_string());
             }
+
             let unreachable =
                 || format!("cannot reach the forge at {}", url.host_str().unwrap_or_default());
             let response = request
@@ -96,7 +97,9 @@ impl Client {
                 .await
                 .map_err(reqwest::Error::without_url)
                 .with_context(unreachable)?;
-            let (status, headers) = (response.status(), response.headers().clone());
+            let status = response.status();
+
+            let headers = response.headers().clone();
             let bytes = response
                 .bytes()
                 .await
@@ -107,7 +110,11 @@ impl Client {
                 headers,
                 body: serde_json::from_slice(&bytes).unwrap_or_default(),
             };
-            let Some(pause) = answer.pause(method, attempt).filter(|_| attempt < ATTEMPTS) else {
+            if attempt >= ATTEMPTS {
+                return Ok(answer);
+            }
+
+            let Some(pause) = answer.pause(method, attempt) else {
                 return Ok(answer);
             };
             ensure!(
@@ -115,6 +122,7 @@ impl Client {
                 "the forge's rate limit lasts another {} seconds; run this again then",
                 pause.as_secs()
             );
+
             tracing::warn!(
                 "the forge answered {status}; trying again in {} seconds",
                 pause.as_secs()
@@ -131,12 +139,15 @@ impl Answer {
 
     fn pause(&self, method: &Method, attempt: u32) -> Option<Duration> {
         let number = |name: &str| self.header(name)?.trim().parse::<u64>().ok();
-        let reset =
-            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
+        let reset = match number("x-ratelimit-remaining") {
+            Some(0) => number("x-ratelimit-reset"),
+            _ => None,
+        };
         let told = number("retry-after").or(reset
             .map(|reset| reset.saturating_sub(Timestamp::now().as_second().unsigned_abs()) + 1));
         let is_limited =
             self.body["message"].as_str().is_some_and(|message| message.contains("rate limit"));
+
         let seconds = match self.status.as_u16() {
             403 if told.is_none() && !is_limited => return None,
             403 | 429 => told.unwrap_or(60 << (attempt - 1)),
@@ -161,6 +172,7 @@ impl Answer {
             401 | 403 | 404 => "; check that the token may write comments and statuses here",
             _ => "",
         };
+
         // GitLab's answer to a status that the commit has already.
         let is_repeat =
             self.status == StatusCode::BAD_REQUEST && said.contains("Cannot transition status");

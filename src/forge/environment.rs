@@ -34,6 +34,7 @@ pub fn find_pull_request() -> Result<PullRequest> {
             .zip(request["head"]["sha"].as_str());
         let (number, commit) =
             found.with_context(|| format!("this job is for no pull request; {mend}"))?;
+
         let api = variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned());
         let token = needed("GITHUB_TOKEN", "pass the workflow's token in `env`")?;
         return Ok(PullRequest {
@@ -42,6 +43,7 @@ pub fn find_pull_request() -> Result<PullRequest> {
             commit: commit.to_owned(),
         });
     }
+
     let Some(api) = variable("CI_API_V4_URL") else {
         bail!("--comment works in GitHub Actions and GitLab CI; elsewhere, post `-o markdown`")
     };
@@ -51,6 +53,7 @@ pub fn find_pull_request() -> Result<PullRequest> {
         .context("CI_MERGE_REQUEST_IID is no number")?;
     let project = variable("CI_MERGE_REQUEST_PROJECT_ID")
         .map_or_else(|| needed("CI_PROJECT_ID", mend), Ok)?;
+
     let commit = variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")
         .map_or_else(|| needed("CI_COMMIT_SHA", mend), Ok)?;
     let token = needed(

@@ -1,4 +1,6 @@
 //! GitHub and GitLab: one comment on a pull request, commit statuses, and push webhooks.
+//!
+//! The token goes to the forge's own address and to no other, whatever an answer links to.
 
 mod client;
 mod environment;
@@ -53,11 +55,13 @@ impl Forge {
     /// Creates or updates the one comment that `marker` names, and returns its address if the forge
     /// gives one.
     pub async fn comment(&self, number: u64, marker: &str, text: &str) -> Result<Option<String>> {
-        let (root, marker) = (&self.root, format!("<!-- {marker} -->"));
+        let root = &self.root;
+        let marker = format!("<!-- {marker} -->");
         let collection = match self.brand {
             Brand::Github => format!("{root}/issues/{number}/comments"),
             Brand::Gitlab => format!("{root}/merge_requests/{number}/notes"),
         };
+
         // The token of a workflow or an app has no user, and its comments are a bot's.
         let user = self.client.find("user").await?;
         // Anyone can copy the marker, and could rewrite a plan that was put into their comment.
@@ -98,7 +102,10 @@ impl Forge {
             .collect();
         let mut status =
             json!({"state": states[verdict as usize], field: name, "description": description});
-        link.into_iter().for_each(|link| status["target_url"] = link.into());
+        if let Some(link) = link {
+            status["target_url"] = link.into();
+        }
+
         self.client
             .send(Method::POST, &format!("{}/statuses/{commit}", self.root), &status)
             .await

@@ -40,11 +40,13 @@ impl Pair {
     }
 
     pub fn new_authority(name: &str, days: u32) -> Result<Self> {
-        let (key, mut subject) = (new_key()?, X509NameBuilder::new()?);
+        let key = new_key()?;
+        let mut subject = X509NameBuilder::new()?;
         subject.append_entry_by_text("CN", name)?;
         let subject = subject.build();
         let mut builder = draft(&subject, &subject, &key, days)?;
         builder.append_extension(BasicConstraints::new().critical().ca().pathlen(0).build()?)?;
+
         builder.append_extension(
             KeyUsage::new()
                 .critical()
@@ -53,6 +55,7 @@ impl Pair {
                 .key_encipherment()
                 .build()?,
         )?;
+
         builder.append_extension(
             SubjectKeyIdentifier::new().build(&builder.x509v3_context(None, None))?,
         )?;
@@ -61,13 +64,15 @@ impl Pair {
     }
 
     pub fn issue_client(&self, name: &str, group: &str, days: u32) -> Result<Self> {
-        let (key, mut subject) = (new_key()?, X509NameBuilder::new()?);
+        let key = new_key()?;
+        let mut subject = X509NameBuilder::new()?;
         subject.append_entry_by_text("O", group)?;
         subject.append_entry_by_text("CN", name)?;
         let mut builder = draft(&subject.build(), self.parsed()?.subject_name(), &key, days)?;
         builder.append_extension(
             KeyUsage::new().critical().digital_signature().key_encipherment().build()?,
         )?;
+
         builder.append_extension(ExtendedKeyUsage::new().client_auth().build()?)?;
         // With no passphrase given, OpenSSL would ask the terminal for one.
         let signer = PKey::private_key_from_pem_passphrase(self.key.as_bytes(), b"")
@@ -119,8 +124,9 @@ fn draft(
     key: &PKey<Private>,
     days: u32,
 ) -> Result<X509Builder> {
-    let (mut builder, mut serial, now) =
-        (X509::builder()?, BigNum::new()?, Timestamp::now().as_second());
+    let mut builder = X509::builder()?;
+    let mut serial = BigNum::new()?;
+    let now = Timestamp::now().as_second();
     serial.rand(127, MsbOption::ONE, false)?;
     builder.set_version(2)?;
     builder.set_serial_number(&*serial.to_asn1_integer()?)?;

@@ -40,29 +40,39 @@ pub fn render(
             .with_context(|| format!("{} has no text under `{key}`; add it", found.key()))?
             .into())
     };
-    let own = |path: &str, permissions: &str, content: &str| json!({"path": path, "owner": "root:root", "permissions": permissions, "content": content});
+    let own = |path: &str, permissions: &str, content: &str| {
+        json!({
+            "path": path,
+            "owner": "root:root",
+            "permissions": permissions,
+            "content": content,
+        })
+    };
 
     let mut files = Vec::new();
-    for (purpose, public, private) in AUTHORITIES.into_iter().filter(|_| role != Role::Worker) {
+    let authorities = if role == Role::Worker { &[] } else { &AUTHORITIES[..] };
+    for (purpose, public, private) in authorities {
         let pair = Pair::of(secret(&credentials::key(&cluster.key(), purpose))?)?;
         files.push(own(&format!("/etc/kubernetes/pki/{public}"), "0640", &pair.certificate));
         files.push(own(&format!("/etc/kubernetes/pki/{private}"), "0600", &pair.key));
     }
+
     for file in spec.items("/files") {
         let same = ["path", "owner", "permissions", "encoding", "append"]
             .map(|name| (name, file[name].clone()));
         files.push(given(same.into_iter().chain([("content", from_secret(file, "content")?)])));
     }
+
     let (path, action, documents) = match role {
         Role::First => (
             "/run/kubeadm/kubeadm.yaml",
             "init --skip-token-print",
-            vec![settings::of_cluster(spec, cluster, version)?, settings::of_init(spec, cluster)],
+            vec![settings::of_cluster(spec, cluster, version)?, settings::of_init(spec, cluster)?],
         ),
         _ => (
             "/run/kubeadm/kubeadm-join-config.yaml",
             "join",
-            vec![settings::of_join(spec, cluster, role == Role::ControlPlane)],
+            vec![settings::of_join(spec, cluster, role == Role::ControlPlane)?],
         ),
     };
     files.push(own(
@@ -77,6 +87,7 @@ pub fn render(
     let kubeadm = json!(format!(
         "kubeadm {action} --config {path}{verbosity} && echo success > {SUCCESS_FILE}"
     ));
+
     let user = |user: &Value| {
         let names = [
             ("name", "name"),
@@ -86,6 +97,7 @@ pub fn render(
             ("inactive", "inactive"),
             ("shell", "shell"),
         ];
+
         let more = [
             ("lock_passwd", "lockPassword"),
             ("primary_group", "primaryGroup"),
@@ -96,6 +108,7 @@ pub fn render(
             names.into_iter().chain(more).map(|(theirs, ours)| (theirs, user[ours].clone()));
         Ok(given(fields.chain([("passwd", from_secret(user, "passwd")?)])))
     };
+
     let config = given([
         ("write_files", files.into()),
         ("bootcmd", spec["bootCommands"].clone()),

@@ -12,8 +12,10 @@ pub fn image(configuration: &Value, running: &str) -> Option<String> {
     let said = |pointer: &str| {
         configuration["clusterConfiguration"].text(pointer).filter(|text| !text.is_empty())
     };
-    let (repository, tag) = (said("/dns/imageRepository"), said("/dns/imageTag"));
+    let repository = said("/dns/imageRepository");
+    let tag = said("/dns/imageTag");
     repository.or(tag)?;
+
     let (running_repository, rest) = running.split('@').next()?.rsplit_once('/')?;
     let (name, running_tag) = rest.split_once(':').unwrap_or((rest, "latest"));
     let repository =

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::authority::{Pair, days_left};
 use super::settings::endpoint;
 use crate::api::contract;
+use crate::api::view::MachineView;
 use crate::client::{Cache, kubeconfig};
 use crate::object::{Json, Key, Object, Write, kinds, names};
 
@@ -53,14 +54,16 @@ pub async fn provide(cache: &Cache, cluster: &Object, owner: &Object, spec: &Val
         if cache.read(|live| live.get(&key).is_some()) {
             continue;
         }
+
         let has_data = |member: &std::sync::Arc<Object>| {
             member.label(names::CONTROL_PLANE).is_some()
-                && member.text("/spec/bootstrap/dataSecretName").is_some()
+                && MachineView(member).data_secret().is_some()
         };
         ensure!(
             !cache.read(|live| live.members(&cluster.key()).any(has_data)),
             "{key} is missing, and a new one would not fit the machines; restore it"
         );
+
         let days =
             spec.count("/clusterConfiguration/caCertificateValidityPeriodDays").unwrap_or(3650);
         let make = move || {
@@ -71,6 +74,7 @@ pub async fn provide(cache: &Cache, cluster: &Object, owner: &Object, spec: &Val
             }
         };
         let pair = tokio::task::spawn_blocking(make).await??;
+
         cache
             .write(
                 &Write::Create(secret(
@@ -88,8 +92,8 @@ pub async fn provide(cache: &Cache, cluster: &Object, owner: &Object, spec: &Val
 
 /// One that a person supplied is left alone.
 async fn renew_kubeconfig(cache: &Cache, cluster: &Object, owner: &Object) -> Result<()> {
-    let (key, server) =
-        (contract::kubeconfig_secret(&cluster.key()), format!("https://{}", endpoint(cluster)?));
+    let key = contract::kubeconfig_secret(&cluster.key());
+    let server = format!("https://{}", endpoint(cluster)?);
     let stored = cache.read(|live| live.get(&key).cloned());
     let is_fresh = |stored: &Object| -> Option<bool> {
         let file: Value = serde_yaml::from_str(&stored.secret_text("value")?).ok()?;
@@ -105,17 +109,24 @@ async fn renew_kubeconfig(cache: &Cache, cluster: &Object, owner: &Object) -> Re
     }) {
         return Ok(());
     }
+
     let ca = authority(cache, &cluster.key(), "ca")?;
-    let site = json!({"server": server, "certificate-authority-data": BASE64_STANDARD.encode(&ca.certificate)});
+    let site = json!({
+        "server": server,
+        "certificate-authority-data": BASE64_STANDARD.encode(&ca.certificate),
+    });
     let admin = tokio::task::spawn_blocking(move || {
         ca.issue_client("kubernetes-admin", "system:masters", KUBECONFIG_DAYS)
     })
     .await??;
-    let user = json!({"client-certificate-data": BASE64_STANDARD.encode(admin.certificate), "client-key-data": BASE64_STANDARD.encode(admin.key)});
+    let user = json!({
+        "client-certificate-data": BASE64_STANDARD.encode(admin.certificate),
+        "client-key-data": BASE64_STANDARD.encode(admin.key),
+    });
     let fresh =
         secret(&key, cluster, owner, &[("value", &kubeconfig::of(cluster.name(), &site, &user))]);
     let write = if stored.is_some() {
-        Write::Patch(key, json!({"data": fresh["data"]}))
+        Write::Patch(key, json!({"data": fresh.value("/data")}))
     } else {
         Write::Create(fresh)
     };

@@ -27,13 +27,11 @@ pub struct Etcd(TlsConnector);
 impl Etcd {
     /// Its client certificate never leaves this process, and lasts two days.
     pub fn new(authority: &Pair) -> Result<Self> {
-        let (client, mut roots) =
-            (authority.issue_client("remuda", "remuda", 2)?, rustls::RootCertStore::empty());
+        let client = authority.issue_client("remuda", "remuda", 2)?;
+        let mut roots = rustls::RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(authority.certificate.as_bytes())?)?;
-        let (chain, key) = (
-            vec![CertificateDer::from_pem_slice(client.certificate.as_bytes())?],
-            PrivateKeyDer::from_pem_slice(client.key.as_bytes())?,
-        );
+        let chain = vec![CertificateDer::from_pem_slice(client.certificate.as_bytes())?];
+        let key = PrivateKeyDer::from_pem_slice(client.key.as_bytes())?;
         let provider = rustls::crypto::CryptoProvider::get_default()
             .context("no cryptography has been chosen")?
             .clone();
@@ -56,12 +54,14 @@ impl Etcd {
         )?;
         let text =
             |member: &Value, field: &str| member[field].as_str().unwrap_or_default().to_owned();
+
         let strangers = list
             .items("/members")
             .iter()
             .filter_map(|member| member.text("/name"))
             .filter(|name| !nodes.contains(*name));
         healthy.append(&mut self.healthy(workload, strangers).await);
+
         let peer = |member: &Value| Peer {
             id: text(member, "ID"),
             name: text(member, "name"),
@@ -105,7 +105,9 @@ impl Etcd {
         nodes
             .into_iter()
             .zip(answers)
-            .filter_map(|(node, answer)| is_well(node, answer).then(|| node.to_owned()))
+            .filter_map(
+                |(node, answer)| if is_well(node, answer) { Some(node.to_owned()) } else { None },
+            )
             .collect()
     }
 
@@ -145,6 +147,7 @@ impl Etcd {
             let (mut sender, connection) =
                 hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(stream)).await?;
             tokio::spawn(connection);
+
             let request = http::Request::builder()
                 .method(if body.is_some() { "POST" } else { "GET" })
                 .uri(path)

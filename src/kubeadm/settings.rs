@@ -13,7 +13,8 @@ const LOCAL_MODE_MINOR: u64 = 33;
 pub fn endpoint(cluster: &Object) -> Result<String> {
     let endpoint =
         contract::endpoint(cluster).context("waiting for the Cluster's controlPlaneEndpoint")?;
-    let (host, port) = (endpoint.host.unwrap_or_default(), endpoint.port.unwrap_or_default());
+    let host = endpoint.host.unwrap_or_default();
+    let port = endpoint.port.unwrap_or_default();
     Ok(if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
 }
 
@@ -23,57 +24,60 @@ pub fn supported_minor(text: &str) -> Result<u64> {
         .minor;
     ensure!(
         minor >= OLDEST_MINOR,
-        "Remuda writes kubeadm's configuration for Kubernetes 1.{OLDEST_MINOR} and later, and this is {text}"
+        "Remuda writes kubeadm's configuration for Kubernetes 1.{OLDEST_MINOR} and later, and this \
+         is {text}"
     );
     Ok(minor)
 }
 
 fn document(kind: &str, fields: &Value) -> Value {
     let mut document = if fields.is_object() { fields.clone() } else { json!({}) };
-    document.put("/apiVersion", "kubeadm.k8s.io/v1beta4");
-    document.put("/kind", kind);
+    document["apiVersion"] = json!("kubeadm.k8s.io/v1beta4");
+    document["kind"] = json!(kind);
     if let Some(timeouts) = document.cut("/timeouts") {
         let durations = timeouts
             .entries("")
             .map(|(name, seconds)| (name.trim_end_matches("Seconds"), format!("{seconds}s")));
-        document.put("/timeouts", durations.collect::<Value>());
+        document["timeouts"] = durations.collect::<Value>();
     }
     document
 }
 
 pub fn of_cluster(spec: &Value, cluster: &Object, version: &str) -> Result<Value> {
     let mut settings = document("ClusterConfiguration", &spec["clusterConfiguration"]);
-    settings.put("/clusterName", cluster.name());
-    settings.put("/kubernetesVersion", version);
+    settings.try_put("/clusterName", cluster.name())?;
+    settings.try_put("/kubernetesVersion", version)?;
     if settings["controlPlaneEndpoint"].is_null() {
-        settings.put("/controlPlaneEndpoint", endpoint(cluster)?);
+        settings.try_put("/controlPlaneEndpoint", endpoint(cluster)?)?;
     }
-    let network = &cluster["spec"]["clusterNetwork"];
+
+    let network = cluster.value("/spec/clusterNetwork");
     for (name, part) in [("podSubnet", "pods"), ("serviceSubnet", "services")] {
         let blocks: Vec<&str> =
             network[part].items("/cidrBlocks").iter().filter_map(Value::as_str).collect();
         if !blocks.is_empty() {
-            settings.put(&format!("/networking/{name}"), blocks.join(","));
+            settings.try_put(&format!("/networking/{name}"), blocks.join(","))?;
         }
     }
-    network
-        .text("/serviceDomain")
-        .into_iter()
-        .for_each(|domain| settings.put("/networking/dnsDomain", domain));
+
+    if let Some(domain) = network.text("/serviceDomain") {
+        settings.try_put("/networking/dnsDomain", domain)?;
+    }
     for name in ["/certificateValidityPeriod", "/caCertificateValidityPeriod"] {
         if let Some(days) = settings.cut(&format!("{name}Days")).and_then(|days| days.as_u64()) {
-            settings.put(name, format!("{}h", days * 24));
+            settings.try_put(name, format!("{}h", days * 24))?;
         }
     }
+
     if supported_minor(version)? < LOCAL_MODE_MINOR
         && settings["featureGates"]["ControlPlaneKubeletLocalMode"].is_null()
     {
-        settings.put("/featureGates/ControlPlaneKubeletLocalMode", true);
+        settings.try_put("/featureGates/ControlPlaneKubeletLocalMode", true)?;
     }
     Ok(settings)
 }
 
-pub fn of_init(spec: &Value, cluster: &Object) -> Value {
+pub fn of_init(spec: &Value, cluster: &Object) -> Result<Value> {
     with_port(
         document("InitConfiguration", &spec["initConfiguration"]),
         "/localAPIEndpoint/bindPort",
@@ -81,27 +85,28 @@ pub fn of_init(spec: &Value, cluster: &Object) -> Value {
     )
 }
 
-pub fn of_join(spec: &Value, cluster: &Object, is_control_plane: bool) -> Value {
+pub fn of_join(spec: &Value, cluster: &Object, is_control_plane: bool) -> Result<Value> {
     let mut settings = document("JoinConfiguration", &spec["joinConfiguration"]);
     if is_control_plane {
-        settings.put("/controlPlane", settings.get("controlPlane").cloned().unwrap_or(json!({})));
+        settings
+            .try_put("/controlPlane", settings.get("controlPlane").cloned().unwrap_or(json!({})))?;
         return with_port(settings, "/controlPlane/localAPIEndpoint/bindPort", cluster);
     }
+
     // Keeps Pods off until the Machine's labels are on the Node.
     let mut taints = settings.items("/nodeRegistration/taints").to_vec();
     taints.retain(|taint| taint["key"] != names::UNINITIALIZED_TAINT);
     taints.push(json!({"key": names::UNINITIALIZED_TAINT, "effect": "NoSchedule"}));
-    settings.put("/nodeRegistration/taints", taints);
+    settings.try_put("/nodeRegistration/taints", taints)?;
     settings.cut("/controlPlane");
-    settings
+    Ok(settings)
 }
 
-fn with_port(mut settings: Value, pointer: &str, cluster: &Object) -> Value {
-    if let Some(port) = cluster
-        .count("/spec/clusterNetwork/apiServerPort")
-        .filter(|_| settings.at(pointer).is_none())
+fn with_port(mut settings: Value, pointer: &str, cluster: &Object) -> Result<Value> {
+    if settings.at(pointer).is_none()
+        && let Some(port) = cluster.count("/spec/clusterNetwork/apiServerPort")
     {
-        settings.put(pointer, port);
+        settings.try_put(pointer, port)?;
     }
-    settings
+    Ok(settings)
 }

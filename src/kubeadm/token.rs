@@ -26,8 +26,8 @@ pub async fn extend(workload: &Server, token: &str) -> Result<()> {
     let (id, secret) = token
         .split_once('.')
         .context("its bootstrap token is not of the form abcdef.0123456789abcdef")?;
-    let (key, now) =
-        (kinds::SECRET.key("kube-system", &format!("bootstrap-token-{id}")), Timestamp::now());
+    let key = kinds::SECRET.key("kube-system", &format!("bootstrap-token-{id}"));
+    let now = Timestamp::now();
     // One without an expiry is a person's.
     let is_lasting = |stored: Object| {
         stored.secret_text("expiration").is_none_or(|end| {
@@ -37,6 +37,7 @@ pub async fn extend(workload: &Server, token: &str) -> Result<()> {
     if workload.get(&key).await?.is_some_and(is_lasting) {
         return Ok(());
     }
+
     let data = [
         ("token-id", id),
         ("token-secret", secret),
@@ -45,6 +46,7 @@ pub async fn extend(workload: &Server, token: &str) -> Result<()> {
         ("usage-bootstrap-authentication", "true"),
         ("auth-extra-groups", "system:bootstrappers:kubeadm:default-node-token"),
     ];
+
     let mut object = Object::new(&key, "v1");
     object.put("/type", "bootstrap.kubernetes.io/token");
     object.put(

@@ -37,14 +37,19 @@ impl Scope {
             ))
         } else if namespace.is_empty() && !self.namespaces.is_empty() && !self.lists(&key.kind) {
             Some(
-                "it has no namespace, and this agent keeps to --namespaces; remove it, or name its kind in --kinds"
+                "it has no namespace, and this agent keeps to --namespaces; remove it, or name its \
+                 kind in --kinds"
                     .to_owned(),
             )
         } else {
             let is_outside = !namespace.is_empty() && !self.has_namespace(namespace);
-            is_outside.then(|| {
-                format!("this agent may not touch the namespace {namespace}; move it, or add that to --namespaces")
-            })
+            if !is_outside {
+                return None;
+            }
+            Some(format!(
+                "this agent may not touch the namespace {namespace}; move it, or add that to \
+                     --namespaces"
+            ))
         }
     }
 }

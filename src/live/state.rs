@@ -9,7 +9,8 @@ use super::survey::Survey;
 use super::{Catalog, Tenancy};
 use crate::api::contract;
 use crate::api::layout::Layout;
-use crate::object::{Key, Kind, Object, kinds, reference};
+use crate::api::view::ClusterView;
+use crate::object::{Key, Kind, Object, kinds};
 
 type Index<By> = BTreeMap<By, BTreeSet<Key>>;
 
@@ -105,6 +106,19 @@ impl Live {
         self.lookup(self.by_cluster.get(cluster))
     }
 
+    pub fn members_of_kind<'a>(
+        &'a self,
+        cluster: &Key,
+        kind: Kind,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        self.lookup(self.by_cluster.get(cluster)).filter(move |member| member.is(&kind))
+    }
+
+    /// The Cluster that `object` belongs to.
+    pub fn cluster_of(&self, object: &Object) -> Option<&Object> {
+        self.get(&object.cluster()?).map(Arc::as_ref)
+    }
+
     /// The Clusters whose infrastructure or control plane is `part`.
     pub fn built_on<'a>(&'a self, part: &'a Key) -> impl Iterator<Item = &'a Arc<Object>> {
         self.lookup(self.by_part.get(part))
@@ -165,9 +179,12 @@ impl Live {
     fn index(&mut self, key: &Key, object: &Object, is_present: bool) {
         update(&mut self.by_controller, object.controller(), key, is_present);
         update(&mut self.by_cluster, object.cluster(), key, is_present);
-        for pointer in contract::CLUSTER_PARTS.into_iter().filter(|_| key.kind == kinds::CLUSTER) {
-            update(&mut self.by_part, reference::target(object, pointer), key, is_present);
+        if key.kind == kinds::CLUSTER {
+            for part in ClusterView(object).parts() {
+                update(&mut self.by_part, Some(part), key, is_present);
+            }
         }
+
         update(
             &mut self.by_provider_id,
             contract::provider_id(object).map(str::to_owned),

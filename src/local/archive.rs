@@ -32,6 +32,7 @@ pub fn official() -> Result<(String, &'static str)> {
         ),
         (system, processor) => bail!("no envtest archive is published for {system} on {processor}"),
     };
+
     let releases = std::env::var("REMUDA_ENVTEST_MIRROR").unwrap_or_else(|_| {
         "https://github.com/kubernetes-sigs/controller-tools/releases/download".to_owned()
     });
@@ -57,9 +58,13 @@ pub async fn install(url: &str, checksum: &str, folder: &Path) -> Result<()> {
         .await
         .and_then(reqwest::Response::error_for_status)
         .map_err(failure)?;
-    let (mut file, mut digest, mut size) = (tempfile::tempfile()?, Digest::new(&SHA512), 0);
+
+    let mut file = tempfile::tempfile()?;
+    let mut digest = Digest::new(&SHA512);
+    let mut size = 0;
     let total =
         response.content_length().map_or_else(String::new, |bytes| format!(" of {}", bytes >> 20));
+
     while let Some(chunk) = response.chunk().await.map_err(failure)? {
         let before = size;
         size += chunk.len() as u64;
@@ -74,12 +79,14 @@ pub async fn install(url: &str, checksum: &str, folder: &Path) -> Result<()> {
         digest.update(&chunk);
         file.write_all(&chunk)?;
     }
+
     ensure!(
         hex::encode(digest.finish()) == checksum,
         "the download does not have the checksum of the {RELEASE} archive, and was thrown away"
     );
     file.rewind()?;
     std::fs::create_dir_all(folder)?;
+
     for entry in tar::Archive::new(flate2::read::GzDecoder::new(file)).entries()? {
         let mut entry = entry?;
         let path = entry.path()?.into_owned();

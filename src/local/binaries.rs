@@ -25,27 +25,34 @@ impl Binaries {
         {
             return Self::inside(&folder).with_context(|| {
                 format!(
-                    "KUBEBUILDER_ASSETS names {}, which lacks etcd or kube-apiserver; correct or unset it",
+                    "KUBEBUILDER_ASSETS names {}, which lacks etcd or kube-apiserver; correct or \
+                     unset it",
                     folder.display()
                 )
             });
         }
+
         if let Some(found) = Self::found(|name| which::which(name).ok()) {
             return Ok(found);
         }
         let cache = crate::process::folders::cache_folder()?;
-        let (prefix, stamp) =
-            (cache.join("kubernetes-1.34"), cache.join("kubernetes-1.34.installed"));
+        let prefix = cache.join("kubernetes-1.34");
+        let stamp = cache.join("kubernetes-1.34.installed");
         std::fs::create_dir_all(&cache)
             .with_context(|| format!("cannot create {}", cache.display()))?;
+
         let lock = File::create(cache.join("kubernetes-1.34.lock"))?;
         let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
-        if let Some(found) = Self::inside(&prefix.join("bin")).filter(|_| stamp.exists()) {
+        if stamp.exists()
+            && let Some(found) = Self::inside(&prefix.join("bin"))
+        {
             return Ok(found);
         }
+
         std::fs::remove_file(&stamp).ok();
         install(&prefix).await.context(
-            "cannot install etcd and kube-apiserver; put them on PATH, or name their folder in KUBEBUILDER_ASSETS",
+            "cannot install etcd and kube-apiserver; put them on PATH, or name their folder in \
+             KUBEBUILDER_ASSETS",
         )?;
         File::create(&stamp)?;
         Self::inside(&prefix.join("bin")).with_context(|| {
@@ -68,6 +75,7 @@ async fn install(prefix: &Path) -> Result<()> {
         "Installing etcd, kube-apiserver and kubectl into {}. This happens once.",
         prefix.display()
     );
+
     // What is there is from an installation that was cut off.
     std::fs::remove_dir_all(prefix).ok();
     let Some(program) =
@@ -76,11 +84,13 @@ async fn install(prefix: &Path) -> Result<()> {
         let (url, checksum) = archive::official()?;
         return archive::install(&url, checksum, &prefix.join("bin")).await;
     };
+
     let mut command = tokio::process::Command::new(&program);
     command
         .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(prefix)
         .args(PACKAGES);
+
     let status =
         command.stdin(Stdio::null()).stdout(std::io::stderr()).kill_on_drop(true).status().await?;
     ensure!(status.success(), "{} failed ({status})", program.display());

@@ -22,9 +22,11 @@ impl Credentials {
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, "remuda dev authority");
         let authority = CertifiedIssuer::self_signed(authority, key()?)?;
-        let (server_key, accounts_key) = (key()?, key()?);
+        let server_key = key()?;
+        let accounts_key = key()?;
         let server = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?
             .signed_by(&server_key, &authority)?;
+
         let random = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new())
             .map_err(|_| anyhow!("the system has no source of randomness"))?;
         let token = hex::encode(random.expose());

@@ -1,4 +1,6 @@
 //! A real etcd and kube-apiserver on loopback, for `remuda dev` and the tests.
+//!
+//! Nothing is faked, so what works here works on any server. Neither process outlives its parent.
 
 mod archive;
 mod binaries;
@@ -98,6 +100,7 @@ impl ControlPlane {
              --cert-file=server.crt --key-file=server.key --trusted-ca-file=ca.crt --client-cert-auth
              --peer-cert-file=server.crt --peer-key-file=server.key --peer-trusted-ca-file=ca.crt --peer-client-cert-auth"
         );
+
         // No controller-manager is there to make default service accounts, or to lift a new Node's
         // taint.
         let api_server = format!(
@@ -110,6 +113,7 @@ impl ControlPlane {
              --disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             ports[0]
         );
+
         let config = kubeconfig::with_token(
             "remuda-dev",
             &api,
@@ -117,6 +121,7 @@ impl ControlPlane {
             &credentials.token,
         );
         credentials::write_private(&folder.path().join("kubeconfig"), &config)?;
+
         let etcd = Process::spawn(&binaries.etcd, &etcd, folder.path())?;
         let api_server = Process::spawn(&binaries.api_server, &api_server, folder.path())?;
         Ok(Self { processes: [api_server, etcd], folder, binaries })

@@ -24,12 +24,16 @@ impl Process {
         let output = File::create(&log)?;
         let mut command = Command::new("/bin/sh");
         command.args(["-c", LEASH, "sh"]).arg(program).args(flags.split_whitespace());
+
         // etcd takes settings from ETCD_* variables, which may be meant for a real one.
         command
             .env_clear()
             .env("ETCD_UNSUPPORTED_ARCH", "arm64")
+            // Their heaps are small, so Go's default has them collect garbage all the time.
+            .env("GOGC", "300")
             .current_dir(folder)
             .process_group(0);
+
         let child =
             command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output).spawn();
         Ok(Self {

@@ -119,6 +119,16 @@ impl Conditions {
         }
     }
 
+    /// As [`Self::require`], where the message is at hand either way.
+    pub fn check(&mut self, name: &str, word: &str, is_met: bool, message: &str) {
+        self.require(name, word, if is_met { None } else { Some(message) });
+    }
+
+    /// As [`Self::activity`], where the message is at hand either way.
+    pub fn activity_if(&mut self, name: &str, is_active: bool, message: &str) {
+        self.activity(name, if is_active { Some(message) } else { None });
+    }
+
     /// For conditions that are false at rest, such as `Deleting`.
     pub fn activity(&mut self, name: &str, message: Option<&str>) {
         match message {
@@ -144,8 +154,8 @@ impl Conditions {
 pub fn is_midway(stored: &Object, next: &[Condition]) -> bool {
     let mut headlines = next
         .iter()
-        .filter(|condition| ["RollingOut", "Available"].contains(&condition.r#type.as_str()));
-    stored.condition_status("RollingOut") == ConditionStatus::True
+        .filter(|condition| [ROLLING_OUT, AVAILABLE].contains(&condition.r#type.as_str()));
+    stored.is_true(ROLLING_OUT)
         && !stored.is_unobserved()
         && headlines.all(|condition| condition.status == stored.condition_status(&condition.r#type))
 }

@@ -2,35 +2,43 @@
 //! Lists are replaced whole, so those writes insist on the version that was read.
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::json::merge_patch;
+use super::json::{is_zero, merge_patch};
 use super::{Json, Object, Write, names};
 
 /// The patch that has the effect of `change`, if it has any.
 pub fn patch(object: &Object, change: impl FnOnce(&mut Object)) -> Option<Write> {
     let mut changed = object.clone();
     change(&mut changed);
-    (changed != *object).then(|| {
-        let mut body = merge_patch(Some(object), Some(&changed));
-        body.put("/metadata/resourceVersion", object.resource_version());
-        Write::Patch(object.key(), body)
-    })
+    if let Some(misfit) = changed.misfit() {
+        return Some(Write::Unfit(object.key(), misfit.clone()));
+    }
+    if changed == *object {
+        return None;
+    }
+
+    let mut body = merge_patch(Some(object.tree()), Some(changed.tree()));
+    body["metadata"]["resourceVersion"] = json!(object.resource_version());
+    Some(Write::Patch(object.key(), body))
 }
 
 /// Fields of the status that `status` has no place for stay as they are.
 pub fn status(object: &Object, status: &impl Serialize) -> Option<Write> {
-    let mut body = json!({});
+    let mut changes = Map::new();
     for (name, wanted) in json!(status).entries("") {
-        let (old, new) = (object["status"].get(name), without_nulls(wanted));
+        let old = object.value("/status").get(name);
+        let new = without_nulls(wanted);
         if old != new.as_ref() {
-            body["status"][name] = merge_patch(old, new.as_ref());
+            changes.insert(name.clone(), merge_patch(old, new.as_ref()));
         }
     }
-    (body != json!({})).then(|| {
-        body.put("/metadata/resourceVersion", object.resource_version());
-        Write::Status(object.key(), body)
-    })
+    if changes.is_empty() {
+        return None;
+    }
+
+    let metadata = json!({"resourceVersion": object.resource_version()});
+    Some(Write::Status(object.key(), json!({"metadata": metadata, "status": changes})))
 }
 
 /// Upstream's schemas refuse empty lists and maps.
@@ -44,7 +52,7 @@ fn without_nulls(value: &Value) -> Option<Value> {
         Value::Array(items) => items.iter().filter_map(without_nulls).collect(),
         _ => return Some(value.clone()),
     };
-    (!crate::object::json::is_zero(&kept)).then_some(kept)
+    if is_zero(&kept) { None } else { Some(kept) }
 }
 
 impl Object {
@@ -90,12 +98,11 @@ impl Object {
 }
 
 pub fn release(object: &Object, finalizer: &str) -> Option<Write> {
-    let others: Vec<Value> = object
-        .items("/metadata/finalizers")
-        .iter()
-        .filter(|name| *name != finalizer)
-        .cloned()
-        .collect();
+    if !object.has_finalizer(finalizer) {
+        return None;
+    }
+
+    let mut others = object.items("/metadata/finalizers").to_vec();
+    others.retain(|name| name != finalizer);
     patch(object, |object| object.put("/metadata/finalizers", others))
-        .filter(|_| object.has_finalizer(finalizer))
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::digest::digest;
-use super::{Json, Object, kinds, names};
+use super::{Object, kinds, names};
 
 const MAX_MESSAGE_CHARS: usize = 1000;
 
@@ -24,8 +24,9 @@ pub fn event(
     let stem = if names::is_dns_subdomain(about.name()) { about.name() } else { "remuda" };
     let mut event =
         Object::new(&kinds::EVENT.key(namespace, &names::with_suffix(stem, &suffix)), "v1");
+
     let mut subject = about.as_owner(false);
-    subject.put("/namespace", about.namespace());
+    subject["namespace"] = json!(about.namespace());
     let time = Timestamp::from_second(now.as_second()).unwrap_or(now).to_string();
     let fields = json!({
         "involvedObject": subject,
@@ -37,6 +38,6 @@ pub fn event(
         "lastTimestamp": time,
         "count": 1,
     });
-    fields.entries("").for_each(|(name, value)| event[name] = value.clone());
+    event.edit(|tree| super::json::overlay(tree, &fields));
     event
 }

@@ -1,7 +1,7 @@
 //! The marks with which Flux, Helm and Argo CD are told to leave an object alone.
 //! Remuda heeds them all.
 
-use super::Object;
+use super::{Json, Object};
 
 pub const FLUX_RECONCILE: &str = "kustomize.toolkit.fluxcd.io/reconcile";
 pub const FLUX_PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";

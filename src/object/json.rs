@@ -6,26 +6,66 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+/// An edit whose path leads through something that can have no such part.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "{} cannot be set, since something on the way to it is no map, or too short a list; correct \
+     that",
+    dotted(pointer)
+)]
+pub struct Misfit {
+    pub pointer: String,
+}
+
 pub trait Json {
     /// As `Value::pointer`, which allocates at every step.
     fn at(&self, pointer: &str) -> Option<&Value>;
-    /// Absent counts as null.
-    fn value(&self, pointer: &str) -> &Value;
-    /// Null counts as absent.
-    fn has(&self, pointer: &str) -> bool;
-    fn text(&self, pointer: &str) -> Option<&str>;
-    fn count(&self, pointer: &str) -> Option<u32>;
-    /// Absent counts as false.
-    fn flag(&self, pointer: &str) -> bool;
-    fn time(&self, pointer: &str) -> Option<Timestamp>;
-    /// Absent counts as empty.
-    fn items(&self, pointer: &str) -> &[Value];
-    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)>;
-    fn typed<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, serde_json::Error>;
-    /// Sets a field, making the maps on the way to it. Does nothing where a scalar is in the way.
-    fn put(&mut self, pointer: &str, value: impl Into<Value>);
+
+    /// Sets a field, making the maps on the way to it.
+    fn try_put(&mut self, pointer: &str, value: impl Into<Value>) -> Result<(), Misfit>;
+
     /// Removes a field of a map.
     fn cut(&mut self, pointer: &str) -> Option<Value>;
+
+    /// Absent counts as null.
+    fn value(&self, pointer: &str) -> &Value {
+        self.at(pointer).unwrap_or(&Value::Null)
+    }
+
+    /// Null counts as absent.
+    fn has(&self, pointer: &str) -> bool {
+        !self.value(pointer).is_null()
+    }
+
+    fn text(&self, pointer: &str) -> Option<&str> {
+        self.at(pointer)?.as_str()
+    }
+
+    fn count(&self, pointer: &str) -> Option<u32> {
+        self.at(pointer)?.as_u64()?.try_into().ok()
+    }
+
+    /// Absent counts as false.
+    fn flag(&self, pointer: &str) -> bool {
+        self.at(pointer) == Some(&Value::Bool(true))
+    }
+
+    fn time(&self, pointer: &str) -> Option<Timestamp> {
+        self.text(pointer)?.parse().ok()
+    }
+
+    /// Absent counts as empty.
+    fn items(&self, pointer: &str) -> &[Value] {
+        self.at(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)> {
+        self.at(pointer).and_then(Value::as_object).into_iter().flatten()
+    }
+
+    fn typed<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, serde_json::Error> {
+        T::deserialize(self.at(pointer).unwrap_or(&Value::Object(Map::new())))
+    }
 }
 
 impl Json for Value {
@@ -40,43 +80,7 @@ impl Json for Value {
         })
     }
 
-    fn value(&self, pointer: &str) -> &Value {
-        self.at(pointer).unwrap_or(&Value::Null)
-    }
-
-    fn has(&self, pointer: &str) -> bool {
-        !self.value(pointer).is_null()
-    }
-
-    fn text(&self, pointer: &str) -> Option<&str> {
-        self.at(pointer)?.as_str()
-    }
-
-    fn count(&self, pointer: &str) -> Option<u32> {
-        self.at(pointer)?.as_u64()?.try_into().ok()
-    }
-
-    fn flag(&self, pointer: &str) -> bool {
-        self.at(pointer) == Some(&Value::Bool(true))
-    }
-
-    fn time(&self, pointer: &str) -> Option<Timestamp> {
-        self.text(pointer)?.parse().ok()
-    }
-
-    fn items(&self, pointer: &str) -> &[Value] {
-        self.at(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
-    }
-
-    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)> {
-        self.at(pointer).and_then(Value::as_object).into_iter().flatten()
-    }
-
-    fn typed<T: DeserializeOwned>(&self, pointer: &str) -> Result<T, serde_json::Error> {
-        T::deserialize(self.at(pointer).unwrap_or(&Value::Object(Map::new())))
-    }
-
-    fn put(&mut self, pointer: &str, value: impl Into<Value>) {
+    fn try_put(&mut self, pointer: &str, value: impl Into<Value>) -> Result<(), Misfit> {
         let mut node = self;
         for step in steps(pointer) {
             if node.is_null() {
@@ -89,10 +93,11 @@ impl Json for Value {
                 }
                 _ => None,
             };
-            let Some(next) = next else { return };
-            node = next;
+            node = next.ok_or_else(|| Misfit { pointer: pointer.to_owned() })?;
         }
+
         *node = value.into();
+        Ok(())
     }
 
     fn cut(&mut self, pointer: &str) -> Option<Value> {
@@ -201,7 +206,8 @@ pub fn leaves(tree: &Value, test: impl Fn(&str) -> bool) -> Vec<(String, &str)> 
 
 /// Every string of a tree, the names of fields too.
 pub fn strings(tree: &Value) -> Vec<&str> {
-    let (mut pending, mut found) = (vec![tree], Vec::new());
+    let mut pending = vec![tree];
+    let mut found = Vec::new();
     while let Some(value) = pending.pop() {
         found.extend(
             value.as_str().into_iter().chain(value.entries("").map(|(name, _)| name.as_str())),
@@ -260,12 +266,13 @@ mod tests {
     }
 
     #[test]
-    fn put_makes_maps_and_stops_at_scalars() {
+    fn a_put_makes_maps_and_says_where_it_does_not_fit() {
         let mut tree = json!({"a": 1, "list": [{}]});
-        tree.put("/b/c", 2);
-        tree.put("/a/x", 3);
-        tree.put("/list/0/y", 4);
-        tree.put("/list/5/y", 5);
-        assert_eq!(tree, json!({"a": 1, "b": {"c": 2}, "list": [{"y": 4}]}));
+        for (pointer, fits) in
+            [("/b/c", true), ("/a/x", false), ("/list/0/y", true), ("/list/5/y", false)]
+        {
+            assert_eq!(tree.try_put(pointer, 2).is_ok(), fits, "{pointer}");
+        }
+        assert_eq!(tree, json!({"a": 1, "b": {"c": 2}, "list": [{"y": 2}]}));
     }
 }

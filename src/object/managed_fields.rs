@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json::steps;
+use super::json::{Misfit, child, steps};
 use super::{Json, Object};
 
 /// The field managers of the tools that applied an object before Remuda did.
@@ -70,7 +70,8 @@ impl<'a> FieldOwners<'a> {
 
     /// Follows `pointer` from `value`, which is what these owners hold.
     pub fn at(&self, value: &Value, pointer: &str) -> Self {
-        let (mut owners, mut value) = (self.clone(), value);
+        let mut owners = self.clone();
+        let mut value = value;
         for step in steps(pointer) {
             (owners, value) = match (value, step.parse::<usize>()) {
                 (Value::Array(_), Ok(index)) => (owners.item(&value[index]), &value[index]),
@@ -85,9 +86,12 @@ impl<'a> FieldOwners<'a> {
     }
 
     fn step(&self, step: Option<&str>) -> Self {
-        let owners = self.owners.iter().filter_map(|owner| match owner.is_whole() {
-            true => Some(FieldOwner { is_inherited: true, ..*owner }),
-            false => Some(FieldOwner { fields: owner.fields.get(step?)?, ..*owner }),
+        let owners = self.owners.iter().filter_map(|owner| {
+            if owner.is_whole() {
+                Some(FieldOwner { is_inherited: true, ..*owner })
+            } else {
+                Some(FieldOwner { fields: owner.fields.get(step?)?, ..*owner })
+            }
         });
         let path = self.path.iter().cloned().chain(step.map(str::to_owned)).collect();
         Self { owners: owners.collect(), path, is_tracked: self.is_tracked }
@@ -193,7 +197,7 @@ pub fn entries(object: &Object) -> Vec<Value> {
             && entry["manager"].as_str().is_some_and(is_predecessor)
         {
             entry["apiVersion"] = object.api_version().into();
-            keep_present(&mut entry["fieldsV1"], object);
+            keep_present(&mut entry["fieldsV1"], object.tree());
         }
     }
     entries
@@ -208,7 +212,9 @@ fn keep_present(fields: &mut Value, value: &Value) {
         };
         let has_parts = |fields: &Value| fields.entries("").any(|(step, _)| step != ".");
         let had_parts = has_parts(inner);
-        found.into_iter().for_each(|value| keep_present(inner, value));
+        if let Some(value) = found {
+            keep_present(inner, value);
+        }
         step == "." || found.is_some() && has_parts(inner) == had_parts
     });
 }
@@ -230,12 +236,10 @@ pub fn take_ownership(object: &Object, manager: &str, paths: &[Vec<String>]) -> 
     let mut entries = entries(object);
     let ours = entries.iter().position(|entry| is_our_entry(entry, manager))?;
     for path in paths {
-        let pointer = path
-            .iter()
-            .fold("/fieldsV1".to_owned(), |at, step| crate::object::json::child(&at, step));
+        let pointer = path.iter().fold("/fieldsV1".to_owned(), |at, step| child(&at, step));
         for index in (0..entries.len()).filter(|index| *index != ours) {
             let Some(taken) = entries[index].cut(&pointer) else { continue };
-            unite(&mut entries[ours], &pointer, taken);
+            unite(&mut entries[ours], &pointer, taken).ok()?;
             // An emptied branch would read as holding the whole map.
             let mut parent = pointer.as_str();
             while let Some((above, _)) =
@@ -248,14 +252,15 @@ pub fn take_ownership(object: &Object, manager: &str, paths: &[Vec<String>]) -> 
         }
     }
     entries.retain(|entry| entry.entries("/fieldsV1").next().is_some());
-    (entries != object.managed_fields()).then(|| entries.into())
+    if entries == object.managed_fields() { None } else { Some(entries.into()) }
 }
 
-fn unite(entry: &mut Value, pointer: &str, fields: Value) {
+fn unite(entry: &mut Value, pointer: &str, fields: Value) -> Result<(), Misfit> {
     if entry.at(pointer).is_none() {
-        return entry.put(pointer, fields);
+        return entry.try_put(pointer, fields);
     }
     for (step, inner) in fields.entries("") {
-        unite(entry, &crate::object::json::child(pointer, step), inner.clone());
+        unite(entry, &child(pointer, step), inner.clone())?;
     }
+    Ok(())
 }

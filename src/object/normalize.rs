@@ -32,8 +32,9 @@ pub fn normalize(object: &mut Object) -> Vec<String> {
     for name in names::BOOKKEEPING.into_iter().chain([names::BRAND]) {
         object.cut(&child("/metadata/annotations", name));
     }
-    let nulls = nulls(object);
-    drop_nulls(object, "");
+
+    let nulls = nulls(object.tree());
+    object.edit(|tree| drop_nulls(tree, ""));
     let kind = object.kind();
     if kind == kinds::SECRET {
         encode_string_data(object);
@@ -41,6 +42,7 @@ pub fn normalize(object: &mut Object) -> Vec<String> {
     if kind.is_cluster_api() {
         drop_empty_endpoint(object);
     }
+
     if kind.is_worker_pool() {
         fill_selector(object);
     }
@@ -122,7 +124,7 @@ fn encode_string_data(secret: &mut Object) {
         secret.cut(&child("/stringData", &name));
         secret.put(&child("/data", &name), encoded);
     }
-    if secret.get("stringData").is_some_and(is_zero) {
+    if secret.at("/stringData").is_some_and(is_zero) {
         secret.cut("/stringData");
     }
 }
@@ -143,7 +145,7 @@ fn drop_empty_endpoint(object: &mut Object) {
 fn fill_selector(pool: &mut Object) {
     let Some(cluster) = pool.text("/spec/clusterName").map(str::to_owned) else { return };
     let mut labels = vec![(names::CLUSTER_NAME, cluster)];
-    let selects = |part: &str| !is_zero(&pool["spec"]["selector"][part]);
+    let selects = |part: &str| !is_zero(&pool.value("/spec/selector")[part]);
     if !selects("matchLabels") && !selects("matchExpressions") {
         let label =
             if pool.is(&kinds::MACHINE_SET) { names::SET_NAME } else { names::DEPLOYMENT_NAME };
@@ -176,19 +178,19 @@ mod tests {
         }));
         let labels =
             json!({"cluster.x-k8s.io/cluster-name": "c", "cluster.x-k8s.io/deployment-name": "w"});
-        assert_eq!(pool["spec"]["selector"]["matchLabels"], labels);
+        assert_eq!(*pool.value("/spec/selector/matchLabels"), labels);
         assert_eq!(
-            pool["spec"]["template"],
+            *pool.value("/spec/template"),
             json!({"metadata": {"labels": labels}, "spec": {"version": "v1.34.3"}})
         );
-        assert_eq!(pool["spec"].get("replicas"), None);
+        assert_eq!(pool.spec().get("replicas"), None);
     }
 
     #[test]
     fn only_the_empty_parts_of_an_endpoint_go() {
         let spec = |endpoint: Value| {
             let object = json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1", "kind": "X", "spec": {"controlPlaneEndpoint": endpoint}});
-            normalized(object)["spec"].clone()
+            normalized(object).spec().clone()
         };
         assert_eq!(spec(json!({"host": "", "port": 0})), json!({}));
         assert_eq!(
@@ -203,7 +205,7 @@ mod tests {
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "eA=="}, "stringData": {"a": "hi", "b": null}}),
         );
         assert_eq!(
-            *secret,
+            *secret.tree(),
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "aGk=", "b": ""}})
         );
     }

@@ -32,7 +32,7 @@ pub(super) fn find(object: &Object) -> Vec<Reference> {
     let mut finder =
         Finder { kind: object.kind(), namespace: object.namespace(), found: Vec::new() };
     if finder.kind != kinds::CRD {
-        finder.visit("/spec", "spec", &object["spec"]);
+        finder.visit("/spec", "spec", object.spec());
     }
     if let (Some(kind), Some(name)) =
         (object.annotation(names::CLONED_FROM_KIND), object.annotation(names::CLONED_FROM_NAME))
@@ -40,8 +40,9 @@ pub(super) fn find(object: &Object) -> Vec<Reference> {
         let pointer = child("/metadata/annotations", names::CLONED_FROM_NAME);
         finder.add(pointer, Kind::parse(kind).key(object.namespace(), name), Role::Loose);
     }
-    if let Some(class) =
-        object.text("/spec/topology/classRef/name").filter(|_| object.is(&kinds::CLUSTER))
+
+    if object.is(&kinds::CLUSTER)
+        && let Some(class) = object.text("/spec/topology/classRef/name")
     {
         let namespace =
             object.text("/spec/topology/classRef/namespace").unwrap_or(object.namespace());

@@ -7,5 +7,11 @@ const OFF: [&str; 6] = ["false", "no", "n", "off", "0", "disabled"];
 pub fn read(word: &str) -> Option<bool> {
     let is_among =
         |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word.trim()));
-    (is_among(&ON) || is_among(&OFF)).then(|| is_among(&ON))
+    if is_among(&ON) {
+        Some(true)
+    } else if is_among(&OFF) {
+        Some(false)
+    } else {
+        None
+    }
 }

@@ -1,7 +1,6 @@
 //! A Kubernetes object as a JSON tree, so that no field is ever invented for it.
 
 use std::fmt;
-use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -10,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::condition::ConditionStatus;
-use super::json::child;
+use super::json::{Misfit, child};
 use super::key::split_api_version;
 use super::reference::Reference;
 use super::{Json, Key, Kind, condition, kinds, names, reference, switch};
 
+/// How it is held is its own affair: it is read by pointer, or through a view.
 /// Copies share one tree until one of them changes.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -26,6 +26,8 @@ pub struct Object(Arc<Shared>);
 struct Shared {
     tree: Value,
     #[serde(skip)]
+    misfit: Option<Misfit>,
+    #[serde(skip)]
     key: OnceLock<Key>,
     #[serde(skip)]
     references: OnceLock<Box<[Reference]>>,
@@ -35,19 +37,19 @@ struct Shared {
 
 impl Clone for Shared {
     fn clone(&self) -> Self {
-        Self { tree: self.tree.clone(), ..Self::default() }
+        Self { tree: self.tree.clone(), misfit: self.misfit.clone(), ..Self::default() }
     }
 }
 
 impl PartialEq for Object {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || **self == **other
+        Arc::ptr_eq(&self.0, &other.0) || self.0.tree == other.0.tree
     }
 }
 
 impl fmt::Debug for Object {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.tree.fmt(out)
+        fmt::Debug::fmt(&self.0.tree, out)
     }
 }
 
@@ -63,58 +65,84 @@ impl From<Object> for Value {
     }
 }
 
-impl Deref for Object {
-    type Target = Value;
-
-    fn deref(&self) -> &Value {
-        &self.0.tree
+/// As JSON.
+impl fmt::Display for Object {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0.tree, out)
     }
 }
 
-impl DerefMut for Object {
-    fn deref_mut(&mut self) -> &mut Value {
-        let Shared { tree, key, references, condition_statuses } = Arc::make_mut(&mut self.0);
-        (*key, *references, *condition_statuses) = Default::default();
-        tree
+/// A tree that would not change stays shared.
+impl Json for Object {
+    fn at(&self, pointer: &str) -> Option<&Value> {
+        self.0.tree.at(pointer)
+    }
+
+    fn try_put(&mut self, pointer: &str, value: impl Into<Value>) -> Result<(), Misfit> {
+        let value = value.into();
+        if self.at(pointer) == Some(&value) {
+            return Ok(());
+        }
+        self.edit(|tree| tree.try_put(pointer, value))
+    }
+
+    fn cut(&mut self, pointer: &str) -> Option<Value> {
+        self.at(pointer)?;
+        self.edit(|tree| tree.cut(pointer))
     }
 }
 
 impl Object {
     pub fn new(key: &Key, version: &str) -> Self {
-        let mut object = Self::from(
-            json!({"apiVersion": key.kind.api_version(version), "kind": key.kind.name, "metadata": {"name": key.name}}),
-        );
+        let mut object = Self::from(json!({
+            "apiVersion": key.kind.api_version(version),
+            "kind": key.kind.name,
+            "metadata": {"name": key.name},
+        }));
         if !key.namespace.is_empty() {
             object.put("/metadata/namespace", key.namespace.as_str());
         }
         object
     }
 
-    /// As [`Json::put`], but a tree that would not change stays shared.
+    /// The whole of it, for what knows no kinds: a digest, a merge, a schema.
+    pub fn tree(&self) -> &Value {
+        &self.0.tree
+    }
+
+    /// Likewise, to change it.
+    pub fn edit<T>(&mut self, edit: impl FnOnce(&mut Value) -> T) -> T {
+        let shared = Arc::make_mut(&mut self.0);
+        shared.key.take();
+        shared.references.take();
+        shared.condition_statuses.take();
+        edit(&mut shared.tree)
+    }
+
+    /// Sets a field. If that does not fit, the object is spoilt: see [`Self::misfit`].
     pub fn put(&mut self, pointer: &str, value: impl Into<Value>) {
-        let value = value.into();
-        if self.at(pointer) != Some(&value) {
-            self.deref_mut().put(pointer, value);
+        if let Err(misfit) = self.try_put(pointer, value) {
+            Arc::make_mut(&mut self.0).misfit.get_or_insert(misfit);
         }
     }
 
-    /// As [`Json::cut`], but a tree that would not change stays shared.
-    pub fn cut(&mut self, pointer: &str) -> Option<Value> {
-        self.at(pointer)?;
-        self.deref_mut().cut(pointer)
+    /// The first edit that could not be made. Validation and the planner report such an object, and
+    /// the client does not send it.
+    pub fn misfit(&self) -> Option<&Misfit> {
+        self.0.misfit.as_ref()
     }
 
     /// An object from a server holds these as text, since as a tree they would be most of its
     /// weight.
     pub fn managed_fields(&self) -> Vec<Value> {
-        match &self["metadata"]["managedFields"] {
+        match &self.0.tree["metadata"]["managedFields"] {
             Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
             entries => entries.items("").to_vec(),
         }
     }
 
     pub fn api_version(&self) -> &str {
-        self["apiVersion"].as_str().unwrap_or_default()
+        self.0.tree["apiVersion"].as_str().unwrap_or_default()
     }
 
     pub fn version(&self) -> &str {
@@ -134,7 +162,7 @@ impl Object {
         self.0.key.get_or_init(|| {
             let kind = Kind::new(
                 split_api_version(self.api_version()).0,
-                self["kind"].as_str().unwrap_or_default(),
+                self.0.tree["kind"].as_str().unwrap_or_default(),
             );
             kind.key(self.meta("namespace"), self.meta("name"))
         })
@@ -163,7 +191,7 @@ impl Object {
     }
 
     fn meta(&self, field: &str) -> &str {
-        self["metadata"][field].as_str().unwrap_or_default()
+        self.0.tree["metadata"][field].as_str().unwrap_or_default()
     }
 
     pub fn name(&self) -> &str {
@@ -183,7 +211,7 @@ impl Object {
     }
 
     pub fn generation(&self) -> Option<i64> {
-        self["metadata"]["generation"].as_i64()
+        self.0.tree["metadata"]["generation"].as_i64()
     }
 
     pub fn created(&self) -> Option<Timestamp> {
@@ -204,11 +232,11 @@ impl Object {
     }
 
     pub fn label(&self, name: &str) -> Option<&str> {
-        self["metadata"]["labels"][name].as_str()
+        self.0.tree["metadata"]["labels"][name].as_str()
     }
 
     pub fn annotation(&self, name: &str) -> Option<&str> {
-        self["metadata"]["annotations"][name].as_str()
+        self.0.tree["metadata"]["annotations"][name].as_str()
     }
 
     /// An annotation that works by being there, unless it says to be off.
@@ -235,7 +263,7 @@ impl Object {
 
     /// One value of a Secret.
     pub fn secret_text(&self, name: &str) -> Option<String> {
-        String::from_utf8(BASE64_STANDARD.decode(self["data"][name].as_str()?).ok()?).ok()
+        String::from_utf8(BASE64_STANDARD.decode(self.0.tree["data"][name].as_str()?).ok()?).ok()
     }
 
     pub fn is_terminating(&self) -> bool {
@@ -248,9 +276,11 @@ impl Object {
 
     /// Whether a controller has reported on the object, but not yet on its latest spec.
     pub fn is_unobserved(&self) -> bool {
-        self["status"]["observedGeneration"]
-            .as_i64()
-            .is_some_and(|seen| Some(seen) < self.generation())
+        self.observed_generation().is_some_and(|seen| Some(seen) < self.generation())
+    }
+
+    pub fn observed_generation(&self) -> Option<i64> {
+        self.value("/status/observedGeneration").as_i64()
     }
 
     /// Owners go by name, because a move or a restore changes every UID.
@@ -278,10 +308,15 @@ impl Object {
 
     /// An entry for another object's `ownerReferences`.
     pub fn as_owner(&self, controller: bool) -> Value {
-        let mut owner = json!({"apiVersion": self["apiVersion"], "kind": self["kind"], "name": self.name(), "uid": self.uid()});
+        let mut owner = json!({
+            "apiVersion": self.0.tree["apiVersion"],
+            "kind": self.0.tree["kind"],
+            "name": self.name(),
+            "uid": self.uid(),
+        });
         if controller {
-            owner.put("/controller", true);
-            owner.put("/blockOwnerDeletion", true);
+            owner["controller"] = json!(true);
+            owner["blockOwnerDeletion"] = json!(true);
         }
         owner
     }
@@ -291,15 +326,32 @@ impl Object {
         if self.is(&kinds::CLUSTER) {
             return Some(self.key());
         }
-        let in_spec =
-            self["spec"]["clusterName"].as_str().filter(|_| self.kind().group == kinds::CORE_GROUP);
-        Some(kinds::CLUSTER.key(self.namespace(), in_spec.or(self.label(names::CLUSTER_NAME))?))
+        let name = match self.text("/spec/clusterName") {
+            Some(name) if self.kind().group == kinds::CORE_GROUP => name,
+            _ => self.label(names::CLUSTER_NAME)?,
+        };
+        Some(kinds::CLUSTER.key(self.namespace(), name))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::object::{Write, edit};
+
+    #[test]
+    fn an_edit_that_does_not_fit_spoils_the_object_and_any_write_of_it() {
+        let sound = Object::from(json!({"metadata": {"annotations": "text"}}));
+        let mut spoilt = sound.clone();
+        spoilt.annotate("a", "b");
+        spoilt.set_label("c", "d");
+        assert_eq!(sound.misfit(), None);
+
+        let patch = edit::patch(&sound, |object| object.annotate("a", "b")).unwrap();
+        for write in [Write::Apply(spoilt.clone()), Write::Create(spoilt), patch] {
+            assert_eq!(write.misfit().unwrap().pointer, "/metadata/annotations/a");
+        }
+    }
 
     #[test]
     fn what_was_worked_out_follows_a_change_and_leaves_copies_alone() {
@@ -310,7 +362,7 @@ mod tests {
                 (name == "b").then(|| object.clone()),
                 (object.key(), object.references().to_vec()),
             );
-            object["metadata"]["name"] = name.into();
+            object.edit(|tree| tree["metadata"]["name"] = name.into());
             object.put("/spec/secretName", name);
             object.put("/status/conditions", json!([{"type": name, "status": "True"}]));
             assert_eq!(

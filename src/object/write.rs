@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::json::Misfit;
 use super::{Key, Object};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,8 @@ pub enum Write {
         key: Key,
         uid: String,
     },
+    /// A patch that could not be made up. It fails when it is sent.
+    Unfit(Key, Misfit),
 }
 
 impl Write {
@@ -28,7 +31,19 @@ impl Write {
     pub fn key(&self) -> Key {
         match self {
             Self::Create(object) | Self::Apply(object) => object.key(),
-            Self::Patch(key, _) | Self::Status(key, _) | Self::Delete { key, .. } => key.clone(),
+            Self::Patch(key, _)
+            | Self::Status(key, _)
+            | Self::Delete { key, .. }
+            | Self::Unfit(key, _) => key.clone(),
+        }
+    }
+
+    /// The edit that it lacks, if there is one.
+    pub fn misfit(&self) -> Option<&Misfit> {
+        match self {
+            Self::Create(object) | Self::Apply(object) => object.misfit(),
+            Self::Unfit(_, misfit) => Some(misfit),
+            Self::Patch(..) | Self::Status(..) | Self::Delete { .. } => None,
         }
     }
 }

@@ -56,7 +56,7 @@ impl<'a> Draft<'a> {
 }
 
 /// Gives each pool the size that it may have, and notes on it what starts its rollouts.
-pub fn admit<'a>(unit: Unit<'a>, shrink: &shrink::Verdict) -> Unit<'a> {
+pub fn admit<'a>(unit: Unit<'a>, shrink: &shrink::Sizes) -> Unit<'a> {
     let admitted = |(key, target): (Key, Target)| (key, pacing::recorded(shrink.sized(target)));
     Unit { targets: unit.targets.into_iter().map(admitted).collect(), ..unit }
 }

@@ -9,7 +9,8 @@ use super::forecast::victim_marks::{self, Marks};
 use super::guards::drift;
 use super::remarks::Remarks;
 use super::{Change, PlanInput, pacing, prune};
-use crate::object::Key;
+use crate::object::{Key, Write};
+use crate::text::Problem;
 
 pub struct Finished {
     pub changes: Vec<Change>,
@@ -52,6 +53,7 @@ pub fn finish(
         pruning.remarks,
         allowed.remarks,
         attended.remarks,
+        Remarks::errors(attended.changes.iter().filter_map(misfit)),
     ]);
     Finished {
         changes: attended.changes,
@@ -61,6 +63,15 @@ pub fn finish(
         marks: victims.marks,
         remarks,
     }
+}
+
+/// A preview must not show a write that the client would refuse.
+fn misfit(change: &Change) -> Option<Problem> {
+    let misfit = change.writes.iter().find_map(Write::misfit)?;
+    Some(Problem {
+        place: change.place.clone(),
+        ..Problem::about(&change.declared, misfit.to_string())
+    })
 }
 
 /// The changes that a step asks for or lets through, and what it has to say.

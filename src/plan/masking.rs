@@ -46,11 +46,13 @@ pub fn shown(
             .flatten()
             .any(is_sensitive_field)
     };
+
     let manifests = Vec::from_iter(
         [&desired.manifests, &desired.earlier].into_iter().filter_map(|side| side.get(declared)),
     );
-    let (kind, wording) =
-        (object.kind(), std::cell::LazyCell::new(|| Wording::of(desired, &manifests)));
+    let kind = object.kind();
+    let wording = std::cell::LazyCell::new(|| Wording::of(desired, &manifests));
+
     let fit_to_show = |FieldChange { pointer, from, to }: &FieldChange| {
         let reword =
             |value: &Value| as_in_repository(&kind, pointer, value, &|text| wording.shown(text));
@@ -75,8 +77,10 @@ fn as_in_repository(
 ) -> Value {
     let mut reworded = value.clone();
     for (inner, text) in leaves(value, |_| true) {
-        if is_free_text(kind, &format!("{pointer}{inner}"), text) {
-            reworded.put(&inner, reword(text));
+        if is_free_text(kind, &format!("{pointer}{inner}"), text)
+            && let Some(leaf) = reworded.pointer_mut(&inner)
+        {
+            *leaf = reword(text).into();
         }
     }
     reworded

@@ -76,7 +76,7 @@ impl Plan {
             remarks.and(forecast.remarks);
         held.sort_by(|one, other| one.rank().cmp(&other.rank()));
         held.dedup();
-        waiting.sort_by_cached_key(|it| (!it.reason.is_about_deletion(), it.key.clone()));
+        waiting.sort_by(|one, other| one.rank().cmp(&other.rank()));
         waiting.dedup();
 
         let mut plan = Self { held, waiting, warnings, events, ..plan };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::fleet::rollout;
-use crate::object::Key;
+use crate::object::{Key, kinds};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -29,6 +29,19 @@ pub enum SyncWait {
     Unseen(String),
 }
 
+impl Waiting {
+    /// Machines are listed first, then deletions, then pools and Clusters.
+    pub(super) fn rank(&self) -> (u8, &Key) {
+        if self.reason == SyncWait::Deletion || self.reason.is_postponed_deletion() {
+            (1, &self.key)
+        } else if self.key.kind.is_pool() || self.key.kind == kinds::CLUSTER {
+            (2, &self.key)
+        } else {
+            (0, &self.key)
+        }
+    }
+}
+
 impl SyncWait {
     /// Whether it ends without anyone's help.
     /// What waits on another object leaves the answer to that one.
@@ -52,10 +65,6 @@ impl SyncWait {
             | Self::Deletion
             | Self::Unseen(_) => None,
         }
-    }
-
-    pub(super) fn is_about_deletion(&self) -> bool {
-        *self == Self::Deletion || self.is_postponed_deletion()
     }
 
     pub fn is_postponed_deletion(&self) -> bool {

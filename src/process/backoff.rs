@@ -22,6 +22,11 @@ impl Backoff {
         delay.min(self.longest)
     }
 
+    /// Since the last reset.
+    pub fn failures(&self) -> u32 {
+        self.failures
+    }
+
     pub fn reset(&mut self) {
         self.failures = 0;
     }

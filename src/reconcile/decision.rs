@@ -94,7 +94,9 @@ impl Decision {
     }
 
     pub fn delete(&mut self, object: &Object) {
-        self.writes.extend((!object.is_terminating()).then(|| Write::delete(object)));
+        if !object.is_terminating() {
+            self.writes.push(Write::delete(object));
+        }
     }
 
     pub fn wake_in(&mut self, delay: Duration) {

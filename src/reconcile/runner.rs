@@ -53,10 +53,12 @@ impl Runner {
         decide: impl Fn(&Live, Timestamp) -> Decision,
     ) -> Result<Next> {
         self.cache.read(|live| super::records::check(live, key))?;
-        let (mut probed, mut thought) = (BTreeSet::new(), Duration::ZERO);
+        let mut probed = BTreeSet::new();
+        let mut thought = Duration::ZERO;
         let mut decision = loop {
             let mut decision = self.cache.read(|live| {
-                let (started, decision) = (Instant::now(), decide(live, Timestamp::now()));
+                let started = Instant::now();
+                let decision = decide(live, Timestamp::now());
                 thought = started.elapsed();
                 decision
             });
@@ -73,6 +75,7 @@ impl Runner {
             }
             try_join_all(probes.iter().map(|probe| self.probe(probe))).await?;
         };
+
         // Creations do not depend on each other, and a large pool would otherwise wait on each in
         // turn.
         for run in decision
@@ -84,29 +87,26 @@ impl Runner {
                 .into_iter()
                 .collect::<Result<(), _>>()?;
         }
+
         for event in std::mem::take(&mut decision.events) {
             let message = event.text("/message").unwrap_or_default().to_owned();
-            if !self
-                .cache
-                .server
-                .write(&Write::Create(event), self.manager, false)
-                .await
-                .is_err_and(|error| error.is_conflict())
-            {
+            let sent = self.cache.server.write(&Write::Create(event), self.manager, false).await;
+            // An Event's name follows from its content, so a conflict is news that was told.
+            if !sent.is_err_and(|error| error.is_conflict()) {
                 tracing::info!("{key}: {message}");
             }
         }
+
         match self.patience(key, &decision) {
             Some(delay) => decision.wake_in(delay),
             // A write may have overtaken the summaries, and its change brings another look.
             None if !decision.writes.is_empty() => {}
-            None => drop(
-                try_join_all(
-                    decision.summaries.iter().map(|write| self.cache.write(write, self.manager)),
-                )
-                .await?,
-            ),
+            None => {
+                let summaries = decision.summaries.iter();
+                try_join_all(summaries.map(|write| self.cache.write(write, self.manager))).await?;
+            }
         }
+
         // Each machine's change brings a look at its whole pool, so the looks at a large one have
         // to grow rarer.
         if thought > NEGLIGIBLE {
@@ -121,17 +121,20 @@ impl Runner {
         Decision { summaries, is_midway, .. }: &Decision,
     ) -> Option<Duration> {
         let Patience { still, overdue } = if *is_midway { MIDWAY } else { USUAL };
-        let (mut behind, now) =
-            (self.behind.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        let before = behind.remove(key).filter(|_| !summaries.is_empty());
+        let mut behind = self.behind.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = behind.remove(key);
+        if summaries.is_empty() {
+            return None;
+        }
+
+        let now = Instant::now();
         let since = before.as_ref().map_or(now, |before| before.since);
-        let changed = before
-            .filter(|before| before.summaries == *summaries)
-            .map_or(now, |before| before.changed);
-        let left = (changed + still)
-            .min(since + overdue)
-            .checked_duration_since(now)
-            .filter(|_| !summaries.is_empty())?;
+        let changed = match before {
+            Some(before) if before.summaries == *summaries => before.changed,
+            _ => now,
+        };
+        let left = (changed + still).min(since + overdue).checked_duration_since(now)?;
+
         behind.retain(|_, backlog| now - backlog.since < ABANDONED);
         behind.insert(key.clone(), Backlog { since, changed, summaries: summaries.to_vec() });
         Some(left)

@@ -24,7 +24,7 @@ pub fn read(
     findings: &mut Findings,
 ) -> Vec<Manifest> {
     let mut reader =
-        Reader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
+        DocumentReader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
     let mut encrypted = Vec::new();
     for chunk in yaml::split(text) {
         let document = Document::of(file, chunk);
@@ -37,20 +37,24 @@ pub fn read(
             }
             parsed => parsed.map(|node| node.map_or(Value::Null, yaml::Node::into_value)),
         };
-        match variables.filter(|_| chunk.text.contains('$') && takes_variables(&tree, chunk.text)) {
-            Some(variables) => reader.substitute(&document, tree.ok(), variables),
-            None => reader.document(document, tree),
+        match variables {
+            Some(variables) if chunk.text.contains('$') && takes_variables(&tree, chunk.text) => {
+                reader.substitute(&document, tree.ok(), variables)
+            }
+            _ => reader.document(document, tree),
         }
     }
+
     let plain = reader.manifests.len();
     for (tree, origin) in decrypt(encrypted, keys, reader.findings) {
         reader.value(tree, origin);
     }
-    let Reader { mut manifests, strays, is_skipped, .. } = reader;
+
+    let DocumentReader { mut manifests, strays, is_skipped, .. } = reader;
     if let Some(variables) = variables {
-        manifests[plain..]
-            .iter_mut()
-            .for_each(|manifest| substitute(manifest, variables, &Quoting::default(), findings));
+        for manifest in &mut manifests[plain..] {
+            substitute(manifest, variables, &Quoting::default(), findings);
+        }
     }
     if is_skipped {
         findings.skipped.insert(file.to_owned());
@@ -67,7 +71,8 @@ pub fn trees(
     keys: &sops::Keys,
     findings: &mut Findings,
 ) -> Vec<(Value, Origin, bool)> {
-    let (mut trees, mut encrypted) = (Vec::new(), Vec::new());
+    let mut trees = Vec::new();
+    let mut encrypted = Vec::new();
     for chunk in yaml::split(text) {
         let document = Document::of(file, chunk);
         match yaml::parse(chunk.text) {
@@ -78,6 +83,7 @@ pub fn trees(
                 .push(Problem::at(document.place(error.line), error.fault.to_string())),
         }
     }
+
     trees.extend(
         decrypt(encrypted, keys, findings).into_iter().map(|(tree, origin)| (tree, origin, true)),
     );
@@ -96,6 +102,7 @@ fn decrypt(
             .or_default()
             .extend([(node, origin)]);
     }
+
     let mut opened = Vec::new();
     for (nodes, origins) in groups.into_values() {
         match sops::open(nodes, keys) {
@@ -117,13 +124,16 @@ pub fn values(
 ) -> Option<Manifest> {
     let (tree, origin) = findings.attempt(Origin::parse(file, text))?;
     if !tree["sops"]["mac"].is_null() {
-        findings.errors.push(Problem::at(origin.place("/sops"), sops::Fault::NoSecret.to_string()));
+        findings
+            .errors
+            .push(Problem::at(origin.place("/sops"), sops::SopsFault::NoSecret.to_string()));
     }
-    let (mut values, mut quoting) = (Manifest::new(tree.into(), origin), Quoting::default());
+    let mut values = Manifest::new(tree.into(), origin);
+    let mut quoting = Quoting::default();
     quoting.learn(text);
-    variables
-        .into_iter()
-        .for_each(|variables| substitute(&mut values, variables, &quoting, findings));
+    if let Some(variables) = variables {
+        substitute(&mut values, variables, &quoting, findings);
+    }
     Some(values)
 }
 
@@ -141,7 +151,7 @@ fn takes_variables(tree: &Result<Value, yaml::Error>, text: &str) -> bool {
     }
 }
 
-struct Reader<'a> {
+struct DocumentReader<'a> {
     findings: &'a mut Findings,
     manifests: Vec<Manifest>,
     /// Errors only if the file also holds objects: a misplaced `---` leaves such pieces.
@@ -149,7 +159,7 @@ struct Reader<'a> {
     is_skipped: bool,
 }
 
-impl Reader<'_> {
+impl DocumentReader<'_> {
     fn substitute(&mut self, document: &Document, tree: Option<Value>, variables: &Variables) {
         let mut expansion = expand(&document.written, variables);
         if !expansion.missing.is_empty() || !expansion.errors.is_empty() {
@@ -168,6 +178,7 @@ impl Reader<'_> {
             }));
             return;
         }
+
         let first = self.manifests.len();
         for chunk in yaml::split(&expansion.text) {
             let lines = expansion
@@ -186,13 +197,14 @@ impl Reader<'_> {
             };
             self.document(part, parse(chunk.text));
         }
+
         let substitution = Arc::new(match &tree {
             Some(tree) => Substitution::of_tree(tree, variables),
             None => Substitution::of_text(&document.written, variables),
         });
-        self.manifests[first..]
-            .iter_mut()
-            .for_each(|made| made.origin.substitution = Some(substitution.clone()));
+        for made in &mut self.manifests[first..] {
+            made.origin.substitution = Some(substitution.clone());
+        }
     }
 
     fn document(&mut self, document: Document, tree: Result<Value, yaml::Error>) {
@@ -210,6 +222,7 @@ impl Reader<'_> {
             ""
         };
         let problem = Problem::at(document.place(error.line), format!("{}{hint}", error.fault));
+
         // A file that is not YAML at all may be what is left of a cluster, and skipping it would
         // prune that.
         // Editors' settings are JSON with comments.
@@ -219,7 +232,9 @@ impl Reader<'_> {
             || !is_commented_json
                 && matches!(
                     error.fault,
-                    yaml::Fault::Syntax(_) | yaml::Fault::TooDeep | yaml::Fault::TooManyAliases
+                    yaml::YamlFault::Syntax(_)
+                        | yaml::YamlFault::TooDeep
+                        | yaml::YamlFault::TooManyAliases
                 )
         {
             self.is_skipped = false;
@@ -243,11 +258,13 @@ impl Reader<'_> {
                     [".yaml", ".yml", ".json"].iter().any(|end| text.ends_with(end))
                 }) =>
             {
-                let message = "this is a symbolic link that was checked out as text; set Git's core.symlinks, or put the file itself here";
+                let message = "this is a symbolic link that was checked out as text; set Git's \
+                     core.symlinks, or put the file itself here";
                 self.findings.errors.push(Problem::at(origin.place(""), message));
             }
             Nature::Other => {
-                let message = "this is no object, but stands among objects; look for a misplaced `---`, or remove it";
+                let message = "this is no object, but stands among objects; look for a misplaced `---`, or \
+                     remove it";
                 return self.strays.push(Problem::at(origin.place(""), message));
             }
         }
@@ -260,6 +277,7 @@ impl Reader<'_> {
             .and_then(|kind| kind.strip_suffix("List"))
             .unwrap_or_default()
             .to_owned();
+
         let items = match list["items"].take() {
             Value::Array(items) => items,
             Value::Null => Vec::new(),
@@ -270,10 +288,14 @@ impl Reader<'_> {
                     .push(Problem::at(origin.place("/items"), "`items` must be a list"));
             }
         };
+
         for (index, mut item) in items.into_iter().enumerate() {
-            if !item_kind.is_empty() && item["kind"].is_null() && item["apiVersion"].is_null() {
-                item.put("/kind", item_kind.as_str());
-                item.put("/apiVersion", list["apiVersion"].clone());
+            let is_bare = (item.is_object() || item.is_null())
+                && !item.has("/kind")
+                && !item.has("/apiVersion");
+            if is_bare && !item_kind.is_empty() {
+                item["kind"] = item_kind.as_str().into();
+                item["apiVersion"] = list["apiVersion"].clone();
             }
             self.value(item, origin.within(&format!("/items/{index}")));
         }
@@ -302,10 +324,13 @@ impl<'a> Comments<'a> {
     /// Whether every use of the variable `name` on a line is in a comment.
     fn hold(&self, line: usize, name: &str) -> bool {
         let line = self.lines.get(line).map_or("", |line| line.trim());
-        let Some(start) = line.starts_with('#').then_some(0).or_else(|| line.find(" #")) else {
+        let start = if line.starts_with('#') { Some(0) } else { line.find(" #") };
+        let Some(start) = start else {
             return false;
         };
-        let (code, comment) = (&line[..start], line[start..].trim());
+
+        let code = &line[..start];
+        let comment = line[start..].trim();
         let is_used = code.contains("${") && code.contains(name);
         !is_used
             && self

@@ -39,7 +39,8 @@ impl Findings {
     pub fn into_result(mut self) -> Result<Self, Problems> {
         for (name, place) in std::mem::take(&mut self.missing) {
             let message = format!(
-                "the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it as text"
+                "the variable {name} has no value; supply one, or write `$${{{name}}}` to keep it \
+                 as text"
             );
             self.errors.push(Problem::at(place, message));
         }

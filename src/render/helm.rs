@@ -60,10 +60,12 @@ impl<'a> Chart<'a> {
     /// Does what `helm dependency build` does for `file://`.
     /// Other dependencies have to be in `charts/`.
     fn copy_chart(&mut self, folder: &str, copy: &str, depth: usize) -> Result<Value, Problem> {
-        let (snapshot, file) = (self.reader.snapshot, path::child(folder, FILE_NAME));
+        let snapshot = self.reader.snapshot;
+        let file = path::child(folder, FILE_NAME);
         let (metadata, origin) = Origin::parse(&file, &read_text(snapshot, &file)?)?;
         self.copy(folder, copy, depth)?;
         let mut seen = BTreeSet::new();
+
         for (index, dependency) in metadata.items("/dependencies").iter().enumerate() {
             let name = dependency.text("/name").unwrap_or_default();
             let fault = |message: String| {
@@ -77,6 +79,7 @@ impl<'a> Chart<'a> {
                 self.files.iter().filter_map(|(file, _)| file.strip_prefix(&vendored)).any(
                     |rest| rest.starts_with('/') || rest.starts_with('-') && rest.ends_with(".tgz"),
                 );
+
             self.used.extend(found.iter().map(|(real, _)| real.clone()));
             match found {
                 _ if is_vendored || !seen.insert(name) => {}
@@ -97,15 +100,15 @@ impl<'a> Chart<'a> {
     }
 
     fn copy(&mut self, from: &str, to: &str, depth: usize) -> Result<(), Problem> {
-        let (snapshot, fault) = (self.reader.snapshot, |error: anyhow::Error| {
-            Problem::in_file(from, format!("{error:#}"))
-        });
+        let snapshot = self.reader.snapshot;
+        let fault = |error: anyhow::Error| Problem::in_file(from, format!("{error:#}"));
         if depth > MAX_DEPTH {
             return Err(Problem::in_file(
                 from,
                 format!("a chart goes in a circle here, or more than {MAX_DEPTH} deep; flatten it"),
             ));
         }
+
         match snapshot.resolve(from).map_err(fault)? {
             Some((real, Entry::Folder)) => {
                 for name in snapshot.list(&real).map_err(fault)?.keys().filter(|name| {
@@ -128,16 +131,23 @@ impl<'a> Chart<'a> {
         variables: Option<&Variables>,
         findings: &mut Findings,
     ) -> Release {
-        let own = Some(path::child(&self.folder, "values.yaml"))
-            .filter(|file| self.reader.snapshot.is_file(file));
-        let own = own.filter(|_| variables.is_some());
+        let defaults = path::child(&self.folder, "values.yaml");
+        let own = if variables.is_some() && self.reader.snapshot.is_file(&defaults) {
+            Some(defaults)
+        } else {
+            None
+        };
         let read = |file: &String| {
             let text = findings.attempt(read_text(self.reader.snapshot, file))?;
             documents::values(file, &text, variables, findings)
         };
-        let (read, mut substitution): (Vec<Manifest>, _) =
-            (own.iter().chain(files).filter_map(read).collect(), Substitution::default());
-        read.iter().for_each(|values| substitution.absorb_values(values));
+        let read: Vec<Manifest> = own.iter().chain(files).filter_map(read).collect();
+
+        let mut substitution = Substitution::default();
+        for values in &read {
+            substitution.absorb_values(values);
+        }
+
         Release {
             substitution,
             name: self.metadata.text("/name").unwrap_or_default().to_owned(),
@@ -157,9 +167,11 @@ impl<'a> Chart<'a> {
             findings.skipped.insert(file);
             return Vec::new();
         }
+
         let output =
             self.template(release).map_err(|error| Problem::in_file(&file, format!("{error:#}")));
-        let (mut manifests, substitution) = (Vec::new(), self.substitution(release));
+        let mut manifests = Vec::new();
+        let substitution = self.substitution(release);
         for chunk in yaml::split(&findings.attempt(output).unwrap_or_default()) {
             let source = chunk
                 .text
@@ -167,6 +179,7 @@ impl<'a> Chart<'a> {
                 .find_map(|line| line.strip_prefix("# Source: ")?.split_once('/'));
             let template =
                 source.map_or(file.clone(), |(_, inside)| path::child(&self.folder, inside));
+
             // The lines of the output are not those of the template, and may hold a secret value.
             let mut own = Findings::default();
             let read =
@@ -174,10 +187,11 @@ impl<'a> Chart<'a> {
             findings.errors.extend(
                 own.errors.into_iter().map(|error| Problem::in_file(&template, error.message)),
             );
+
             for mut manifest in read {
                 manifest.origin = Origin::file_only(&template);
                 manifest.origin.substitution.clone_from(&substitution);
-                if manifest.object["metadata"]["namespace"].is_null() {
+                if !manifest.object.has("/metadata/namespace") {
                     manifest.object.put("/metadata/namespace", release.namespace.as_str());
                 }
                 match manifest.object.annotation("helm.sh/hook") {
@@ -197,9 +211,9 @@ impl<'a> Chart<'a> {
         let mut substitution =
             Some(release.substitution.clone()).filter(Substitution::names_variables)?;
         let sources = self.files.iter().filter(|(file, _)| file.starts_with("chart/"));
-        sources
-            .filter_map(|(_, bytes)| str::from_utf8(bytes).ok())
-            .for_each(|text| substitution.note_source(text));
+        for text in sources.filter_map(|(_, bytes)| str::from_utf8(bytes).ok()) {
+            substitution.note_source(text);
+        }
         Some(substitution.into())
     }
 
@@ -209,6 +223,7 @@ impl<'a> Chart<'a> {
             "a release's name and namespace take lower-case letters, digits and `-`; correct them"
         );
         self.files.retain(|(file, _)| !release.replaces_defaults || file != VALUES);
+
         let files: Vec<String> =
             (0..release.values.len()).map(|index| format!("values-{index}.yaml")).collect();
         self.files.extend(
@@ -217,13 +232,14 @@ impl<'a> Chart<'a> {
                 .cloned()
                 .zip(release.values.iter().map(|values| yaml::emit(values).into_bytes())),
         );
+
         // A values schema can name URLs and files, which helm would then read.
         let mut arguments =
             vec!["template", &release.name, "./chart", "--namespace", &release.namespace];
         arguments.extend(["--include-crds", "--skip-schema-validation"]);
         arguments.extend(files.iter().flat_map(|file| ["--values", file]));
-        let (sandbox, values) =
-            (Sandbox::with(&self.files)?, Object::from(json!({"spec": release.values})));
+        let sandbox = Sandbox::with(&self.files)?;
+        let values = Object::from(json!({"spec": release.values}));
         let run = || sandbox.run("helm", &arguments, |message| scrub(message, &values));
         let output = run()?;
         anyhow::ensure!(

@@ -1,5 +1,7 @@
-//! Snapshot → [`Desired`]: every object that a repository declares, converted, normalized and
-//! checked.
+//! Snapshot → [`Desired`]: every object that a repository declares.
+//!
+//! Nothing outside the snapshot is read, so a pull request cannot reach the machine that previews
+//! it. A file that cannot be read fails the whole, since what it held must not seem deleted.
 
 mod documents;
 mod findings;
@@ -15,7 +17,7 @@ mod substitute;
 mod walk;
 
 use self::findings::Findings;
-use self::parts::Reader;
+use self::parts::{Part, Reader};
 use crate::desired::Desired;
 use crate::source::Snapshot;
 use crate::text::problem::{Problem, Problems};
@@ -33,23 +35,29 @@ pub struct Options {
 /// A fault in one object is in the result.
 pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
     let config = settings::load(snapshot)?;
-    let reader = Reader { snapshot, options, config: &config };
-    let (mut findings, mut manifests) = (Findings::default(), Vec::new());
-    let parts = config.includes().iter().flat_map(|include| reader.include(include)).collect();
-    for mut part in flux::resolve(reader, parts) {
+    let mut findings = Findings::default();
+    let mut manifests = Vec::new();
+    for mut part in parts(Reader { snapshot, options, config: &config }) {
+        if !part.manifests.is_empty() {
+            tracing::debug!(objects = part.manifests.len(), from = ?part.inputs, "rendered a part");
+        }
         manifests.append(&mut part.manifests);
         findings.absorb(part.findings);
     }
+
     let given =
         config.includes().into_iter().flat_map(|include| include.variables.unwrap_or_default());
     let secret = given
         .chain(options.variables.clone())
         .filter(|(name, _)| secrecy::is_sensitive_field(name));
     findings.confidential.extend(secret.map(|(_, value)| value));
+
     let confidential = std::mem::take(&mut findings.confidential);
     let Findings { warnings, skipped, unread, kustomizations, .. } =
         findings.into_result().map_err(|mut problems| {
-            problems.0.iter_mut().for_each(|problem| problem.conceal(&confidential));
+            for problem in &mut problems.0 {
+                problem.conceal(&confidential);
+            }
             problems
         })?;
 
@@ -67,10 +75,15 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     Ok(context.with(manifests))
 }
 
+fn parts(reader: Reader) -> Vec<Part> {
+    let includes = reader.config.includes();
+    flux::resolve(reader, includes.iter().flat_map(|include| reader.include(include)).collect())
+}
+
 /// UTF-8, or UTF-16 with a byte order mark, as kubectl takes them.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    (!is_malformed).then(|| text.into_owned())
+    if is_malformed { None } else { Some(text.into_owned()) }
 }
 
 fn read_bytes(snapshot: &Snapshot, file: &str) -> Result<Vec<u8>, Problem> {
@@ -83,13 +96,19 @@ fn read_text(snapshot: &Snapshot, file: &str) -> Result<String, Problem> {
 }
 
 #[cfg(test)]
+impl crate::desired::Manifest {
+    pub fn all_in(file: &str, text: &str) -> Vec<Self> {
+        let mut findings = Findings::default();
+        let manifests = documents::read(file, text, None, &sops::Keys::default(), &mut findings);
+        findings.into_result().unwrap();
+        manifests
+    }
+}
+
+#[cfg(test)]
 impl Desired {
     /// As if `text` were the only file.
     pub fn from_yaml(text: &str) -> Self {
-        let mut findings = Findings::default();
-        let manifests =
-            documents::read("fleet.yaml", text, None, &sops::Keys::default(), &mut findings);
-        findings.into_result().unwrap();
-        Self::default().with(manifests)
+        Self::default().with(crate::desired::Manifest::all_in("fleet.yaml", text))
     }
 }

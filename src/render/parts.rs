@@ -27,6 +27,8 @@ pub struct Reader<'a> {
 pub struct Part {
     /// `None` for what nothing can claim.
     pub path: Option<String>,
+    /// The paths that it depends on, as [`Snapshot::trace`] gives them.
+    pub inputs: BTreeSet<String>,
     pub manifests: Vec<Manifest>,
     pub findings: Findings,
 }
@@ -42,7 +44,14 @@ impl Used {
     }
 }
 
-/// An item whose inputs are known, and which has yet to be built.
+/// A file, overlay or chart that has been found, and has yet to be built.
+pub struct Staged<'a> {
+    pub path: String,
+    pub prepared: Prepared<'a>,
+    inputs: BTreeSet<String>,
+}
+
+/// A source format is a variant here, and one of [`Item`], by which the walk recognizes it.
 pub enum Prepared<'a> {
     File,
     Overlay(Box<Overlay<'a>>),
@@ -50,7 +59,8 @@ pub enum Prepared<'a> {
 }
 
 impl Prepared<'_> {
-    fn inputs(&self) -> impl Iterator<Item = String> {
+    /// The other items that it is made from.
+    fn used(&self) -> impl Iterator<Item = String> {
         let used = match self {
             Self::File => None,
             Self::Overlay(overlay) => Some(&overlay.used),
@@ -66,7 +76,8 @@ impl<'a> Reader<'a> {
         variables.extend(include.variables.clone().unwrap_or_default());
         let is_on =
             !variables.is_empty() || include.variables.is_some() || self.options.has_variable_file;
-        let variables = is_on.then_some(&variables);
+        let variables = if is_on { Some(&variables) } else { None };
+
         let mut own = Part::default();
         let inside = |relative: &String| {
             path::join(&self.snapshot.path, relative).ok_or_else(|| {
@@ -79,71 +90,83 @@ impl<'a> Reader<'a> {
         let Some(helm) = &include.helm else {
             return self.below(&start, variables, &mut Used::default());
         };
+
         let files: Vec<String> =
             helm.values.iter().filter_map(|file| own.findings.attempt(inside(file))).collect();
-        let chart = Chart::stage(self, &start);
-        let mut release = chart.default_release(&files, variables, &mut own.findings);
-        release.name = helm.release.clone().unwrap_or(release.name);
-        release.namespace = helm.namespace.clone().unwrap_or(release.namespace);
-        own.manifests = chart.render(&release, &mut own.findings);
-        vec![own]
+        let (manifests, inputs) = self.snapshot.trace(|| {
+            let chart = Chart::stage(self, &start);
+            let mut release = chart.default_release(&files, variables, &mut own.findings);
+            release.name = helm.release.clone().unwrap_or(release.name);
+            release.namespace = helm.namespace.clone().unwrap_or(release.namespace);
+            chart.render(&release, &mut own.findings)
+        });
+        vec![Part { manifests, inputs, ..own }]
     }
 
     pub fn below(self, start: &str, variables: Option<&Variables>, used: &mut Used) -> Vec<Part> {
-        let (mut parts, mut texts) = (Vec::new(), Vec::new());
         let mut walk = Part { path: Some(start.to_owned()), ..Part::default() };
-        for (path, prepared) in self.survey(start, used, &mut walk.findings) {
-            let (mut findings, mut text) = (Findings::default(), None);
-            let manifests = match prepared {
-                _ if self.snapshot.is_exhausted() && parts.last().is_some_and(has_errors) => break,
-                Prepared::File => {
-                    text = findings.attempt(read_text(self.snapshot, &path));
-                    Vec::new()
-                }
-                Prepared::Overlay(overlay) => overlay.build(variables, &mut findings),
-                Prepared::Chart(chart) => {
-                    let release: Release = chart.default_release(&[], variables, &mut findings);
-                    chart.render(&release, &mut findings)
-                }
-            };
-            parts.push(Part { path: Some(path), manifests, findings });
-            texts.push(text);
+        let mut built: Vec<(Part, Option<String>)> = Vec::new();
+        for staged in self.survey(start, used, &mut walk.findings) {
+            if self.snapshot.is_exhausted() && built.last().is_some_and(|(it, _)| has_errors(it)) {
+                break;
+            }
+            built.push(self.build(staged, variables));
         }
+
+        // Only the snapshot is tied to this thread.
         let keys = &self.options.keys;
-        parts.par_iter_mut().zip(texts).for_each(|(Part { path, manifests, findings }, text)| {
-            if let Some((path, text)) = path.as_ref().zip(text) {
-                *manifests = documents::read(path, &text, variables, keys, findings);
+        let parse = |(mut part, text): (Part, Option<String>)| {
+            if let Some((path, text)) = part.path.as_ref().zip(text) {
+                part.manifests = documents::read(path, &text, variables, keys, &mut part.findings);
+            }
+            part
+        };
+        built.into_par_iter().map(parse).chain([walk]).collect()
+    }
+
+    /// For a plain file it returns the text too, which is yet to be parsed.
+    fn build(self, staged: Staged, variables: Option<&Variables>) -> (Part, Option<String>) {
+        let Staged { path, prepared, mut inputs } = staged;
+        let mut findings = Findings::default();
+        let mut text = None;
+
+        let (manifests, more) = self.snapshot.trace(|| match prepared {
+            Prepared::File => {
+                text = findings.attempt(read_text(self.snapshot, &path));
+                Vec::new()
+            }
+            Prepared::Overlay(overlay) => overlay.build(variables, &mut findings),
+            Prepared::Chart(chart) => {
+                let release: Release = chart.default_release(&[], variables, &mut findings);
+                chart.render(&release, &mut findings)
             }
         });
-        parts.push(walk);
-        parts
+        inputs.extend(more);
+        (Part { path: Some(path), inputs, manifests, findings }, text)
     }
 
     /// The items below `start`, without those that another is made from.
-    pub fn survey(
-        self,
-        start: &str,
-        used: &mut Used,
-        findings: &mut Findings,
-    ) -> Vec<(String, Prepared<'a>)> {
+    pub fn survey(self, start: &str, used: &mut Used, findings: &mut Findings) -> Vec<Staged<'a>> {
         let prepare = |(path, item): (String, Item)| {
-            let prepared = match item {
+            let (prepared, inputs) = self.snapshot.trace(|| match item {
                 Item::File => Prepared::File,
                 Item::Overlay => Prepared::Overlay(Overlay::stage(self, &path).into()),
                 Item::Chart => Prepared::Chart(Chart::stage(self, &path).into()),
-            };
-            (path, prepared)
+            });
+            Staged { path, prepared, inputs }
         };
-        let found = Walker::new(self.snapshot, findings).items(start);
-        let mut items: Vec<_> =
-            found.into_iter().filter(|(path, _)| *path != self.config.file).map(prepare).collect();
-        let by_any: BTreeSet<String> = items.iter().flat_map(|(_, item)| item.inputs()).collect();
+        let walked = Walker::new(self.snapshot, findings).items(start);
+        let mut items: Vec<Staged> =
+            walked.into_iter().filter(|(path, _)| *path != self.config.file).map(prepare).collect();
+
         // Only what is itself used by nothing counts, so that overlays in a circle do not hide each
         // other's error.
-        let roots = items.iter().filter(|(path, _)| !by_any.contains(path));
-        let inputs: BTreeSet<String> = roots.flat_map(|(_, item)| item.inputs()).collect();
-        items.retain(|(path, _)| !inputs.contains(path));
-        used.0.extend(inputs);
+        let by_any: BTreeSet<String> = items.iter().flat_map(|it| it.prepared.used()).collect();
+        let roots = items.iter().filter(|item| !by_any.contains(&item.path));
+        let by_roots: BTreeSet<String> = roots.flat_map(|item| item.prepared.used()).collect();
+
+        items.retain(|item| !by_roots.contains(&item.path));
+        used.0.extend(by_roots);
         items
     }
 }

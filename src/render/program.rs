@@ -36,9 +36,13 @@ impl Sandbox {
         tidy: impl Fn(&str) -> String,
     ) -> Result<String> {
         let program = which::which(name).ok().with_context(|| {
-            format!("this needs the program `{name}`; put it on PATH, or list the folder in .remudaignore")
+            format!(
+                "this needs the program `{name}`; put it on PATH, or list the folder in \
+                 .remudaignore"
+            )
         })?;
-        let (out, err) = (self.folder.path().join("stdout"), self.folder.path().join("stderr"));
+        let out = self.folder.path().join("stdout");
+        let err = self.folder.path().join("stderr");
         // With no PATH there is no git to fetch with, and with this HOME no plugin.
         let mut child = Command::new(program)
             .args(arguments)
@@ -50,25 +54,30 @@ impl Sandbox {
             .stderr(File::create(&err)?)
             .spawn()
             .with_context(|| format!("cannot start {name}"))?;
+
         let start = Instant::now();
         let is_too_large = || {
             [&out, &err]
                 .iter()
                 .any(|file| file.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES))
         };
+
         let status = loop {
             match child.try_wait()? {
                 _ if start.elapsed() > self.deadline || is_too_large() => {
                     child.kill().and_then(|()| child.wait()).ok();
-                    let (seconds, size) = (self.deadline.as_secs(), MAX_FILE_BYTES >> 20);
+                    let seconds = self.deadline.as_secs();
+                    let size = MAX_FILE_BYTES >> 20;
                     bail!(
-                        "{name} went over the limit of {seconds} seconds or {size} MiB; split what it builds"
+                        "{name} went over the limit of {seconds} seconds or {size} MiB; split what \
+                         it builds"
                     );
                 }
                 Some(status) => break status,
                 None => std::thread::sleep(Duration::from_millis(2)),
             }
         };
+
         if !status.success() {
             let text = String::from_utf8_lossy(&std::fs::read(err)?).into_owned();
             let complaint = text.split_once("Error: ").map_or(&*text, |(_, rest)| rest);

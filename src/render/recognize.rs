@@ -35,12 +35,14 @@ pub fn nature(document: &Value) -> Nature {
     else {
         return incomplete(document);
     };
+
     let (group, _) = split_api_version(api_version);
     let is_local =
         document.text("/metadata/annotations/config.kubernetes.io~1local-config") == Some("true");
     let is_tool = TOOL_GROUPS.contains(&group)
         || group.ends_with(".config.k8s.io")
         || matches!((group, kind), ("", "Config") | ("clusterctl.cluster.x-k8s.io", "Metadata"));
+
     if is_local || is_tool {
         Nature::Settings
     } else if (group, kind) == (kinds::REMUDA_GROUP, "Config") {
@@ -67,6 +69,7 @@ fn incomplete(document: &Value) -> Nature {
             "objects cannot stand in a bare list; part them with `---`, or use `kind: List`".into(),
         );
     }
+
     let resembles = |field: &str| {
         document
             .entries("")
@@ -75,9 +78,11 @@ fn incomplete(document: &Value) -> Nature {
     if TOP_FIELDS.iter().filter(|field| resembles(field)).count() < 2 {
         return Nature::Other;
     }
+
     let missing = if document.text("/apiVersion").is_none() { "apiVersion" } else { "kind" };
     Nature::Broken(format!(
-        "this looks like an object, but has no `{missing}`; add it, or list the file in .remudaignore"
+        "this looks like an object, but has no `{missing}`; add it, or list the file in \
+         .remudaignore"
     ))
 }
 

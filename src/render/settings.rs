@@ -15,6 +15,7 @@ pub fn load(snapshot: &Snapshot) -> Result<Config, Problem> {
             format!("settings are read only from {FILE}; rename this file"),
         ));
     }
+
     match snapshot.resolve(&file) {
         Ok(None) => Config::parse(&file, ""),
         _ => Config::parse(&file, &read_text(snapshot, &file)?),

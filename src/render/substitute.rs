@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::Findings;
 use crate::desired::substitution::Substitution;
 use crate::desired::{Manifest, Origin};
-use crate::object::exemption;
 use crate::object::json::{child, dotted, strings};
+use crate::object::{Json, exemption};
 use crate::text::problem::Problem;
 use crate::text::variables::expand;
 use crate::text::{Variables, yaml};
@@ -37,6 +37,7 @@ impl Quoting {
                 let text = |index: usize| found.get(index).map_or("", |part| part.as_str());
                 self.quoted.insert((text(1).to_owned(), [text(2), text(3)].concat()));
             }
+
             let named =
                 line.split_once(": ").filter(|(field, _)| !field.contains(['$', '"', '\'']));
             let (field, value) = named.map_or(("", line), |(field, value)| (field, value.trim()));
@@ -62,14 +63,17 @@ pub fn substitute(
     quoting: &Quoting,
     findings: &mut Findings,
 ) {
-    let Manifest { object: tree, origin, .. } = manifest;
-    let is_secret = tree["kind"] == "Secret";
-    if !exemption::takes_no_variables(tree) {
-        if strings(tree).iter().any(|text| text.contains('$')) {
-            origin.substitution = Some(Substitution::of_tree(tree, variables).into());
-        }
-        Visitor { variables, quoting, origin, is_secret, findings }.visit("", "", tree);
+    let Manifest { object, origin, .. } = manifest;
+    if exemption::takes_no_variables(object.tree()) {
+        return;
     }
+
+    if strings(object.tree()).iter().any(|text| text.contains('$')) {
+        origin.substitution = Some(Substitution::of_tree(object.tree(), variables).into());
+    }
+    let is_secret = object.text("/kind") == Some("Secret");
+    let mut visitor = Visitor { variables, quoting, origin, is_secret, findings };
+    object.edit(|tree| visitor.visit("", "", tree));
 }
 
 struct Visitor<'a> {
@@ -91,20 +95,20 @@ impl Visitor<'_> {
                 }
             }
             Value::Array(items) => {
-                items
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(at, item)| self.visit(&format!("{pointer}/{at}"), "", item));
+                for (at, item) in items.iter_mut().enumerate() {
+                    self.visit(&format!("{pointer}/{at}"), "", item);
+                }
             }
             Value::String(written) if written.contains('$') => {
                 let text = self.text(pointer, written);
                 let holds_strings = ["/metadata/", "/data/", "/stringData/"]
                     .iter()
                     .any(|at| pointer.starts_with(at));
-                let typed = self
-                    .quoting
-                    .is_plain(field, written)
-                    .then(|| yaml::parse(&format!("value: {text}")).ok());
+                let typed = if self.quoting.is_plain(field, written) {
+                    Some(yaml::parse(&format!("value: {text}")).ok())
+                } else {
+                    None
+                };
                 let typed = typed.flatten().flatten().map(|tree| tree.into_value()["value"].take());
                 *value = typed
                     .filter(|typed| typed.is_string() || !holds_strings)
@@ -119,6 +123,7 @@ impl Visitor<'_> {
         if let Some((fault, _)) = expansion.errors.first() {
             self.findings.errors.push(Problem::at(self.origin.place(pointer), fault.to_string()));
         }
+
         for (name, _) in expansion.missing {
             if self.is_secret && !pointer.starts_with("/metadata") {
                 // What looks like a variable's name may be part of a password.

@@ -74,22 +74,24 @@ impl<'a> Walker<'a> {
                 format!("folders are nested more than {MAX_DEPTH} deep, which is over the limit"),
             );
         }
+
         let listing = match self.snapshot.list(folder) {
             Ok(listing) => listing,
             Err(error) => return self.fail(folder, format!("{error:#}")),
         };
         self.load_rules(folder);
+
         let has = |name: &str| {
             listing.contains_key(name) && !self.is_ignored(&path::child(folder, name), false)
         };
-        let built = kustomize::FILE_NAMES
-            .into_iter()
-            .any(has)
-            .then_some(Item::Overlay)
-            .or(has(helm::FILE_NAME).then_some(Item::Chart));
-        self.items.extend(built.map(|item| (folder.to_owned(), item)));
-        for (name, entry) in listing.iter().filter(|_| built.is_none()) {
-            self.entry(&path::child(folder, name), entry);
+        if kustomize::FILE_NAMES.into_iter().any(has) {
+            self.items.push((folder.to_owned(), Item::Overlay));
+        } else if has(helm::FILE_NAME) {
+            self.items.push((folder.to_owned(), Item::Chart));
+        } else {
+            for (name, entry) in listing.iter() {
+                self.entry(&path::child(folder, name), entry);
+            }
         }
         self.rules.pop();
     }
@@ -101,11 +103,13 @@ impl<'a> Walker<'a> {
         if name == ".git" || self.is_ignored(path, *entry != Entry::File) {
             return;
         }
+
         // Editors' lock files and macOS's resource forks are hidden, and named after the real file.
         if is_manifest && name.starts_with('.') {
             self.findings.skipped.insert(path.to_owned());
             return;
         }
+
         let may_hold_manifests =
             is_manifest || extension.is_none() || matches!(entry, Entry::Submodule | Entry::Absent);
         match self.snapshot.resolve(path) {
@@ -139,6 +143,7 @@ impl<'a> Walker<'a> {
             }
             let text = super::read_text(self.snapshot, &file)
                 .map_err(|problem| self.findings.errors.push(problem));
+
             for (line, number) in text.unwrap_or_default().lines().zip(1..) {
                 if let Err(error) = builder.add_line(None, line) {
                     let place = Place { line: Some(number), ..Place::file(&file) };
@@ -148,6 +153,7 @@ impl<'a> Walker<'a> {
                 }
             }
         }
+
         let rules = builder
             .build()
             .map_err(|error| self.fail(folder, format!("its ignore files are unusable: {error}")));

@@ -15,6 +15,7 @@ pub fn lines(FieldChange { pointer, from, to }: &FieldChange) -> Vec<String> {
     if from == to {
         return vec![format!("  {path}: changed")];
     }
+
     let [old, new] = [from, to].map(|side| side.as_ref().map(spelled));
     if [&old, &new]
         .into_iter()
@@ -25,10 +26,15 @@ pub fn lines(FieldChange { pointer, from, to }: &FieldChange) -> Vec<String> {
             .map(|side| side.as_ref().map_or_else(|| "(unset)".to_owned(), Value::to_string));
         return vec![format!("  {path}: {old} -> {new}")];
     }
-    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-    let (diff, mut lines) = (TextDiff::from_lines(&old, &new), vec![format!("  {path}:")]);
+
+    let old = old.unwrap_or_default();
+    let new = new.unwrap_or_default();
+    let diff = TextDiff::from_lines(&old, &new);
+    let mut lines = vec![format!("  {path}:")];
     for (index, group) in diff.grouped_ops(2).iter().enumerate() {
-        lines.extend((index > 0).then(|| "    ...".to_owned()));
+        if index > 0 {
+            lines.push("    ...".to_owned());
+        }
         for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
             let sign = match change.tag() {
                 ChangeTag::Equal => ' ',

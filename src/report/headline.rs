@@ -12,8 +12,13 @@ pub fn lines(plan: &Plan) -> Vec<String> {
             .eventual_changes()
             .filter(|change| plan.baseline.has(change) == is_prior)
             .collect();
-        (!pools.is_empty() || !changes.is_empty()).then(|| (machines(&pools), objects(&changes)))
+        if !pools.is_empty() || !changes.is_empty() {
+            Some((machines(&pools), objects(&changes)))
+        } else {
+            None
+        }
     };
+
     let mut lines = Vec::new();
     if !plan.errors.is_empty() {
         lines.push(format!(
@@ -21,18 +26,23 @@ pub fn lines(plan: &Plan) -> Vec<String> {
             counted(plan.errors.len(), "error")
         ));
     }
+
     let doomed =
         plan.deletions().filter(|change| change.key.kind == crate::object::kinds::CLUSTER).count();
-    lines.extend((doomed > 0).then(|| format!("Destroys {}.", counted(doomed, "cluster"))));
+    if doomed > 0 {
+        lines.push(format!("Destroys {}.", counted(doomed, "cluster")));
+    }
     if let Some((machines, objects)) = part(false) {
         lines.extend([format!("Machines: {machines}."), format!("Objects: {objects}.")]);
     }
-    lines.extend(
-        (!plan.held.is_empty())
-            .then(|| format!("Held back: {}.", counted(plan.held.len(), "change"))),
-    );
+
+    if !plan.held.is_empty() {
+        lines.push(format!("Held back: {}.", counted(plan.held.len(), "change")));
+    }
     if let Some((machines, objects)) = part(true) {
-        lines.extend(lines.is_empty().then(|| "This change itself does nothing.".to_owned()));
+        if lines.is_empty() {
+            lines.push("This change itself does nothing.".to_owned());
+        }
         lines.push(format!("Due even without it: machines {machines}; objects {objects}."));
     }
     if lines.is_empty() { vec!["No changes.".to_owned()] } else { lines }
@@ -50,11 +60,16 @@ fn machines(pools: &[&PoolForecast]) -> String {
         (sum(|pool| pool.update_in_place), "updated in place"),
         (sum(|pool| pool.left_behind), "left outdated"),
     ]);
-    if let Some(first) = parts.first_mut().filter(|_| with(Certainty::AtMost) > 0) {
+    if with(Certainty::AtMost) > 0
+        && let Some(first) = parts.first_mut()
+    {
         first.insert_str(0, "at most ");
     }
+
     let unknown = with(Certainty::Unknown);
-    parts.extend((unknown > 0).then(|| format!("unknown for {}", counted(unknown, "pool"))));
+    if unknown > 0 {
+        parts.push(format!("unknown for {}", counted(unknown, "pool")));
+    }
     or_none(&parts)
 }
 

@@ -134,8 +134,8 @@ pub fn schema() -> Value {
 }
 
 pub fn plan(plan: &Plan, commits: &Commits) -> Value {
-    let (now, later) =
-        (plan.changes.iter().map(|it| (it, false)), plan.deferred.iter().map(|it| (it, true)));
+    let now = plan.changes.iter().map(|it| (it, false));
+    let later = plan.deferred.iter().map(|it| (it, true));
     json!(RemudaPlan {
         version: 1,
         commit: commits.head.as_deref(),
@@ -144,11 +144,7 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
             .chain(later)
             .map(|(change, deferred)| object(plan, change, deferred))
             .collect(),
-        pools: plan
-            .pools
-            .iter()
-            .map(|pool_forecast| pool(pool_forecast, plan.baseline.has_pool(pool_forecast)))
-            .collect(),
+        pools: plan.pools.iter().map(|it| pool(it, plan.baseline.has_pool(it))).collect(),
         held: plan.held.iter().map(held).collect(),
         waiting: plan
             .waiting

@@ -47,17 +47,22 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
     if without > Without::Nothing {
         blocks.push("Shortened to fit a comment; the job's output has all of it.\n".to_owned());
     }
+
     let open = |heading: &str, language: &str, lines: Vec<String>| {
-        (!lines.is_empty()).then(|| format!("#### {heading}\n\n{}", fenced(language, &lines)))
+        if lines.is_empty() {
+            None
+        } else {
+            Some(format!("#### {heading}\n\n{}", fenced(language, &lines)))
+        }
     };
     let folded = |heading: &str, lines: Vec<String>| {
-        (!lines.is_empty()).then(|| {
-            format!(
-                "<details><summary>{heading}</summary>\n\n{}\n</details>\n",
-                fenced("diff", &lines)
-            )
-        })
+        if lines.is_empty() {
+            return None;
+        }
+        let body = fenced("diff", &lines);
+        Some(format!("<details><summary>{heading}</summary>\n\n{body}\n</details>\n"))
     };
+
     let edits = |is_prior: bool| {
         if without < Without::Diffs { objects::edits(plan, is_prior) } else { Vec::new() }
     };
@@ -66,6 +71,7 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
         "text",
         remarks(plan.errors.iter().map(ToString::to_string), without),
     ));
+
     blocks.extend(open(
         "Deleted objects",
         "diff",
@@ -73,12 +79,16 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
     ));
     blocks.extend(open("Held back", "text", remarks(super::holds(plan).into_iter(), without)));
     blocks.extend(open("Machines", "diff", machines(plan, false, without)));
+
     let groups = pools::groups(plan, false);
     let rolling = groups
         .iter()
         .map(|group| group.0[0])
         .filter(|pool| pool.remove > 0 && pool.course.len() > 2);
-    blocks.extend(rolling.take(MAX_CHARTS).filter(|_| without < Without::HarmlessPools).map(chart));
+    if without < Without::HarmlessPools {
+        blocks.extend(rolling.take(MAX_CHARTS).map(chart));
+    }
+
     blocks.extend(open(
         "Warnings",
         "text",
@@ -90,6 +100,7 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
         "Due even without this change",
         [machines(plan, true, without), edits(true)].concat(),
     ));
+
     blocks.extend(commits.head.as_ref().map(|head| match &commits.base {
         Some(base) => format!("<sub>Commit {head:.8}, merged into {base:.8}.</sub>\n"),
         None => format!("<sub>Commit {head:.8}.</sub>\n"),
@@ -117,11 +128,13 @@ fn machines(plan: &Plan, is_prior: bool, without: Without) -> Vec<String> {
             groups.iter().map(|group| group.lines(without < Without::MachineNames)).collect();
         return blocks.join(&String::new());
     }
+
     let mut losses: BTreeMap<String, u64> = BTreeMap::new();
     for pool in groups.iter().flat_map(|group| &group.0) {
         *losses.entry(format!("{}/{}", pool.key.namespace, pool.cluster)).or_default() +=
             u64::from(pool.remove);
     }
+
     let mut losses: Vec<(String, u64)> = losses.into_iter().collect();
     losses.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let lines =
@@ -142,6 +155,7 @@ fn chart(pool: &PoolForecast) -> String {
         .chars()
         .filter(|it| it.is_ascii_alphanumeric() || "-./".contains(*it))
         .collect();
+
     let size = r##"%%{init: {"xyChart": {"width": 640, "height": 300, "titleFontSize": 14}, "themeVariables": {"xyChart": {"plotColorPalette": "#9ec5e8, #1a7f37"}}}}%%"##;
     let steps: Vec<usize> = (0..totals.len()).collect();
     format!(

@@ -1,4 +1,7 @@
-//! Plans and fleets, for people and for programs. Pure.
+//! Plans and fleets, for people and for programs.
+//!
+//! It formats and decides nothing. A plan is masked before it gets here, and users' text stays text
+//! in every format.
 
 mod fields;
 mod headline;
@@ -12,6 +15,7 @@ pub mod text;
 use std::collections::BTreeMap;
 
 use crate::desired::Commit;
+use crate::object::Json;
 use crate::plan::{Action, Cause, Change, Plan};
 
 /// The commits that a plan was made from, where they are known.
@@ -27,18 +31,17 @@ pub fn commit(commit: &Commit) -> String {
 
 /// A change that has been made, on one line.
 pub fn done(change: &Change) -> String {
-    let verb = ["created", "updated", "created", "deleted"][change.action as usize];
-    let news = change
-        .event
-        .as_ref()
-        .filter(|_| change.cause == Cause::Drift)
-        .and_then(|event| event["message"].as_str());
-    format!(
-        "{verb} {}{}{}",
-        change.key,
-        remark(change),
-        news.map_or_else(String::new, |news| format!(". {news}"))
-    )
+    let verb = match change.action {
+        Action::Create | Action::Rotate => "created",
+        Action::Update => "updated",
+        Action::Delete => "deleted",
+    };
+    let line = format!("{verb} {}{}", change.key, remark(change));
+
+    match change.event.as_ref().and_then(|event| event.text("/message")) {
+        Some(news) if change.cause == Cause::Drift => format!("{line}. {news}"),
+        _ => line,
+    }
 }
 
 fn remark(change: &Change) -> String {
@@ -88,12 +91,14 @@ fn grouped<T, Likeness: Ord>(
     items: impl Iterator<Item = T>,
     likeness: impl Fn(&T) -> Likeness,
 ) -> Vec<Vec<T>> {
-    let (mut places, mut groups) = (BTreeMap::new(), Vec::<Vec<T>>::new());
+    let mut places = BTreeMap::new();
+    let mut groups = Vec::<Vec<T>>::new();
     for item in items {
         let place = *places.entry(likeness(&item)).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(item);
     }
+
     let split = |group: Vec<T>| {
         if group.len() < 3 {
             group.into_iter().map(|item| vec![item]).collect()
@@ -108,6 +113,8 @@ fn grouped<T, Likeness: Ord>(
 fn clipped(mut lines: Vec<String>, most: usize) -> Vec<String> {
     let more = lines.len().saturating_sub(most);
     lines.truncate(most);
-    lines.extend((more > 0).then(|| format!("... and {more} more")));
+    if more > 0 {
+        lines.push(format!("... and {more} more"));
+    }
     lines
 }

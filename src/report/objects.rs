@@ -41,6 +41,7 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
         .filter(|it| it.action == Action::Rotate)
         .map(|it| it.key.name.as_str())
         .collect();
+
     let entries = plan
         .eventual_changes()
         .filter(|change| change.action != Action::Delete)
@@ -49,8 +50,13 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
                 (plan.baseline.has(change) || plan.baseline.has_field(change, field)) == is_prior
             };
             let shown: Vec<&FieldChange> = change.fields.iter().filter(is_here).collect();
-            (plan.baseline.has(change) == is_prior || !shown.is_empty()).then_some((change, shown))
+            if plan.baseline.has(change) == is_prior || !shown.is_empty() {
+                Some((change, shown))
+            } else {
+                None
+            }
         });
+
     // Names of revisions, and whatever holds a cluster's name, differ where the change does not.
     let general = |(change, shown): &(&Change, Vec<&FieldChange>)| -> Vec<String> {
         let cluster = plan.cluster_of(change).map_or("", |cluster| &cluster.name);
@@ -66,6 +72,7 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
     let groups = grouped(entries, |entry| {
         (entry.0.action as u8, entry.0.cause as u8, entry.0.key.kind.clone(), general(entry))
     });
+
     let describe = |group: Vec<(&Change, Vec<&FieldChange>)>| -> Vec<String> {
         let changes: Vec<&Change> = group.iter().map(|(change, _)| *change).collect();
         match &group[..] {
@@ -80,9 +87,14 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
 }
 
 fn without_word(line: &str, word: &str) -> String {
+    if word.is_empty() {
+        return line.to_owned();
+    }
+
     let is_inside = |letter: char| letter.is_alphanumeric() || letter == '.';
-    let (mut text, mut done) = (String::new(), 0);
-    for (start, _) in line.match_indices(word).filter(|_| !word.is_empty()) {
+    let mut text = String::new();
+    let mut done = 0;
+    for (start, _) in line.match_indices(word) {
         if !line[..start].ends_with(is_inside)
             && !line[start + word.len()..].starts_with(char::is_alphanumeric)
         {

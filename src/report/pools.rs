@@ -33,52 +33,52 @@ pub fn groups(plan: &Plan, is_prior: bool) -> Vec<Group<'_>> {
 impl Group<'_> {
     /// A line that starts with `-` is a loss.
     pub fn lines(&self, names_machines: bool) -> Vec<String> {
-        let Some(first) = self.0.first() else { return Vec::new() };
-        let indented = |line: String| format!("  {line}");
-        if let [only] = self.0[..] {
-            let facts =
-                counts(only).into_iter().chain(reasons(only, "")).chain(drain(only)).map(indented);
-            let removals = only
-                .removals
-                .iter()
-                .filter(|_| names_machines)
-                .map(|it| format!("- {} ({})", it.machine, it.reason));
-            return [only.key.to_string()].into_iter().chain(facts).chain(removals).collect();
+        match self.0[..] {
+            [] => Vec::new(),
+            [only] => of_one(only, names_machines),
+            [first, ..] => of_many(first, &self.0, names_machines),
         }
-        let clusters: BTreeSet<(&String, &String)> =
-            self.0.iter().map(|pool| (&pool.key.namespace, &pool.cluster)).collect();
-        let mut lines = vec![format!(
-            "{} in {}",
-            counted(self.0.len(), &first.key.kind.name),
-            counted(clusters.len(), "cluster")
-        )];
-        let is_uniform = self.0.iter().all(|pool| counts(pool) == counts(first));
-        lines.extend(
-            counts(first).into_iter().filter(|_| is_uniform).map(|line| format!("  each: {line}")),
-        );
-        lines.extend(reasons(first, "first at ").into_iter().map(indented));
-        for pool in &self.0 {
-            let runs = pool
-                .removals
-                .chunk_by(|one, other| one.reason == other.reason)
-                .filter(|_| names_machines)
-                .map(|run| {
-                    let names: Vec<&str> =
-                        run.iter().map(|removal| removal.machine.as_str()).collect();
-                    format!("{} ({})", names.join(", "), run[0].reason)
-                });
-            let facts: Vec<String> = counts(pool)
-                .into_iter()
-                .filter(|_| !is_uniform)
-                .chain(runs)
-                .chain(drain(pool))
-                .collect();
-            let (sign, colon) =
-                (if pool.remove > 0 { '-' } else { ' ' }, if facts.is_empty() { "" } else { ": " });
-            lines.push(format!("{sign} {}{colon}{}", pool.key.path(), facts.join("; ")));
-        }
-        lines
     }
+}
+
+fn of_one(pool: &PoolForecast, names_machines: bool) -> Vec<String> {
+    let facts = [counts(pool), reasons(pool, ""), drain(pool)].concat();
+    let mut lines = vec![pool.key.to_string()];
+    lines.extend(facts.iter().map(|fact| format!("  {fact}")));
+
+    if names_machines {
+        lines.extend(pool.removals.iter().map(|it| format!("- {} ({})", it.machine, it.reason)));
+    }
+    lines
+}
+
+fn of_many(first: &PoolForecast, pools: &[&PoolForecast], names_machines: bool) -> Vec<String> {
+    let clusters: BTreeSet<(&String, &String)> =
+        pools.iter().map(|pool| (&pool.key.namespace, &pool.cluster)).collect();
+    let kinds = counted(pools.len(), &first.key.kind.name);
+    let mut lines = vec![format!("{kinds} in {}", counted(clusters.len(), "cluster"))];
+
+    let is_uniform = pools.iter().all(|pool| counts(pool) == counts(first));
+    if is_uniform {
+        lines.extend(counts(first).iter().map(|line| format!("  each: {line}")));
+    }
+    lines.extend(reasons(first, "first at ").iter().map(|line| format!("  {line}")));
+
+    for pool in pools {
+        let mut facts = if is_uniform { Vec::new() } else { counts(pool) };
+        if names_machines {
+            for run in pool.removals.chunk_by(|one, other| one.reason == other.reason) {
+                let names: Vec<&str> = run.iter().map(|it| it.machine.as_str()).collect();
+                facts.push(format!("{} ({})", names.join(", "), run[0].reason));
+            }
+        }
+        facts.extend(drain(pool));
+
+        let sign = if pool.remove > 0 { '-' } else { ' ' };
+        let colon = if facts.is_empty() { "" } else { ": " };
+        lines.push(format!("{sign} {}{colon}{}", pool.key.path(), facts.join("; ")));
+    }
+    lines
 }
 
 fn counts(pool: &PoolForecast) -> Vec<String> {
@@ -88,13 +88,17 @@ fn counts(pool: &PoolForecast) -> Vec<String> {
         Certainty::Unknown => vec!["the effect on machines is unknown".to_owned()],
         _ if create + remove == 0 => Vec::new(),
         _ => vec![format!(
-            "{bound}{create} created, {remove} removed; at least {min_available} available and at most {max_total} in all"
+            "{bound}{create} created, {remove} removed; at least {min_available} available and at \
+             most {max_total} in all"
         )],
     };
-    lines.extend(
-        (pool.update_in_place > 0).then(|| format!("{} updated in place", pool.update_in_place)),
-    );
-    lines.extend((pool.left_behind > 0).then(|| format!("{} left outdated", pool.left_behind)));
+    if pool.update_in_place > 0 {
+        lines.push(format!("{} updated in place", pool.update_in_place));
+    }
+
+    if pool.left_behind > 0 {
+        lines.push(format!("{} left outdated", pool.left_behind));
+    }
     lines
 }
 

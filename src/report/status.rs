@@ -6,9 +6,12 @@ use serde::Serialize;
 
 use crate::api::contract;
 use crate::api::types::git_sync::GitSyncStatus;
+use crate::api::view::{ClusterView, ControlPlaneView, MachineView, PoolView};
 use crate::live::Live;
-use crate::object::condition::{Condition, ConditionStatus};
-use crate::object::{Json, Object, kinds, reference};
+use crate::object::condition::{
+    AVAILABLE, ConditionStatus, DELETING, READY, ROLLING_OUT, SCALING_DOWN, SCALING_UP, UP_TO_DATE,
+};
+use crate::object::{Json, Object, kinds};
 
 #[derive(Serialize)]
 pub struct Fleet {
@@ -66,30 +69,28 @@ struct Summary {
 pub fn reason(object: &Object) -> Option<String> {
     let troubles = [
         ("Paused", ConditionStatus::True),
-        ("Deleting", ConditionStatus::True),
-        ("RollingOut", ConditionStatus::True),
-        ("ScalingUp", ConditionStatus::True),
-        ("ScalingDown", ConditionStatus::True),
-        ("Available", ConditionStatus::False),
+        (DELETING, ConditionStatus::True),
+        (ROLLING_OUT, ConditionStatus::True),
+        (SCALING_UP, ConditionStatus::True),
+        (SCALING_DOWN, ConditionStatus::True),
+        (AVAILABLE, ConditionStatus::False),
     ];
     let trouble = troubles.into_iter().find_map(|(name, status)| {
         object.condition(name).filter(|condition| condition.status == status)
     });
-    let silence =
-        object["status"].is_null().then(|| "no reconciler has reported on it yet".to_owned());
-    // Upstream leaves a Machine's `Available` without a message, and explains in `Ready`.
-    let unready = object
-        .condition("Ready")
-        .filter(|ready| ready.status != ConditionStatus::True)
-        .map(|ready| ready.message);
-    let explain = |trouble: Condition| {
-        [trouble.message]
-            .into_iter()
-            .chain(unready)
-            .find(|message| !message.is_empty())
-            .unwrap_or(trouble.reason)
+    let Some(trouble) = trouble else {
+        let silence = "no reconciler has reported on it yet";
+        return if object.has_status() { None } else { Some(silence.to_owned()) };
     };
-    trouble.map(explain).or(silence)
+    if !trouble.message.is_empty() {
+        return Some(trouble.message);
+    }
+
+    // Upstream leaves a Machine's `Available` without a message, and explains in `Ready`.
+    match object.condition(READY) {
+        Some(ready) if !object.is_true(READY) && !ready.message.is_empty() => Some(ready.message),
+        _ => Some(trouble.reason),
+    }
 }
 
 impl Summary {
@@ -100,14 +101,13 @@ impl Summary {
             name: object.name().to_owned(),
             phase: object.text("/status/phase").map(str::to_owned),
             version: versions.into_iter().find_map(|at| object.text(at)).map(str::to_owned),
-            available: object.condition_status("Available") == ConditionStatus::True,
+            available: object.is_true(AVAILABLE),
             reason: reason(object),
         }
     }
 
-    fn line(&self, name: &str, facts: impl IntoIterator<Item = Option<String>>) -> String {
-        let facts: Vec<String> =
-            facts.into_iter().chain([self.version.clone()]).flatten().collect();
+    fn line(&self, name: &str, mut facts: Vec<String>) -> String {
+        facts.extend(self.version.clone());
         let reason = self
             .reason
             .as_deref()
@@ -119,8 +119,8 @@ impl Summary {
 fn machines(objects: impl IntoIterator<Item = Arc<Object>>) -> Vec<Machine> {
     let machine = |object: Arc<Object>| Machine {
         summary: Summary::of(&object),
-        node: object.text("/status/nodeRef/name").map(str::to_owned),
-        outdated: object.condition_status("UpToDate") == ConditionStatus::False,
+        node: MachineView(&object).node_name().map(str::to_owned),
+        outdated: object.is_false(UP_TO_DATE),
     };
     objects.into_iter().map(machine).collect()
 }
@@ -137,6 +137,49 @@ impl Pool {
         let filled = (done * WIDTH / self.replicas.unwrap_or(1).max(1) as usize).min(WIDTH);
         format!("[{}{}]", "█".repeat(filled), "░".repeat(WIDTH - filled))
     }
+
+    fn tree(&self) -> String {
+        let Summary { kind, name, available, .. } = &self.summary;
+        let mut facts = Vec::new();
+        if let Some(replicas) = self.replicas {
+            facts.push(format!("{}/{replicas} available", self.available_replicas));
+        } else if *available {
+            facts.push("available".to_owned());
+        }
+        if self.outdated_replicas > 0 {
+            facts.push(format!("{} {} outdated", self.progress(), self.outdated_replicas));
+        }
+
+        let line = self.summary.line(&format!("{kind} {name}"), facts);
+        nest(line, self.machines.iter().map(Machine::line).collect())
+    }
+}
+
+impl Machine {
+    fn line(&self) -> String {
+        let mut facts = Vec::from_iter(self.summary.phase.clone());
+        if self.outdated {
+            facts.push("outdated".to_owned());
+        }
+        self.summary.line(&self.summary.name, facts)
+    }
+}
+
+impl Cluster {
+    fn tree(&self) -> String {
+        let Self { summary, namespace, simulated, suspended, pools, machines } = self;
+        let mut facts = Vec::from_iter(summary.phase.clone());
+        for (holds, word) in
+            [(summary.available, "available"), (*simulated, "simulated"), (*suspended, "suspended")]
+        {
+            if holds {
+                facts.push(word.to_owned());
+            }
+        }
+
+        let line = summary.line(&format!("Cluster {namespace}/{}", summary.name), facts);
+        nest(line, pools.iter().map(Pool::tree).chain(machines.iter().map(Machine::line)).collect())
+    }
 }
 
 impl Fleet {
@@ -147,12 +190,13 @@ impl Fleet {
             if object.kind().is_control_plane() && contract::is_upgrading(object) {
                 summary.reason.get_or_insert(format!(
                     "upgrading to {}",
-                    object.text("/spec/version").unwrap_or_default()
+                    ControlPlaneView(object).version().unwrap_or_default()
                 ));
             }
+
             Pool {
                 summary,
-                replicas: object.count("/spec/replicas"),
+                replicas: PoolView(object).stated_replicas(),
                 available_replicas: machines
                     .iter()
                     .filter(|machine| machine.summary.available)
@@ -161,20 +205,22 @@ impl Fleet {
                 machines,
             }
         };
+
         let cluster = |object: &Arc<Object>| {
             let key = object.key();
-            let plane = reference::target(object, "/spec/controlPlaneRef")
-                .and_then(|plane| live.get(&plane));
+            let plane = ClusterView(object).control_plane().and_then(|plane| live.get(&plane));
             let top = || {
                 live.members(&key)
                     .filter(|member| member.controller().is_none_or(|parent| parent == key))
             };
             let workers =
                 top().filter(|member| member.kind().is_pool() && !member.kind().is_control_plane());
+
             Cluster {
                 summary: Summary::of(object),
                 namespace: key.namespace.clone(),
-                simulated: reference::target(object, "/spec/infrastructureRef")
+                simulated: ClusterView(object)
+                    .infrastructure()
                     .is_some_and(|part| part.kind == kinds::SIM_CLUSTER),
                 suspended: object.is_switched_on(crate::object::names::SUSPEND),
                 pools: plane.into_iter().chain(workers).map(pool).collect(),
@@ -202,54 +248,22 @@ impl Fleet {
     }
 
     pub fn tree(&self) -> String {
-        let leaf = |machine: &Machine| {
-            machine.summary.line(
-                &machine.summary.name,
-                [machine.summary.phase.clone(), machine.outdated.then(|| "outdated".to_owned())],
-            )
+        let byline = match (&self.sync.subject, &self.sync.author) {
+            (Some(subject), Some(author)) if self.sync.commit == self.commit => {
+                format!(": {subject} ({author})")
+            }
+            _ => String::new(),
         };
-        let branch = |pool: &Pool| {
-            let count = pool
-                .replicas
-                .map(|replicas| format!("{}/{replicas} available", pool.available_replicas));
-            let facts = [
-                count.or(pool.summary.available.then(|| "available".to_owned())),
-                (pool.outdated_replicas > 0)
-                    .then(|| format!("{} {} outdated", pool.progress(), pool.outdated_replicas)),
-            ];
-            nest(
-                pool.summary.line(&format!("{} {}", pool.summary.kind, pool.summary.name), facts),
-                pool.machines.iter().map(leaf).collect(),
-            )
-        };
-        let byline = self
-            .sync
-            .subject
-            .as_ref()
-            .zip(self.sync.author.as_ref())
-            .filter(|_| self.sync.commit == self.commit);
-        let byline =
-            byline.map_or_else(String::new, |(subject, author)| format!(": {subject} ({author})"));
         let mut lines = Vec::from_iter(
             self.commit.as_ref().map(|commit| format!("At commit {commit:.8}{byline}")),
         );
         lines.extend(self.sync.errors.iter().map(|error| format!("error: {error}")));
+
         lines.extend(self.sync.held.iter().map(|hold| format!("held: {}", hold.message)));
-        lines.extend(self.clusters.is_empty().then(|| "No clusters.".to_owned()));
-        for Cluster { summary, namespace, simulated, suspended, pools, machines } in &self.clusters
-        {
-            let facts = [
-                summary.phase.clone(),
-                summary.available.then(|| "available".to_owned()),
-                simulated.then(|| "simulated".to_owned()),
-                suspended.then(|| "suspended".to_owned()),
-            ];
-            let children = pools.iter().map(branch).chain(machines.iter().map(leaf)).collect();
-            lines.push(nest(
-                summary.line(&format!("Cluster {namespace}/{}", summary.name), facts),
-                children,
-            ));
+        if self.clusters.is_empty() {
+            lines.push("No clusters.".to_owned());
         }
+        lines.extend(self.clusters.iter().map(Cluster::tree));
         crate::text::printable(&lines.join("\n")) + "\n"
     }
 }

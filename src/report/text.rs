@@ -19,6 +19,7 @@ pub fn plan(plan: &Plan, has_colour: bool) -> String {
         };
         printable(&lines.join("\n")).lines().map(paint).collect()
     };
+
     let yellow = Some(AnsiColor::Yellow.on_default());
     let part = |is_prior: bool| -> Vec<String> {
         let machines = pools::groups(plan, is_prior).into_iter().map(|group| group.lines(true));
@@ -28,17 +29,19 @@ pub fn plan(plan: &Plan, has_colour: bool) -> String {
             .filter(|it| !it.is_empty())
             .collect()
     };
+
     let mut blocks = vec![
         block(headline::lines(plan), None),
         block(objects::deletions(plan, false), None),
         block(super::holds(plan).iter().map(|line| format!("held: {line}")).collect(), yellow),
     ];
     blocks.extend(part(false));
+
     let prior = part(true);
-    blocks.extend(
-        (!prior.is_empty())
-            .then(|| block(vec!["Due even without this change:".to_owned()], yellow)),
-    );
+    if !prior.is_empty() {
+        blocks.push(block(vec!["Due even without this change:".to_owned()], yellow));
+    }
+
     blocks.extend(prior);
     blocks.push(block(
         objects::postponed(plan).iter().map(|line| format!("later: {line}")).collect(),

@@ -41,6 +41,7 @@ fn skipped(root: &Path) -> Result<BTreeSet<String>> {
     if !folder.join("info/sparse-checkout").exists() {
         return Ok(BTreeSet::new());
     }
+
     let index = repository.and_then(|repository| repository.index().ok()).with_context(|| {
         format!(
             "{} is a sparse checkout whose index cannot be read; run `git sparse-checkout disable`",
@@ -62,7 +63,8 @@ impl Tree for Directory {
         let mut listing = Listing::new();
         for item in fs::read_dir(self.root.join(folder))? {
             let item = item?;
-            let (name, kind) = (item.file_name().to_string_lossy().into_owned(), item.file_type()?);
+            let name = item.file_name().to_string_lossy().into_owned();
+            let kind = item.file_type()?;
             let entry = if name == ".git" {
                 continue;
             } else if kind.is_symlink() {
@@ -82,6 +84,7 @@ impl Tree for Directory {
             };
             listing.insert(name, entry);
         }
+
         let start = path::child(folder, "");
         for rest in self.skipped.range(start.clone()..).map_while(|file| file.strip_prefix(&start))
         {

@@ -21,7 +21,7 @@ impl Url {
     pub fn parse(text: &str) -> Option<Self> {
         let is_scp =
             text.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
-        (text.contains("://") || is_scp).then(|| Self(text.to_owned()))
+        if text.contains("://") || is_scp { Some(Self(text.to_owned())) } else { None }
     }
 
     pub fn local(&self) -> Option<PathBuf> {
@@ -114,6 +114,7 @@ impl Repository {
             root: commit.tree_id(),
             listed: Mutex::default(),
         };
+
         Ok((
             Arc::new(tree),
             Commit {
@@ -148,6 +149,7 @@ fn find<'a>(repository: &'a git2::Repository, revision: &str) -> Result<git2::Co
     {
         bail!("`{revision}` is both a branch and a tag; remove one, or say refs/heads/{revision}");
     }
+
     let found = repository
         .revparse_single(revision)
         .or_else(|_| repository.revparse_single(&format!("origin/{revision}")));
@@ -209,6 +211,7 @@ impl Tree for CommitTree {
                 } else {
                     Entry::File
                 };
+
                 // Git itself refuses these names; a hand-made tree could use them to leave a
                 // scratch folder.
                 let name = String::from_utf8_lossy(item.name_bytes()).into_owned();

@@ -47,20 +47,33 @@ impl Merge {
 impl Tree for Merge {
     fn list(&self, folder: &str) -> Result<Listing> {
         let [ancestor, base, head] = self.sides().map(|side| listing(side, folder));
-        let (ancestor, base, head) = (ancestor?, base?, head?);
+        let ancestor = ancestor?;
+        let base = base?;
+        let head = head?;
         let mut merged = Listing::new();
+
         for name in base.keys().chain(head.keys()) {
-            let (old, theirs, ours) = (ancestor.get(name), base.get(name), head.get(name));
+            let old = ancestor.get(name);
+            let theirs = base.get(name);
+            let ours = head.get(name);
             let here = path::child(folder, name);
             let entry = match (theirs, ours) {
                 (Some(Entry::Folder), None) | (None, Some(Entry::Folder)) => {
-                    (!self.list(&here)?.is_empty()).then_some(&Entry::Folder)
+                    if self.list(&here)?.is_empty() { None } else { Some(&Entry::Folder) }
                 }
                 (Some(Entry::File), None) if old == theirs => {
-                    self.outlives_deletion(&here, &*self.base)?.then_some(&Entry::File)
+                    if self.outlives_deletion(&here, &*self.base)? {
+                        Some(&Entry::File)
+                    } else {
+                        None
+                    }
                 }
                 (None, Some(Entry::File)) if old == ours => {
-                    self.outlives_deletion(&here, &*self.head)?.then_some(&Entry::File)
+                    if self.outlives_deletion(&here, &*self.head)? {
+                        Some(&Entry::File)
+                    } else {
+                        None
+                    }
                 }
                 _ if ours == old => theirs,
                 _ if theirs == old || theirs == ours => ours,
@@ -90,10 +103,11 @@ impl Tree for Merge {
                     input
                 });
                 let result = git2::merge_file(&old, &theirs, &ours, None)?;
-                result.is_automergeable().then(|| result.content().to_vec())
+                if result.is_automergeable() { Some(result.content().to_vec()) } else { None }
             }
             _ => None,
         };
+
         match merged {
             Some(bytes) => Ok(bytes),
             None => {

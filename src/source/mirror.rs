@@ -70,12 +70,14 @@ impl Fetch {
                 .unwrap_or_default(),
         };
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\r', "");
+
         // Another home would also hide the user's Git configuration.
         if self.access.git_known_hosts.is_none()
             && (text.as_bytes() == bytes || self.url.starts_with("http"))
         {
             return Ok(None);
         }
+
         let home = crate::process::folders::private_folder("remuda-ssh-")?;
         std::fs::create_dir(home.path().join(".ssh"))?;
         std::fs::write(home.path().join(KNOWN_HOSTS), text)?;
@@ -97,6 +99,7 @@ impl Fetch {
             "{}",
             serde_json::to_string(self)?
         )?;
+
         let start = Instant::now();
         let status = loop {
             match child.try_wait()? {
@@ -113,6 +116,7 @@ impl Fetch {
                 }
             }
         };
+
         let mut complaint = String::new();
         child.stderr.take().map(|pipe| pipe.take(2000).read_to_string(&mut complaint));
         ensure!(
@@ -134,6 +138,7 @@ impl Fetch {
         let fetch: Self = serde_json::from_str(&line)
             .ok()
             .context("this command is only for Remuda's own use")?;
+
         // SAFETY: these set libgit2's globals without a lock, and no other thread exists yet.
         unsafe {
             git2::opts::set_server_connect_timeout_in_milliseconds(SILENCE_LIMIT_MS)?;
@@ -144,6 +149,7 @@ impl Fetch {
                     .with_context(|| format!("{} holds no certificate in PEM", file.display()))?;
             }
         }
+
         std::thread::spawn(|| {
             // The input closes when the parent ends, however it does.
             std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
@@ -160,6 +166,7 @@ impl Fetch {
             )
         };
         self.folder.parent().map(std::fs::create_dir_all).transpose().with_context(unwritable)?;
+
         let lock =
             std::fs::File::create(self.folder.with_extension("lock")).with_context(unwritable)?;
         lock.lock()?;
@@ -168,10 +175,12 @@ impl Fetch {
         };
         let token = self.access.git_token_file.as_ref().map(read).transpose()?;
         let token = token.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim());
+
         let fresh = self.folder.with_extension("new");
         std::fs::remove_dir_all(&fresh).ok();
         let packs = sweep_packs(&self.folder);
-        let (existed, outcome) = (self.folder.exists(), self.fetch_into(&self.folder, token));
+        let existed = self.folder.exists();
+        let outcome = self.fetch_into(&self.folder, token);
         let remote = [
             ErrorClass::Net,
             ErrorClass::Http,
@@ -181,16 +190,19 @@ impl Fetch {
         ];
         let may_be_damaged =
             existed && outcome.as_ref().is_err_and(|error| !remote.contains(&error.class()));
+
         let is_cluttered =
             outcome.is_ok() && packs >= MAX_PACKS && sweep_packs(&self.folder) > packs;
         if !may_be_damaged && !is_cluttered {
             return outcome.map_err(explain);
         }
+
         // The mirror holds the last good commit, so it stays until a new one is whole.
         if let Err(error) = self.fetch_into(&fresh, token) {
             std::fs::remove_dir_all(&fresh).ok();
             return outcome.or(Err(explain(error)));
         }
+
         std::fs::remove_dir_all(&self.folder)
             .and_then(|()| std::fs::rename(&fresh, &self.folder))
             .with_context(unwritable)
@@ -209,8 +221,9 @@ impl Fetch {
         let (address, named_user) =
             if token.is_some() { without_bare_user(&self.url) } else { (self.url.clone(), None) };
         let mut has_offered = false;
-        let (mut callbacks, mut proxy, mut options) =
-            (RemoteCallbacks::new(), ProxyOptions::new(), FetchOptions::new());
+        let mut callbacks = RemoteCallbacks::new();
+        let mut proxy = ProxyOptions::new();
+        let mut options = FetchOptions::new();
 
         callbacks.credentials(|url, user, allowed| {
             let user = user.or(named_user.as_deref());
@@ -235,6 +248,7 @@ impl Fetch {
                     .map_err(|_| refusal("the server asks for credentials; give --git-token-file")),
             }
         });
+
         proxy.auto();
         // A token goes to no other host.
         options.follow_redirects(if token.is_some() {
@@ -247,6 +261,7 @@ impl Fetch {
             .proxy_options(proxy)
             .prune(FetchPrune::On)
             .update_fetchhead(false);
+
         let mut remote = repository.remote_anonymous(&address)?;
         remote.fetch(&refspecs, Some(&mut options), None)?;
         // In a refspec, libgit2 takes a branch or a tag that is called HEAD for the default branch.
@@ -263,12 +278,14 @@ impl Fetch {
                 )?;
             }
         }
+
         repository.reference_symbolic(
             "HEAD",
             REMOTE_HEAD,
             true,
             "follow the remote's default branch",
         )?;
+
         let commit = match repository.revparse_single(self.reference.as_deref().unwrap_or("HEAD")) {
             Err(error) if error.class() == ErrorClass::Reference => return Ok(()),
             found => found?.peel_to_commit()?,
@@ -307,8 +324,9 @@ fn sweep_packs(mirror: &Path) -> usize {
 
 /// libgit2 checks each object against its ID as it reads it.
 fn read_all(repository: &git2::Repository, root: git2::Oid) -> Result<(), git2::Error> {
-    let (store, mut pending, mut seen) =
-        (repository.odb()?, vec![root], std::collections::HashSet::new());
+    let store = repository.odb()?;
+    let mut pending = vec![root];
+    let mut seen = std::collections::HashSet::new();
     while let Some(tree) = pending.pop() {
         for entry in repository.find_tree(tree)?.iter().filter(|entry| seen.insert(entry.id())) {
             match entry.kind() {

@@ -1,4 +1,6 @@
 //! Where the files come from: a Git URL or a directory, as a [`Snapshot`].
+//!
+//! A snapshot is whole or it is an error, since a missing file would read as a deletion.
 
 mod directory;
 mod git;
@@ -71,6 +73,7 @@ impl Source {
                 location: Location::Git { url, reference, cache, access: access.into(), signers },
             });
         }
+
         let directory = Path::new(location).canonicalize().with_context(|| {
             format!("cannot read {location}; SOURCE is a directory or a Git URL")
         })?;
@@ -80,12 +83,14 @@ impl Source {
                 directory.display()
             );
         }
+
         if reference.is_some() {
             bail!(
                 "a directory is read as it is, so --ref does not apply; use file://{} instead",
                 directory.display()
             );
         }
+
         let folder =
             if directory.is_dir() { &directory } else { directory.parent().unwrap_or(&directory) };
         let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
@@ -124,13 +129,16 @@ impl Source {
                 (url, reference, cache, access, signers)
             }
         };
+
         if url.local().is_none() {
-            let (folder, sound, access) =
-                (url.folder(cache), sound.map(str::to_owned), Access::clone(access));
+            let folder = url.folder(cache);
+            let sound = sound.map(str::to_owned);
+            let access = Access::clone(access);
             let fetch =
                 Fetch { url: url.0.clone(), reference: reference.clone(), folder, sound, access };
             fetch.run().with_context(|| format!("cannot fetch {url}"))?;
         }
+
         let repository = self.repository()?;
         let snapshot = self.at(&repository, reference.as_deref().unwrap_or("HEAD"))?;
         if let Some(Commit { id, .. }) =
@@ -180,12 +188,15 @@ impl Source {
             self.snapshot(base_tree, Some(base_commit)),
             self.snapshot(Arc::new(merged), head.commit),
         ];
+
         // The change is read as it will be once it is on the base.
         let branch = base
             .trim_start_matches("refs/heads/")
             .trim_start_matches("refs/remotes/")
             .trim_start_matches("origin/");
-        sides.iter_mut().for_each(|side| side.names.refs = vec![branch.to_owned()]);
+        for side in &mut sides {
+            side.names.refs = vec![branch.to_owned()];
+        }
         let [base, merged] = sides;
         Ok(Comparison { head: head_id, base, merged })
     }

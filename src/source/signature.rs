@@ -29,11 +29,13 @@ impl Signers {
         let folder = folder.path();
         std::fs::write(folder.join("signature"), &signature)
             .and_then(|()| std::fs::write(folder.join("payload"), payload))?;
+
         let is_ssh = signature.starts_with(b"-----BEGIN SSH SIGNATURE-----");
         let keys = if is_ssh { &self.allowed_signers } else { &self.allowed_gpg_keys };
         let keys = keys.as_ref().context("no key of its signature's type is allowed")?;
         std::fs::copy(keys, folder.join("keys"))
             .with_context(|| format!("cannot read {}", keys.display()))?;
+
         let is_good = if is_ssh { by_ssh(folder)? } else { by_gpg(folder)? };
         ensure!(is_good, "no valid key in {} has signed it", keys.display());
         Ok(())
@@ -72,5 +74,9 @@ fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<Option<String
         .output();
     let output = output
         .with_context(|| format!("checking its signature needs the program `{program}` on PATH"))?;
-    Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
+    Ok(if output.status.success() {
+        Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    } else {
+        None
+    })
 }

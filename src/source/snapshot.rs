@@ -1,7 +1,7 @@
 //! One state of a repository. Files are read on demand, and never from outside it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -49,6 +49,8 @@ pub struct Snapshot {
     pub commit: Option<Commit>,
     pub names: Names,
     listings: RefCell<HashMap<String, Rc<Listing>>>,
+    /// The paths that have been asked for, while someone wants to know.
+    trail: RefCell<Option<BTreeSet<String>>>,
     entries_seen: Cell<usize>,
     bytes_read: Cell<u64>,
 }
@@ -66,13 +68,38 @@ impl Snapshot {
             commit,
             names,
             listings: RefCell::default(),
+            trail: RefCell::default(),
             entries_seen: Cell::new(0),
             bytes_read: Cell::new(0),
         }
     }
 
+    /// What `work` gives, and the paths on which that depends, absent ones too. A folder that was
+    /// listed ends in `/`.
+    pub fn trace<T>(&self, work: impl FnOnce() -> T) -> (T, BTreeSet<String>) {
+        let outer = self.trail.replace(Some(BTreeSet::new()));
+        let result = work();
+        let paths = self.trail.replace(outer).unwrap_or_default();
+
+        if let Some(outer) = &mut *self.trail.borrow_mut() {
+            outer.extend(paths.iter().cloned());
+        }
+        (result, paths)
+    }
+
+    fn note(&self, path: String) {
+        if let Some(trail) = &mut *self.trail.borrow_mut() {
+            trail.insert(path);
+        }
+    }
+
     /// `folder` has to come from [`Self::resolve`].
     pub fn list(&self, folder: &str) -> Result<Rc<Listing>> {
+        self.note(format!("{folder}/"));
+        self.listing(folder)
+    }
+
+    fn listing(&self, folder: &str) -> Result<Rc<Listing>> {
         if let Some(listing) = self.listings.borrow().get(folder) {
             return Ok(listing.clone());
         }
@@ -89,7 +116,9 @@ impl Snapshot {
     /// Follows symbolic links to a file or a folder. `None` means that nothing is there.
     pub fn resolve(&self, path: &str) -> Result<Option<(String, Entry)>> {
         let mut pending: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
-        let (mut here, mut entry, mut links) = (String::new(), Entry::Folder, 0);
+        let mut here = String::new();
+        let mut entry = Entry::Folder;
+        let mut links = 0;
         while let Some(name) = pending.pop() {
             match name.as_str() {
                 "" | "." => {}
@@ -98,14 +127,15 @@ impl Snapshot {
                     bail!("it leads out of the repository; keep what it names inside")
                 }
                 ".." => here = path::split(&here).0.to_owned(),
-                _ => match self.list(&here)?.get(&name) {
+                _ => match self.look_up(&here, &name)? {
                     None => return Ok(None),
                     Some(Entry::Submodule) => bail!(
                         "it is in a Git submodule, which Remuda does not fetch; \
                          commit the files themselves, or list the path in .remudaignore"
                     ),
                     Some(Entry::Absent) => bail!(
-                        "this is a sparse checkout that lacks it, and it would seem deleted; run `git sparse-checkout disable`"
+                        "this is a sparse checkout that lacks it, and it would seem deleted; run \
+                         `git sparse-checkout disable`"
                     ),
                     Some(Entry::Link(target)) => {
                         links += 1;
@@ -119,11 +149,20 @@ impl Snapshot {
                         );
                         pending.extend(target.rsplit('/').map(str::to_owned));
                     }
-                    Some(found) => (here, entry) = (path::child(&here, &name), found.clone()),
+                    Some(found) => (here, entry) = (path::child(&here, &name), found),
                 },
             }
         }
         Ok(Some((here, entry)))
+    }
+
+    fn look_up(&self, folder: &str, name: &str) -> Result<Option<Entry>> {
+        let entry = self.listing(folder)?.get(name).cloned();
+        // A folder on the way matters only by what is found in it.
+        if entry != Some(Entry::Folder) {
+            self.note(path::child(folder, name));
+        }
+        Ok(entry)
     }
 
     pub fn is_file(&self, path: &str) -> bool {
@@ -139,11 +178,14 @@ impl Snapshot {
             MAX_FILE_BYTES >> 20
         );
         self.bytes_read.update(|read| read + size);
+
         ensure!(
             self.bytes_read.get() <= MAX_TOTAL_BYTES,
-            "the manifests are over the limit of {} MiB in all; narrow the source with --path or .remudaignore",
+            "the manifests are over the limit of {} MiB in all; narrow the source with --path or \
+             .remudaignore",
             MAX_TOTAL_BYTES >> 20
         );
+
         let bytes = self.tree.read(&file)?;
         ensure!(
             !bytes.starts_with(LFS_POINTER),

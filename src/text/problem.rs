@@ -56,10 +56,9 @@ impl Problem {
     pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
         let names = self.object.iter_mut().flat_map(|key| [&mut key.namespace, &mut key.name]);
         let excerpt = self.place.iter_mut().flat_map(|place| &mut place.excerpt);
-        names
-            .chain(excerpt)
-            .chain([&mut self.message])
-            .for_each(|text| *text = secrecy::conceal(text, secrets));
+        for text in names.chain(excerpt).chain([&mut self.message]) {
+            *text = secrecy::conceal(text, secrets);
+        }
     }
 
     /// The problem on one line, without its excerpt.

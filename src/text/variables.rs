@@ -16,19 +16,20 @@ pub struct Expansion {
     pub lines: Vec<usize>,
     /// Each variable that has no value, with the input line of a use.
     pub missing: Vec<(String, usize)>,
-    pub errors: Vec<(Fault, usize)>,
+    pub errors: Vec<(VariableFault, usize)>,
     /// Every variable that is named, with a value or without.
     pub names: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Fault {
+pub enum VariableFault {
     #[error(
         "this `${{…}}` is no form of variable that Remuda knows; write `$${{` to keep it as text"
     )]
     Malformed,
     #[error(
-        "`:+` and `:?` mean one thing to a shell and another to Flux; use `:-`, or write `$${{` to keep it as text"
+        "`:+` and `:?` mean one thing to a shell and another to Flux; use `:-`, or write `$${{` to \
+         keep it as text"
     )]
     Ambiguous,
     #[error("variables are nested more than {MAX_NESTING} deep, which is over the limit")]
@@ -41,13 +42,14 @@ pub enum Fault {
 
 pub fn expand(text: &str, variables: &Variables) -> Expansion {
     let mut expansion = Expansion { lines: vec![0], ..Expansion::default() };
-    let mut reader = Reader {
+    let mut reader = Expander {
         rest: text,
         variables,
         missing: Vec::new(),
         names: BTreeSet::new(),
         is_operand: false,
     };
+
     let mut line = 0;
     loop {
         let (plain, from_dollar) =
@@ -56,10 +58,12 @@ pub fn expand(text: &str, variables: &Variables) -> Expansion {
             line += 1;
             expansion.lines.push(line);
         }
+
         expansion.text += plain;
         if from_dollar.is_empty() {
             return expansion;
         }
+
         reader.rest = from_dollar;
         let value = if reader.eat("${") {
             reader.expression(0)
@@ -68,14 +72,15 @@ pub fn expand(text: &str, variables: &Variables) -> Expansion {
             Ok("$".to_owned())
         };
         expansion.missing.extend(reader.missing.drain(..).map(|name| (name, line)));
+
         expansion.names.append(&mut reader.names);
         match value {
             Ok(value) if expansion.text.len() + value.len() <= MAX_OUTPUT_BYTES => {
                 expansion.lines.extend(value.matches('\n').map(|_| line));
                 expansion.text += &value;
             }
-            Ok(_) | Err(Fault::TooLarge) => {
-                expansion.errors.push((Fault::TooLarge, line));
+            Ok(_) | Err(VariableFault::TooLarge) => {
+                expansion.errors.push((VariableFault::TooLarge, line));
                 return expansion;
             }
             Err(fault) => expansion.errors.push((fault, line)),
@@ -84,7 +89,7 @@ pub fn expand(text: &str, variables: &Variables) -> Expansion {
     }
 }
 
-struct Reader<'a> {
+struct Expander<'a> {
     rest: &'a str,
     variables: &'a Variables,
     missing: Vec<String>,
@@ -93,7 +98,7 @@ struct Reader<'a> {
     is_operand: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Expander<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
@@ -110,23 +115,26 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads from just after `${` to just after its `}`.
-    fn expression(&mut self, depth: usize) -> Result<String, Fault> {
+    fn expression(&mut self, depth: usize) -> Result<String, VariableFault> {
         if depth > MAX_NESTING {
-            return Err(Fault::TooDeep);
+            return Err(VariableFault::TooDeep);
         }
         let wants_length = self.eat("#");
         self.take_while(|next| next == ' ');
+
         let name = self.take_while(|next| next.is_alphanumeric() || next == '_');
         self.take_while(|next| next == ' ');
         if name.is_empty() {
-            return Err(Fault::Malformed);
+            return Err(VariableFault::Malformed);
         }
+
         self.names.insert(name.to_owned());
         let value = self.variables.get(name).map(String::as_str);
         let is_secret = value.is_some() && crate::text::secrecy::is_sensitive_field(name);
         if is_secret && self.is_operand {
-            return Err(Fault::SecretInParts);
+            return Err(VariableFault::SecretInParts);
         }
+
         let result = if wants_length {
             value.unwrap_or_default().chars().count().to_string()
         } else if self.eat_any(&[":=", ":-", "="]).is_some() {
@@ -138,10 +146,11 @@ impl<'a> Reader<'a> {
             transformed?
         };
         if is_secret && result != value.unwrap_or_default() {
-            return Err(Fault::SecretInParts);
+            return Err(VariableFault::SecretInParts);
         }
+
         if !self.eat("}") {
-            return Err(Fault::Malformed);
+            return Err(VariableFault::Malformed);
         }
         if value.is_none() {
             self.missing.push(name.to_owned());
@@ -149,7 +158,7 @@ impl<'a> Reader<'a> {
         Ok(result)
     }
 
-    fn or_default(&mut self, value: Option<&str>, depth: usize) -> Result<String, Fault> {
+    fn or_default(&mut self, value: Option<&str>, depth: usize) -> Result<String, VariableFault> {
         let missing_before = self.missing.len();
         let default = self.argument(&['}'], depth)?;
         self.eat("}");
@@ -162,13 +171,13 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn transform(&mut self, value: &str, depth: usize) -> Result<String, Fault> {
+    fn transform(&mut self, value: &str, depth: usize) -> Result<String, VariableFault> {
         let operators =
             [":+", ":?", "%%", "%", "##", "#", "//", "/#", "/%", "/", ":", "^^", "^", ",,", ","];
         let Some(operator) = self.eat_any(&operators) else { return Ok(value.to_owned()) };
         let (first, others) = value.split_at(value.chars().next().map_or(0, char::len_utf8));
         Ok(match operator {
-            ":+" | ":?" => return Err(Fault::Ambiguous),
+            ":+" | ":?" => return Err(VariableFault::Ambiguous),
             "^^" => value.to_uppercase(),
             ",," => value.to_lowercase(),
             "^" => first.to_uppercase() + others,
@@ -188,12 +197,18 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn replace(&mut self, value: &str, operator: &str, depth: usize) -> Result<String, Fault> {
+    fn replace(
+        &mut self,
+        value: &str,
+        operator: &str,
+        depth: usize,
+    ) -> Result<String, VariableFault> {
         let from = self.argument(&['/', '}'], depth)?;
         let to = if self.eat("/") { self.argument(&['}'], depth)? } else { String::new() };
         if value.len().saturating_mul(to.len()) > MAX_OUTPUT_BYTES && operator == "//" {
-            return Err(Fault::TooLarge);
+            return Err(VariableFault::TooLarge);
         }
+
         Ok(match operator {
             "//" => value.replace(&from, &to),
             "/#" => value.strip_prefix(&from).map_or(value.to_owned(), |rest| to + rest),
@@ -204,12 +219,12 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn number(&mut self, depth: usize) -> Result<usize, Fault> {
-        self.argument(&[':', '}'], depth)?.trim().parse().map_err(|_| Fault::Malformed)
+    fn number(&mut self, depth: usize) -> Result<usize, VariableFault> {
+        self.argument(&[':', '}'], depth)?.trim().parse().map_err(|_| VariableFault::Malformed)
     }
 
     /// Text and nested variables, up to but not including one of `ends`.
-    fn argument(&mut self, ends: &[char], depth: usize) -> Result<String, Fault> {
+    fn argument(&mut self, ends: &[char], depth: usize) -> Result<String, VariableFault> {
         let mut text = String::new();
         while !self.rest.starts_with(ends) {
             if self.eat("${") {
@@ -217,12 +232,12 @@ impl<'a> Reader<'a> {
             } else if ends.contains(&'/') && self.eat("\\/") {
                 text.push('/');
             } else {
-                let next = self.rest.chars().next().ok_or(Fault::Malformed)?;
+                let next = self.rest.chars().next().ok_or(VariableFault::Malformed)?;
                 self.rest = &self.rest[next.len_utf8()..];
                 text.push(next);
             }
             if text.len() > MAX_OUTPUT_BYTES {
-                return Err(Fault::TooLarge);
+                return Err(VariableFault::TooLarge);
             }
         }
         Ok(text)
@@ -235,7 +250,7 @@ pub fn parse_assignment(text: &str) -> Option<(String, String)> {
     let name = name.trim().strip_prefix("export ").unwrap_or(name).trim();
     let is_name =
         !name.is_empty() && name.chars().all(|next| next.is_alphanumeric() || next == '_');
-    is_name.then(|| (name.to_owned(), value.trim().to_owned()))
+    if is_name { Some((name.to_owned(), value.trim().to_owned())) } else { None }
 }
 
 /// Reads a file of assignments, blank lines and `#` comments.
@@ -263,7 +278,8 @@ pub fn parse_file(text: &str) -> Result<Variables, usize> {
 /// A comment starts at a `#` after a space, outside quotes.
 /// `None` if a quote is left open before such a `#`.
 fn without_comment(line: &str) -> Option<&str> {
-    let (mut quote, mut has_passed_one) = (None, false);
+    let mut quote = None;
+    let mut has_passed_one = false;
     for (at, letter) in line.char_indices() {
         let starts_comment = letter == '#' && line[..at].ends_with(char::is_whitespace);
         match quote {
@@ -273,7 +289,7 @@ fn without_comment(line: &str) -> Option<&str> {
             Some(_) => has_passed_one |= starts_comment,
         }
     }
-    (!has_passed_one).then_some(line)
+    if has_passed_one { None } else { Some(line) }
 }
 
 #[cfg(test)]
@@ -325,10 +341,17 @@ mod tests {
         assert_eq!(expansion.missing, [("A".into(), 0), ("B".into(), 2), ("C".into(), 2)]);
         assert_eq!(
             expansion.errors,
-            [(Fault::Malformed, 3), (Fault::Ambiguous, 3), (Fault::Malformed, 4)]
+            [
+                (VariableFault::Malformed, 3),
+                (VariableFault::Ambiguous, 3),
+                (VariableFault::Malformed, 4)
+            ]
         );
         assert_eq!(expansion.lines, [0, 1, 1, 2, 3, 4]);
-        assert_eq!(expand(&"${U:-".repeat(50), &variables()).errors[0], (Fault::TooDeep, 0));
+        assert_eq!(
+            expand(&"${U:-".repeat(50), &variables()).errors[0],
+            (VariableFault::TooDeep, 0)
+        );
         assert_eq!(parse_file("A=1\nnot an assignment"), Err(2));
         assert_eq!(parse_file("# note\rA=1\rB=2\r"), parse_file("A=1\nB=2"));
     }

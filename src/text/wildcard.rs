@@ -23,25 +23,24 @@ fn tokens(pattern: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
-        tokens.push(
-            match (character, characters.as_str().split_once(']').filter(|_| character == '[')) {
-                ('*', _) => Token::Many,
-                ('?', _) => Token::One { ranges: Vec::new(), negated: true },
-                ('\\', _) => literal(characters.next().unwrap_or('\\')),
-                (_, Some((members, rest))) => {
-                    characters = rest.chars();
-                    class(members)
-                }
-                _ => literal(character),
-            },
-        );
+        tokens.push(match character {
+            '*' => Token::Many,
+            '?' => Token::One { ranges: Vec::new(), negated: true },
+            '\\' => literal(characters.next().unwrap_or('\\')),
+            '[' if let Some((members, rest)) = characters.as_str().split_once(']') => {
+                characters = rest.chars();
+                class(members)
+            }
+            _ => literal(character),
+        });
     }
     tokens
 }
 
 fn class(members: &str) -> Token {
     let listed: Vec<char> = members.strip_prefix(['^', '!']).unwrap_or(members).chars().collect();
-    let (mut ranges, mut rest) = (Vec::new(), listed.as_slice());
+    let mut ranges = Vec::new();
+    let mut rest = listed.as_slice();
     while let [low, '-', high, tail @ ..] | [low @ high, tail @ ..] = rest {
         ranges.push((*low, *high));
         rest = tail;
@@ -63,7 +62,8 @@ fn matched_length(
         reached
     };
     let mut reached = skip_stars((0..=tokens.len()).map(|index| index == 0).collect());
-    let mut best = reached[tokens.len()].then_some(0);
+    let mut best = if reached[tokens.len()] { Some(0) } else { None };
+
     for (character, length) in characters.zip(1..) {
         if best.is_some() && !longest {
             break;
@@ -79,6 +79,7 @@ fn matched_length(
                 }
             }
         }
+
         reached = skip_stars(next);
         if reached[tokens.len()] {
             best = Some(length);

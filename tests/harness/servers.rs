@@ -49,7 +49,8 @@ pub struct Contents {
 
 impl Loan {
     pub fn new(plane: ControlPlane) -> Self {
-        // A static is never dropped. The servers end with this process, and this removes their data.
+        // A static is never dropped.
+        // The servers end with this process, and this removes their data.
         let janitor = Command::new("sh")
             .args(["-c", r#"read -r _; rm -rf "$0" || rm -rf "$0""#])
             .arg(plane.kubeconfig().parent().unwrap())
@@ -105,45 +106,51 @@ impl Drop for Loan {
 impl Lab {
     pub(super) fn contents(&self) -> Contents {
         let get = |path: &str| self.call("GET", path, "", &Value::Null).unwrap();
-        let mut roots = vec!["/api/v1".to_owned()];
-        for group in get("/apis")["groups"].as_array().unwrap() {
-            for version in group["versions"].as_array().unwrap() {
-                roots.push(format!("/apis/{}", version["groupVersion"].as_str().unwrap()));
-            }
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+
+        // Discovery is late to hear of CRDs, so those are read themselves.
+        let mut collections = Vec::new();
+        let mut defined = Vec::new();
+        for crd in self.list("CustomResourceDefinition") {
+            let (group, versions) = (text(&crd["spec"]["group"]), &crd["spec"]["versions"]);
+            let stored = versions.as_array().unwrap().iter().find(|it| it["storage"] == true);
+            let root = format!("/apis/{group}/{}", text(&stored.unwrap()["name"]));
+            collections.push((root, text(&crd["spec"]["names"]["plural"])));
+            defined.push(group);
         }
 
-        // By group and plural, at the first version that has it.
-        let mut collections = BTreeMap::new();
+        let mut roots = vec!["/api/v1".to_owned()];
+        for group in get("/apis")["groups"].as_array().unwrap() {
+            // The same Events are in the core group.
+            if !defined.contains(&text(&group["name"])) && group["name"] != "events.k8s.io" {
+                roots.push(format!("/apis/{}", text(&group["preferredVersion"]["groupVersion"])));
+            }
+        }
         for root in roots {
             for resource in get(&root)["resources"].as_array().unwrap() {
                 let verbs = resource["verbs"].as_array().unwrap();
                 if verbs.contains(&json!("list")) && verbs.contains(&json!("delete")) {
-                    let group = root.rsplit_once('/').unwrap().0.to_owned();
-                    let plural = resource["name"].as_str().unwrap().to_owned();
-                    collections.entry((group, plural.clone())).or_insert((root.clone(), plural));
+                    collections.push((root.clone(), text(&resource["name"])));
                 }
             }
         }
-        // The same Events are in the core group.
-        collections.retain(|(group, _), _| group != "/apis/events.k8s.io");
 
-        let collections: Vec<_> = collections.into_values().collect();
-        Contents { objects: self.objects(&collections), collections }
+        Contents { objects: self.objects(&collections).unwrap(), collections }
     }
 
-    /// Without those that the server keeps for itself.
-    fn objects(&self, collections: &[(String, String)]) -> BTreeMap<String, Value> {
+    /// Without those that the server keeps for itself. `None` if a collection is no longer served.
+    fn objects(&self, collections: &[(String, String)]) -> Option<BTreeMap<String, Value>> {
         const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
         let list = async |(root, plural): &(String, String)| {
             let request = http::Request::get(format!("{root}/{plural}")).header("accept", METADATA);
-            let list: Value = self.client.request(request.body(Vec::new()).unwrap()).await.unwrap();
-            list["items"].as_array().cloned().unwrap_or_default()
+            let list: Value = self.client.request(request.body(Vec::new()).unwrap()).await.ok()?;
+            Some(list["items"].as_array().cloned().unwrap_or_default())
         };
         let lists = self.runtime.block_on(futures::future::join_all(collections.iter().map(list)));
 
         let mut objects = BTreeMap::new();
         for ((root, plural), items) in collections.iter().zip(lists) {
-            for metadata in items.iter().map(|item| &item["metadata"]) {
+            for metadata in items?.iter().map(|item| &item["metadata"]) {
                 if is_the_servers(metadata) {
                     continue;
                 }
@@ -156,7 +163,7 @@ impl Lab {
                 objects.insert(path, state.iter().map(|field| metadata[field].clone()).collect());
             }
         }
-        objects
+        Some(objects)
     }
 
     /// Returns whether the server is again as it was at first.
@@ -165,7 +172,7 @@ impl Lab {
 
         // A request of a program that was killed may land late, so it takes a clean look to end.
         for _ in 0..3 {
-            let mut extra = self.objects(&first.collections);
+            let Some(mut extra) = self.objects(&first.collections) else { return false };
             if !first.objects.iter().all(|(path, state)| extra.remove(path).as_ref() == Some(state))
                 || extra.keys().any(|path| LINGERING.iter().any(|group| path.contains(group)))
             {

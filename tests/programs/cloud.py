@@ -98,6 +98,9 @@ elif operation == "observe":
     answer = {"instance": shown(found) if found else {"state": "absent"}}
     if found and has("quotes"):
         answer["instance"] |= {"state": "failed", "message": (cloud / "quotes").read_text()}
+elif operation == "list" and has("lists-in-part"):
+    part = [shown(it) for it in listed if it["name"] == "stray"]
+    answer = {"instances": part, "error": {"kind": "retry", "message": "the second page timed out"}}
 elif operation == "list":
     answer = {"instances": [shown(it) for it in listed if it["role"] == "machine" and not has("lists-nothing")]}
 elif not found and has("fails-when-absent"):

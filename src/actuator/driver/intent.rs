@@ -76,6 +76,7 @@ pub fn brand(cluster: &Object) -> Result<String, String> {
     let Some(recorded) = cluster.annotation(names::BRAND) else {
         return Ok(digest(&cluster.uid().into(), BRAND_DIGITS));
     };
+
     let damaged = || {
         format!(
             "the annotation {} of {} is damaged; restore it, or remove it",

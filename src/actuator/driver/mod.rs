@@ -1,4 +1,7 @@
 //! Serves the provider contract for one kind, and owns all that is hard: intent, retries and time.
+//!
+//! The intent to create is on the object before the call is made, so a crash or a lost reply never
+//! makes a second instance.
 
 mod intent;
 mod orphans;
@@ -48,8 +51,9 @@ pub fn start(
             settings.orphan_grace,
         ));
     }
-    let (runner, started) =
-        (Runner::new(cache.clone(), manager), (!settings.follows_silence).then(Timestamp::now));
+
+    let runner = Runner::new(cache.clone(), manager);
+    let started = if settings.follows_silence { None } else { Some(Timestamp::now()) };
     spawn(
         tasks,
         cache,
@@ -83,7 +87,7 @@ struct Memory {
     /// instance proves that it made none.
     attempts: BTreeMap<Timestamp, Timestamp>,
     /// The latest outcome, for which state of the object, and until when it stands.
-    sync_status: Option<(Arc<Outcome>, Stamp, Timestamp)>,
+    latest: Option<(Arc<Outcome>, Stamp, Timestamp)>,
     pace: Pace,
 }
 
@@ -99,11 +103,12 @@ impl Controller for Driver {
             resource.is(&self.kind)
                 && (resource.is_terminating() || !contract::is_provisioned(resource))
         };
+
         if changed.is(&self.kind) {
             vec![changed.key()]
-        } else if changed.is(&kinds::MACHINE) {
+        } else if changed.is(&kinds::MACHINE) && contract::provider_id(changed).is_none() {
             // Once the instance runs, its Machine has nothing more to say.
-            Vec::from_iter(own(changed).filter(|_| contract::provider_id(changed).is_none()))
+            Vec::from_iter(own(changed))
         } else if changed.is(&kinds::CLUSTER) {
             live.members(&changed.key())
                 .filter(is_busy)
@@ -121,6 +126,7 @@ impl Controller for Driver {
             self.memories().remove(key);
             return Ok(None);
         };
+
         let resource = &*subject.resource;
         if contract::is_paused(resource, subject.cluster.as_deref()) {
             return Ok(Some(Duration::from_secs(5)));
@@ -130,12 +136,14 @@ impl Controller for Driver {
         {
             return Ok(None);
         }
+
         let mut memory = self.memories().get(key).cloned().unwrap_or_default();
-        let mut spec = resource["spec"].clone();
+        let mut spec = resource.spec().clone();
         spec.cut("/providerID");
         let stamp =
             (resource.uid().to_owned(), spec, resource.is_terminating(), subject.boot.is_ok());
-        let (outcome, until) = match memory.sync_status.take() {
+
+        let (outcome, until) = match memory.latest.take() {
             // Our own writes bring us here too, and must not become calls.
             Some((outcome, seen, until)) if seen == stamp && Timestamp::now() < until => {
                 (outcome, until)
@@ -154,7 +162,8 @@ impl Controller for Driver {
                 (Arc::new(outcome), Timestamp::now() + pause)
             }
         };
-        memory.sync_status = Some((outcome.clone(), stamp, until));
+        memory.latest = Some((outcome.clone(), stamp, until));
+
         self.memories().insert(key.clone(), memory);
         let gives_up = self.gives_up(&subject, &outcome);
         let decide = |live: &Live, now: Timestamp| {
@@ -162,6 +171,7 @@ impl Controller for Driver {
             else {
                 return Decision::default();
             };
+
             let mut decision = match &*outcome {
                 Ok((_, InstanceStep::Release)) => Decision {
                     writes: Vec::from_iter(edit::release(current, names::ACTUATOR_FINALIZER)),
@@ -169,7 +179,8 @@ impl Controller for Driver {
                 },
                 _ => status::report(current, subject.cluster.as_deref(), &outcome, now),
             };
-            if let Some(machine) = subject.machine.as_ref().filter(|_| gives_up) {
+
+            if gives_up && let Some(machine) = &subject.machine {
                 decision.probes.push(Probe::Object(machine.key()));
                 decision.delete(machine);
                 decision.event(
@@ -199,27 +210,31 @@ impl Driver {
             Ok(request) => request.clone(),
             Err(lack) => return Ok(Err(Failure::retry(lack))),
         };
-        if let (Err(obstacle), None, false) =
-            (&subject.boot, &subject.intent, subject.resource.is_terminating())
+
+        if let Err(obstacle) = &subject.boot
+            && subject.intent.is_none()
+            && !subject.resource.is_terminating()
         {
             return Ok(Ok((
                 Instance::default(),
                 InstanceStep::Wait(InstanceWait::Obstacle(obstacle.clone())),
             )));
         }
+
         if request.identity.is_empty() {
-            request.identity =
-                match subject.cluster.as_deref().filter(|_| self.port.role == Role::Machine) {
-                    Some(cluster) => match intent::brand(cluster) {
-                        Ok(brand) => self
-                            .record_brand(cluster, &brand)
-                            .await
-                            .map(|()| intent::branded_identity(&brand))?,
+            request.identity = match &subject.cluster {
+                Some(cluster) if self.port.role == Role::Machine => {
+                    let brand = match intent::brand(cluster) {
+                        Ok(brand) => brand,
                         Err(damage) => return Ok(Err(Failure::retry(damage))),
-                    },
-                    None => new_identity(),
-                };
+                    };
+                    self.record_brand(cluster, &brand).await?;
+                    intent::branded_identity(&brand)
+                }
+                _ => new_identity(),
+            };
         }
+
         let asked_at = Timestamp::now();
         let seen = async {
             Ok((
@@ -232,36 +247,42 @@ impl Driver {
             Err(failure) => return Ok(Err(failure)),
         };
         let delay = SignedDuration::from_secs(abilities.listing_delay_seconds.into());
+
         let resource = &subject.resource;
         let facts = Facts {
             instance: &instance,
             abilities: &abilities,
-            disposal: resource
-                .is_terminating()
-                .then(|| subject.lifecycle.disposal.clone().unwrap_or_default().policy),
+            disposal: if resource.is_terminating() {
+                Some(subject.lifecycle.disposal.clone().unwrap_or_default().policy)
+            } else {
+                None
+            },
             has_existed: request.provider_id.is_some() || contract::is_provisioned(resource),
             is_absence_sure: subject
                 .intent
                 .as_ref()
                 .is_none_or(|intent| self.shows_by(intent, memory, delay) <= asked_at),
             obstacle: subject.boot.as_ref().err().map(String::as_str),
-            changed: subject
-                .intent
-                .iter()
-                .filter(|_| self.port.role == Role::Machine)
-                .flat_map(|intent| intent.changed(&request.parameters))
-                .collect(),
+            changed: match &subject.intent {
+                Some(intent) if self.port.role == Role::Machine => {
+                    intent.changed(&request.parameters)
+                }
+                _ => [].into(),
+            },
         };
         let operation = match step(&facts) {
             InstanceStep::Call(operation) => operation,
             other => return Ok(Ok((instance, other))),
         };
-        let (identity, name, parameters) =
-            (request.identity.clone(), request.name.clone(), intent::digests(&request.parameters));
+
+        let identity = request.identity.clone();
+        let name = request.name.clone();
+        let parameters = intent::digests(&request.parameters);
         // The turn comes before the intent.
         // A successor counts a create's deadline from that, and knows of no queue.
         let turn = self.port.turn().await;
         let fresh = Intent { identity, name, attempted_at: Timestamp::now(), parameters };
+
         let after = if operation == Operation::Create {
             // A write that fails may yet have taken effect, and then stands for a call that was
             // never made.
@@ -282,16 +303,19 @@ impl Driver {
             if let Err(failure) = self.port.call_in(turn, operation, &request).await {
                 return Ok(Err(failure));
             }
-            if let Some(intent) = subject.intent.as_ref().filter(|_| operation == Operation::Update)
+            if operation == Operation::Update
+                && let Some(intent) = &subject.intent
             {
                 self.record(resource, &Intent { attempted_at: intent.attempted_at, ..fresh })
                     .await?;
             }
+
             self.port
                 .instance(Operation::Observe, &request)
                 .await
                 .map(|instance| (instance, operation == Operation::Delete))
         };
+
         Ok(after.map(|(instance, is_absence_sure)| {
             let next = match step(&Facts {
                 instance: &instance,
@@ -361,6 +385,7 @@ impl Driver {
         let machine = subject.machine.as_ref().filter(|machine| {
             is_stuck && !machine.is_terminating() && machine.controller().is_some()
         });
+
         // A move or a restore drops the status, but the Machine keeps the ID of an instance that
         // ran.
         let machine = machine.filter(|machine| {
@@ -371,16 +396,19 @@ impl Driver {
         else {
             return false;
         };
+
         let timeout = SignedDuration::from_secs(
             subject.lifecycle.startup_timeout_seconds.unwrap_or(STARTUP_SECONDS).into(),
         );
-        let (mut replaced, now) =
-            (self.replaced.lock().unwrap_or_else(PoisonError::into_inner), Timestamp::now());
+        let mut replaced = self.replaced.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Timestamp::now();
         let is_due = !timeout.is_zero()
             && now.duration_since(intent.attempted_at) >= timeout
             // A deletion that failed keeps its turn.
             && replaced.get(&cluster).is_none_or(|(last, at)| *last == machine || now.duration_since(*at) >= timeout / 10);
-        replaced.extend(is_due.then_some((cluster, (machine, now))));
+        if is_due {
+            replaced.insert(cluster, (machine, now));
+        }
         is_due
     }
 }

@@ -68,10 +68,11 @@ pub async fn watch_for(cache: Cache, kind: Kind, port: Port, grace: Option<Durat
 /// Also the disposal that keeps the most among the templates that cannot be asked.
 /// Any instance may be theirs.
 fn scopes(live: &Live, kind: &Kind) -> (Vec<(Request, Policy)>, Policy) {
-    let (mut scopes, mut unasked) = (BTreeMap::new(), Policy::Delete);
+    let mut scopes = BTreeMap::new();
+    let mut unasked = Policy::Delete;
     let templates = live.of_kind(&Kind::new(&kind.group, &format!("{}Template", kind.name)));
     for template in templates.filter(|template| live.scope.has_namespace(template.namespace())) {
-        let spec = &template["spec"]["template"]["spec"];
+        let spec = template.value("/spec/template/spec");
         let policy =
             spec.typed::<Disposal>("/disposal").map_or(Policy::Retain, |disposal| disposal.policy);
         match subject::request(spec, template.namespace(), live) {
@@ -94,8 +95,8 @@ fn keeps_more(one: Policy, other: Policy) -> bool {
 
 impl Sweeper {
     async fn sweep(&mut self) -> Result<()> {
-        let (mut found, (scopes, unasked)) =
-            (Sightings::new(), self.cache.read(|live| scopes(live, &self.kind)));
+        let mut found = Sightings::new();
+        let (scopes, unasked) = self.cache.read(|live| scopes(live, &self.kind));
         for (request, policy) in scopes {
             let listed = self.port.list(&request).await?.into_iter();
             for instance in listed
@@ -107,6 +108,7 @@ impl Sweeper {
                 }
             }
         }
+
         let listed: BTreeSet<&String> =
             found.values().filter_map(|it| it.instance.identity.as_ref()).collect();
         self.known.retain(|identity| listed.contains(identity));
@@ -117,6 +119,7 @@ impl Sweeper {
             fresh.follow_kinds(&[self.kind.clone(), kinds::MACHINE, kinds::CLUSTER]).await?;
             fresh.read(|live| self.drop_owned(live, &mut found))?;
         }
+
         self.suspects.retain(|id, _| found.contains_key(id));
         for (id, mut orphan) in found {
             if keeps_more(unasked, orphan.policy) {
@@ -139,6 +142,7 @@ impl Sweeper {
                 ),
             }
         }
+
         found.retain(|_, it| {
             it.instance.identity.as_ref().is_some_and(|identity| !pending.contains(identity))
         });
@@ -152,8 +156,8 @@ impl Sweeper {
         id: String,
         Sighting { instance, request, policy }: Sighting,
     ) {
-        let (path, identity) =
-            (instance.cluster.unwrap_or_default(), instance.identity.unwrap_or_default());
+        let path = instance.cluster.unwrap_or_default();
+        let identity = instance.identity.unwrap_or_default();
         let key = path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name));
         let cluster = key.and_then(|key| fresh.read(|live| live.get(&key).cloned()));
         // A claim on a host is an annotation in this very management cluster.
@@ -163,6 +167,7 @@ impl Sweeper {
                 .as_deref()
                 .and_then(|cluster| brand(cluster).ok())
                 .is_some_and(|brand| identity.ends_with(&brand));
+
         if !self.suspects.contains_key(&id) {
             let doubt = if is_made_here {
                 ""
@@ -174,14 +179,19 @@ impl Sweeper {
             );
             self.tell(cluster.as_deref(), "OrphanFound", &message).await;
         }
+
         // Its Cluster may have moved to another management cluster, or be on its way here.
-        let is_ours = cluster.as_ref().filter(|_| is_made_here).is_some_and(|cluster| {
-            !contract::is_paused(cluster, Some(cluster))
-                && fresh.read(|live| live.may_reconcile(&cluster.key()))
-        });
-        let since =
-            self.suspects.get(&id).copied().filter(|_| is_ours).unwrap_or_else(Instant::now);
+        let is_ours = is_made_here
+            && cluster.as_ref().is_some_and(|cluster| {
+                !contract::is_paused(cluster, Some(cluster))
+                    && fresh.read(|live| live.may_reconcile(&cluster.key()))
+            });
+        let since = match self.suspects.get(&id) {
+            Some(since) if is_ours => *since,
+            _ => Instant::now(),
+        };
         self.suspects.insert(id.clone(), since);
+
         let operation = match policy {
             _ if !is_ours || self.grace.is_none_or(|grace| since.elapsed() < grace) => return,
             Policy::Delete => Operation::Delete,

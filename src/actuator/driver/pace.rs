@@ -27,6 +27,7 @@ impl Pace {
                 .min(Duration::from_secs(most));
             pause.mul_f64(1.0 + fastrand::f64() / 5.0)
         };
+
         match outcome {
             Ok((_, InstanceStep::Wait(InstanceWait::Obstacle(_)))) => growing(500, 1.5, 5),
             Ok((

@@ -9,7 +9,7 @@ use crate::api::contract;
 use crate::api::types::cluster::FailureDomain;
 use crate::api::types::machine::Address;
 use crate::api::types::provider::{InfrastructureStatus, Provisioned};
-use crate::object::condition::{ConditionStatus, Conditions};
+use crate::object::condition::{ConditionStatus, Conditions, READY};
 use crate::object::json::is_zero;
 use crate::object::{Json, Object, edit};
 use crate::reconcile::Decision;
@@ -30,17 +30,19 @@ pub fn report(
     {
         return Decision::write(write);
     }
+
     let mut conditions = Conditions::of(resource, now);
-    let was_ready = resource.condition_status("Ready") == ConditionStatus::True;
+    let was_ready = resource.is_true(READY);
     let detail = instance
         .and_then(|it| it.message.as_ref())
         .map_or_else(String::new, |message| format!(": {message}"));
+
     let (is_running, trouble) = match outcome {
         Ok((_, InstanceStep::Wait(wait @ InstanceWait::Fixed(_)))) => {
             (true, Some(("CannotUpdate", wait.to_string())))
         }
         Ok((_, InstanceStep::Wait(wait))) => {
-            conditions.require("Ready", "Ready", Some(&format!("{wait}{detail}")));
+            conditions.require(READY, "Ready", Some(&format!("{wait}{detail}")));
             (false, None)
         }
         Ok((instance, _)) => (instance.state == State::Running && !resource.is_terminating(), None),
@@ -53,25 +55,28 @@ pub fn report(
             };
             // A provider that cannot be asked says nothing of a machine that runs.
             if !was_ready || resource.is_terminating() {
-                conditions.set("Ready", ConditionStatus::False, reason, &failure.message);
+                conditions.set(READY, ConditionStatus::False, reason, &failure.message);
             }
             (false, Some((reason, failure.message.clone())))
         }
     };
     if is_running {
-        conditions.require("Ready", "Ready", None);
+        conditions.require(READY, "Ready", None);
     }
+
     match &trouble {
         Some((reason, message)) => {
             conditions.set("ActuatorHealthy", ConditionStatus::False, reason, message);
         }
         None => conditions.remove("ActuatorHealthy"),
     }
+
     let named = resource
         .typed::<Vec<String>>("/spec/failureDomains")
         .ok()
         .or(instance.map(|it| it.failure_domains.clone()));
     let domain = |name: String| FailureDomain { name, control_plane: Some(true), attributes: None };
+
     let status = InfrastructureStatus {
         initialization: Provisioned {
             provisioned: is_running || contract::is_provisioned(resource),
@@ -87,6 +92,7 @@ pub fn report(
             .or_else(|| resource.typed("/status/failureDomains").ok()),
         conditions: conditions.finish(),
     };
+
     let mut decision = Decision::default();
     if is_running { &mut decision.writes } else { &mut decision.summaries }
         .extend(edit::status(resource, &status));
@@ -95,8 +101,8 @@ pub fn report(
 
 fn fill(resource: &mut Object, cluster: Option<&Object>, instance: &Instance) {
     if resource.kind().name.ends_with("Machine") {
-        if let Some(id) =
-            instance.provider_id.as_deref().filter(|_| contract::provider_id(resource).is_none())
+        if let Some(id) = instance.provider_id.as_deref()
+            && contract::provider_id(resource).is_none()
         {
             resource.put("/spec/providerID", id);
         }
@@ -110,6 +116,8 @@ fn fill(resource: &mut Object, cluster: Option<&Object>, instance: &Instance) {
             .filter_map(|source| source.at(&pointer).cloned());
         let value =
             given.chain([json!(instance.endpoint)[field].take()]).find(|value| !is_zero(value));
-        value.into_iter().for_each(|value| resource.put(&pointer, value));
+        if let Some(value) = value {
+            resource.put(&pointer, value);
+        }
     }
 }

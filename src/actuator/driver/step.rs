@@ -92,6 +92,7 @@ pub fn step(facts: &Facts) -> InstanceStep {
             (Policy::Retain, _) => InstanceStep::Call(Operation::Retain),
         };
     }
+
     let (live, fixed): (Vec<String>, Vec<String>) =
         facts.changed.iter().cloned().partition(|name| abilities.in_place.contains(name));
     match (state, facts.obstacle) {

@@ -8,6 +8,7 @@ use super::intent::Intent;
 use crate::actuator::protocol::{Boot, Request, Role};
 use crate::api::contract;
 use crate::api::types::actuated::Lifecycle;
+use crate::api::view::{ClusterView, MachineView};
 use crate::live::Live;
 use crate::object::{Json, Key, Object, kinds};
 
@@ -38,24 +39,30 @@ impl Subject {
             .or(owner(kinds::CLUSTER))
             .or(resource.cluster());
         let cluster = cluster_key.as_ref().and_then(|cluster| live.get(cluster)).cloned();
+
         let recorded = Intent::of(&resource);
         let intent = recorded.clone().ok().flatten();
-        let bootstrap =
-            machine.as_ref().and_then(|machine| machine.text("/spec/bootstrap/dataSecretName"));
+        let bootstrap = machine.as_ref().and_then(|machine| MachineView(machine).data_secret());
         let bootstrap =
             bootstrap.and_then(|name| live.get(&kinds::SECRET.key(&key.namespace, name)));
-        let request = recorded.and_then(|_| request(&resource["spec"], &key.namespace, live)).map(
-            |request| Request {
-                booted_with: bootstrap
-                    .and_then(|secret| secret.text("/data/value"))
-                    .map(str::to_owned),
-                identity: intent.as_ref().map(|intent| intent.identity.clone()).unwrap_or_default(),
-                name: key.name.clone(),
-                is_leaving: resource.is_terminating(),
-                cluster: cluster_key.as_ref().map(Key::path).unwrap_or_default(),
-                ..request
-            },
-        );
+
+        let request =
+            recorded.and_then(|_| request(resource.spec(), &key.namespace, live)).map(|request| {
+                Request {
+                    booted_with: bootstrap
+                        .and_then(|secret| secret.text("/data/value"))
+                        .map(str::to_owned),
+                    identity: intent
+                        .as_ref()
+                        .map(|intent| intent.identity.clone())
+                        .unwrap_or_default(),
+                    name: key.name.clone(),
+                    is_leaving: resource.is_terminating(),
+                    cluster: cluster_key.as_ref().map(Key::path).unwrap_or_default(),
+                    ..request
+                }
+            });
+
         let boot = match (role, &cluster) {
             (_, Some(cluster)) if cluster.is_terminating() => {
                 Err("its Cluster is being deleted".to_owned())
@@ -64,6 +71,7 @@ impl Subject {
             (Role::Machine, Some(cluster)) => boot(machine.as_deref(), cluster, live).map(Some),
             (_, None) => Err("waiting for its Cluster".to_owned()),
         };
+
         Some(Self {
             lifecycle: resource.typed("/spec").unwrap_or_default(),
             resource,
@@ -83,14 +91,19 @@ pub fn request(spec: &Value, namespace: &str, live: &Live) -> Result<Request, St
     let parameters = given
         .entries("")
         .filter(|(name, _)| program.is_some() || !NO_PARAMETERS.contains(&name.as_str()));
+
     let mut request = Request {
         parameters: parameters.map(|(name, value)| (name.clone(), value.clone())).collect(),
         provider_id: spec.text("/providerID").filter(|id| !id.is_empty()).map(str::to_owned),
-        suffix: (spec["disposal"]["policy"] == "Stop")
-            .then(|| spec.text("/disposal/suffix").unwrap_or(DEFAULT_SUFFIX).to_owned()),
+        suffix: if spec["disposal"]["policy"] == "Stop" {
+            Some(spec.text("/disposal/suffix").unwrap_or(DEFAULT_SUFFIX).to_owned())
+        } else {
+            None
+        },
         program,
         ..Request::default()
     };
+
     if let Some(name) = spec.text("/credentialsSecretName") {
         let key = kinds::SECRET.key(namespace, name);
         let secret = live.get(&key).ok_or_else(|| format!("{key} does not exist"))?;
@@ -112,16 +125,18 @@ fn boot(machine: Option<&Object>, cluster: &Object, live: &Live) -> Result<Boot,
     if machine.is_terminating() || contract::provider_id(machine).is_some() {
         return Err("its Machine is being deleted, or has had an instance".to_owned());
     }
-    if !cluster.flag("/status/initialization/infrastructureProvisioned") {
+    if !ClusterView(cluster).is_infrastructure_provisioned() {
         return Err("waiting for the cluster's infrastructure".to_owned());
     }
+
     let key = kinds::SECRET.key(
         machine.namespace(),
-        machine.text("/spec/bootstrap/dataSecretName").ok_or("waiting for bootstrap data")?,
+        MachineView(machine).data_secret().ok_or("waiting for bootstrap data")?,
     );
     let secret = live.get(&key).ok_or_else(|| format!("{key} does not exist"))?;
     let format = secret.secret_text("format");
     let text = |pointer: &str| machine.text(pointer).map(str::to_owned);
+
     Ok(Boot {
         user_data: secret
             .text("/data/value")

@@ -1,4 +1,7 @@
 //! Any program that speaks the JSON protocol on standard input and output is a provider.
+//!
+//! A repository chooses among the programs in the operator's folder, and can run no other. A
+//! program gets only the credentials that it asks for.
 
 mod process;
 
@@ -38,6 +41,7 @@ pub async fn start(
         .follow_kinds(&kinds)
         .await
         .context("cannot start the exec actuator; run `remuda install` first")?;
+
     let programs = Arc::new(Programs::new(folder, settings.deadline)?);
     driver::start(
         cache,
@@ -46,6 +50,7 @@ pub async fn start(
         Port::of_machines(programs.clone(), settings.deadline),
         settings,
     );
+
     driver::start(
         cache,
         tasks,
@@ -115,6 +120,7 @@ pub(super) async fn exchange<'a>(
             "its output is no reply of the protocol: {error}; see `remuda actuator schema`"
         ))
     })?;
+
     match reply.error {
         _ if reply.protocol != VERSION => Err(Failure::retry(format!(
             "it speaks protocol {}, and Remuda {VERSION}",
@@ -141,6 +147,7 @@ impl ClusterActuator for Programs {
         if let Some((_, abilities)) = described().get(&path).filter(|(then, _)| *then == modified) {
             return Ok(abilities.clone());
         }
+
         let call = Call {
             protocol: VERSION,
             operation: Operation::Describe,

@@ -42,6 +42,7 @@ pub async fn run<'a>(
         .stdin(Stdio::piped())
         .process_group(0)
         .spawn()?;
+
     let mut child = Command::new(program)
         .env_clear()
         .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
@@ -53,8 +54,17 @@ pub async fn run<'a>(
         .stderr(Stdio::piped())
         .kill_on_drop(true)
         .spawn()
-        .with_context(|| format!("cannot start {}; check that it is executable, and that its first line names an interpreter and does not end in CRLF", program.display()))?;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        .with_context(|| {
+            format!(
+                "cannot start {}; check that it is executable, and that its first line names an \
+             interpreter and does not end in CRLF",
+                program.display()
+            )
+        })?;
+    let stdin = child.stdin.take();
+
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
     let feed = async {
         // A program may answer without reading all of it.
         stdin.context("it has no input")?.write_all(input).await.ok();

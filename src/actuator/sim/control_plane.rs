@@ -7,9 +7,10 @@ use super::credential;
 use crate::api::contract;
 use crate::api::types::provider::Initialized;
 use crate::api::types::sim::{SimControlPlaneStatus, Upgrade};
+use crate::api::view::{ClusterView, ControlPlaneView};
 use crate::live::Live;
-use crate::object::condition::Conditions;
-use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::object::condition::{AVAILABLE, Conditions};
+use crate::object::{Json, Key, Object, edit, kinds, names};
 use crate::reconcile::{Controller, Decision, Next, Runner};
 
 pub struct SimControlPlanes {
@@ -18,28 +19,26 @@ pub struct SimControlPlanes {
 
 impl Controller for SimControlPlanes {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let of_secret = changed
-            .cluster()
-            .filter(|_| changed.is(&kinds::SECRET))
-            .and_then(|cluster| live.get(&cluster));
-        super::concerned(
-            of_secret.map_or(changed, |cluster| cluster),
-            &kinds::SIM_CONTROL_PLANE,
-            "/spec/controlPlaneRef",
-        )
+        let subject = match live.cluster_of(changed) {
+            Some(cluster) if changed.is(&kinds::SECRET) => cluster,
+            _ => changed,
+        };
+        super::concerned(subject, &kinds::SIM_CONTROL_PLANE, ClusterView::CONTROL_PLANE)
     }
 
     async fn reconcile(&self, key: &Key) -> Result<Next> {
-        let (cache, manager) = (&self.runner.cache, self.runner.manager);
+        let cache = &self.runner.cache;
+        let manager = self.runner.manager;
         let Some(plane) = cache.read(|live| live.get(key).cloned()) else { return Ok(None) };
         let owner = super::owning_cluster(&plane);
         let cluster = cache.read(|live| live.get(owner.as_ref()?).cloned());
         if contract::is_paused(&plane, cluster.as_deref()) {
             return Ok(None);
         }
+
         let is_wanted = |cluster: &&Object| {
-            cluster.flag("/status/initialization/infrastructureProvisioned")
-                && reference::target(cluster, "/spec/controlPlaneRef").as_ref() == Some(key)
+            ClusterView(cluster).is_infrastructure_provisioned()
+                && ClusterView(cluster).control_plane().as_ref() == Some(key)
         };
         let write = match cluster.as_deref().filter(is_wanted) {
             _ if plane.is_terminating() => {
@@ -67,12 +66,15 @@ impl Controller for SimControlPlanes {
 fn decide(plane: &Object, renewal: Timestamp, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
     decision.wake_at(renewal, now);
-    let wanted =
-        format!("v{}", plane.text("/spec/version").unwrap_or_default().trim_start_matches('v'));
-    let running = plane.text("/status/version").unwrap_or(&wanted);
+    let wanted = format!(
+        "v{}",
+        ControlPlaneView(plane).version().unwrap_or_default().trim_start_matches('v')
+    );
+    let running = ControlPlaneView(plane).reported_version().unwrap_or(&wanted);
     let recorded =
         plane.typed::<Upgrade>("/status/upgrade").ok().filter(|upgrade| upgrade.to == wanted);
     let upgrade = recorded.unwrap_or_else(|| Upgrade { to: wanted.clone(), started: now });
+
     let length =
         SignedDuration::from_secs(plane.count("/spec/upgradeSeconds").unwrap_or_default().into());
     let end = upgrade.started.checked_add(length).unwrap_or(Timestamp::MAX);
@@ -80,13 +82,14 @@ fn decide(plane: &Object, renewal: Timestamp, now: Timestamp) -> Decision {
     if is_upgrading {
         decision.wake_at(end, now);
     }
+
     let mut conditions = Conditions::of(plane, now);
-    conditions.require("Available", "Available", None);
+    conditions.require(AVAILABLE, "Available", None);
     let status = SimControlPlaneStatus {
         initialization: Initialized { control_plane_initialized: true },
         external_managed_control_plane: true,
         version: if is_upgrading { running.to_owned() } else { wanted.clone() },
-        upgrade: is_upgrading.then_some(upgrade),
+        upgrade: if is_upgrading { Some(upgrade) } else { None },
         conditions: conditions.finish(),
         observed_generation: plane.generation(),
     };

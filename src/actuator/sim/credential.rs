@@ -29,8 +29,9 @@ fn keys(plane: &Object) -> (Key, Key) {
 
 /// Returns when to call again.
 pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Result<Timestamp> {
-    let (server, key, now) =
-        (&cache.server, contract::kubeconfig_secret(&cluster.key()), Timestamp::now());
+    let server = &cache.server;
+    let key = contract::kubeconfig_secret(&cluster.key());
+    let now = Timestamp::now();
     let issued_for = digest(&json!([server.url(), server.authorities(), plane.uid()]), 12);
     let stored = cache
         .read(|live| live.get(&key).cloned())
@@ -41,9 +42,16 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
     {
         return Ok(renewal);
     }
+
     let (account, binding) = keys(plane);
     let mut role = Object::new(&Kind::fixed(RBAC, "ClusterRole").key("", ROLE), "v1");
-    let rule = |group: &str, resources: &[&str], verbs: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+    let rule = |group: &str, resources: &[&str], verbs: &[&str]| {
+        json!({
+            "apiGroups": [group],
+            "resources": resources,
+            "verbs": verbs,
+        })
+    };
     let rules = vec![
         rule("", &["nodes"], &["get", "list", "watch", "patch", "update", "delete"]),
         rule("", &["pods", "persistentvolumes"], &["get", "list"]),
@@ -56,12 +64,14 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
         rule("storage.k8s.io", &["volumeattachments"], &["list"]),
     ];
     role.put("/rules", rules);
+
     let mut binding = Object::new(&binding, "v1");
     binding.put("/roleRef", json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": ROLE}));
     binding.put(
         "/subjects",
         json!([{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}]),
     );
+
     for mut object in [role, Object::new(&account, "v1"), binding] {
         object.set_label(SIMULATED, "true");
         let key = object.key();
@@ -70,7 +80,12 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
             .await
             .with_context(|| format!("cannot write {key}"))?;
     }
-    let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": LIFETIME_SECONDS}});
+
+    let request = json!({
+        "apiVersion": "authentication.k8s.io/v1",
+        "kind": "TokenRequest",
+        "spec": {"expirationSeconds": LIFETIME_SECONDS},
+    });
     let answer = server
         .post(&account, "token", &request)
         .await
@@ -80,6 +95,7 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
         .zip(answer.time("/status/expirationTimestamp"))
         .context("the server gave no token")?;
     let renewal = now + expiry.duration_since(now) / 2;
+
     let mut secret = Object::new(&key, "v1");
     secret.set_label(names::CLUSTER_NAME, cluster.name());
     secret.set_label(SIMULATED, "true");
@@ -87,6 +103,7 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
     secret.annotate(ISSUED_FOR, &issued_for);
     secret.set_owner(plane, true);
     secret.put("/type", "cluster.x-k8s.io/secret");
+
     secret.put(
         "/data/value",
         BASE64_STANDARD.encode(kubeconfig::with_token(
@@ -96,6 +113,7 @@ pub async fn keep_fresh(cache: &Cache, plane: &Object, cluster: &Object) -> Resu
             token,
         )),
     );
+
     cache
         .write(&Write::Apply(secret), MANAGER)
         .await

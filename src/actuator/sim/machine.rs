@@ -65,8 +65,8 @@ fn spec(request: &Request) -> Answer<(SimMachineSpec, u32, String)> {
     let spec: SimMachineSpec = json!(request.parameters)
         .typed("")
         .map_err(|error| Failure::permanent(error.to_string()))?;
-    let (cpus, memory) =
-        (spec.cpus.unwrap_or(1), spec.memory.clone().unwrap_or_else(|| "1Gi".to_owned()));
+    let cpus = spec.cpus.unwrap_or(1);
+    let memory = spec.memory.clone().unwrap_or_else(|| "1Gi".to_owned());
     Ok((spec, cpus, memory))
 }
 
@@ -117,8 +117,8 @@ impl Cloud {
 
     /// Through a rename from outside the folder, so that a reader never sees half a file.
     fn save(&self, record: &Record) -> Result<()> {
-        let (draft, path) =
-            (self.folder.with_file_name(format!("{}.draft", record.id)), self.path(&record.id));
+        let draft = self.folder.with_file_name(format!("{}.draft", record.id));
+        let path = self.path(&record.id);
         let saved = std::fs::write(&draft, serde_json::to_vec_pretty(record)?)
             .and_then(|()| std::fs::rename(&draft, &path));
         saved.with_context(|| format!("cannot write {}", path.display()))
@@ -127,8 +127,9 @@ impl Cloud {
     /// Nothing runs between calls, so the instance does now what it would have done by itself.
     async fn boot(&self, mut record: Record) -> Answer<Instance> {
         if record.state == "starting" && record.boots_at <= Timestamp::now() {
-            if let Some(server) =
-                self.server.as_ref().filter(|_| record.image != "broken" && !record.released)
+            if let Some(server) = &self.server
+                && record.image != "broken"
+                && !record.released
             {
                 record.node = Some(node::register(server, &record).await?);
             }
@@ -166,8 +167,8 @@ impl ClusterActuator for Cloud {
     }
 
     async fn create(&self, request: &Request) -> Answer<Instance> {
-        let ((spec, cpus, memory), boot) =
-            (spec(request)?, request.boot.clone().unwrap_or_default());
+        let (spec, cpus, memory) = spec(request)?;
+        let boot = request.boot.clone().unwrap_or_default();
         let record = Record {
             id: format!("{}-{:08x}", request.identity, fastrand::u32(..)),
             name: request.name.clone(),

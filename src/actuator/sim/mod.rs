@@ -1,5 +1,7 @@
 //! The simulator: a careless cloud whose instances are files, and whose Nodes are in the management
 //! API server.
+//!
+//! It lets the quickstart and the tests take the same paths as real machines, at no cost.
 
 mod cluster;
 mod control_plane;
@@ -41,6 +43,7 @@ pub async fn start(
         .follow_kinds(&kinds)
         .await
         .context("cannot start the simulator; run `remuda install` first")?;
+
     let folder = state_dir.join("sim/instances");
     let cloud = Arc::new(Cloud::new(&folder, Some(cache.server.clone()))?);
     tracing::info!("machines are simulated: each is a file in {}", folder.display());
@@ -51,6 +54,7 @@ pub async fn start(
         Port::of_machines(cloud, settings.deadline),
         settings,
     );
+
     driver::start(
         cache,
         tasks,

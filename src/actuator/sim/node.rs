@@ -47,12 +47,17 @@ pub async fn register(server: &Server, record: &Record) -> Result<String> {
         {
             node.set_label("topology.kubernetes.io/zone", zone);
         }
+
         node.put("/spec/providerID", record.provider_id());
         node.put("/status", capacity(record));
         node.put(
             "/status/nodeInfo",
-            json!({"kubeletVersion": record.version, "osImage": format!("simulated {}", record.image)}),
+            json!({
+                "kubeletVersion": record.version,
+                "osImage": format!("simulated {}", record.image),
+            }),
         );
+
         // Upstream takes a Node for healthy only once it has reported all four.
         let conditions = [
             ("Ready", "True"),
@@ -61,14 +66,22 @@ pub async fn register(server: &Server, record: &Record) -> Result<String> {
             ("PIDPressure", "False"),
         ];
         let conditions = conditions.map(|(name, status)| {
-            json!({"type": name, "status": status, "reason": "Simulated", "lastTransitionTime": now, "lastHeartbeatTime": now})
+            json!({
+                "type": name,
+                "status": status,
+                "reason": "Simulated",
+                "lastTransitionTime": now,
+                "lastHeartbeatTime": now,
+            })
         });
         node.put("/status/conditions", json!(conditions));
+
         match server.write(&Write::Create(node), MANAGER, false).await {
             Ok(_) => return Ok(name),
             Err(error) if error.is_conflict() => {}
             Err(error) => return Err(error.into()),
         }
+
         if let Some(node) = find(server, record).await? {
             return Ok(node.name().to_owned());
         }

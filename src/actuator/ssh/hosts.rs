@@ -17,6 +17,7 @@ use crate::actuator::{Answer, ClusterActuator, MachineActuator};
 use crate::api::types::actuated::Policy;
 use crate::api::types::machine::Address;
 use crate::api::types::ssh::{HostSpec, SshMachineSpec};
+use crate::api::view::MachineView;
 use crate::client::Cache;
 use crate::object::event::event;
 use crate::object::json::child;
@@ -63,12 +64,12 @@ fn spec(request: &Request) -> Answer<SshMachineSpec> {
 }
 
 fn instance(host: &Object, state: State) -> Instance {
-    let (address, text) = (host.text("/spec/address").unwrap_or_default(), |name: &str| {
-        host.annotation(name).map(str::to_owned)
-    });
+    let address = host.text("/spec/address").unwrap_or_default();
+    let text = |name: &str| host.annotation(name).map(str::to_owned);
     let r#type =
         if address.parse::<std::net::IpAddr>().is_ok() { "InternalIP" } else { "InternalDNS" }
             .to_owned();
+
     Instance {
         state,
         provider_id: Some(format!(
@@ -154,11 +155,8 @@ impl Hosts {
                     .get(&kinds::SSH_MACHINE.key(namespace(request), &request.name))?
                     .controller()?,
             )?;
-            live.get(
-                &kinds::SECRET
-                    .key(machine.namespace(), machine.text("/spec/bootstrap/dataSecretName")?),
-            )?
-            .secret_text("value")
+            live.get(&kinds::SECRET.key(machine.namespace(), MachineView(machine).data_secret()?))?
+                .secret_text("value")
         });
         let log = masked(
             &kinds::SSH_HOST,
@@ -189,10 +187,13 @@ impl Hosts {
     /// With a fault, the host is never used again until a person takes the annotation off.
     async fn let_go(&self, host: &Object, fault: Option<&str>) -> Result<()> {
         let write = edit::patch(host, |host| {
-            [names::CLAIM, names::CLAIMED_BY, names::CLAIMED_FOR]
-                .iter()
-                .for_each(|name| drop(host.cut(&child("/metadata/annotations", name))));
-            fault.into_iter().for_each(|fault| host.annotate(names::QUARANTINED, fault));
+            for name in &[names::CLAIM, names::CLAIMED_BY, names::CLAIMED_FOR] {
+                host.cut(&child("/metadata/annotations", name));
+            }
+            if let Some(fault) = fault {
+                host.annotate(names::QUARANTINED, fault);
+            }
+
             let others: Vec<_> = host
                 .items("/metadata/finalizers")
                 .iter()
@@ -202,12 +203,14 @@ impl Hosts {
             host.put("/metadata/finalizers", others);
         });
         self.cache.write(&write.context("it is free already")?, MANAGER).await?;
+
         if let Some(fault) = fault {
             let message = format!(
                 "{fault}; clean it, remove /var/lib/remuda there, and then its annotation {}",
                 names::QUARANTINED
             );
             tracing::warn!("{} is quarantined: {}", host.key(), crate::text::printable(&message));
+
             self.cache
                 .server
                 .write(
@@ -227,8 +230,9 @@ impl Hosts {
         let mut hosts = self.all(request);
         hosts.retain(|host| {
             spec.could_claim(host)
-                && domain.is_none_or(|domain| host["spec"]["failureDomain"] == domain)
+                && domain.is_none_or(|domain| host.value("/spec/failureDomain") == domain)
         });
+
         let mut troubles = String::new();
         for few in hosts.chunks(8) {
             let reports = futures::future::join_all(
@@ -249,6 +253,7 @@ impl Hosts {
                 }
             }
         }
+
         let place =
             domain.map_or_else(String::new, |domain| format!(" in the failure domain {domain}"));
         Err(Failure {
@@ -297,7 +302,8 @@ impl ClusterActuator for Hosts {
     }
 
     async fn create(&self, request: &Request) -> Answer<Instance> {
-        let (spec, boot) = (spec(request)?, request.boot.clone().unwrap_or_default());
+        let spec = spec(request)?;
+        let boot = request.boot.clone().unwrap_or_default();
         let data = BASE64_STANDARD
             .decode(&boot.user_data)
             .ok()
@@ -309,6 +315,7 @@ impl ClusterActuator for Hosts {
                 .map_err(|error| Failure::permanent(format!("{error:#}")))
         };
         translate(&Facts { hostname: "a", address: "a", provider_id: "a", version: "" })?;
+
         let host = match self.claimed(request) {
             Some(host) => host,
             None => self.find(request, &spec).await?,
@@ -323,11 +330,13 @@ impl ClusterActuator for Hosts {
     }
 
     async fn delete(&self, request: &Request) -> Answer<()> {
-        let (Some(host), spec) = (self.claimed(request), spec(request)?) else { return Ok(()) };
+        let spec = spec(request)?;
+        let Some(host) = self.claimed(request) else { return Ok(()) };
         if !request.is_leaving {
             // An orphan. Nothing says whose resetCommands would be the right ones.
             return Ok(self.let_go(&host, Some("its Machine has vanished")).await?);
         }
+
         let resets = || self.resets.lock().unwrap_or_else(PoisonError::into_inner);
         let limit = Duration::from_secs(spec.reset_timeout_seconds.unwrap_or(RESET_SECONDS).into());
         let is_overdue =

@@ -1,4 +1,7 @@
 //! Machines on hosts that already exist, reached over SSH. Creating one only deploys software.
+//!
+//! A host serves one machine at a time: its claim is an annotation on the SshHost, written before
+//! anything is deployed.
 
 mod hosts;
 mod script;
@@ -30,6 +33,7 @@ pub async fn start(cache: &Cache, settings: Settings, tasks: &mut JoinSet<()>) -
         .follow_kinds(&kinds)
         .await
         .context("cannot start the ssh actuator; run `remuda install` first")?;
+
     // A claim is a write to the API server, so no call of an earlier leader can still take effect.
     let settings = Settings { follows_silence: false, ..settings };
     driver::start(
@@ -39,6 +43,7 @@ pub async fn start(cache: &Cache, settings: Settings, tasks: &mut JoinSet<()>) -
         Port::of_machines(hosts::Hosts::new(cache.clone()).into(), settings.deadline),
         settings,
     );
+
     driver::start(
         cache,
         tasks,
@@ -67,7 +72,7 @@ impl Controller for Keys {
         Vec::from_iter(if changed.is(&kinds::SSH_HOST) {
             Some(key_of(changed))
         } else {
-            is_used().then(|| changed.key())
+            if is_used() { Some(changed.key()) } else { None }
         })
     }
 

@@ -35,12 +35,16 @@ pub fn deployment(data: &str, install: &[String], facts: &Facts) -> Result<Strin
         format!("rm -f {SUCCESS_FILE}"),
         shell("-e", install),
     ];
+
     let data = expand(&data.replace("\r\n", "\n"), facts)?;
     if data.contains("kubeadm join") || data.contains("kubeadm init") {
         let check = r#"[ "$(kubeadm version -o short)" = "$KUBERNETES_VERSION" ] || { echo "kubeadm is not at $KUBERNETES_VERSION; install that in installCommands"; exit 1; }"#;
         // Many templates install kubeadm themselves, in their own commands.
-        lines.extend((!install.is_empty()).then(|| check.to_owned()));
+        if !install.is_empty() {
+            lines.push(check.to_owned());
+        }
     }
+
     if data.starts_with("#!") {
         lines.push(format!(
             "{} >{JOB}/data; chmod 700 {JOB}/data; {JOB}/data </dev/null",
@@ -79,6 +83,7 @@ fn expand(data: &str, facts: &Facts) -> Result<String> {
         !rest.contains("{%"),
         "the bootstrap data has a Jinja statement, which the ssh actuator does not run"
     );
+
     let mut text = String::new();
     while let Some((before, after)) = rest.split_once("{{") {
         let (expression, after) =
@@ -86,12 +91,14 @@ fn expand(data: &str, facts: &Facts) -> Result<String> {
         let name =
             expression.replace('[', ".").replace([']', '"', '\'', '\\', ' '], "").replace('-', "_");
         text += before;
+
         text += match name.trim_start_matches("ds.meta_data.").trim_start_matches("v1.") {
             "hostname" | "local_hostname" | "instance_id" => facts.hostname,
             "local_ipv4" => facts.address,
             "provider_id" => facts.provider_id,
             _ => bail!(
-                "the ssh actuator has no value for {{{{ {name:.60} }}}}; it has hostname, local_hostname, local_ipv4 and provider_id"
+                "the ssh actuator has no value for {{{{ {name:.60} }}}}; it has hostname, \
+                 local_hostname, local_ipv4 and provider_id"
             ),
         };
         rest = after;
@@ -117,6 +124,7 @@ fn cloud_config(data: &str) -> Result<Vec<String>> {
     );
     let config = parse(data)?;
     only(&config, "the bootstrap data", &["bootcmd", "write_files", "users", "runcmd"])?;
+
     let commands = |at: &str| {
         config.items(at).iter().map(|item| command(&at[1..], item)).collect::<Result<Vec<String>>>()
     };
@@ -124,6 +132,7 @@ fn cloud_config(data: &str) -> Result<Vec<String>> {
     for (at, step) in [("/write_files", file as fn(&Value) -> Result<String>), ("/users", user)] {
         lines.extend(config.items(at).iter().map(step).collect::<Result<Vec<String>>>()?);
     }
+
     let run = shell("", &commands("/runcmd")?);
     lines.push(if data.contains(SUCCESS_FILE) {
         format!("{run} || true\n[ -e {SUCCESS_FILE} ]")
@@ -142,7 +151,8 @@ fn command(list: &str, item: &Value) -> Result<String> {
         Value::String(line) => Ok(line.clone()),
         Value::Array(words) => Ok(words.iter().map(word).collect::<Vec<String>>().join(" ")),
         _ => bail!(
-            "an item of `{list}` in the bootstrap data is no string, most often for a `: ` in it; put it in quotes"
+            "an item of `{list}` in the bootstrap data is no string, most often for a `: ` in it; \
+             put it in quotes"
         ),
     }
 }
@@ -166,11 +176,13 @@ fn undo(command: &str) -> String {
 
 /// Puts `path` back at the reset as it is now.
 fn remember(path: &str) -> String {
-    let (copy, path) =
-        (format!("{JOB}/saved-{}", crate::object::digest::digest(&path.into(), 16)), quoted(path));
-    let (restore, remove) = (undo(&format!("cp -p {copy} {path}")), undo(&format!("rm -f {path}")));
+    let copy = format!("{JOB}/saved-{}", crate::object::digest::digest(&path.into(), 16));
+    let path = quoted(path);
+    let restore = undo(&format!("cp -p {copy} {path}"));
+    let remove = undo(&format!("rm -f {path}"));
     format!(
-        "if [ -e {copy}.seen ]; then :; elif [ -e {path} ]; then cp -p {path} {copy}; {restore}; else {remove}; fi; touch {copy}.seen"
+        "if [ -e {copy}.seen ]; then :; elif [ -e {path} ]; then cp -p {path} {copy}; {restore}; \
+         else {remove}; fi; touch {copy}.seen"
     )
 }
 
@@ -180,6 +192,7 @@ fn file(file: &Value) -> Result<String> {
         .text("/path")
         .filter(|path| path.starts_with('/') && !path.contains('\n'))
         .context("a file needs an absolute path")?;
+
     let decode = match file.text("/encoding").unwrap_or("text/plain") {
         "text/plain" => "",
         "b64" | "base64" => " | base64 -di",
@@ -188,18 +201,20 @@ fn file(file: &Value) -> Result<String> {
             "the ssh actuator does not read the encoding `{other}` of {path}; use gzip+base64"
         ),
     };
+
     let mode = file["permissions"].as_u64().map_or_else(
         || file.text("/permissions").unwrap_or("0644").to_owned(),
         |mode| format!("{mode:o}"),
     );
-    let (content, arrow) = (
-        decoded(file.text("/content").unwrap_or_default()),
-        if file.flag("/append") { ">>" } else { ">" },
-    );
-    let (saving, path, owner) =
-        (remember(path), quoted(path), quoted(file.text("/owner").unwrap_or("root:root")));
+    let content = decoded(file.text("/content").unwrap_or_default());
+    let arrow = if file.flag("/append") { ">>" } else { ">" };
+    let saving = remember(path);
+    let path = quoted(path);
+
+    let owner = quoted(file.text("/owner").unwrap_or("root:root"));
     Ok(format!(
-        "{saving}\nmkdir -p \"$(dirname {path})\"\n(umask 077; {content}{decode} {arrow}{path})\nchown -- {owner} {path}\nchmod -- {} {path}",
+        "{saving}\nmkdir -p \"$(dirname {path})\"\n(umask 077; {content}{decode} \
+         {arrow}{path})\nchown -- {owner} {path}\nchmod -- {} {path}",
         quoted(&mode)
     ))
 }
@@ -212,6 +227,7 @@ fn user(user: &Value) -> Result<String> {
         ("primary_group", "-g"),
         ("shell", "-s"),
     ];
+
     only(
         user,
         "a user",
@@ -221,11 +237,13 @@ fn user(user: &Value) -> Result<String> {
         ]
         .concat(),
     )?;
+
     let is_plain = |name: &&str| {
         !name.starts_with(['-', '.'])
             && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it))
     };
     let name = user.text("/name").filter(is_plain).context("a user needs a plain name")?;
+
     let words = |value: &Value| {
         value
             .as_str()
@@ -241,6 +259,7 @@ fn user(user: &Value) -> Result<String> {
         .collect();
     let mut create: Vec<String> =
         groups.iter().map(|group| format!("groupadd -f -- {}", quoted(group))).collect();
+
     let value = |field: &str| {
         if field == "groups" {
             groups.join(",")
@@ -256,28 +275,42 @@ fn user(user: &Value) -> Result<String> {
         format!("useradd -m{} {name}", flags.collect::<String>()),
         undo(&format!("! id {name} || userdel -f -r {name}")),
     ]);
+
     create.extend(
         user.text("/passwd")
             .map(|hash| format!("{} | chpasswd -e", decoded(&format!("{name}:{hash}\n")))),
     );
-    create.extend((user["lock_passwd"] != false).then(|| format!("usermod -L {name}")));
+    if user["lock_passwd"] != false {
+        create.push(format!("usermod -L {name}"));
+    }
+
     let mut lines =
         vec![format!("if ! id {name} >/dev/null 2>&1; then\n{}\nfi", create.join("\n"))];
     let rules: String =
         words(&user["sudo"]).iter().map(|rule| format!("{name} {rule}\n")).collect();
     if !rules.is_empty() {
-        lines.push(file(&serde_json::json!({"path": format!("/etc/sudoers.d/remuda-{}", name.replace('.', "-")), "permissions": "0440", "content": rules}))?);
+        lines.push(file(&serde_json::json!({
+            "path": format!("/etc/sudoers.d/remuda-{}", name.replace('.', "-")),
+            "permissions": "0440",
+            "content": rules,
+        }))?);
     }
+
     for key in words(&user["ssh_authorized_keys"])
         .iter()
         .flat_map(|keys| keys.lines())
         .filter(|key| !key.trim().is_empty())
     {
-        let (keys, key) = (format!("~{name}/.ssh/authorized_keys"), quoted(key));
+        let keys = format!("~{name}/.ssh/authorized_keys");
+        let key = quoted(key);
         let removal = undo(&format!(
-            "[ ! -e {keys} ] || {{ grep -vxF -e {key} {keys} >{JOB}/keys || true; cat {JOB}/keys >{keys}; }}"
+            "[ ! -e {keys} ] || {{ grep -vxF -e {key} {keys} >{JOB}/keys || true; cat {JOB}/keys \
+             >{keys}; }}"
         ));
-        lines.push(format!("[ -e {keys} ] || {{ install -d -m 700 -o {name} ~{name}/.ssh; install -m 600 -o {name} /dev/null {keys}; }}"));
+        lines.push(format!(
+            "[ -e {keys} ] || {{ install -d -m 700 -o {name} ~{name}/.ssh; install -m 600 -o \
+             {name} /dev/null {keys}; }}"
+        ));
         lines.push(format!(
             "grep -qxF -e {key} {keys} || {{ printf '\\n%s\\n' {key} >>{keys}; {removal}; }}"
         ));

@@ -22,10 +22,9 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
         .and_then(|mut found| found.next())
         .context("its address does not resolve")?;
     let mut words = host.host_key.split_whitespace();
-    let (kind, pinned) = (
-        words.next().unwrap_or_default(),
-        BASE64_STANDARD.decode(words.next().unwrap_or_default()).unwrap_or_default(),
-    );
+    let kind = words.next().unwrap_or_default();
+
+    let pinned = BASE64_STANDARD.decode(words.next().unwrap_or_default()).unwrap_or_default();
     let mut session = ssh2::Session::new()?;
     session.set_timeout(SILENCE_LIMIT_MS);
     session.method_pref(
@@ -36,6 +35,7 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
         TcpStream::connect_timeout(&socket, CONNECT_TIME)
             .with_context(|| format!("cannot connect to {socket}"))?,
     );
+
     session
         .handshake()
         .with_context(|| format!("no SSH handshake with a key of the type {kind}"))?;
@@ -50,12 +50,15 @@ pub fn run(host: &HostSpec, private_key: &str, script: &str) -> Result<String> {
         format!("{user} cannot log in with the key in the Secret {}", host.key_secret_name)
     })?;
     ensure!(crate::process::leadership::is_leader(), crate::process::leadership::NOT_LEADER);
+
     let mut channel = session.channel_session()?;
     channel.exec(if user == "root" { "sh -s" } else { "sudo -n sh -s" })?;
     // If sudo refuses, nothing reads this, and its complaint says more than the broken pipe.
     channel.write_all(script.as_bytes()).ok();
     channel.send_eof().ok();
-    let (mut output, mut complaint) = (Vec::new(), Vec::new());
+
+    let mut output = Vec::new();
+    let mut complaint = Vec::new();
     (&mut channel).take(MAX_OUTPUT_BYTES).read_to_end(&mut output)?;
     channel.stderr().take(MAX_OUTPUT_BYTES).read_to_end(&mut complaint)?;
     channel.wait_close()?;

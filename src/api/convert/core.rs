@@ -9,11 +9,13 @@ pub fn cluster(editor: &mut Editor) {
     let at = "/spec/topology";
     editor.rename(at, &[("class", "classRef/name"), ("classNamespace", "classRef/namespace")]);
     editor.removed(at, &["rolloutAfter"]);
+
     let mut variables = editor.each("/spec/topology/variables");
     for part in parts(editor, at) {
         topology_part(editor, &part);
         variables.extend(editor.each(&format!("{part}/variables/overrides")));
     }
+
     for variable in variables {
         editor.removed(&variable, &["definitionFrom"]);
     }
@@ -32,16 +34,19 @@ pub fn cluster_class(editor: &mut Editor) {
                 ("namingStrategy", "naming"),
             ],
         );
+
         topology_part(editor, &part);
         templates.extend(
             ["", "/machineInfrastructure", "/bootstrap", "/infrastructure"]
                 .map(|slot| format!("{part}{slot}")),
         );
     }
+
     for template in templates {
         editor.template_reference(&format!("{template}/ref"));
         editor.rename(&template, &[("ref", "templateRef")]);
     }
+
     for patch in editor.each("/spec/patches") {
         let extensions = [
             ("generateExtension", "generatePatchesExtension"),
@@ -49,6 +54,7 @@ pub fn cluster_class(editor: &mut Editor) {
         ];
         editor.rename(&format!("{patch}/external"), &extensions);
     }
+
     for variable in editor.each("/spec/variables") {
         editor.rename(&variable, &[("metadata", "deprecatedV1Beta1Metadata")]);
     }
@@ -130,6 +136,7 @@ pub fn health_check(editor: &mut Editor, at: &str) {
             editor.seconds(&condition, "timeout", "timeoutSeconds");
         }
     }
+
     editor.seconds(at, "nodeStartupTimeout", "checks/nodeStartupTimeoutSeconds");
     editor.template_reference(&format!("{at}/remediationTemplate"));
     editor.rename(

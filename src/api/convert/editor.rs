@@ -21,10 +21,12 @@ impl<'a> Editor<'a> {
     }
 
     pub fn finish(self) -> Conversion {
-        if let Some(spec) = self.object.get_mut("spec") {
-            drop_empty(spec, "spec");
-        }
-        if self.object.kind().is_kubeadms() && is_zero(&self.object["spec"]) {
+        self.object.edit(|tree| {
+            if let Some(spec) = tree.get_mut("spec") {
+                drop_empty(spec, "spec");
+            }
+        });
+        if self.object.kind().is_kubeadms() && is_zero(self.object.spec()) {
             self.object.cut("/spec");
         }
         self.outcome
@@ -127,9 +129,10 @@ impl<'a> Editor<'a> {
         flags.sort_by_key(|(name, _)| *name);
         let list: Vec<Value> = flags
             .into_iter()
-            .map(
-                |(name, value)| json!({"name": name, "value": if value.is_null() { json!("") } else { value.clone() }}),
-            )
+            .map(|(name, value)| {
+                let value = if value.is_null() { json!("") } else { value.clone() };
+                json!({"name": name, "value": value})
+            })
             .collect();
         self.object.put(at, list);
     }
@@ -149,15 +152,18 @@ impl<'a> Editor<'a> {
             Value::Number(number) => json!(number.to_string()),
             other => other.clone(),
         });
-        text.into_iter().for_each(|text| self.object.put(&format!("{at}/{field}"), text));
+        if let Some(text) = text {
+            self.object.put(&format!("{at}/{field}"), text);
+        }
     }
 
     /// v1beta1 cannot tell these from unset, and v1beta2 can.
     pub fn drop_idle_switches(&mut self, at: &str) {
-        self.object
-            .pointer_mut(at)
-            .into_iter()
-            .for_each(crate::api::types::kubeadm::drop_idle_switches);
+        self.object.edit(|tree| {
+            if let Some(value) = tree.pointer_mut(at) {
+                crate::api::types::kubeadm::drop_idle_switches(value);
+            }
+        });
     }
 
     /// A strategy's type was optional in v1beta1 and is required in v1beta2.

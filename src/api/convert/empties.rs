@@ -26,7 +26,9 @@ pub fn drop_empty(value: &mut Value, owner: &str) {
     match value {
         // The names are the user's, and each value is a schema.
         Value::Object(fields) if owner == "properties" => {
-            fields.values_mut().for_each(|schema| drop_empty(schema, ""))
+            for schema in fields.values_mut() {
+                drop_empty(schema, "");
+            }
         }
         Value::Object(fields) => fields.retain(|name, inner| {
             let is_opaque = OWN_DATA.contains(&name.as_str())

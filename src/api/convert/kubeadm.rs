@@ -10,6 +10,7 @@ pub fn config(editor: &mut Editor, at: &str) {
     for part in [&cluster, &init, &join] {
         editor.discard(part, &["apiVersion", "kind"]);
     }
+
     editor.removed(at, &["useExperimentalRetryJoin"]);
     editor.removed(&cluster, &["networking", "kubernetesVersion", "clusterName"]);
     for component in ["apiServer", "controllerManager", "scheduler", "etcd/local"] {
@@ -18,6 +19,7 @@ pub fn config(editor: &mut Editor, at: &str) {
             editor.quantity(&format!("{variable}/valueFrom/resourceFieldRef"), "divisor");
         }
     }
+
     for part in [&init, &join] {
         editor.arguments(&format!("{part}/nodeRegistration/kubeletExtraArgs"));
     }
@@ -28,6 +30,7 @@ pub fn config(editor: &mut Editor, at: &str) {
         "clusterConfiguration/apiServer/timeoutForControlPlane",
         &format!("initConfiguration/{health}"),
     );
+
     editor.copy(&format!("{init}/{health}"), &format!("{join}/{health}"));
     editor.seconds(&join, "discovery/timeout", "timeouts/tlsBootstrapSeconds");
     for token in editor.each(&format!("{init}/bootstrapTokens")) {
@@ -45,6 +48,7 @@ pub fn control_plane(editor: &mut Editor, at: &str) {
         "remediationStrategy/minHealthyPeriod",
         "remediationStrategy/minHealthyPeriodSeconds",
     );
+
     editor.rename(
         at,
         &[

@@ -1,4 +1,7 @@
 //! Cluster API's v1beta1 to v1beta2, on JSON trees, since a server may have no conversion webhook.
+//!
+//! The result is what upstream's webhook would store, so that rewriting a file from one version to
+//! the other replaces no machine.
 
 mod core;
 mod editor;
@@ -22,6 +25,7 @@ pub fn to_v1beta2(object: &mut Object) -> Conversion {
     if object.version() != "v1beta1" {
         return Conversion::default();
     }
+
     let convert: fn(&mut Editor) = match (&*kind.group, &*kind.name) {
         (kinds::CORE_GROUP, "Cluster") => core::cluster,
         (kinds::CORE_GROUP, "ClusterClass") => core::cluster_class,
@@ -44,6 +48,7 @@ pub fn to_v1beta2(object: &mut Object) -> Conversion {
         }
         _ => return Conversion::default(),
     };
+
     object.put("/apiVersion", kind.api_version(kinds::CORE_VERSION));
     let mut editor = Editor::new(object);
     convert(&mut editor);

@@ -9,7 +9,7 @@ fn convert(group: &str, kind: &str, spec: Value) -> (Value, Conversion) {
     );
     let conversion = to_v1beta2(&mut object);
     assert_eq!(object.version(), "v1beta2");
-    (object["spec"].clone(), conversion)
+    (object.spec().clone(), conversion)
 }
 
 fn pointers(faults: &[Fault]) -> Vec<&str> {

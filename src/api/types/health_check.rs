@@ -9,7 +9,9 @@ use crate::object::condition::{Condition, ConditionStatus};
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.selector.matchLabels) && size(self.selector.matchLabels) > 0 || has(self.selector.matchExpressions) && size(self.selector.matchExpressions) > 0",
+    "rule": 
+        "has(self.selector.matchLabels) && size(self.selector.matchLabels) > 0 || \
+         has(self.selector.matchExpressions) && size(self.selector.matchExpressions) > 0",
     "message": "the selector must not be empty"
 }]))]
 pub struct HealthCheckSpec {

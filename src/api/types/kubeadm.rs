@@ -323,7 +323,8 @@ pub struct DataCreated {
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
     {"rule": "self.replicas % 2 == 1", "message": "etcd needs an odd number of replicas"},
-    {"rule": "self.replicas >= 3 || self.?rollout.?strategy.?rollingUpdate.?maxSurge.orValue(1) == 1", "message": "maxSurge 0 needs three replicas"},
+    {"rule": 
+        "self.replicas >= 3 || self.?rollout.?strategy.?rollingUpdate.?maxSurge.orValue(1) == 1", "message": "maxSurge 0 needs three replicas"},
 ]))]
 pub struct PlaneSpec {
     #[schemars(range(min = 1, max = 9), extend("default" = 1))]

@@ -124,7 +124,9 @@ pub enum StrategyType {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "!has(self.maxSurge) || self.maxSurge != 0 || has(self.maxUnavailable) && self.maxUnavailable != 0",
+    "rule": 
+        "!has(self.maxSurge) || self.maxSurge != 0 || has(self.maxUnavailable) && \
+         self.maxUnavailable != 0",
     "message": "maxSurge and maxUnavailable cannot both be 0"
 }]))]
 pub struct RollingUpdate {

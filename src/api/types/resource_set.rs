@@ -12,7 +12,7 @@ pub struct ResourceSetSpec {
     pub cluster_selector: Selector,
     pub resources: Option<Vec<Resource>>,
     /// Reconcile applies a resource again whenever it changes. Default ApplyOnce.
-    pub strategy: Option<Strategy>,
+    pub strategy: Option<ApplyStrategy>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -24,7 +24,7 @@ pub struct Resource {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Strategy {
+pub enum ApplyStrategy {
     ApplyOnce,
     Reconcile,
 }

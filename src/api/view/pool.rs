@@ -1,4 +1,5 @@
-//! Anything with a count of machines: a MachineDeployment, MachineSet, MachinePool or control plane.
+//! Anything with a count of machines: a MachineDeployment, MachineSet, MachinePool or control
+//! plane.
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -69,5 +70,10 @@ impl<'a> PoolView<'a> {
 
     pub fn up_to_date_replicas(self) -> Option<u32> {
         self.0.count("/status/upToDateReplicas")
+    }
+
+    /// What the older contract has in place of [`Self::up_to_date_replicas`].
+    pub fn updated_replicas(self) -> Option<u32> {
+        self.0.count("/status/updatedReplicas")
     }
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Family;
 use super::observation::WorkloadState;
 use crate::api::contract;
+use crate::api::view::{ControlPlaneView, MachineView};
 use crate::client::Server;
 use crate::fleet::control_plane::quorum::{Departure, Peer, Roster, Silences};
 use crate::kubeadm::etcd::Etcd;
@@ -76,23 +77,23 @@ fn kubelet_access() -> Object {
 }
 
 pub fn due(family: &Family, view: &WorkloadState, silences: &Silences) -> Option<Chore> {
-    let membership =
-        view.roster.as_ref().ok().and_then(|roster| membership(family, roster, silences));
-    let is_up = contract::is_initialized(family.stored);
-    membership.or_else(|| {
-        [settings, proxy, dns].into_iter().filter(|_| is_up).find_map(|chore| chore(family, view))
-    })
+    if let Ok(roster) = &view.roster
+        && let Some(chore) = membership(family, roster, silences)
+    {
+        return Some(chore);
+    }
+    if !contract::is_initialized(family.stored) {
+        return None;
+    }
+    settings(family, view).or_else(|| proxy(family, view)).or_else(|| dns(family, view))
 }
 
 /// It has been drained, and no other hook still needs it.
 pub fn is_at_the_hook(machine: &Object) -> bool {
-    let mut hooks = machine
-        .entries("/metadata/annotations")
-        .filter(|(name, _)| name.starts_with(names::PRE_TERMINATE_HOOK));
-    let is_waiting = machine
-        .condition("Deleting")
-        .is_some_and(|deleting| deleting.reason == "WaitingForPreTerminateHook");
-    machine.is_terminating() && is_waiting && hooks.all(|(name, _)| name == names::ETCD_HOOK)
+    let view = MachineView(machine);
+    machine.is_terminating()
+        && view.is_at_pre_terminate_hook()
+        && view.hooks(names::PRE_TERMINATE_HOOK).iter().all(|name| *name == names::ETCD_HOOK)
 }
 
 pub fn strangers<'a>(family: &Family, roster: &'a Roster) -> impl Iterator<Item = &'a Peer> {
@@ -109,17 +110,19 @@ fn membership(family: &Family, roster: &Roster, silences: &Silences) -> Option<C
         .filter(|machine| !machine.is_terminating())
         .map(|it| &**it)
         .collect();
-    staying.sort_by_key(|machine| std::cmp::Reverse(machine.time("/metadata/creationTimestamp")));
+    staying.sort_by_key(|machine| std::cmp::Reverse(machine.created()));
+
     let heirs: Vec<&Peer> = staying.iter().filter_map(|machine| roster.peer_of(machine)).collect();
     let leaving = family
         .machines
         .iter()
         .filter(|machine| is_at_the_hook(machine))
         .filter_map(|machine| roster.peer_of(machine));
+
     // A joining machine's member cannot always be told yet, and a healthy one may have a Machine
     // that is being restored.
     let is_anyone_joining =
-        family.machines.iter().any(|machine| machine["status"]["nodeRef"].is_null());
+        family.machines.iter().any(|machine| !MachineView(machine).has_joined());
     let abandoned = strangers(family, roster)
         .filter(|peer| silences.is_long(peer, family.now) && !is_anyone_joining);
     leaving
@@ -131,54 +134,64 @@ fn membership(family: &Family, roster: &Roster, silences: &Silences) -> Option<C
 /// it has.
 fn settings(family: &Family, view: &WorkloadState) -> Option<Chore> {
     const DIGEST: &str = "remuda.dev/settings";
-    let wanted = settings::of_cluster(
-        &family.wanted["spec"]["kubeadmConfigSpec"],
-        family.cluster,
-        family.wanted.text("/spec/version")?,
-    )
-    .ok()?;
-    let (map, digest) = (view.settings.as_ref()?, digest(&wanted, 12));
-    let plane = super::machines::model(family);
-    let is_growing = plane.members.len() < plane.replicas as usize
-        || plane.members.iter().any(|member| member.is_outdated);
-    let patch = json!({"metadata": {"annotations": {DIGEST: digest}}, "data": {"ClusterConfiguration": crate::text::yaml::emit(&wanted)}});
-    (is_growing && map.annotation(DIGEST) != Some(&digest))
-        .then(|| Chore::Settings(Write::Patch(map.key(), patch)))
+    let model = super::machines::model(family);
+    let is_growing = model.members.len() < model.replicas as usize
+        || model.members.iter().any(|member| member.is_outdated);
+
+    let plane = ControlPlaneView(&family.wanted);
+    let wanted =
+        settings::of_cluster(plane.kubeadm_config(), family.cluster, plane.version()?).ok()?;
+    let digest = digest(&wanted, 12);
+    let map = view.settings.as_ref()?;
+    if !is_growing || map.annotation(DIGEST) == Some(&digest) {
+        return None;
+    }
+
+    let patch = json!({
+        "metadata": {"annotations": {DIGEST: digest}},
+        "data": {"ClusterConfiguration": crate::text::yaml::emit(&wanted)},
+    });
+    Some(Chore::Settings(Write::Patch(map.key(), patch)))
 }
 
 /// It may be no newer than any API server.
 fn proxy(family: &Family, view: &WorkloadState) -> Option<Chore> {
-    let (set, version) = (view.proxy.as_ref()?, family.wanted.text("/spec/version")?);
-    let is_due = family.stored.annotation(names::SKIP_KUBE_PROXY).is_none()
-        && family.machines.iter().all(|it| it["spec"]["version"] == version);
-    let index = set
-        .items("/spec/template/spec/containers")
-        .iter()
-        .position(|container| container["name"] == "kube-proxy")?;
-    let pointer = format!("/spec/template/spec/containers/{index}/image");
-    let (repository, _) = set.text(&pointer)?.rsplit_once("/kube-proxy")?;
-    let repository = family
-        .wanted
-        .text("/spec/kubeadmConfigSpec/clusterConfiguration/imageRepository")
-        .unwrap_or(repository);
-    edit::patch(set, |set| {
-        set.put(&pointer, format!("{repository}/kube-proxy:{}", version.replace('+', "_")))
-    })
-    .filter(|_| is_due)
-    .map(Chore::Proxy)
+    let version = reached_version(family)?;
+    if family.stored.annotation(names::SKIP_KUBE_PROXY).is_some() {
+        return None;
+    }
+
+    let set = view.proxy.as_ref()?;
+    let pointer = image_pointer(set, "kube-proxy")?;
+    let (current, _) = set.text(&pointer)?.rsplit_once("/kube-proxy")?;
+    let config = ControlPlaneView(&family.wanted).kubeadm_config();
+    let repository = config.text("/clusterConfiguration/imageRepository").unwrap_or(current);
+    let image = format!("{repository}/kube-proxy:{}", version.replace('+', "_"));
+    edit::patch(set, |set| set.put(&pointer, image)).map(Chore::Proxy)
 }
 
 /// After the machines, so that a rollout and a restart of the cluster's DNS do not coincide.
 fn dns(family: &Family, view: &WorkloadState) -> Option<Chore> {
-    let (deployment, version) = (view.dns.as_ref()?, family.wanted.text("/spec/version")?);
-    let is_due = family.stored.annotation(names::SKIP_COREDNS).is_none()
-        && family.machines.iter().all(|it| it["spec"]["version"] == version);
-    let containers = deployment.items("/spec/template/spec/containers");
-    let index = containers.iter().position(|container| container["name"] == "coredns")?;
-    let pointer = format!("/spec/template/spec/containers/{index}/image");
-    let image =
-        coredns::image(&family.wanted["spec"]["kubeadmConfigSpec"], deployment.text(&pointer)?)?;
-    edit::patch(deployment, |deployment| deployment.put(&pointer, image))
-        .filter(|_| is_due)
-        .map(Chore::Dns)
+    if reached_version(family).is_none() || family.stored.annotation(names::SKIP_COREDNS).is_some()
+    {
+        return None;
+    }
+
+    let deployment = view.dns.as_ref()?;
+    let pointer = image_pointer(deployment, "coredns")?;
+    let config = ControlPlaneView(&family.wanted).kubeadm_config();
+    let image = coredns::image(config, deployment.text(&pointer)?)?;
+    edit::patch(deployment, |deployment| deployment.put(&pointer, image)).map(Chore::Dns)
+}
+
+/// The control plane's version, once every machine has it.
+fn reached_version<'a>(family: &'a Family) -> Option<&'a str> {
+    let wanted = ControlPlaneView(&family.wanted).version();
+    if family.machines.iter().all(|it| MachineView(it).version() == wanted) { wanted } else { None }
+}
+
+fn image_pointer(workload: &Object, container: &str) -> Option<String> {
+    const CONTAINERS: &str = "/spec/template/spec/containers";
+    let index = workload.items(CONTAINERS).iter().position(|it| it["name"] == container)?;
+    Some(format!("{CONTAINERS}/{index}/image"))
 }

@@ -7,15 +7,14 @@ use serde_json::{Value, json};
 use super::observation::Observation;
 use super::{Family, chores};
 use crate::api::contract;
-use crate::api::view::ControlPlaneView;
+use crate::api::view::{ControlPlaneView, MachineView};
 use crate::controllers::inherit::inherit;
-use crate::controllers::pool::is_condemned;
 use crate::fleet::control_plane::{COMPONENTS, Plane, PlaneStep};
 use crate::fleet::{Dialect, control_plane};
 use crate::object::digest::digest;
 use crate::object::json::child;
-use crate::object::{Json, Object, Write, edit, kinds, names, reference};
-use crate::reconcile::{Decision, Probe};
+use crate::object::{Json, Key, Kind, Object, Write, edit, kinds, names};
+use crate::reconcile::{Decision, Found, Probe};
 
 pub enum ReconcileWait {
     Groundwork(String),
@@ -84,12 +83,12 @@ pub fn step(
     // `kubeadm init` has failed there, whether or not the server runs.
     // There is no etcd to look after.
     if let [first] = &family.machines[..]
-        && first["status"]["nodeRef"].is_null()
+        && !MachineView(first).has_joined()
         && !contract::is_initialized(family.stored)
     {
         if first.is_terminating() {
             decision.writes.extend(unhook(first));
-        } else if is_condemned(first) {
+        } else if MachineView(first).is_condemned() {
             return remove(
                 family,
                 first,
@@ -99,14 +98,16 @@ pub fn step(
             );
         }
     }
+
     if !family.has_ever_run() {
-        let refusal = family
-            .machines
-            .is_empty()
-            .then(|| create(family, plane.next_domain(), decision))
-            .flatten();
-        return refusal.or(Some(ReconcileWait::FirstMachine));
+        if family.machines.is_empty()
+            && let Some(refusal) = create(family, plane.next_domain(), decision)
+        {
+            return Some(refusal);
+        }
+        return Some(ReconcileWait::FirstMachine);
     }
+
     let view = match observation {
         Observation::Unreachable(cause) => return Some(ReconcileWait::Unreachable(cause.clone())),
         Observation::Seen(view) => view,
@@ -117,12 +118,14 @@ pub fn step(
         (Err(cause), _) => return Some(ReconcileWait::Unreachable(cause.clone())),
         (Ok(roster), _) => roster,
     };
+
     let machines: Vec<&Object> = family.machines.iter().map(|machine| &**machine).collect();
     let (members, done): (Vec<&Object>, _) = machines
         .iter()
         .filter(|it| chores::is_at_the_hook(it))
         .partition(|it| roster.peer_of(it).is_some());
     decision.writes.extend(done.into_iter().filter_map(unhook));
+
     // Someone has deleted every machine. The last member stays until another has the data.
     if machines.len() == 1 && members.len() == 1 {
         return create(family, plane.next_domain(), decision)
@@ -131,6 +134,7 @@ pub fn step(
     if let Some(member) = members.first() {
         return Some(ReconcileWait::Quorum(member.name().to_owned()));
     }
+
     // Nothing is removed unless its replacement can be made.
     let lack = ControlPlaneView(&family.wanted)
         .template()
@@ -138,13 +142,13 @@ pub fn step(
     if let Some(lack) = lack {
         return Some(ReconcileWait::Groundwork(lack));
     }
-    if let Some(machine) = roster.remediation(&machines, plane.replicas, is_condemned) {
-        let cause = machine
-            .condition("HealthCheckSucceeded")
-            .map(|condition| condition.message)
-            .unwrap_or_default();
+    if let Some(machine) =
+        roster.remediation(&machines, plane.replicas, |it| MachineView(it).is_condemned())
+    {
+        let cause = MachineView(machine).diagnosis();
         return remove(family, machine, "Remediated", &cause, decision);
     }
+
     match (control_plane::step(&plane), chores::strangers(family, roster).next()) {
         (PlaneStep::Wait(wait), _) => Some(ReconcileWait::Members(wait)),
         (_, Some(stranger)) => Some(ReconcileWait::Stranger(stranger.name.clone())),
@@ -211,6 +215,7 @@ fn create(
             ));
         }
     };
+
     // The name follows from what was read, so that a create whose answer was lost cannot happen
     // twice.
     let others: Vec<&str> = family.machines.iter().map(|machine| machine.name()).collect();
@@ -219,13 +224,20 @@ fn create(
         kinds::MACHINE.key(stored.namespace(), &names::with_suffix(stored.name(), &suffix))
     };
     let key = (0..).map(candidate).find(|key| family.live.is_unused(key, &stored.key()))?;
-    let (mut machine, name) = (Object::new(&key, kinds::CORE_VERSION), &key.name);
-    machine.put("/spec", json!({
-        "clusterName": family.cluster.name(), "version": wanted["spec"]["version"],
-        "bootstrap": {"configRef": {"apiGroup": kinds::BOOTSTRAP_GROUP, "kind": kinds::KUBEADM_CONFIG.name, "name": name}},
-        "infrastructureRef": {"apiGroup": kind.group, "kind": kind.name, "name": name},
-    }));
-    domain.into_iter().for_each(|domain| machine.put("/spec/failureDomain", domain));
+    let mut machine = Object::new(&key, kinds::CORE_VERSION);
+    let name = &key.name;
+    let reference = |kind: &Kind| json!({"apiGroup": kind.group, "kind": kind.name, "name": name});
+    let spec = json!({
+        "clusterName": family.cluster.name(),
+        "version": ControlPlaneView(wanted).version(),
+        "bootstrap": {"configRef": reference(&kinds::KUBEADM_CONFIG)},
+        "infrastructureRef": reference(&kind),
+    });
+    machine.put("/spec", spec);
+
+    if let Some(domain) = domain {
+        machine.put("/spec/failureDomain", domain);
+    }
     machine.add_finalizer(names::MACHINE_FINALIZER);
     shape(family, &mut machine);
     confirm(family, decision);
@@ -234,7 +246,7 @@ fn create(
 }
 
 fn shape(family: &Family, machine: &mut Object) {
-    let template = &family.wanted["spec"]["machineTemplate"];
+    let template = family.wanted.value("/spec/machineTemplate");
     let mut metadata = template["metadata"].clone();
     metadata["labels"][names::CLUSTER_NAME] = json!(family.cluster.name());
     metadata["labels"][names::CONTROL_PLANE] = json!("");
@@ -242,6 +254,7 @@ fn shape(family: &Family, machine: &mut Object) {
     inherit(machine, &metadata);
     machine.set_owner(family.stored, true);
     machine.mirror("/spec/deletion", template["spec"].get("deletion"));
+
     let gates = COMPONENTS.iter().map(|name| json!({"conditionType": name}));
     machine.put(
         "/spec/readinessGates",
@@ -254,41 +267,46 @@ fn shape(family: &Family, machine: &mut Object) {
 
 /// After the Machine, so that each has an owner from birth.
 fn make_parts(family: &Family, machine: &Object, decision: &mut Decision) {
-    let mut missing = |at: &str| {
-        let key = reference::target(machine, at)?;
-        matches!(decision.find(family.live, &key), crate::reconcile::Found::Absent(_))
-            .then_some(key)
-    };
-    let config = missing("/spec/bootstrap/configRef")
-        .filter(|_| machine.text("/spec/bootstrap/dataSecretName").is_none())
-        .map(|key| {
-            let mut config = Object::new(&key, kinds::CORE_VERSION);
-            config.put(
-                "/spec",
-                family.wanted.at("/spec/kubeadmConfigSpec").cloned().unwrap_or(json!({})),
-            );
-            config.cut(if family.has_ever_run() {
-                "/spec/initConfiguration"
-            } else {
-                "/spec/joinConfiguration"
-            });
-            if family.has_ever_run() && config.at("/spec/joinConfiguration/controlPlane").is_none()
-            {
-                config.put("/spec/joinConfiguration/controlPlane", json!({}));
-            }
-            config
-        });
-    let server = missing("/spec/infrastructureRef").and_then(|key| {
-        let template = ControlPlaneView(&family.wanted)
-            .template()
-            .filter(|it| it.kind.cloned().as_ref() == Some(&key.kind))?;
-        Some(contract::clone_for(decision.find(family.live, &template).object()?, &key))
-    });
-    for mut part in config.into_iter().chain(server) {
+    let view = MachineView(machine);
+    let mut parts = Vec::new();
+    if let Some(key) = view.bootstrap_config()
+        && matches!(decision.find(family.live, &key), Found::Absent(_))
+        && view.data_secret().is_none()
+    {
+        parts.push(new_config(family, &key));
+    }
+    if let Some(key) = view.infrastructure()
+        && matches!(decision.find(family.live, &key), Found::Absent(_))
+        && let Some(template) = ControlPlaneView(&family.wanted).template()
+        && template.kind.cloned().as_ref() == Some(&key.kind)
+        && let Found::Present(template) = decision.find(family.live, &template)
+    {
+        parts.push(contract::clone_for(template, &key));
+    }
+
+    for mut part in parts {
         part.set_owner(machine, true);
         part.set_label(names::CLUSTER_NAME, family.cluster.name());
         // A Machine that is in truth being deleted must not get a server.
         decision.probes.push(Probe::Object(machine.key()));
         decision.writes.push(Write::Create(part));
     }
+}
+
+/// With only the half of the configuration that this machine will run.
+fn new_config(family: &Family, key: &Key) -> Object {
+    const AS_MEMBER: &str = "/spec/joinConfiguration/controlPlane";
+    let spec = family.wanted.at(ControlPlaneView::KUBEADM_CONFIG).cloned();
+    let mut config = Object::new(key, kinds::CORE_VERSION);
+    config.put("/spec", spec.unwrap_or(json!({})));
+
+    if family.has_ever_run() {
+        config.cut("/spec/initConfiguration");
+        if config.at(AS_MEMBER).is_none() {
+            config.put(AS_MEMBER, json!({}));
+        }
+    } else {
+        config.cut("/spec/joinConfiguration");
+    }
+    config
 }

@@ -1,4 +1,7 @@
 //! KubeadmControlPlanes. `fleet::control_plane` decides who comes and goes; this looks, and acts.
+//!
+//! No machine comes or goes while the cluster cannot be seen, and no member leaves etcd if that
+//! would cost its quorum.
 
 mod chores;
 mod machines;
@@ -6,21 +9,22 @@ mod observation;
 mod status;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jiff::Timestamp;
 
 use self::observation::Observation;
 use super::workload::Workloads;
 use crate::api::contract;
+use crate::api::view::{ClusterView, ControlPlaneView};
 use crate::fleet::control_plane::quorum::Silences;
-use crate::kubeadm::credentials;
 use crate::kubeadm::etcd::Etcd;
+use crate::kubeadm::{credentials, settings};
 use crate::live::Live;
 use crate::object::normalize::normalize;
-use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::object::{Key, Object, edit, kinds, names};
 use crate::reconcile::{Controller, Decision, Next, Probe, Runner};
 
 /// Pods and etcd are not watched.
@@ -58,8 +62,7 @@ impl<'a> Family<'a> {
     }
 
     fn is_active(&self) -> bool {
-        let is_named =
-            reference::target(self.cluster, "/spec/controlPlaneRef") == Some(self.stored.key());
+        let is_named = ClusterView(self.cluster).control_plane() == Some(self.stored.key());
         let is_ending = self.stored.is_terminating() || self.cluster.is_terminating();
         is_named
             && !is_ending
@@ -70,7 +73,7 @@ impl<'a> Family<'a> {
     /// A move drops every status, but a Machine keeps the ID of a server that ran.
     fn has_ever_run(&self) -> bool {
         let is_up = contract::is_initialized(self.stored)
-            || self.cluster.flag("/status/initialization/controlPlaneInitialized");
+            || ClusterView(self.cluster).is_control_plane_initialized();
         is_up || self.machines.iter().any(|machine| contract::provider_id(machine).is_some())
     }
 }
@@ -78,7 +81,7 @@ impl<'a> Family<'a> {
 impl Controller for Planes {
     fn affected(&self, changed: &Object, _: &Live) -> Vec<Key> {
         let key = match changed.kind() {
-            kind if kind == kinds::CLUSTER => reference::target(changed, "/spec/controlPlaneRef"),
+            kind if kind == kinds::CLUSTER => ClusterView(changed).control_plane(),
             kind if kind == kinds::MACHINE || kind == kinds::SECRET => changed.controller(),
             _ => Some(changed.key()),
         };
@@ -92,44 +95,48 @@ impl Controller for Planes {
             Some((family.stored.clone(), family.cluster.clone()))
         });
         // A pass that does not get to probe the members starts the count afresh.
-        let silences = self
-            .silences
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(key)
-            .unwrap_or_default();
-        let observation = match &active {
-            Some((plane, cluster)) => self.attend(plane, cluster, &silences).await,
-            None => {
-                self.clients.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
-                let is_ending =
-                    cache.read(|live| live.get(key).is_some_and(|plane| plane.is_terminating()));
-                Err(anyhow!(if is_ending {
-                    "it is being deleted"
-                } else {
-                    "waiting for its Cluster"
-                }))
-            }
+        let silences = self.silences().remove(key).unwrap_or_default();
+
+        let observation = if let Some((plane, cluster)) = &active {
+            self.attend(plane, cluster, &silences).await
+        } else {
+            self.clients().remove(key);
+            Err(Groundwork::Cluster)
         };
-        let observation = observation.map_err(|error| format!("{error:#}"));
+
         let decide = |live: &Live, now: Timestamp| {
             // What was seen is about this spec. A newer one brings another look.
             let is_same = active.as_ref().is_none_or(|(plane, _)| {
                 live.get(key).is_some_and(|it| it.generation() == plane.generation())
             });
-            if is_same {
-                decide(key, live, observation.as_ref().map_err(String::as_str), now)
-            } else {
-                Decision::default()
-            }
+            if is_same { decide(key, live, observation.as_ref(), now) } else { Decision::default() }
         };
         self.runner.act(key, decide).await
     }
 }
 
+/// Why the cluster was not even looked at.
+#[derive(Debug, thiserror::Error)]
+enum Groundwork {
+    #[error("waiting for its Cluster")]
+    Cluster,
+    #[error("waiting for the cluster's infrastructure")]
+    Infrastructure,
+    #[error("{0:#}")]
+    Failed(#[from] anyhow::Error),
+}
+
 impl Planes {
     pub fn new(runner: Runner, workloads: Arc<Workloads>) -> Self {
         Self { runner, workloads, clients: Mutex::default(), silences: Mutex::default() }
+    }
+
+    fn silences(&self) -> MutexGuard<'_, BTreeMap<Key, Silences>> {
+        self.silences.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn clients(&self) -> MutexGuard<'_, BTreeMap<Key, (Etcd, MadeFor)>> {
+        self.clients.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// All that is not a write to the management cluster's pools: credentials, a look, and at most
@@ -139,40 +146,42 @@ impl Planes {
         plane: &Object,
         cluster: &Object,
         before: &Silences,
-    ) -> Result<Observation> {
-        let (cache, key) = (&self.runner.cache, plane.key());
-        anyhow::ensure!(
-            cluster.flag("/status/initialization/infrastructureProvisioned"),
-            "waiting for the cluster's infrastructure"
-        );
-        crate::kubeadm::settings::supported_minor(plane.text("/spec/version").unwrap_or_default())?;
-        credentials::provide(cache, cluster, plane, &plane["spec"]["kubeadmConfigSpec"]).await?;
+    ) -> Result<Observation, Groundwork> {
+        let cache = &self.runner.cache;
+        let key = plane.key();
+        if !ClusterView(cluster).is_infrastructure_provisioned() {
+            return Err(Groundwork::Infrastructure);
+        }
+        settings::supported_minor(ControlPlaneView(plane).version().unwrap_or_default())?;
+        credentials::provide(cache, cluster, plane, ControlPlaneView(plane).kubeadm_config())
+            .await?;
+
         let workload = match self.workloads.get(&cluster.key()) {
             Ok(workload) => workload.server,
             Err(outage) => return Ok(Observation::Unreachable(outage.cause)),
         };
-        let (etcd, machines) =
-            (self.etcd(&key, &cluster.key())?, cache.read(|live| live.machines(&key)));
+        let etcd = self.etcd(&key, &cluster.key())?;
+        let machines = cache.read(|live| live.machines(&key));
         let mut view = match observation::look(&workload, &etcd, &machines).await {
             Ok(view) => view,
             Err(error) => return Ok(Observation::Unreachable(format!("{error:#}"))),
         };
+
         let now = Timestamp::now();
         let silences =
             view.roster.as_ref().map(|roster| before.after(roster, now)).unwrap_or_default();
         let due = cache.read(|live| {
             chores::due(&Family::of(&key, live, now).filter(Family::is_active)?, &view, &silences)
         });
-        self.silences.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), silences);
+        self.silences().insert(key.clone(), silences);
+
         if let Some(chore) = due {
             tracing::info!("{key}: {chore}");
             // The next look shows what came of it.
-            view.chore = Some(
-                chore
-                    .carry_out(&workload, &etcd)
-                    .await
-                    .map_or_else(|error| format!("{chore}: {error:#}"), |()| chore.to_string()),
-            );
+            view.chore = Some(match chore.carry_out(&workload, &etcd).await {
+                Ok(()) => chore.to_string(),
+                Err(error) => format!("{chore}: {error:#}"),
+            });
         }
         Ok(Observation::Seen(view.into()))
     }
@@ -180,20 +189,23 @@ impl Planes {
     fn etcd(&self, plane: &Key, cluster: &Key) -> Result<Etcd> {
         let authority = credentials::authority(&self.runner.cache, cluster, "etcd")?;
         let stamp = (authority.certificate.clone(), Timestamp::now().as_second() / 86_400);
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        match clients.get(plane).filter(|(_, made_for)| *made_for == stamp) {
-            Some((client, _)) => Ok(client.clone()),
-            None => Etcd::new(&authority)
-                .inspect(|client| drop(clients.insert(plane.clone(), (client.clone(), stamp)))),
+        let mut clients = self.clients();
+        if let Some((client, made_for)) = clients.get(plane)
+            && *made_for == stamp
+        {
+            return Ok(client.clone());
         }
+
+        let client = Etcd::new(&authority)?;
+        clients.insert(plane.clone(), (client.clone(), stamp));
+        Ok(client)
     }
 }
 
-/// Without a sight, the error says why nothing can be done yet.
 fn decide(
     key: &Key,
     live: &Live,
-    observation: Result<&Observation, &str>,
+    observation: Result<&Observation, &Groundwork>,
     now: Timestamp,
 ) -> Decision {
     let mut decision = Decision::default();
@@ -206,27 +218,26 @@ fn decide(
         tear_down(stored, live, &mut decision);
         return decision;
     }
+
     if let Some(write) = edit::patch(stored, |plane| plane.add_finalizer(names::PLANE_FINALIZER)) {
         return Decision::write(write);
     }
     let Some(family) = family else { return decision };
     machines::keep_in_step(&family, &mut decision);
-    if let Ok(observation) = observation {
-        decision.writes.extend(
-            family
-                .machines
-                .iter()
-                .filter_map(|machine| status::of_machine(&family, machine, observation))
-                .filter(|_| decision.writes.is_empty())
-                .collect::<Vec<_>>(),
-        );
+    if let Ok(observation) = observation
+        && decision.writes.is_empty()
+    {
+        for machine in &family.machines {
+            decision.writes.extend(status::of_machine(&family, machine, observation));
+        }
     }
+
     // The step reads the conditions that those writes set.
     if decision.writes.is_empty() {
-        let wait = observation.map_or_else(
-            |lack| Some(machines::ReconcileWait::Groundwork(lack.to_owned())),
-            |observation| machines::step(&family, observation, &mut decision),
-        );
+        let wait = match observation {
+            Ok(observation) => machines::step(&family, observation, &mut decision),
+            Err(lack) => Some(machines::ReconcileWait::Groundwork(lack.to_string())),
+        };
         decision.wake_in(if wait.is_some() { WHILE_BUSY } else { AT_REST });
         status::report(&family, observation.ok(), wait, &mut decision);
     }
@@ -239,15 +250,17 @@ fn tear_down(plane: &Object, live: &Live, decision: &mut Decision) {
     let members = || cluster.iter().flat_map(|cluster| live.members(cluster));
     let machines = live.machines(&plane.key());
     decision.wake_in(WHILE_BUSY);
+
     if machines.is_empty() || plane.has_finalizer("orphan") {
         decision.probes.push(Probe::All(kinds::MACHINE, plane.namespace().to_owned()));
         let is_its = |it: &&Arc<Object>| {
             it.annotation(names::GENERATED).is_some() && it.controller() == Some(plane.key())
         };
-        members()
-            .filter(is_its)
-            .filter(|_| machines.is_empty())
-            .for_each(|secret| decision.delete(secret));
+        if machines.is_empty() {
+            for secret in members().filter(is_its) {
+                decision.delete(secret);
+            }
+        }
         decision.writes.extend(edit::release(plane, names::PLANE_FINALIZER));
     } else if !members()
         .any(|it| it.is(&kinds::MACHINE) && it.label(names::CONTROL_PLANE).is_none())

@@ -7,10 +7,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use kube::api::ListParams;
 
+use crate::api::view::MachineView;
 use crate::client::Server;
 use crate::fleet::control_plane::quorum::Roster;
 use crate::kubeadm::etcd::Etcd;
-use crate::object::{Json, Kind, Object, kinds};
+use crate::object::condition::READY;
+use crate::object::{Kind, Object, kinds};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
@@ -47,7 +49,7 @@ pub async fn look(
 ) -> Result<WorkloadState> {
     let nodes = machines
         .iter()
-        .filter_map(|machine| machine.text("/status/nodeRef/name"))
+        .filter_map(|machine| MachineView(machine).node_name())
         .map(str::to_owned)
         .collect();
     let keys = [
@@ -55,11 +57,13 @@ pub async fn look(
         Kind::fixed("apps", "DaemonSet").key("kube-system", "kube-proxy"),
         Kind::fixed("apps", "Deployment").key("kube-system", "coredns"),
     ];
+
     let static_pods = async {
         workload
             .find(&kinds::POD, "kube-system", ListParams::default().labels("tier=control-plane"))
             .await
     };
+
     let objects = async {
         tokio::try_join!(
             workload.get(&keys[0]),
@@ -71,12 +75,9 @@ pub async fn look(
     let (settings, proxy, dns, pods) = tokio::time::timeout(DEADLINE, objects)
         .await
         .context("its API server does not answer")??;
-    let is_ready = |pod: &&Object| {
-        pod.items("/status/conditions")
-            .iter()
-            .any(|it| it["type"] == "Ready" && it["status"] == "True")
-    };
-    let ready = pods.iter().filter(is_ready).map(|pod| pod.name().to_owned()).collect();
+
+    let ready =
+        pods.iter().filter(|pod| pod.is_true(READY)).map(|it| it.name().to_owned()).collect();
     let roster = etcd.roster(workload, nodes).await.map_err(|error| format!("{error:#}"));
     Ok(WorkloadState { settings, proxy, dns, ready, roster, chore: None })
 }

@@ -8,10 +8,13 @@ use super::machines::ReconcileWait;
 use super::observation::{Observation, WorkloadState};
 use crate::api::types::kubeadm::PlaneStatus;
 use crate::api::types::provider::Initialized;
+use crate::api::view::{MachineView, PoolView};
 use crate::api::{contract, version};
 use crate::controllers::pool;
 use crate::fleet::control_plane::{COMPONENTS, staleness};
-use crate::object::condition::{ConditionStatus, Conditions};
+use crate::object::condition::{
+    AVAILABLE, Conditions, ROLLING_OUT, SCALING_DOWN, SCALING_UP, UP_TO_DATE,
+};
 use crate::object::{Json, Object, Write, edit, names};
 use crate::reconcile::Decision;
 use crate::text::plural::machines_are;
@@ -23,32 +26,28 @@ const PODS: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-sche
 pub fn of_machine(family: &Family, machine: &Object, observation: &Observation) -> Option<Write> {
     let mut conditions = Conditions::of(machine, family.now);
     let staleness = staleness::of(machine, &family.wanted, family.live, family.now);
-    conditions.require("UpToDate", "UpToDate", staleness.map(|it| it.to_string()).as_deref());
-    let node = machine.text("/status/nodeRef/name").filter(|_| !machine.is_terminating());
-    if let Some((view, node)) = observation.view().zip(node) {
+    conditions.require(UP_TO_DATE, "UpToDate", staleness.map(|it| it.to_string()).as_deref());
+
+    if let Some(view) = observation.view()
+        && let Some(node) = MachineView(machine).node_name()
+        && !machine.is_terminating()
+    {
         for (name, pod) in COMPONENTS.iter().zip(PODS.map(|pod| format!("{pod}-{node}"))) {
-            conditions.require(
-                name,
-                "Running",
-                (!view.ready.contains(&pod))
-                    .then(|| format!("the Pod {pod} is not ready"))
-                    .as_deref(),
-            );
+            let lack = format!("the Pod {pod} is not ready");
+            conditions.check(name, "Running", view.ready.contains(&pod), &lack);
         }
         if view.roster.is_ok() || conditions.get(COMPONENTS[4]).is_none() {
             conditions.require(COMPONENTS[4], "Healthy", member_fault(view, machine).as_deref());
         }
     }
+
     // kubeadm makes the certificates after the Machine, so this is never late.
-    let config =
-        family.live.get(&crate::object::reference::target(machine, "/spec/bootstrap/configRef")?);
+    let config = family.live.get(&MachineView(machine).bootstrap_config()?);
     let days = config
         .and_then(|config| config.count("/spec/clusterConfiguration/certificateValidityPeriodDays"))
         .unwrap_or(365);
-    let reckoned = machine
-        .time("/metadata/creationTimestamp")?
-        .checked_add(SignedDuration::from_hours(i64::from(days) * 24))
-        .ok();
+    let reckoned =
+        machine.created()?.checked_add(SignedDuration::from_hours(i64::from(days) * 24)).ok();
     let given = contract::certificates_expiry(machine, config.map(|config| &**config));
     edit::status(
         machine,
@@ -61,8 +60,8 @@ fn member_fault(view: &WorkloadState, machine: &Object) -> Option<String> {
         Err(cause) => Some(cause.clone()),
         Ok(None) => Some("it has no etcd member".to_owned()),
         Ok(Some(peer)) if peer.is_learner => Some("its etcd member is still a learner".to_owned()),
-        Ok(Some(peer)) => (!peer.is_healthy)
-            .then(|| "its etcd member is not healthy, or cannot be reached".to_owned()),
+        Ok(Some(peer)) if peer.is_healthy => None,
+        Ok(Some(_)) => Some("its etcd member is not healthy, or cannot be reached".to_owned()),
     }
 }
 
@@ -73,54 +72,46 @@ pub fn report(
     decision: &mut Decision,
 ) {
     let Family { stored, machines, .. } = family;
-    let (view, counts, wait) = (
-        observation.and_then(Observation::view),
-        pool::counts(machines),
-        wait.map(|wait| wait.to_string()),
-    );
+    let view = observation.and_then(Observation::view);
+    let counts = pool::counts(machines);
+    let wait = wait.map(|wait| wait.to_string());
     // `kubeadm init` can still fail after it has written its settings, and is then run again on
     // another machine.
-    let has_node = machines.iter().any(|machine| !machine["status"]["nodeRef"].is_null());
+    let has_node = machines.iter().any(|machine| MachineView(machine).has_joined());
     let is_initialized = contract::is_initialized(stored)
         || has_node && view.is_some_and(|view| view.settings.is_some());
-    let (replicas, cause) = (
-        stored.count("/spec/replicas").unwrap_or(1),
-        wait.as_deref().unwrap_or("it has no member"),
-    );
+    let replicas = PoolView(stored).replicas();
+    let cause = wait.as_deref().unwrap_or("it has no member");
     let has_quorum =
         view.is_some_and(|view| view.roster.as_ref().is_ok_and(|roster| roster.has_quorum()));
-    let outdated = machines
-        .iter()
-        .filter(|machine| machine.condition_status("UpToDate") == ConditionStatus::False)
-        .count();
+    let is_whole = has_quorum && machines.iter().all(|machine| machine.is_true(COMPONENTS[4]));
+    let outdated = machines.iter().filter(|machine| machine.is_false(UP_TO_DATE)).count();
+    let is_remediating = machines.iter().any(|machine| MachineView(machine).is_condemned());
 
-    let mut conditions = Conditions::of(stored, family.now);
-    conditions.require("Initialized", "Initialized", (!is_initialized).then_some(cause));
-    conditions.require("Available", "Available", (!is_initialized || !has_quorum).then_some(cause));
-    let is_whole = has_quorum
-        && machines
-            .iter()
-            .all(|machine| machine.condition_status(COMPONENTS[4]) == ConditionStatus::True);
-    conditions.require("EtcdClusterHealthy", "Healthy", (!is_whole).then_some(cause));
-    conditions.activity(
-        "RollingOut",
-        (outdated > 0).then(|| format!("{} outdated; {cause}", machines_are(outdated))).as_deref(),
-    );
+    let rollout = format!("{} outdated; {cause}", machines_are(outdated));
     let scaling = format!("from {} to {replicas} machines; {cause}", counts.replicas);
-    conditions.activity("ScalingUp", (counts.replicas < replicas).then_some(&scaling));
-    conditions.activity("ScalingDown", (counts.replicas > replicas).then_some(&scaling));
-    conditions.activity(
-        "Remediating",
-        machines.iter().any(|machine| pool::is_condemned(machine)).then_some(cause),
-    );
+    let mut conditions = Conditions::of(stored, family.now);
+    conditions.check("Initialized", "Initialized", is_initialized, cause);
+    conditions.check(AVAILABLE, "Available", is_initialized && has_quorum, cause);
+    conditions.check("EtcdClusterHealthy", "Healthy", is_whole, cause);
+    conditions.activity_if(ROLLING_OUT, outdated > 0, &rollout);
+    conditions.activity_if(SCALING_UP, counts.replicas < replicas, &scaling);
+    conditions.activity_if(SCALING_DOWN, counts.replicas > replicas, &scaling);
+    conditions.activity_if("Remediating", is_remediating, cause);
     conditions.activity("Paused", None);
-    let versions = machines.iter().filter_map(|machine| machine.text("/spec/version"));
+
+    let versions = machines.iter().filter_map(|machine| MachineView(machine).version());
+    let lowest = versions.min_by_key(|text| version::parse(text)).map(str::to_owned);
+    // Machines are judged against a new spec only while the cluster is looked at, and this must not
+    // say so earlier.
+    let observed_generation = match observation {
+        Some(_) => stored.generation(),
+        None => stored.observed_generation(),
+    };
+
     let status = PlaneStatus {
         initialization: Initialized { control_plane_initialized: is_initialized },
-        version: versions
-            .min_by_key(|text| version::parse(text))
-            .filter(|_| is_initialized)
-            .map(str::to_owned),
+        version: if is_initialized { lowest } else { None },
         selector: format!(
             "{}={},{}",
             names::CLUSTER_NAME,
@@ -129,16 +120,7 @@ pub fn report(
         ),
         counts,
         conditions: conditions.finish(),
-        observed_generation: stored.generation(),
-    };
-    // Machines are judged against a new spec only while there is a sight, and this must not say so
-    // earlier.
-    let status = PlaneStatus {
-        observed_generation: status
-            .observed_generation
-            .filter(|_| observation.is_some())
-            .or(stored["status"]["observedGeneration"].as_i64()),
-        ..status
+        observed_generation,
     };
     decision.writes.extend(edit::status(stored, &status));
 }

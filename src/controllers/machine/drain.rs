@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::client::{ApiError, Cache, Server};
 use crate::fleet::eviction::{Fate, fate, is_unreachable};
 use crate::object::{Json, Key, Kind, Object, edit, kinds};
+use crate::text::plural::abridged;
 
 const DAEMON_SET: Kind = Kind::fixed("apps", "DaemonSet");
 const ATTACHMENT: Kind = Kind::fixed("storage.k8s.io", "VolumeAttachment");
@@ -30,10 +31,14 @@ async fn occupants(server: &Server, node: &Object) -> Result<Vec<(Object, Fate)>
         .filter_map(Object::controller)
         .filter(|owner| owner.kind == DAEMON_SET)
         .collect();
+
     let mut daemon_sets = BTreeSet::new();
     for key in owners {
-        daemon_sets.extend(server.get(&key).await?.map(|_| key));
+        if server.get(&key).await?.is_some() {
+            daemon_sets.insert(key);
+        }
     }
+
     let with_fate = |pod: Object| {
         let fate = fate(&pod, node, |owner| daemon_sets.contains(owner), Timestamp::now());
         (pod, fate)
@@ -46,40 +51,42 @@ pub async fn drain(workload: &Cache, node: &Object, manager: &str) -> Result<Opt
     if let Some(write) = edit::patch(node, |node| node.put("/spec/unschedulable", true)) {
         workload.write(&write, manager).await?;
     }
+
     let server = &workload.server;
-    let clear = async |(pod, fate): (Object, Fate)| {
-        let key = pod.key();
-        match fate {
-            Fate::Stays => return None,
-            Fate::Finishes => return Some(format!("{key} has yet to finish")),
-            Fate::Leaving => return Some(format!("{key} is shutting down")),
-            Fate::Evicted => {}
-        }
-        let mut eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name, "namespace": key.namespace}});
+    let occupants = occupants(server, node).await?;
+    let attempts = occupants.iter().map(|(pod, fate)| clear(server, node, pod, fate));
+    Ok(summary(join_all(attempts).await.into_iter().flatten().collect()))
+}
+
+/// Returns why the Pod is still in the way.
+async fn clear(server: &Server, node: &Object, pod: &Object, fate: &Fate) -> Option<String> {
+    let key = pod.identity();
+    match fate {
+        Fate::Stays => return None,
+        Fate::Finishes => return Some(format!("{key} has yet to finish")),
+        Fate::Leaving => return Some(format!("{key} is shutting down")),
+        Fate::Evicted => {}
+    }
+
+    let mut eviction = json!({
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": key.name, "namespace": key.namespace},
         // A Pod of the same name may have come back on another Node.
-        eviction.put("/deleteOptions/preconditions/uid", pod.uid());
-        if is_unreachable(node) {
-            eviction.put("/deleteOptions/gracePeriodSeconds", 1);
+        "deleteOptions": {"preconditions": {"uid": pod.uid()}},
+    });
+    if is_unreachable(node) {
+        eviction["deleteOptions"]["gracePeriodSeconds"] = json!(1);
+    }
+
+    match server.post(key, "eviction", &eviction).await {
+        Ok(_) => Some(format!("{key} is shutting down")),
+        Err(error) if error.is_not_found() => None,
+        Err(error) => {
+            let cause = error.causes().first().map_or(error.to_string(), |it| it.message.clone());
+            Some(format!("{key} cannot be evicted: {cause}"))
         }
-        match server.post(&key, "eviction", &eviction).await {
-            Ok(_) => Some(format!("{key} is shutting down")),
-            Err(error) if error.is_not_found() => None,
-            Err(error) => Some(format!(
-                "{key} cannot be evicted: {}",
-                error
-                    .causes()
-                    .first()
-                    .map_or_else(|| error.to_string(), |cause| cause.message.clone())
-            )),
-        }
-    };
-    Ok(summary(
-        join_all(occupants(server, node).await?.into_iter().map(clear))
-            .await
-            .into_iter()
-            .flatten()
-            .collect(),
-    ))
+    }
 }
 
 /// The volumes of Pods that stay on the Node never detach, and are not waited for.
@@ -89,8 +96,9 @@ pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<S
     }
     let mut attachments = server.find(&ATTACHMENT, "", ListParams::default()).await?;
     attachments.retain(|attachment| {
-        attachment["spec"]["nodeName"] == node.name() && attachment.flag("/status/attached")
+        attachment.value("/spec/nodeName") == node.name() && attachment.flag("/status/attached")
     });
+
     let by_volume = attachments.iter().map(|attachment| {
         attachment.text("/spec/source/persistentVolumeName").unwrap_or(attachment.name())
     });
@@ -100,6 +108,7 @@ pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<S
     if attached.is_empty() {
         return Ok(None);
     }
+
     let mut claims = BTreeSet::new();
     for (pod, _) in occupants(server, node).await?.iter().filter(|(_, fate)| *fate == Fate::Stays) {
         let names = pod
@@ -108,11 +117,12 @@ pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<S
             .filter_map(|volume| volume.text("/persistentVolumeClaim/claimName"));
         claims.extend(names.map(|name| (pod.namespace().to_owned(), name.to_owned())));
     }
-    for volume in if claims.is_empty() {
-        Vec::new()
-    } else {
-        server.find(&VOLUME, "", ListParams::default()).await?
-    } {
+
+    let mut volumes = Vec::new();
+    if !claims.is_empty() {
+        volumes = server.find(&VOLUME, "", ListParams::default()).await?;
+    }
+    for volume in volumes {
         let text = |pointer: &str| volume.text(pointer).unwrap_or_default().to_owned();
         if claims.contains(&(text("/spec/claimRef/namespace"), text("/spec/claimRef/name"))) {
             attached.remove(volume.name());
@@ -126,9 +136,6 @@ pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<S
     Ok(summary(attached.into_iter().map(|volume| format!("{volume} is attached")).collect()))
 }
 
-fn summary(mut obstacles: Vec<String>) -> Option<String> {
-    let more = obstacles.len().saturating_sub(MAX_NAMED);
-    obstacles.truncate(MAX_NAMED);
-    obstacles.extend((more > 0).then(|| format!("and {more} more")));
-    (!obstacles.is_empty()).then(|| obstacles.join("; "))
+fn summary(obstacles: Vec<String>) -> Option<String> {
+    if obstacles.is_empty() { None } else { Some(abridged(&obstacles, MAX_NAMED, "; ")) }
 }

@@ -1,4 +1,6 @@
 //! Machines: ties the providers' objects and the Node together, and takes them apart in order.
+//!
+//! The finalizer stays until both parts are gone, so no server outlives its Machine.
 
 mod drain;
 mod node;
@@ -16,6 +18,7 @@ use jiff::Timestamp;
 use self::teardown::{Attempts, Chore};
 use super::workload::{NodeView, Workloads};
 use crate::api::contract;
+use crate::api::view::MachineView;
 use crate::client::Cache;
 use crate::live::Live;
 use crate::object::{Key, Object, Write, edit, kinds, names};
@@ -33,13 +36,14 @@ pub struct Machines {
 
 impl Controller for Machines {
     fn affected(&self, changed: &Object, live: &Live) -> Vec<Key> {
-        let (key, kind) = (changed.key(), changed.kind());
+        let key = changed.key();
+        let kind = changed.kind();
         let machines = if kind == kinds::MACHINE {
             return vec![key];
         } else if kind.is_worker_pool() {
             live.machines(&key)
         } else if kind == kinds::CLUSTER {
-            live.members(&key).filter(|member| member.is(&kinds::MACHINE)).cloned().collect()
+            live.members_of_kind(&key, kinds::MACHINE).cloned().collect()
         } else if let Some(machine) =
             changed.controller().filter(|owner| owner.kind == kinds::MACHINE)
         {
@@ -68,52 +72,38 @@ impl Controller for Machines {
         };
         let Some(cluster) = machine.cluster() else { return Ok(None) };
         let workload = self.workloads.get(&cluster);
-        let [_, server] = parts::keys(&machine);
         let server = cache.read(|live| {
-            live.get(&server?).filter(|it| !parts::belongs_elsewhere(it, &machine)).cloned()
+            let server = live.get(&MachineView(&machine).infrastructure()?)?;
+            if parts::belongs_elsewhere(server, &machine) { None } else { Some(server.clone()) }
         });
+        let server = server.as_deref();
+        let is_paused = cache.read(|live| contract::is_paused(&machine, live.cluster_of(&machine)));
+        let is_leaving = machine.is_terminating() && !is_paused;
+
         // A kubelet can join before its provider calls the server provisioned, and its Node then
         // has to be cleared too.
-        let view = NodeView::of(
-            &machine,
-            server.as_deref().filter(|_| machine.is_terminating()),
-            &workload,
-        );
-        let is_paused = cache.read(|live| {
-            contract::is_paused(&machine, live.get(&cluster).map(|cluster| &**cluster))
-        });
-        let (mut attempts, mut synced) = (Attempts::default(), Ok(()));
-        if machine.is_terminating() && !is_paused {
-            attempts.node_failed_at = self.node_failures().get(key).copied();
-            while let Some(chore) =
-                cache.read(|live| teardown::due(&machine, live, &view, &attempts, Timestamp::now()))
-            {
-                let outcome = match (&workload, &view) {
-                    (Ok(workload), NodeView::Present(node)) => {
-                        self.carry_out(chore, workload, node).await
-                    }
-                    (_, view) => Ok(view.lack()),
-                };
-                let obstacle = outcome.unwrap_or_else(|error| Some(format!("{error:#}")));
-                if chore == Chore::DeleteNode && obstacle.is_some() {
-                    self.node_failures().entry(key.clone()).or_insert_with(Timestamp::now);
-                }
-                attempts.obstacles.insert(chore, obstacle);
-            }
-        } else if let (Ok(workload), Some(node), false) = (&workload, view.node(), is_paused) {
+        let stand_in = if machine.is_terminating() { server } else { None };
+        let view = NodeView::of(&machine, stand_in, &workload);
+
+        let mut attempts = Attempts::default();
+        let mut synced = Ok(());
+        if is_leaving {
+            attempts = self.do_chores(&machine, &view, workload.as_ref().ok()).await;
+        } else if !is_paused
+            && let Ok(workload) = &workload
+            && let Some(node) = view.node()
+        {
             let is_outdated =
                 cache.read(|live| status::outdatedness(&machine, live, Timestamp::now()).is_some());
             if let Some(write) =
-                edit::patch(node, |node| node::sync(node, &machine, server.as_deref(), is_outdated))
+                edit::patch(node, |it| node::sync(it, &machine, server, is_outdated))
             {
                 synced = workload.write(&write, self.runner.manager).await;
             }
         }
+
         // Its Node has to be found again, or for the first time, when the server has gone.
-        let leaving_id = server
-            .as_deref()
-            .and_then(contract::provider_id)
-            .filter(|_| machine.is_terminating() && !is_paused);
+        let leaving_id = if is_leaving { server.and_then(contract::provider_id) } else { None };
         let decide = |live: &Live, now: Timestamp| match live.get(key) {
             // What was observed above is about this version. A newer one brings another look.
             Some(current) if current.resource_version() == machine.resource_version() => {
@@ -122,19 +112,18 @@ impl Controller for Machines {
             _ => Decision::default(),
         };
         let next = self.runner.act(key, decide).await?;
+
         // A move takes the finalizer off too, and its Nodes have to stay.
-        let was_tearing_down = machine.is_terminating()
-            && !is_paused
-            && machine.has_finalizer(names::MACHINE_FINALIZER);
-        let is_torn_down = cache.read(|live| {
-            live.get(key).is_none_or(|it| !it.has_finalizer(names::MACHINE_FINALIZER))
-        });
-        if let Some(id) =
-            contract::provider_id(&machine).filter(|_| was_tearing_down && is_torn_down)
+        let is_held = |machine: &Arc<Object>| machine.has_finalizer(names::MACHINE_FINALIZER);
+        if is_leaving
+            && is_held(&machine)
+            && !cache.read(|live| live.get(key).is_some_and(is_held))
+            && let Some(id) = contract::provider_id(&machine)
         {
             self.workloads.stragglers.expect(&cluster, id);
         }
-        Ok(synced.map(|()| next)?)
+        synced?;
+        Ok(next)
     }
 }
 
@@ -145,6 +134,34 @@ impl Machines {
 
     fn node_failures(&self) -> MutexGuard<'_, BTreeMap<Key, Timestamp>> {
         self.node_failures.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Tries each chore that is due, until one is held up or none is left.
+    async fn do_chores(
+        &self,
+        machine: &Object,
+        view: &NodeView,
+        workload: Option<&Cache>,
+    ) -> Attempts {
+        let key = machine.identity();
+        let node_failed_at = self.node_failures().get(key).copied();
+        let mut attempts = Attempts { node_failed_at, ..Attempts::default() };
+
+        let cache = &self.runner.cache;
+        while let Some(chore) =
+            cache.read(|live| teardown::due(machine, live, view, &attempts, Timestamp::now()))
+        {
+            let outcome = match workload.zip(view.node()) {
+                Some((workload, node)) => self.carry_out(chore, workload, node).await,
+                None => Ok(view.lack()),
+            };
+            let obstacle = outcome.unwrap_or_else(|error| Some(format!("{error:#}")));
+            if chore == Chore::DeleteNode && obstacle.is_some() {
+                self.node_failures().entry(key.clone()).or_insert_with(Timestamp::now);
+            }
+            attempts.obstacles.insert(chore, obstacle);
+        }
+        attempts
     }
 
     /// Returns what is still in the way.
@@ -173,36 +190,43 @@ fn decide(
     attempts: &Attempts,
     now: Timestamp,
 ) -> Decision {
-    let cluster =
-        machine.cluster().and_then(|cluster| live.get(&cluster)).map(|cluster| &**cluster);
+    let cluster = live.cluster_of(machine);
     let is_paused = contract::is_paused(machine, cluster);
     let first_touch = edit::patch(machine, |machine| {
         machine.add_finalizer(names::MACHINE_FINALIZER);
-        if let Some(id) = leaving_id.filter(|_| contract::provider_id(machine).is_none()) {
+        if let Some(id) = leaving_id
+            && contract::provider_id(machine).is_none()
+        {
             machine.put("/spec/providerID", id);
         }
-        cluster
-            .filter(|_| !is_paused && !machine.is_terminating())
-            .into_iter()
-            .for_each(|cluster| machine.join(cluster));
+        if let Some(cluster) = cluster
+            && !is_paused
+            && !machine.is_terminating()
+        {
+            machine.join(cluster);
+        }
     });
     if let Some(write) = first_touch {
         return Decision::write(write);
     }
+
     if is_paused {
         return super::paused(machine, now);
     }
     let mut decision = Decision::default();
     let found = parts::keys(machine).map(|key| key.map(|key| decision.find(live, &key)));
-    let stage = machine
-        .is_terminating()
-        .then(|| teardown::advance(machine, live, view, attempts, now, &mut decision));
+    let mut stage = None;
+    if machine.is_terminating() {
+        stage = Some(teardown::advance(machine, live, view, attempts, now, &mut decision));
+    }
+
     match &stage {
         Some(teardown::Stage::Done) => return decision,
         Some(teardown::Stage::Chore(..)) => decision.wake_in(CHORE_RETRY),
         Some(_) => {}
         None => parts::assemble(machine, &found, live, &mut decision),
     }
+
     if !decision.writes.iter().any(|write| write.key() == machine.key()) {
         status::report(machine, &found, live, view, stage.as_ref(), now, &mut decision);
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::api::view::MachineView;
 use crate::object::json::child;
 use crate::object::{Json, Object, names};
 
@@ -32,13 +33,15 @@ fn hand_down(node: &mut Object, at: &str, record: &str, wanted: &BTreeMap<&str, 
     for name in before.split(',').filter(|name| !name.is_empty() && !wanted.contains_key(name)) {
         node.cut(&child(at, name));
     }
-    wanted.iter().for_each(|(name, value)| node.put(&child(at, name), (*value).clone()));
+    for (name, value) in wanted {
+        node.put(&child(at, name), (*value).clone());
+    }
     node.annotate(record, &Vec::from_iter(wanted.keys().copied()).join(","));
 }
 
 pub fn sync(node: &mut Object, machine: &Object, server: Option<&Object>, is_outdated: bool) {
     let mut facts = vec![
-        ("cluster-name", machine.text("/spec/clusterName").unwrap_or_default().to_owned()),
+        ("cluster-name", MachineView(machine).cluster_name().to_owned()),
         ("cluster-namespace", machine.namespace().to_owned()),
         ("machine", machine.name().to_owned()),
     ];
@@ -51,13 +54,12 @@ pub fn sync(node: &mut Object, machine: &Object, server: Option<&Object>, is_out
 
     let entries =
         |at: &'static str| machine.entries(at).map(|(name, value)| (name.as_str(), value));
-    let (mut labels, empty): (BTreeMap<&str, &Value>, _) =
-        (entries(LABELS).filter(|(name, _)| is_synced(name)).collect(), json!(""));
-    labels.extend(
-        server
-            .filter(|server| server.flag("/status/interruptible"))
-            .map(|_| (names::INTERRUPTIBLE, &empty)),
-    );
+    let empty = json!("");
+    let mut labels: BTreeMap<&str, &Value> =
+        entries(LABELS).filter(|(name, _)| is_synced(name)).collect();
+    if server.is_some_and(|server| server.flag("/status/interruptible")) {
+        labels.insert(names::INTERRUPTIBLE, &empty);
+    }
     hand_down(node, LABELS, names::LABELS_FROM_MACHINE, &labels);
     let annotations =
         entries(ANNOTATIONS).filter(|(name, _)| is_under(name, NODE_DOMAIN)).collect();
@@ -72,5 +74,9 @@ pub fn sync(node: &mut Object, machine: &Object, server: Option<&Object>, is_out
     if is_outdated && !taints.iter().any(|taint| taint["key"] == names::OUTDATED_TAINT) {
         taints.push(json!({"key": names::OUTDATED_TAINT, "effect": "PreferNoSchedule"}));
     }
-    node.mirror("/spec/taints", (!taints.is_empty()).then(|| json!(taints)).as_ref());
+    if taints.is_empty() {
+        node.cut("/spec/taints");
+    } else {
+        node.put("/spec/taints", taints);
+    }
 }

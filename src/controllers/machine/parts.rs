@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::api::contract;
+use crate::api::view::MachineView;
 use crate::controllers::inherit::{heritage, inherit};
 use crate::controllers::pool::REFERENCES;
 use crate::live::Live;
@@ -13,16 +14,14 @@ use crate::reconcile::{Decision, Found, Probe};
 pub type Parts<'a> = [Option<Found<'a>>; 2];
 
 pub fn keys(machine: &Object) -> [Option<Key>; 2] {
-    REFERENCES.map(|at| reference::target(machine, &format!("/spec{at}")))
+    [MachineView(machine).bootstrap_config(), MachineView(machine).infrastructure()]
 }
 
 pub fn assemble(machine: &Object, parts: &Parts, live: &Live, decision: &mut Decision) {
     // A part that has done its work and is gone is not made again: that would be a second server
     // under one name.
-    let is_spent = [
-        machine.text("/spec/bootstrap/dataSecretName").is_some(),
-        contract::provider_id(machine).is_some(),
-    ];
+    let is_spent =
+        [MachineView(machine).data_secret().is_some(), contract::provider_id(machine).is_some()];
     for ((part, at), is_spent) in parts.iter().zip(REFERENCES).zip(is_spent) {
         match part {
             Some(Found::Absent(key)) if !is_spent => clone(machine, key, at, live, decision),
@@ -32,12 +31,15 @@ pub fn assemble(machine: &Object, parts: &Parts, live: &Live, decision: &mut Dec
             _ => {}
         }
     }
+
     let [bootstrap, infrastructure] = parts
         .each_ref()
         .map(|part| part.as_ref()?.object().filter(|part| !belongs_elsewhere(part, machine)));
     decision.writes.extend(edit::patch(machine, |machine| {
-        if let Some(name) = bootstrap.and_then(contract::data_secret).filter(|_| !is_spent[0]) {
-            machine.put("/spec/bootstrap/dataSecretName", name);
+        if MachineView(machine).data_secret().is_none()
+            && let Some(name) = bootstrap.and_then(contract::data_secret)
+        {
+            machine.put(MachineView::DATA_SECRET, name);
         }
         if let Some(id) = infrastructure
             .filter(|part| contract::is_provisioned(part))
@@ -64,7 +66,7 @@ fn claim(part: &mut Object, machine: &Object) {
     }
     part.set_owner(machine, true);
     inherit(part, &heritage(machine));
-    part.set_label(names::CLUSTER_NAME, machine.text("/spec/clusterName").unwrap_or_default());
+    part.set_label(names::CLUSTER_NAME, MachineView(machine).cluster_name());
 }
 
 fn clone(machine: &Object, key: &Key, at: &str, live: &Live, decision: &mut Decision) {
@@ -77,6 +79,7 @@ fn clone(machine: &Object, key: &Key, at: &str, live: &Live, decision: &mut Deci
     else {
         return;
     };
+
     let found = decision.find(live, &source);
     let Some(template) = found.object() else { return decision.wake_in(Duration::from_secs(5)) };
     let mut part = contract::clone_for(template, key);

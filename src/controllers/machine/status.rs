@@ -6,10 +6,14 @@ use super::parts::Parts;
 use super::teardown::{Chore, Stage};
 use crate::api::contract;
 use crate::api::types::machine::{DeletionProgress, MachineInitialization, MachineStatus, NodeRef};
+use crate::api::view::MachineView;
 use crate::controllers::workload::NodeView;
 use crate::fleet::{Dialect, Pool, Set};
 use crate::live::Live;
-use crate::object::condition::{ConditionStatus, Conditions};
+use crate::object::condition::{
+    AVAILABLE, ConditionStatus, Conditions, DELETING, HEALTH_CHECK_SUCCEEDED, NODE_HEALTHY, READY,
+    UP_TO_DATE,
+};
 use crate::object::normalize::normalize;
 use crate::object::{Json, Object, edit, kinds, names};
 use crate::reconcile::Decision;
@@ -26,9 +30,10 @@ pub fn outdatedness(machine: &Object, live: &Live, now: Timestamp) -> Option<Str
     );
     normalize(&mut deployment);
     let pool = Pool::of(&deployment, vec![Set::of(set, &[])], Dialect::Remuda).ok()?;
-    pool.current(now)
-        .is_none()
-        .then(|| format!("{} has moved on from {}", deployment.key(), set.key()))
+    match pool.current(now) {
+        Some(_) => None,
+        None => Some(format!("{} has moved on from {}", deployment.key(), set.key())),
+    }
 }
 
 pub fn report(
@@ -40,56 +45,44 @@ pub fn report(
     now: Timestamp,
     decision: &mut Decision,
 ) {
-    let [bootstrap, infrastructure] = parts;
-    let server = infrastructure.as_ref().and_then(|found| found.object());
-    let has_data = machine.text("/spec/bootstrap/dataSecretName").is_some();
-    let is_provisioned = machine.flag("/status/initialization/infrastructureProvisioned")
+    let stored = MachineView(machine);
+    let [bootstrap, server] = parts.each_ref().map(|part| part.as_ref()?.object());
+    let has_data = stored.data_secret().is_some();
+    let is_provisioned = stored.is_infrastructure_provisioned()
         || server.is_some_and(contract::is_provisioned) && contract::provider_id(machine).is_some();
+
     let mut conditions = Conditions::of(machine, now);
-    for (name, part, is_done) in [
-        ("BootstrapConfigReady", bootstrap, has_data),
-        ("InfrastructureReady", infrastructure, is_provisioned),
-    ] {
+    let steps = [("BootstrapConfigReady", has_data), ("InfrastructureReady", is_provisioned)];
+    for (part, (name, is_done)) in parts.iter().zip(steps) {
         let lack = part.as_ref().and_then(|found| {
             found.lack().or_else(|| contract::unreadiness(found.object()?, is_done))
         });
         conditions.require(name, "Ready", lack.as_deref());
     }
     judge_node(machine, view, now, &mut conditions, decision);
-    let kubelet = view
-        .node()
-        .and_then(|node| node.text("/status/nodeInfo/kubeletVersion"))
-        .filter(|version| !version.is_empty());
-    let mismatch = kubelet.zip(machine.text("/spec/version")).filter(|(running, wanted)| {
-        running.trim_start_matches('v') != wanted.trim_start_matches('v')
-    });
-    let outdated = outdatedness(machine, live, now)
-        .or(mismatch.map(|(running, wanted)| format!("the kubelet is {running}, not {wanted}")));
+
     // A control plane reports this for its own machines.
     if machine.controller().is_none_or(|owner| owner.kind == kinds::MACHINE_SET) {
-        conditions.require("UpToDate", "UpToDate", outdated.as_deref());
+        let outdated = outdatedness(machine, live, now).or_else(|| wrong_kubelet(machine, view));
+        conditions.require(UP_TO_DATE, "UpToDate", outdated.as_deref());
     }
-    match stage {
-        Some(stage) => drop(conditions.set(
-            "Deleting",
-            ConditionStatus::True,
-            stage.reason(),
-            &stage.to_string(),
-        )),
-        None => conditions.activity("Deleting", None),
+    if let Some(stage) = stage {
+        conditions.set(DELETING, ConditionStatus::True, stage.reason(), &stage.to_string());
+    } else {
+        conditions.activity(DELETING, None);
     }
     conditions.activity("Paused", None);
-    let lack = stage.map(Stage::to_string).or_else(|| unmet(machine, &conditions));
-    let ready_since = conditions.require("Ready", "Ready", lack.as_deref());
-    let warm = ready_since
-        + SignedDuration::from_secs(
-            machine.count("/spec/minReadySeconds").unwrap_or_default().into(),
-        );
-    let warming = (now < warm).then_some("not yet ready for minReadySeconds");
-    decision.wake_at(warm, now);
-    conditions.require("Available", "Available", lack.as_deref().or(warming));
 
-    let node_name = view.node().map(Object::name).or(machine.text("/status/nodeRef/name"));
+    let mut lack = stage.map(Stage::to_string).or_else(|| unmet(machine, &conditions));
+    let ready_since = conditions.require(READY, "Ready", lack.as_deref());
+    let warm = ready_since + SignedDuration::from_secs(stored.min_ready_seconds().into());
+    if now < warm {
+        lack.get_or_insert("not yet ready for minReadySeconds".to_owned());
+    }
+    decision.wake_at(warm, now);
+    conditions.require(AVAILABLE, "Available", lack.as_deref());
+
+    let node_name = view.node().map(Object::name).or(stored.node_name());
     let phase = match (stage, node_name, contract::provider_id(machine)) {
         (Some(_), _, _) => "Deleting",
         (None, Some(_), _) if is_provisioned => "Running",
@@ -97,6 +90,14 @@ pub fn report(
         _ if has_data => "Provisioning",
         _ => "Pending",
     };
+
+    // A provider's machine has these two fields where a Machine has them.
+    let domain = server.and_then(|server| MachineView(server).failure_domain());
+    let expiry = match contract::certificates_expiry(machine, bootstrap) {
+        Some(given) if stored.is_control_plane() => Some(given),
+        _ => stored.certificates_expiry(),
+    };
+
     let status = MachineStatus {
         phase: phase.to_owned(),
         initialization: MachineInitialization {
@@ -105,46 +106,44 @@ pub fn report(
         },
         node_ref: node_name.map(|name| NodeRef { name: name.to_owned() }),
         node_info: view.node().unwrap_or(machine).typed("/status/nodeInfo").ok(),
-        failure_domain: server
-            .and_then(|server| {
-                server.text("/status/failureDomain").or(server.text("/spec/failureDomain"))
-            })
-            .or(machine.text("/status/failureDomain"))
-            .map(str::to_owned),
+        failure_domain: domain.or(stored.reported_failure_domain()).map(str::to_owned),
         addresses: server.unwrap_or(machine).typed("/status/addresses").ok(),
-        certificates_expiry_date: contract::certificates_expiry(
-            machine,
-            bootstrap.as_ref().and_then(|found| found.object()),
-        )
-        .filter(|_| machine.label(names::CONTROL_PLANE).is_some())
-        .map(|time| time.to_string())
-        .or(machine.text("/status/certificatesExpiryDate").map(str::to_owned)),
+        certificates_expiry_date: expiry.map(|time| time.to_string()),
         deletion: stage.map(|stage| progress(machine, stage, now)),
         conditions: conditions.finish(),
         observed_generation: machine.generation(),
     };
-    // Rollouts, victims and timeouts hang on these. The rest may wait for the next change.
-    let is_true = |name: &str| {
-        status
-            .conditions
-            .iter()
-            .any(|condition| condition.r#type == name && condition.status == ConditionStatus::True)
-    };
-    let has_changed =
-        |name: &str| is_true(name) != (machine.condition_status(name) == ConditionStatus::True);
-    let is_urgent = stage.is_none()
-        && ["Available", names::NODE_MARKED, names::NODE_PROTECTED].into_iter().any(has_changed)
-        || matches!(stage, Some(Stage::Chore(..) | Stage::Hooks { .. }));
+
     // A worker that already says it is coming, or going.
     // Control planes steer by the details of theirs.
-    decision.is_midway = machine.label(names::CONTROL_PLANE).is_none()
-        && match machine.condition_status("Deleting") {
-            ConditionStatus::True => true,
-            ConditionStatus::False => stage.is_none() && node_name.is_none(),
-            ConditionStatus::Unknown => false,
-        };
-    if is_urgent { &mut decision.writes } else { &mut decision.summaries }
-        .extend(edit::status(machine, &status));
+    let is_coming = machine.is_false(DELETING) && stage.is_none() && node_name.is_none();
+    decision.is_midway = !stored.is_control_plane() && (is_coming || machine.is_true(DELETING));
+    if is_urgent(machine, &status, stage) {
+        decision.writes.extend(edit::status(machine, &status));
+    } else {
+        decision.summaries.extend(edit::status(machine, &status));
+    }
+}
+
+/// Rollouts, victims and timeouts hang on these. The rest may wait for the next change.
+fn is_urgent(machine: &Object, next: &MachineStatus, stage: Option<&Stage>) -> bool {
+    let changes = |name: &str| {
+        let condition = next.conditions.iter().find(|condition| condition.r#type == name);
+        condition.is_some_and(|it| it.status == ConditionStatus::True) != machine.is_true(name)
+    };
+    match stage {
+        None => [AVAILABLE, names::NODE_MARKED, names::NODE_PROTECTED].into_iter().any(changes),
+        Some(stage) => matches!(stage, Stage::Chore(..) | Stage::Hooks { .. }),
+    }
+}
+
+fn wrong_kubelet(machine: &Object, view: &NodeView) -> Option<String> {
+    let running = view.node()?.text("/status/nodeInfo/kubeletVersion")?;
+    let wanted = MachineView(machine).version()?;
+    if running.is_empty() || running.trim_start_matches('v') == wanted.trim_start_matches('v') {
+        return None;
+    }
+    Some(format!("the kubelet is {running}, not {wanted}"))
 }
 
 fn judge_node(
@@ -154,12 +153,13 @@ fn judge_node(
     conditions: &mut Conditions,
     decision: &mut Decision,
 ) {
-    let has_joined = !machine["status"]["nodeRef"].is_null();
+    let has_joined = MachineView(machine).has_joined();
     let mut both = |status: ConditionStatus, reason: &str, message: &str| {
         for name in ["NodeReady", "NodeHealthy"] {
             conditions.set(name, status, reason, message);
         }
     };
+
     let node = match view {
         NodeView::Unreachable(outage) if has_joined && now < outage.since + GRACE => {
             return decision.wake_at(outage.since + GRACE, now);
@@ -193,15 +193,9 @@ fn judge_node(
     for (name, is_set) in marks {
         if is_set { conditions.activity(name, Some("")) } else { conditions.remove(name) }
     }
-    let condition_status = |name: &str| {
-        node.items("/status/conditions")
-            .iter()
-            .find(|condition| condition["type"] == name)
-            .and_then(|found| found.typed::<ConditionStatus>("/status").ok())
-    };
-    let ready = condition_status("Ready").unwrap_or(ConditionStatus::Unknown);
-    let pressure =
-        PRESSURES.into_iter().find(|name| condition_status(name) == Some(ConditionStatus::True));
+
+    let ready = node.condition_status(READY);
+    let pressure = PRESSURES.into_iter().find(|name| node.is_true(name));
     let (reasons, message) = match ready {
         ConditionStatus::True => (["NodeReady", "NodeHealthy"], String::new()),
         ConditionStatus::False => {
@@ -214,39 +208,34 @@ fn judge_node(
     conditions.set("NodeReady", ready, reasons[0], &message);
     match pressure {
         Some(pressure) => conditions.set(
-            "NodeHealthy",
+            NODE_HEALTHY,
             ConditionStatus::False,
             "NodeNotHealthy",
             &format!("{} has {pressure}", node.key()),
         ),
-        None => conditions.set("NodeHealthy", ready, reasons[1], &message),
+        None => conditions.set(NODE_HEALTHY, ready, reasons[1], &message),
     };
 }
 
 /// The first thing that keeps the machine from being ready.
 fn unmet(machine: &Object, conditions: &Conditions) -> Option<String> {
-    let own = ["BootstrapConfigReady", "InfrastructureReady", "NodeHealthy"]
-        .map(|name| (name, ConditionStatus::True));
-    let checked = conditions
-        .get("HealthCheckSucceeded")
-        .filter(|check| check.status == ConditionStatus::False)
-        .map(|_| ("HealthCheckSucceeded", ConditionStatus::True));
-    let gates = machine.items("/spec/readinessGates").iter().filter_map(|gate| {
-        Some((
-            gate.text("/conditionType")?,
-            if gate["polarity"] == "Negative" {
-                ConditionStatus::False
-            } else {
-                ConditionStatus::True
-            },
-        ))
-    });
-    own.into_iter().chain(checked).chain(gates).find_map(|(name, wanted)| {
-        match conditions.get(name) {
-            Some(condition) if condition.status == wanted => None,
-            Some(condition) if !condition.message.is_empty() => Some(condition.message.clone()),
-            _ => Some(format!("waiting for the condition {name}")),
-        }
+    let own = ["BootstrapConfigReady", "InfrastructureReady", NODE_HEALTHY];
+    let mut required = Vec::from(own.map(|name| (name, ConditionStatus::True)));
+    if conditions.get(HEALTH_CHECK_SUCCEEDED).is_some_and(|it| it.status == ConditionStatus::False)
+    {
+        required.push((HEALTH_CHECK_SUCCEEDED, ConditionStatus::True));
+    }
+    for gate in machine.items("/spec/readinessGates") {
+        let Some(name) = gate.text("/conditionType") else { continue };
+        let is_negative = gate["polarity"] == "Negative";
+        required
+            .push((name, if is_negative { ConditionStatus::False } else { ConditionStatus::True }));
+    }
+
+    required.into_iter().find_map(|(name, wanted)| match conditions.get(name) {
+        Some(condition) if condition.status == wanted => None,
+        Some(condition) if !condition.message.is_empty() => Some(condition.message.clone()),
+        _ => Some(format!("waiting for the condition {name}")),
     })
 }
 

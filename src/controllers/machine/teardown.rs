@@ -6,9 +6,11 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 
 use super::parts;
+use crate::api::contract;
+use crate::api::view::{ClusterView, MachineView};
 use crate::controllers::workload::NodeView;
 use crate::live::Live;
-use crate::object::{Json, Key, Object, edit, kinds, names, reference};
+use crate::object::{Json, Key, Object, edit, names};
 use crate::reconcile::Decision;
 
 const NODE_DELETION_SECONDS: u32 = 10;
@@ -50,7 +52,7 @@ impl Stage {
     pub fn reason(&self) -> &'static str {
         match self {
             Self::Hooks { is_before_drain: true, .. } => "WaitingForPreDrainHook",
-            Self::Hooks { .. } => "WaitingForPreTerminateHook",
+            Self::Hooks { .. } => MachineView::AT_PRE_TERMINATE_HOOK,
             Self::Chore(Chore::Drain, _) => "DrainingNode",
             Self::Chore(Chore::Detach, _) => "WaitingForVolumeDetach",
             Self::Chore(Chore::DeleteNode, _) => "DeletingNode",
@@ -66,9 +68,11 @@ impl fmt::Display for Stage {
         match self {
             Self::Hooks { names, .. } => write!(out, "waiting for the hooks {}", names.join(", ")),
             Self::Chore(chore, obstacle) => {
-                let work =
-                    ["draining the Node", "waiting for volumes to detach", "deleting the Node"]
-                        [*chore as usize];
+                let work = match chore {
+                    Chore::Drain => "draining the Node",
+                    Chore::Detach => "waiting for volumes to detach",
+                    Chore::DeleteNode => "deleting the Node",
+                };
                 write!(out, "{work}: {}", obstacle.as_deref().unwrap_or("about to start"))
             }
             Self::Infrastructure(key) | Self::Bootstrap(key) => {
@@ -100,104 +104,110 @@ pub fn advance(
     now: Timestamp,
     decision: &mut Decision,
 ) -> Stage {
-    let [bootstrap, infrastructure] = parts::keys(machine);
-    let hooks = |prefix: &str| {
-        let names: Vec<String> = machine
-            .entries("/metadata/annotations")
-            .map(|(name, _)| name.clone())
-            .filter(|name| name.starts_with(prefix))
-            .collect();
-        (!names.is_empty())
-            .then(|| Stage::Hooks { is_before_drain: prefix == names::PRE_DRAIN_HOOK, names })
-    };
-    let pending = |chore: Chore, since: &str, seconds: Option<u32>| {
-        let limit = seconds
-            .filter(|seconds| *seconds > 0)
-            .map(|seconds| SignedDuration::from_secs(seconds.into()));
-        let is_over = machine
-            .time(since)
-            .zip(limit)
-            .is_some_and(|(since, limit)| now.duration_since(since) >= limit);
-        let is_tried = attempts
-            .node_failed_at
-            .is_some_and(|first| now.duration_since(first) >= NODE_TRIED_FOR);
-        match attempts.obstacles.get(&chore) {
-            Some(None) => None,
-            _ if is_over && (chore != Chore::DeleteNode || is_tried) => None,
-            attempt => Some(Stage::Chore(chore, attempt.cloned().flatten())),
-        }
-    };
-    let timeout = |field: &str| machine.count(&format!("/spec/deletion/{field}"));
     let has_node = has_node_to_clear(machine, live, view);
+    if has_node && let Some(stage) = hooks(machine, names::PRE_DRAIN_HOOK) {
+        return stage;
+    }
+
     // An infrastructure kind that is not listed yet may well have a running server.
+    let infrastructure = MachineView(machine).infrastructure();
     let is_running = infrastructure.as_ref().is_some_and(|key| {
         !live.listed.contains(&key.kind) || live.get(key).is_some_and(|part| !part.is_terminating())
     });
-    let is_past = machine
-        .condition("Deleting")
-        .is_some_and(|deleting| deleting.reason == "WaitingForPreTerminateHook");
-    let may = |exclusion: &str| {
-        has_node && is_running && !is_past && machine.annotation(exclusion).is_none()
-    };
-    let stage = hooks(names::PRE_DRAIN_HOOK)
-        .filter(|_| has_node)
-        .or_else(|| {
-            pending(
-                Chore::Drain,
-                "/status/deletion/nodeDrainStartTime",
-                timeout("nodeDrainTimeoutSeconds"),
-            )
-            .filter(|_| may(names::EXCLUDE_DRAIN))
-        })
-        .or_else(|| {
-            let stage = pending(
-                Chore::Detach,
-                "/status/deletion/waitForNodeVolumeDetachStartTime",
-                timeout("nodeVolumeDetachTimeoutSeconds"),
-            );
-            stage.filter(|_| may(names::EXCLUDE_DETACH))
-        })
-        .or_else(|| hooks(names::PRE_TERMINATE_HOOK));
+    if has_node && is_running && !MachineView(machine).is_at_pre_terminate_hook() {
+        for (chore, exclusion) in
+            [(Chore::Drain, names::EXCLUDE_DRAIN), (Chore::Detach, names::EXCLUDE_DETACH)]
+        {
+            if machine.annotation(exclusion).is_none()
+                && let Some(stage) = pending(machine, chore, attempts, now)
+            {
+                return stage;
+            }
+        }
+    }
+    if let Some(stage) = hooks(machine, names::PRE_TERMINATE_HOOK) {
+        return stage;
+    }
+
     let mut remains = |key: &Key| {
         !live.get(key).is_some_and(|part| parts::belongs_elsewhere(part, machine))
             && !decision.dispose(live, key)
     };
-    let stage = stage
-        .or_else(|| infrastructure.filter(&mut remains).map(Stage::Infrastructure))
-        .or_else(|| bootstrap.filter(&mut remains).map(Stage::Bootstrap))
-        .or_else(|| {
-            let seconds = timeout("nodeDeletionTimeoutSeconds").or(Some(NODE_DELETION_SECONDS));
-            pending(Chore::DeleteNode, "/metadata/deletionTimestamp", seconds).filter(|_| has_node)
-        });
-    stage.unwrap_or_else(|| {
-        decision.writes.extend(edit::release(machine, names::MACHINE_FINALIZER));
-        Stage::Done
-    })
+    if let Some(key) = infrastructure
+        && remains(&key)
+    {
+        return Stage::Infrastructure(key);
+    }
+    if let Some(key) = MachineView(machine).bootstrap_config()
+        && remains(&key)
+    {
+        return Stage::Bootstrap(key);
+    }
+    if has_node && let Some(stage) = pending(machine, Chore::DeleteNode, attempts, now) {
+        return stage;
+    }
+
+    decision.writes.extend(edit::release(machine, names::MACHINE_FINALIZER));
+    Stage::Done
+}
+
+fn hooks(machine: &Object, prefix: &str) -> Option<Stage> {
+    let names: Vec<String> =
+        MachineView(machine).hooks(prefix).into_iter().map(str::to_owned).collect();
+    if names.is_empty() {
+        return None;
+    }
+    Some(Stage::Hooks { is_before_drain: prefix == names::PRE_DRAIN_HOOK, names })
+}
+
+/// `None` for a chore that is done, or whose time has run out.
+fn pending(machine: &Object, chore: Chore, attempts: &Attempts, now: Timestamp) -> Option<Stage> {
+    let is_tried_enough = chore != Chore::DeleteNode
+        || attempts.node_failed_at.is_some_and(|first| now.duration_since(first) >= NODE_TRIED_FOR);
+    match attempts.obstacles.get(&chore) {
+        Some(None) => None,
+        _ if is_tried_enough && has_timed_out(machine, chore, now) => None,
+        attempt => Some(Stage::Chore(chore, attempt.cloned().flatten())),
+    }
+}
+
+fn has_timed_out(machine: &Object, chore: Chore, now: Timestamp) -> bool {
+    let (since, timeout, default) = match chore {
+        Chore::Drain => ("/status/deletion/nodeDrainStartTime", "nodeDrainTimeoutSeconds", 0),
+        Chore::Detach => (
+            "/status/deletion/waitForNodeVolumeDetachStartTime",
+            "nodeVolumeDetachTimeoutSeconds",
+            0,
+        ),
+        Chore::DeleteNode => {
+            ("/metadata/deletionTimestamp", "nodeDeletionTimeoutSeconds", NODE_DELETION_SECONDS)
+        }
+    };
+
+    // Zero is for ever.
+    let seconds = machine.count(&format!("/spec/deletion/{timeout}")).unwrap_or(default);
+    let limit = SignedDuration::from_secs(seconds.into());
+    seconds > 0 && machine.time(since).is_some_and(|since| now.duration_since(since) >= limit)
 }
 
 /// Whether there may be a Node, in a cluster that is going to outlive it.
 fn has_node_to_clear(machine: &Object, live: &Live, view: &NodeView) -> bool {
-    let Some(cluster) = machine
-        .cluster()
-        .and_then(|cluster| live.get(&cluster))
-        .filter(|cluster| !cluster.is_terminating())
-    else {
+    let Some(cluster) = live.cluster_of(machine) else { return false };
+    let plane = ClusterView(cluster).control_plane().and_then(|plane| live.get(&plane));
+    let stays = |other: &Object| MachineView(other).is_control_plane() && !other.is_terminating();
+    let is_last = MachineView(machine).is_control_plane()
+        && !live.members(cluster.identity()).any(|other| stays(other));
+    if is_last || cluster.is_terminating() || plane.is_some_and(|plane| plane.is_terminating()) {
         return false;
-    };
-    let plane =
-        reference::target(cluster, "/spec/controlPlaneRef").and_then(|plane| live.get(&plane));
-    let is_member =
-        |other: &Object| other.is(&kinds::MACHINE) && other.label(names::CONTROL_PLANE).is_some();
-    let is_last = is_member(machine)
-        && !live.members(&cluster.key()).any(|other| is_member(other) && !other.is_terminating());
-    let may_exist = match view {
+    }
+
+    match view {
         NodeView::Absent => false,
         NodeView::Unreachable(_) => {
-            let has_run = cluster.flag("/status/initialization/controlPlaneInitialized")
-                || !machine["status"]["nodeRef"].is_null();
-            has_run && crate::api::contract::provider_id(machine).is_some()
+            let has_run = ClusterView(cluster).is_control_plane_initialized()
+                || MachineView(machine).has_joined();
+            has_run && contract::provider_id(machine).is_some()
         }
         NodeView::Ambiguous | NodeView::Present(_) => true,
-    };
-    may_exist && !is_last && !plane.is_some_and(|plane| plane.is_terminating())
+    }
 }

@@ -33,6 +33,7 @@ fn claim(
     else {
         return;
     };
+
     let is_stray = |child: &Object| {
         let is_free = child.controller().is_none()
             && !child.is_terminating()
@@ -40,6 +41,7 @@ fn claim(
         is_free && !selector.to_string().is_empty() && selector.matches(child)
     };
     let key = owner.key();
+
     for child in family.live.members(&cluster).filter(|child| child.is(kind)) {
         let is_claimed = decision.writes.iter().any(|write| write.key() == child.key());
         if !is_claimed && (child.controller().as_ref() == Some(&key) || is_stray(child)) {
@@ -50,7 +52,9 @@ fn claim(
                 }
             });
             // An owner that is in truth being deleted would take the child with it.
-            decision.probes.extend(write.is_some().then(|| Probe::Object(key.clone())));
+            if write.is_some() {
+                decision.probes.push(Probe::Object(key.clone()));
+            }
             decision.writes.extend(write);
         }
     }

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::sets::MUTABLE;
 use super::{Branch, Family};
 use crate::api::types::pool::Order;
+use crate::api::view::PoolView;
 use crate::controllers::inherit::inherit;
 use crate::fleet::scale::{self, ScaleStep};
 use crate::object::digest::digest;
@@ -21,6 +22,7 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
     if !decision.writes.is_empty() {
         return;
     }
+
     match scale::step(&family.pool, index, family.now) {
         ScaleStep::Create(count)
             if obstacle.is_none()
@@ -60,16 +62,11 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
 /// A mark or a failure that the cache has yet to hear of changes who goes.
 pub fn confirm(family: &Family, decision: &mut Decision) {
     decision.probes.push(Probe::Object(family.stored.key()));
-    decision
-        .probes
-        .extend(family.stored.cluster().map(|cluster| Probe::Members(kinds::MACHINE, cluster)));
-    decision.probes.extend(
-        family
-            .stored
-            .cluster()
-            .filter(|_| family.pool.policy.order == Order::LeastLoaded)
-            .map(Probe::Survey),
-    );
+    let Some(cluster) = family.stored.cluster() else { return };
+    decision.probes.push(Probe::Members(kinds::MACHINE, cluster.clone()));
+    if family.pool.policy.order == Order::LeastLoaded {
+        decision.probes.push(Probe::Survey(cluster));
+    }
 }
 
 pub fn propagation(set: &Object, machine: &Object) -> Option<Write> {
@@ -77,12 +74,12 @@ pub fn propagation(set: &Object, machine: &Object) -> Option<Write> {
 }
 
 fn shape(set: &Object, machine: &mut Object) {
-    let mut metadata = set["spec"]["template"]["metadata"].clone();
-    metadata["labels"][names::CLUSTER_NAME] = set["spec"]["clusterName"].clone();
+    let mut metadata = PoolView(set).machine_metadata().clone();
+    metadata["labels"][names::CLUSTER_NAME] = set.value("/spec/clusterName").clone();
     metadata["labels"][names::SET_NAME] = json!(names::label_value(set.name()));
     inherit(machine, &metadata);
     for field in MUTABLE {
-        machine.mirror(&format!("/spec/{field}"), set["spec"]["template"]["spec"].get(field));
+        machine.mirror(&format!("/spec/{field}"), PoolView(set).machine_spec().get(field));
     }
 }
 
@@ -90,7 +87,7 @@ fn shape(set: &Object, machine: &mut Object) {
 /// Its own reconciler clones them, so that they have an owner from birth.
 fn new_machine(key: &Key, set: &Object, source: &Object) -> Object {
     let mut machine = Object::new(key, kinds::CORE_VERSION);
-    machine.put("/spec", source["spec"]["template"]["spec"].clone());
+    machine.put("/spec", PoolView(source).machine_spec().clone());
     for at in REFERENCES {
         if let Some(kind) = machine
             .text(&format!("/spec{at}/kind"))
@@ -101,6 +98,7 @@ fn new_machine(key: &Key, set: &Object, source: &Object) -> Object {
             machine.put(&format!("/spec{at}/name"), key.name.as_str());
         }
     }
+
     shape(source, &mut machine);
     machine.set_owner(set, true);
     machine.add_finalizer(names::MACHINE_FINALIZER);

@@ -16,9 +16,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use self::machines::REFERENCES;
-pub use self::remediation::is_condemned;
 pub use self::status::counts;
 use crate::api::contract;
+use crate::api::view::PoolView;
 use crate::fleet::{Dialect, Pool, Set, Strategy, rollout};
 use crate::live::Live;
 use crate::object::normalize::normalize;
@@ -38,6 +38,7 @@ impl Controller for Pools {
                 && pool.controller().is_none_or(|key| !key.kind.is_worker_pool())
         };
         let mut keys: Vec<Key> = Vec::new();
+
         if kind.is_worker_pool() || kind == kinds::MACHINE {
             keys.push(
                 changed
@@ -46,11 +47,11 @@ impl Controller for Pools {
                     .map_or_else(|| changed.key(), top),
             );
         }
+
         let is_orphan = (kind == kinds::MACHINE || kind == kinds::MACHINE_SET)
             && changed.controller().is_none();
-        if let Some(cluster) = changed
-            .cluster()
-            .filter(|_| is_orphan || kind == kinds::CLUSTER || kind.is_control_plane())
+        if (is_orphan || kind == kinds::CLUSTER || kind.is_control_plane())
+            && let Some(cluster) = changed.cluster()
         {
             keys.extend(live.members(&cluster).filter(is_top).map(|pool| pool.key()));
         } else if kind.is_template() {
@@ -97,32 +98,37 @@ pub(super) fn decide(key: &Key, live: &Live, now: Timestamp) -> Decision {
     let mut decision = Decision::default();
     let mut sets = live.children(key, &kinds::MACHINE_SET);
     let Some(stored) = live.get(key) else {
-        sets.iter()
-            .filter(|set| set.is_terminating())
-            .for_each(|set| sets::tear_down(set, live, &mut decision));
+        for set in sets.iter().filter(|set| set.is_terminating()) {
+            sets::tear_down(set, live, &mut decision);
+        }
         return decision;
     };
+
     if stored.is(&kinds::MACHINE_SET) {
         if stored.controller().is_some_and(|parent| parent.kind == kinds::MACHINE_DEPLOYMENT) {
             return decision;
         }
         sets = vec![stored.clone()];
     }
-    let cluster = stored.cluster().and_then(|cluster| live.get(&cluster)).map(|cluster| &**cluster);
+
+    let cluster = live.cluster_of(stored);
     let is_paused = contract::is_paused(stored, cluster);
     let first_touch = edit::patch(stored, |pool| {
         if !pool.has_finalizer(finalizer(stored)) && !is_paused {
             start_at_autoscaler_minimum(pool);
         }
         pool.add_finalizer(finalizer(stored));
-        cluster
-            .filter(|_| !is_paused && !stored.is_terminating())
-            .into_iter()
-            .for_each(|cluster| pool.join(cluster));
+        if let Some(cluster) = cluster
+            && !is_paused
+            && !stored.is_terminating()
+        {
+            pool.join(cluster);
+        }
     });
     if let Some(write) = first_touch {
         return Decision::write(write);
     }
+
     if is_paused {
         return super::paused(stored, now);
     }
@@ -146,14 +152,16 @@ fn start_at_autoscaler_minimum(pool: &mut Object) {
     let is_applied = |entry: &serde_json::Value| {
         entry["operation"] == "Apply" && entry.at("/fieldsV1/f:spec/f:replicas").is_some()
     };
-    let is_default =
-        pool.count("/spec/replicas") == Some(1) && !pool.managed_fields().iter().any(is_applied);
-    if let (Some(min), Some(_), true) = (
-        bound(names::AUTOSCALER_MIN),
-        bound(names::AUTOSCALER_MAX),
-        is_default && pool["status"].is_null(),
-    ) {
-        pool.put("/spec/replicas", min);
+    let is_default = PoolView(pool).stated_replicas() == Some(1)
+        && !pool.managed_fields().iter().any(is_applied);
+
+    // As upstream's webhook, it wants both bounds, and to the letter.
+    if is_default
+        && !pool.has_status()
+        && bound(names::AUTOSCALER_MAX).is_some()
+        && let Some(least) = bound(names::AUTOSCALER_MIN)
+    {
+        pool.put(PoolView::REPLICAS, least);
     }
 }
 
@@ -179,6 +187,7 @@ impl<'a> Family<'a> {
                 machines,
             });
         }
+
         let mut pool = match Pool::of(&wanted, models.clone(), Dialect::Remuda) {
             Err(_) if stored.is_terminating() => {
                 wanted.cut("/spec/rollout");
@@ -190,6 +199,7 @@ impl<'a> Family<'a> {
         if let Some(survey) = stored.cluster().and_then(|cluster| live.surveys.get(&cluster)) {
             pool.weigh(survey);
         }
+
         branches.sort_by_cached_key(|branch| {
             pool.sets.iter().position(|set| set.name == branch.set.name())
         });
@@ -208,30 +218,32 @@ impl<'a> Family<'a> {
 
     /// Each part reads what the one before it wrote, so a pass ends at the first that writes.
     fn advance(&mut self, decision: &mut Decision) -> Option<rollout::RolloutWait> {
-        self.cluster.filter(|cluster| !cluster.is_terminating())?;
+        if self.cluster.is_none_or(Object::is_terminating) {
+            return None;
+        }
         if let Some(after) = self.pool.after {
             decision.wake_at(after, self.now);
         }
+
         adoption::adopt(self, decision);
         let mut wait = None;
         if self.is_deployment() && decision.writes.is_empty() {
             wait = sets::step(self, decision);
         }
         if decision.writes.is_empty() {
-            for (index, branch) in self
-                .branches
-                .iter()
-                .enumerate()
-                .filter(|(_, branch)| !contract::is_paused(&branch.set, None))
-            {
-                match branch.set.is_terminating() {
-                    true => sets::tear_down(&branch.set, self.live, decision),
+            for (index, Branch { set, .. }) in self.branches.iter().enumerate() {
+                if contract::is_paused(set, None) {
+                    continue;
+                }
+                if set.is_terminating() {
+                    sets::tear_down(set, self.live, decision);
+                } else if decision.writes.is_empty() {
                     // Each set's step assumes that the others stand still.
-                    false if decision.writes.is_empty() => machines::step(self, index, decision),
-                    false => {}
+                    machines::step(self, index, decision);
                 }
             }
         }
+
         if decision.writes.is_empty() {
             remediation::step(self, decision);
         }
@@ -248,6 +260,7 @@ impl<'a> Family<'a> {
                 .push(Probe::All(kinds::MACHINE_SET, self.stored.namespace().to_owned()));
             return decision.writes.extend(edit::release(self.stored, names::DEPLOYMENT_FINALIZER));
         }
+
         for Branch { set, .. } in &self.branches {
             if let Some(write) = sets::propagation(self, set, None) {
                 // A drain timeout may be added in mid-deletion.

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::machines::REFERENCES;
+use crate::api::view::{ClusterView, ControlPlaneView, PoolView};
 use crate::api::{contract, version};
 use crate::live::Live;
-use crate::object::{Json, Key, Object, edit, names, reference};
+use crate::object::{Key, Object, edit, names, reference};
 use crate::reconcile::Decision;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,34 +72,43 @@ pub fn check(
                 .extend(edit::patch(template, |template| template.set_owner(cluster, false)));
         }
     }
+
     let applies = |check: &str| {
         !skipped
             .iter()
             .flat_map(|list| list.split(','))
             .any(|name| [check, "All"].contains(&name.trim()))
     };
-    let key = reference::target(cluster, "/spec/controlPlaneRef")?;
+    let key = ClusterView(cluster).control_plane()?;
     let found = decision.find(live, &key);
+
+    let wants_stable = applies("ControlPlaneIsStable");
     let Some(plane) = found.object() else {
-        return found.lack().filter(|_| applies("ControlPlaneIsStable")).map(Obstacle::Missing);
+        return if wants_stable { found.lack().map(Obstacle::Missing) } else { None };
     };
-    let control_plane = plane.text("/spec/version")?;
-    if applies("ControlPlaneIsStable") {
-        if plane["status"]["version"].is_null() && plane.items("/status/versions").is_empty() {
-            return Some(Obstacle::Provisioning(key));
-        } else if contract::is_upgrading(plane) {
-            return Some(Obstacle::Upgrading(key));
-        }
+
+    let view = ControlPlaneView(plane);
+    let control_plane = view.version()?;
+    if wants_stable && view.reported_version().is_none() && view.reported_versions().is_empty() {
+        return Some(Obstacle::Provisioning(key));
     }
-    let workers = pool.text("/spec/template/spec/version")?;
-    let (ours, theirs) = (version::parse(workers)?.minor, version::parse(control_plane)?.minor);
+    if wants_stable && contract::is_upgrading(plane) {
+        return Some(Obstacle::Upgrading(key));
+    }
+
+    let workers = PoolView(pool).machine_version()?;
+    let lag = version::parse(control_plane)?.minor.checked_sub(version::parse(workers)?.minor);
     let is_kubeadm = applies("KubeadmVersionSkew")
         && templates(pool).any(|key| key.kind.name == "KubeadmConfigTemplate");
-    let is_skewed = is_kubeadm && ours != theirs
-        || applies("KubernetesVersionSkew") && (ours > theirs || theirs - ours > 3);
-    is_skewed.then(|| Obstacle::Skew {
-        workers: workers.to_owned(),
-        control_plane: control_plane.to_owned(),
-        is_kubeadm,
-    })
+    if is_kubeadm && lag != Some(0)
+        || applies("KubernetesVersionSkew") && lag.is_none_or(|lag| lag > version::MAX_KUBELET_LAG)
+    {
+        let workers = workers.to_owned();
+        return Some(Obstacle::Skew {
+            workers,
+            control_plane: control_plane.to_owned(),
+            is_kubeadm,
+        });
+    }
+    None
 }

@@ -5,16 +5,10 @@ use std::cmp::Reverse;
 use super::{Family, machines};
 use crate::api::contract;
 use crate::api::types::pool::Share;
+use crate::api::view::MachineView;
 use crate::fleet::Strategy;
-use crate::object::condition::ConditionStatus;
-use crate::object::{Json, Object, names};
+use crate::object::{Json, names};
 use crate::reconcile::Decision;
-
-pub fn is_condemned(machine: &Object) -> bool {
-    ["HealthCheckSucceeded", "OwnerRemediated"]
-        .iter()
-        .all(|name| machine.condition_status(name) == ConditionStatus::False)
-}
 
 pub fn step(family: &Family, decision: &mut Decision) {
     let Family { pool, branches, .. } = family;
@@ -24,9 +18,11 @@ pub fn step(family: &Family, decision: &mut Decision) {
     else {
         return;
     };
+
     let all = branches.iter().flat_map(|branch| &branch.machines);
-    let in_flight =
-        all.filter(|machine| machine.is_terminating() && is_condemned(machine)).count() as u64;
+    let in_flight = all
+        .filter(|machine| machine.is_terminating() && MachineView(machine).is_condemned())
+        .count() as u64;
     let limit = family
         .wanted
         .typed::<Share>("/spec/remediation/maxInFlight")
@@ -34,6 +30,7 @@ pub fn step(family: &Family, decision: &mut Decision) {
         .and_then(|share| share.hundredths(pool.replicas));
     let room =
         limit.map_or(u64::MAX, |hundredths| hundredths.div_ceil(100)).saturating_sub(in_flight);
+
     // A rolling update takes an old set's unhealthy machines first anyway.
     let served = branches.iter().enumerate().filter(|(index, branch)| {
         (*index == current || pool.strategy == Strategy::OnDelete)
@@ -41,19 +38,14 @@ pub fn step(family: &Family, decision: &mut Decision) {
     });
     let mut due: Vec<_> = served
         .flat_map(|(_, branch)| &branch.machines)
-        .filter(|machine| !machine.is_terminating() && is_condemned(machine))
+        .filter(|machine| !machine.is_terminating() && MachineView(machine).is_condemned())
         .collect();
     due.sort_by_key(|machine| {
-        (
-            machine.annotation(names::REMEDIATE).is_none(),
-            Reverse(machine.time("/metadata/creationTimestamp")),
-        )
+        (machine.annotation(names::REMEDIATE).is_none(), Reverse(machine.created()))
     });
+
     for machine in due.into_iter().take(usize::try_from(room).unwrap_or(usize::MAX)) {
-        let cause = machine
-            .condition("HealthCheckSucceeded")
-            .map(|condition| condition.message)
-            .unwrap_or_default();
+        let cause = MachineView(machine).diagnosis();
         machines::confirm(family, decision);
         decision.delete(machine);
         decision.event(

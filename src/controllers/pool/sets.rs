@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Family, machines};
 use crate::api::contract;
+use crate::api::view::PoolView;
 use crate::controllers::inherit::inherit;
 use crate::fleet::rollout::{self, RolloutStep, RolloutWait};
 use crate::live::Live;
@@ -16,7 +17,8 @@ use crate::reconcile::{Decision, Probe};
 pub const MUTABLE: [&str; 3] = ["minReadySeconds", "readinessGates", "deletion"];
 
 pub fn step(family: &Family, decision: &mut Decision) -> Option<RolloutWait> {
-    let (mut sizes, mut wait) = (Vec::new(), None);
+    let mut sizes = Vec::new();
+    let mut wait = None;
     match rollout::step(&family.pool, family.now) {
         RolloutStep::AddSet(replicas) => {
             decision
@@ -27,13 +29,16 @@ pub fn step(family: &Family, decision: &mut Decision) -> Option<RolloutWait> {
         }
         RolloutStep::Retire(indexes) => {
             decision.probes.push(Probe::All(kinds::MACHINE, family.stored.namespace().to_owned()));
-            indexes.into_iter().for_each(|index| decision.delete(&family.branches[index].set));
+            for index in indexes {
+                decision.delete(&family.branches[index].set);
+            }
             return None;
         }
         RolloutStep::Scale(changed) => sizes = changed,
         RolloutStep::Wait(reason) => wait = Some(reason),
         RolloutStep::Done => {}
     }
+
     for (index, branch) in family.branches.iter().enumerate() {
         let size = sizes.iter().find(|(changed, _)| *changed == index).map(|(_, size)| *size);
         decision.writes.extend(propagation(family, &branch.set, size));
@@ -47,11 +52,12 @@ pub fn propagation(family: &Family, set: &Object, size: Option<u32>) -> Option<W
 
 fn shape(family: &Family, set: &mut Object, size: Option<u32>) {
     let wanted = &family.wanted;
-    let mut template = wanted["spec"]["template"]["metadata"].clone();
+    let mut template = PoolView(wanted).machine_metadata().clone();
     template["labels"][names::DEPLOYMENT_NAME] = json!(names::label_value(wanted.name()));
     if let Some(hash) = set.text(&child("/spec/template/metadata/labels", names::TEMPLATE_HASH)) {
         template["labels"][names::TEMPLATE_HASH] = json!(hash);
     }
+
     // An adopted set's selector has to go on matching its machines.
     for (name, value) in set.entries("/spec/selector/matchLabels") {
         template["labels"][name] = value.clone();
@@ -65,13 +71,15 @@ fn shape(family: &Family, set: &mut Object, size: Option<u32>) {
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect();
     inherit(set, &json!({"labels": template["labels"], "annotations": annotations}));
+
     set.put("/spec/template/metadata", template);
     let fields = MUTABLE.map(|field| format!("/spec/template/spec/{field}"));
     for pointer in fields.iter().map(String::as_str).chain(["/spec/deletion"]) {
         set.mirror(pointer, wanted.at(pointer));
     }
+
     if let Some(size) = size {
-        set.put("/spec/replicas", size);
+        set.put(PoolView::REPLICAS, size);
         set.annotate(names::DESIRED_REPLICAS, &family.pool.replicas.to_string());
         set.annotate(names::MAX_REPLICAS, &family.pool.ceiling().to_string());
     }
@@ -94,8 +102,9 @@ fn new_set(family: &Family, replicas: u32) -> Object {
         .unwrap_or_else(|| candidate(0));
     let mut set = Object::new(&key, kinds::CORE_VERSION);
     for field in ["clusterName", "selector", "template"] {
-        set.put(&format!("/spec/{field}"), wanted["spec"][field].clone());
+        set.put(&format!("/spec/{field}"), wanted.spec()[field].clone());
     }
+
     set.put(&child("/spec/selector/matchLabels", names::TEMPLATE_HASH), hash);
     shape(family, &mut set, Some(replicas));
     let revisions = family
@@ -106,6 +115,7 @@ fn new_set(family: &Family, replicas: u32) -> Object {
         names::SET_REVISION,
         &revisions.max().unwrap_or_default().saturating_add(1).to_string(),
     );
+
     if let Some(after) = after {
         set.annotate(names::NOT_BEFORE, &after.to_string());
     }
@@ -115,8 +125,7 @@ fn new_set(family: &Family, replicas: u32) -> Object {
 }
 
 pub fn tear_down(set: &Object, live: &Live, decision: &mut Decision) {
-    let cluster = set.cluster().and_then(|cluster| live.get(&cluster));
-    if contract::is_paused(set, cluster.map(|cluster| &**cluster)) {
+    if contract::is_paused(set, live.cluster_of(set)) {
         return;
     }
     let machines = live.children(&set.key(), &kinds::MACHINE);
@@ -124,10 +133,12 @@ pub fn tear_down(set: &Object, live: &Live, decision: &mut Decision) {
         decision.probes.push(Probe::All(kinds::MACHINE, set.namespace().to_owned()));
         return decision.writes.extend(edit::release(set, names::SET_FINALIZER));
     }
+
     for machine in machines {
-        match machine.is_terminating() {
-            true => decision.writes.extend(machines::propagation(set, &machine)),
-            false => decision.delete(&machine),
+        if machine.is_terminating() {
+            decision.writes.extend(machines::propagation(set, &machine))
+        } else {
+            decision.delete(&machine)
         }
     }
 }

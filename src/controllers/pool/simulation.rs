@@ -44,11 +44,13 @@ impl World {
     fn store(&mut self, key: Key, object: Option<Object>) {
         self.clock += 1;
         let object = object.map(|mut object| {
-            object["metadata"]["resourceVersion"] = json!(self.clock.to_string());
+            object.put("/metadata/resourceVersion", json!(self.clock.to_string()));
             if object.uid().is_empty() {
-                object["metadata"]["uid"] = json!(self.clock.to_string());
-                object["metadata"]["creationTimestamp"] =
-                    json!(Timestamp::from_second(self.clock as i64).unwrap());
+                object.put("/metadata/uid", json!(self.clock.to_string()));
+                object.put(
+                    "/metadata/creationTimestamp",
+                    json!(Timestamp::from_second(self.clock as i64).unwrap()),
+                );
             }
             Arc::new(object)
         });
@@ -60,7 +62,7 @@ impl World {
 
     fn edit(&mut self, key: &Key, patch: &Value) {
         let mut object = Object::clone(self.condition_status.get(key).unwrap());
-        overlay(&mut object, patch);
+        object.edit(|tree| overlay(tree, patch));
         let is_gone = object.is_terminating() && object.items("/metadata/finalizers").is_empty();
         self.store(key.clone(), (!is_gone).then_some(object));
     }
@@ -156,8 +158,7 @@ impl World {
 
     /// A machine joins, or finishes draining.
     fn progress(&mut self) -> bool {
-        let is_busy =
-            |machine: &&Arc<Object>| machine.is_terminating() || machine["status"].is_null();
+        let is_busy = |machine: &&Arc<Object>| machine.is_terminating() || !machine.has_status();
         let busy: Vec<Arc<Object>> =
             self.condition_status.of_kind(&kinds::MACHINE).filter(is_busy).cloned().collect();
         let Some(machine) = self.rng.choice(busy) else { return false };
@@ -202,8 +203,8 @@ impl World {
                 _ => {}
             }
             let machines = || self.condition_status.of_kind(&kinds::MACHINE);
-            let available = machines()
-                .filter(|machine| !machine.is_terminating() && !machine["status"].is_null());
+            let available =
+                machines().filter(|machine| !machine.is_terminating() && machine.has_status());
             check(machines().count() as u32, available.count() as u32);
         }
         panic!("it does not come to rest");
@@ -217,7 +218,7 @@ fn world(seed: u64) -> World {
     let mut pool = Object::new(&pool_key(), kinds::CORE_VERSION);
     let reference = json!({"apiGroup": "example.com", "kind": "XTemplate", "name": "t"});
     let machine = json!({"clusterName": "c", "bootstrap": {"dataSecretName": "old"}, "infrastructureRef": reference});
-    pool["spec"] = json!({"clusterName": "c", "replicas": rng.u32(1..5), "rollout": {"strategy": strategy}, "template": {"spec": machine}});
+    pool.put("/spec", json!({"clusterName": "c", "replicas": rng.u32(1..5), "rollout": {"strategy": strategy}, "template": {"spec": machine}}));
     let (condition_status, cache, unseen, known, versions, removed) = Default::default();
     let mut world = World {
         condition_status,

@@ -5,32 +5,31 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Family, remediation};
+use super::Family;
 use crate::api::types::pool::{Counts, DeploymentStatus, Selector, SetStatus};
+use crate::api::view::MachineView;
 use crate::fleet::rollout::RolloutWait;
-use crate::object::condition::{ConditionStatus, Conditions, is_midway};
+use crate::object::condition::{
+    AVAILABLE, ConditionStatus, Conditions, DELETING, READY, ROLLING_OUT, SCALING_DOWN, SCALING_UP,
+    UP_TO_DATE, is_midway,
+};
 use crate::object::{Json, Object, edit};
 use crate::reconcile::Decision;
 use crate::text::plural::machines_are;
 
 pub fn counts(machines: &[Arc<Object>]) -> Counts {
-    let count = |name: &str| {
-        machines
-            .iter()
-            .filter(|machine| machine.condition_status(name) == ConditionStatus::True)
-            .count() as u32
-    };
+    let count = |name: &str| machines.iter().filter(|machine| machine.is_true(name)).count() as u32;
     Counts {
         replicas: machines.len() as u32,
-        ready_replicas: count("Ready"),
-        available_replicas: count("Available"),
-        up_to_date_replicas: count("UpToDate"),
+        ready_replicas: count(READY),
+        available_replicas: count(AVAILABLE),
+        up_to_date_replicas: count(UP_TO_DATE),
     }
 }
 
 pub fn invalid(pool: &Object, fault: &str, now: Timestamp) -> Decision {
     let mut conditions = Conditions::of(pool, now);
-    conditions.set("RollingOut", ConditionStatus::Unknown, "InvalidStrategy", fault);
+    conditions.set(ROLLING_OUT, ConditionStatus::Unknown, "InvalidStrategy", fault);
     Decision {
         writes: Vec::from_iter(edit::status(pool, &json!({"conditions": conditions.finish()}))),
         ..Decision::default()
@@ -49,12 +48,14 @@ pub fn report(family: &Family, wait: Option<RolloutWait>, decision: &mut Decisio
             &summary(&branch.set, selecting, &branch.machines, conditions),
         ));
     }
+
     if !family.is_deployment() {
         return;
     }
     let machines: Vec<Arc<Object>> =
         branches.iter().flat_map(|branch| branch.machines.iter().cloned()).collect();
     let current = pool.current(*now);
+
     let obstacle = match current {
         _ if family.cluster.is_none() => {
             stored.cluster().map(|cluster| format!("{cluster} does not exist"))
@@ -64,26 +65,24 @@ pub fn report(family: &Family, wait: Option<RolloutWait>, decision: &mut Decisio
         }
     };
     let mut conditions = shared(stored, pool.replicas, &machines, obstacle.as_deref(), *now);
+
     let needed = match pool.strategy {
         crate::fleet::Strategy::OnDelete => pool.replicas,
         crate::fleet::Strategy::Rolling { .. } => pool.floor(),
     };
-    let shortage = (pool.available() < needed)
-        .then(|| format!("{} available, of {needed} needed", machines_are(pool.available())));
-    conditions.require(
-        "Available",
-        "Available",
-        shortage.as_deref().or(stored.is_terminating().then_some("it is being deleted")),
-    );
+    if pool.available() < needed {
+        let shortage = format!("{} available, of {needed} needed", machines_are(pool.available()));
+        conditions.require(AVAILABLE, "Available", Some(&shortage));
+    } else {
+        conditions.check(AVAILABLE, "Available", !stored.is_terminating(), "it is being deleted");
+    }
+
     let outdated = pool.total() - current.map_or(0, |index| pool.sets[index].actual());
-    let causes = [wait.map(|wait| wait.to_string()), obstacle.or_else(|| first_unready(&machines))];
-    let rollout = causes
-        .into_iter()
-        .flatten()
-        .fold(format!("{} outdated", machines_are(outdated)), |text, cause| {
-            format!("{text}; {cause}")
-        });
-    conditions.activity("RollingOut", (outdated > 0).then_some(rollout.as_str()));
+    let mut rollout = vec![format!("{} outdated", machines_are(outdated))];
+    rollout.extend(wait.map(|wait| wait.to_string()));
+    rollout.extend(obstacle.or_else(|| first_unready(&machines)));
+    conditions.activity_if(ROLLING_OUT, outdated > 0, &rollout.join("; "));
+
     let phase = match pool.total().cmp(&pool.replicas) {
         _ if stored.is_terminating() => "ScalingDown",
         std::cmp::Ordering::Greater => "ScalingDown",
@@ -116,11 +115,10 @@ fn summary(
 }
 
 fn first_unready(machines: &[Arc<Object>]) -> Option<String> {
-    let unready = machines
-        .iter()
-        .find(|machine| machine.condition_status("Ready") != ConditionStatus::True)?;
+    let unready =
+        machines.iter().find(|machine| machine.condition_status(READY) != ConditionStatus::True)?;
     let cause =
-        unready.condition("Ready").map_or_else(|| "it is new".to_owned(), |ready| ready.message);
+        unready.condition(READY).map_or_else(|| "it is new".to_owned(), |ready| ready.message);
     Some(format!("machine {} is not ready: {cause}", unready.name()))
 }
 
@@ -132,32 +130,26 @@ fn shared(
     obstacle: Option<&str>,
     now: Timestamp,
 ) -> Conditions {
-    let (counts, mut conditions) = (counts(machines), Conditions::of(object, now));
+    let counts = counts(machines);
+    let mut conditions = Conditions::of(object, now);
     let replicas = if object.is_terminating() { 0 } else { replicas };
     let scaling = format!("from {} to {replicas} machines", counts.replicas);
     let growth =
         obstacle.map_or_else(|| scaling.clone(), |obstacle| format!("{scaling}, but {obstacle}"));
-    conditions.activity("ScalingUp", (counts.replicas < replicas).then_some(&growth));
-    conditions.activity("ScalingDown", (counts.replicas > replicas).then_some(&scaling));
+    conditions.activity_if(SCALING_UP, counts.replicas < replicas, &growth);
+    conditions.activity_if(SCALING_DOWN, counts.replicas > replicas, &scaling);
     conditions.require("MachinesReady", "Ready", first_unready(machines).as_deref());
+
     let behind = counts.replicas - counts.up_to_date_replicas;
-    conditions.require(
-        "MachinesUpToDate",
-        "UpToDate",
-        (behind > 0).then(|| format!("{} not up to date", machines_are(behind))).as_deref(),
-    );
-    let condemned = machines.iter().filter(|machine| remediation::is_condemned(machine)).count();
-    conditions.activity(
-        "Remediating",
-        (condemned > 0).then(|| format!("{} unhealthy", machines_are(condemned))).as_deref(),
-    );
-    conditions.activity(
-        "Deleting",
-        object
-            .is_terminating()
-            .then(|| format!("{} left", machines_are(counts.replicas)))
-            .as_deref(),
-    );
+    let lag = format!("{} not up to date", machines_are(behind));
+    conditions.check("MachinesUpToDate", "UpToDate", behind == 0, &lag);
+
+    let condemned = machines.iter().filter(|it| MachineView(it).is_condemned()).count();
+    let unhealthy = format!("{} unhealthy", machines_are(condemned));
+    conditions.activity_if("Remediating", condemned > 0, &unhealthy);
+
+    let left = format!("{} left", machines_are(counts.replicas));
+    conditions.activity_if(DELETING, object.is_terminating(), &left);
     conditions.activity("Paused", None);
     conditions
 }

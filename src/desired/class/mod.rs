@@ -1,4 +1,6 @@
 //! MachineClasses and inline specs. They exist only in Git, and compile to ordinary templates.
+//!
+//! Nothing after this knows of them, so equal content is one revision however it was spelt.
 
 mod pool;
 mod spec;
@@ -29,12 +31,12 @@ impl Classes {
         for mut manifest in manifests.extract_if(.., |manifest| manifest.object.is(&MACHINE_CLASS))
         {
             normalize(&mut manifest.object);
-            let (name, namespace) =
-                (manifest.object.name().to_owned(), manifest.object.namespace().to_owned());
+            let name = manifest.object.name().to_owned();
+            let namespace = manifest.object.namespace().to_owned();
             let namesakes = classes.0.entry(name).or_default();
             match namesakes.get_mut(&namespace) {
                 // Each cluster that is made from one template declares its classes.
-                Some(first) if first.manifest.object["spec"] == manifest.object["spec"] => {}
+                Some(first) if first.manifest.object.spec() == manifest.object.spec() => {}
                 Some(first) => {
                     let message = format!(
                         "it is also declared at {}; remove or rename one",
@@ -64,7 +66,8 @@ impl Classes {
                 if near.is_empty() { "; add it" } else { &near }
             ));
         };
-        let only = namesakes.values().next().filter(|_| namesakes.len() == 1);
+
+        let only = if namesakes.len() == 1 { namesakes.values().next() } else { None };
         let found = namesakes.get(namespace).or(namesakes.get("")).or(only);
         let found = found.ok_or_else(|| {
             format!(
@@ -98,6 +101,7 @@ impl Classes {
             made: Vec::new(),
             warnings,
         };
+
         // In a fixed order, so that moving a pool between files renames nothing.
         let mut pools: Vec<&mut Manifest> =
             manifests.iter_mut().filter(|manifest| manifest.object.kind().is_pool()).collect();

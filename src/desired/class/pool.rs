@@ -28,22 +28,28 @@ impl Compiler<'_> {
             if !names_class && reference["spec"].is_null() {
                 continue;
             }
+
             // Whatever goes wrong, the pool must not be applied with what it says now.
             if pool.object.is(&kinds::MACHINE_POOL) {
                 return Err(pool.problem(
                     pointer,
-                    "a MachinePool refers to live objects, so it cannot use a class or an inline spec",
+                    "a MachinePool refers to live objects, so it cannot use a class or an inline \
+                     spec",
                 ));
             }
             if let Some(problem) = pool.faults(spec::check_reference(&pool.object, pointer)).next()
             {
                 return Err(problem);
             }
+
             if names_class {
                 self.with_class(pool, pointer, &reference)?;
             } else {
-                let template =
-                    reference.typed::<Template>("").ok().filter(|_| reference["name"].is_null());
+                let template = if reference.has("/name") {
+                    None
+                } else {
+                    reference.typed::<Template>("").ok()
+                };
                 let template = template.ok_or_else(|| {
                     pool.problem(
                         pointer,
@@ -67,21 +73,23 @@ impl Compiler<'_> {
         let found = self.classes.find(reference.text("/name").unwrap_or_default(), namespace);
         let (class, declared) =
             found.map_err(|message| pool.problem(&child(pointer, "name"), message))?;
-        let (mut template, mut capacity) = (class.infrastructure.clone(), json!(class.capacity));
+        let mut template = class.infrastructure.clone();
+        let mut capacity = json!(class.capacity);
         for (base, field) in [(&mut template.spec, "spec"), (&mut capacity, "capacity")] {
-            reference
-                .get(field)
-                .filter(|given| !given.is_null())
-                .into_iter()
-                .for_each(|given| overlay(base, given));
+            if !reference[field].is_null() {
+                overlay(base, &reference[field]);
+            }
         }
+
         let may_be_wrong = !reference["spec"].is_null()
             && reference["capacity"].is_null()
             && !class.capacity.is_empty();
         if may_be_wrong && pool.object.annotation(names::AUTOSCALER_MAX).is_some() {
-            let message = "it overrides its class's spec but not its capacity, which the autoscaler trusts; add `capacity` here";
+            let message = "it overrides its class's spec but not its capacity, which the autoscaler trusts; \
+                 add `capacity` here";
             self.warnings.push(pool.problem(pointer, message));
         }
+
         let overrides = pool.origin.within(&child(pointer, "spec"));
         let origin = declared
             .origin
@@ -90,9 +98,11 @@ impl Compiler<'_> {
         self.template(pool, pointer, &template, origin)?;
         annotate_capacity(pool, &capacity);
         self.bootstrap(pool, class, declared)?;
+
         if class.on_change == OnChange::NewMachinesOnly {
             keep_old_machines(pool, pointer)?;
-            let message = "under NewMachinesOnly, upstream's reconcilers do not remediate the machines of old revisions; Remuda's own do";
+            let message = "under NewMachinesOnly, upstream's reconcilers do not remediate the machines of \
+                 old revisions; Remuda's own do";
             self.warnings.push(declared.problem("/spec/onChange", message));
         }
         Ok(())
@@ -114,16 +124,18 @@ impl Compiler<'_> {
                 ..pool.problem("", message)
             });
         }
+
         let made = &mut self
             .make(kind.key(pool.object.namespace(), pool.object.name()), version, origin)
             .object;
         made.put("/spec/template/spec", template.spec.clone());
         let mut reference = json!({"kind": template.kind, "name": made.name()});
-        match pointer == CONTROL_PLANE
+        if pointer == CONTROL_PLANE
             || pool.object.kind().is_worker_pool() && pool.object.version() == kinds::CORE_VERSION
         {
-            true => reference["apiGroup"] = json!(group),
-            false => reference["apiVersion"] = json!(template.api_version),
+            reference["apiGroup"] = json!(group)
+        } else {
+            reference["apiVersion"] = json!(template.api_version)
         }
         pool.object.put(pointer, reference);
         Ok(())
@@ -137,7 +149,11 @@ impl Compiler<'_> {
         declared: &Manifest,
     ) -> Result<(), Problem> {
         let has_own = pool.object.entries(BOOTSTRAP).any(|(_, value)| !value.is_null());
-        match class.bootstrap.as_ref().filter(|_| pool.object.kind().is_worker_pool() && !has_own) {
+        if has_own || !pool.object.kind().is_worker_pool() {
+            return Ok(());
+        }
+
+        match &class.bootstrap {
             None => Ok(()),
             Some(Bootstrap::Template(template)) => self.template(
                 pool,
@@ -164,8 +180,9 @@ impl Compiler<'_> {
         let found = homes
             .into_iter()
             .find_map(|namespace| self.sources.get(&kind.key(namespace, &source.name)));
+
         let read = |found: &Manifest| {
-            let text = |map: &str| found.object[map][&source.key].as_str();
+            let text = |map: &str| found.object.tree()[map][&source.key].as_str();
             let (plain, encoded) =
                 if kind == kinds::SECRET { ("stringData", "data") } else { ("data", "binaryData") };
             let value = text(plain)
@@ -173,6 +190,7 @@ impl Compiler<'_> {
                 .or(text(encoded).map(str::to_owned))?;
             Some((value, found.origin.clone()))
         };
+
         let (value, origin) = found.and_then(read).ok_or_else(|| {
             let message = format!(
                 "its script is `{}` of {} {}, which is not in Git; add it",
@@ -183,6 +201,7 @@ impl Compiler<'_> {
                 ..pool.problem("", message)
             }
         })?;
+
         let key: Key =
             kinds::SECRET.key(pool.object.namespace(), &format!("{}-script", pool.object.name()));
         let secret = self.make(key, "v1", origin);
@@ -213,9 +232,11 @@ fn keep_old_machines(pool: &mut Manifest, pointer: &str) -> Result<(), Problem> 
     if pool.object.kind().is_control_plane() {
         return Err(pool.problem(
             pointer,
-            "a control plane always rolls, so it cannot use a NewMachinesOnly class; give it another",
+            "a control plane always rolls, so it cannot use a NewMachinesOnly class; give it \
+             another",
         ));
     }
+
     if pool.object.is(&kinds::MACHINE_DEPLOYMENT) {
         if pool.object.text(&child(strategy, "type")).is_some_and(|given| given != "OnDelete") {
             return Err(pool.problem(

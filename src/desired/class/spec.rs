@@ -96,6 +96,7 @@ impl Class {
                 "Remuda does not read this version; use remuda.dev/v1alpha1",
             ));
         }
+
         let source = fields(json!({"name": {"type": "string"}, "key": {"type": "string"}}));
         let mut bootstrap = template_fields();
         bootstrap["script"] = fields(json!({"configMapKeyRef": source, "secretKeyRef": source}));
@@ -109,6 +110,7 @@ impl Class {
         if !faults.is_empty() {
             return Err(faults);
         }
+
         let parts: [(&str, bool, &str); 3] = [
             (
                 "/spec/infrastructure",
@@ -123,9 +125,10 @@ impl Class {
             (
                 "/spec/bootstrap",
                 fits::<Bootstrap>(object, "/spec/bootstrap")
-                    && (object["spec"]["bootstrap"]["script"].is_null()
-                        || object["spec"]["bootstrap"]["kind"].is_null()),
-                "give `bootstrap` either an apiVersion, a kind and a spec, or a `script` with one configMapKeyRef or secretKeyRef",
+                    && (!object.has("/spec/bootstrap/script")
+                        || !object.has("/spec/bootstrap/kind")),
+                "give `bootstrap` either an apiVersion, a kind and a spec, or a `script` with one \
+                 configMapKeyRef or secretKeyRef",
             ),
         ];
         match parts.into_iter().find(|(_, is_sound, _)| !is_sound) {
@@ -141,9 +144,9 @@ fn fits<T: DeserializeOwned>(object: &Object, pointer: &str) -> bool {
 
 pub fn check_reference(pool: &Object, pointer: &str) -> Vec<Fault> {
     let mut known = template_fields();
-    ["apiGroup", "name", "namespace"]
-        .into_iter()
-        .for_each(|field| known[field] = json!({"type": "string"}));
+    for field in ["apiGroup", "name", "namespace"] {
+        known[field] = json!({"type": "string"});
+    }
     known["capacity"] = capacity_schema();
     let mut faults = check(pool, pointer, fields(known));
     faults.retain(|fault| pool.at(&fault.pointer) != Some(&Value::Null));
@@ -155,6 +158,7 @@ fn check(object: &Object, pointer: &str, mut schema: Value) -> Vec<Fault> {
         schema =
             json!({"x-kubernetes-preserve-unknown-fields": true, "properties": {step: schema}});
     }
+
     let capacity = format!("{pointer}/capacity");
     let amounts = object
         .entries(&capacity)

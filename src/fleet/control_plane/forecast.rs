@@ -51,11 +51,13 @@ pub fn forecast(mut plane: Plane) -> Forecast {
                     if member.machine.health != Health::Starting && !member.is_sound {
                         forecast.obstacle.get_or_insert(PlaneWait::Unsound(name.clone()));
                     }
-                    (member.is_sound, member.machine.health) = (true, Health::Available);
+                    member.is_sound = true;
+                    member.machine.health = Health::Available;
                 }
             }
         }
     }
+
     forecast.course.push((
         plane.members.len() as u32,
         plane.count(|it| it.machine.is_available() || !it.is_sound),

@@ -1,4 +1,7 @@
 //! A kubeadm control plane's steps: one machine at a time, spread over failure domains.
+//!
+//! The reconciler takes these steps and the preview plays them to the end, so the two name the same
+//! machines.
 
 mod forecast;
 pub mod quorum;
@@ -15,6 +18,7 @@ pub use self::forecast::forecast;
 use super::victims::Policy;
 use super::{Dialect, Machine};
 use crate::api::contract;
+use crate::api::view::{MachineView, PoolView};
 use crate::live::Live;
 use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object};
@@ -116,13 +120,13 @@ impl Plane {
                     ..Machine::of(machine)
                 },
                 is_outdated: staleness::of(machine, plane, live, now).is_some(),
-                is_sound: !machine["status"]["nodeRef"].is_null()
-                    && !COMPONENTS.iter().any(is_amiss),
+                is_sound: MachineView(machine).has_joined() && !COMPONENTS.iter().any(is_amiss),
             }
         };
+
         let domains = cluster.map(contract::failure_domains).unwrap_or_default().into_iter();
         Self {
-            replicas: plane.count("/spec/replicas").unwrap_or(1),
+            replicas: PoolView(plane).replicas(),
             surge: plane.count("/spec/rollout/strategy/rollingUpdate/maxSurge").unwrap_or(1).min(1),
             domains: domains
                 .filter(|domain| domain.control_plane == Some(true))
@@ -154,7 +158,8 @@ impl Plane {
     }
 
     fn reason(&self, member: &Member) -> (u8, Reason) {
-        let (machine, is_ours) = (&member.machine, self.policy.dialect == Dialect::Remuda);
+        let machine = &member.machine;
+        let is_ours = self.policy.dialect == Dialect::Remuda;
         let is_marked = machine.marked
             || is_ours && (machine.node_marked || self.policy.named.contains(&machine.name));
         match member.is_outdated {
@@ -185,6 +190,7 @@ impl Plane {
                 (self.count(|other| is_there(other) && is_candidate(other)), self.count(is_there))
             }
         };
+
         let candidates =
             || self.members.iter().enumerate().filter(|(_, member)| is_candidate(member));
         let (index, chosen) = candidates().min_by_key(|(_, member)| {
@@ -209,8 +215,8 @@ pub fn step(plane: &Plane) -> PlaneStep {
     if let Some(member) = plane.members.iter().find(|member| member.machine.deleting) {
         return PlaneStep::Wait(PlaneWait::Deleting(member.machine.name.clone()));
     }
-    let (count, is_rolling) =
-        (plane.members.len() as u32, plane.members.iter().any(|member| member.is_outdated));
+    let count = plane.members.len() as u32;
+    let is_rolling = plane.members.iter().any(|member| member.is_outdated);
     let victim =
         match count < plane.replicas.saturating_add(if is_rolling { plane.surge } else { 0 }) {
             true => None,

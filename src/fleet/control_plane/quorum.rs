@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::api::view::MachineView;
 use crate::object::{Json, Object, names};
 
 const LONG_SILENCE: SignedDuration = SignedDuration::from_secs(30);
@@ -59,7 +60,7 @@ impl Roster {
         let addresses = || {
             machine.items("/status/addresses").iter().filter_map(|address| address.text("/address"))
         };
-        self.peers.iter().find(|peer| match machine.text("/status/nodeRef/name") {
+        self.peers.iter().find(|peer| match MachineView(machine).node_name() {
             Some(node) => peer.name == node,
             // A cloned host may have the name of a running one.
             None => {
@@ -85,12 +86,13 @@ impl Roster {
     pub fn departure(&self, leaving: &Peer, staying: &[&Peer]) -> Option<Departure> {
         let is_fit = |peer: &&Peer| peer.id != leaving.id && peer.is_healthy && !peer.is_learner;
         let heir = staying.iter().copied().chain(&self.peers).find(is_fit)?;
-        (self.has_quorum() && self.has_quorum_without(Some(&leaving.id))).then(|| {
-            match leaving.id == self.leader && leaving.is_healthy {
-                true => Departure::MoveLeader { from: leaving.name.clone(), to: heir.id.clone() },
-                false => Departure::Remove { id: leaving.id.clone(), through: heir.name.clone() },
-            }
-        })
+        if !self.has_quorum() || !self.has_quorum_without(Some(&leaving.id)) {
+            None
+        } else if leaving.id == self.leader && leaving.is_healthy {
+            Some(Departure::MoveLeader { from: leaving.name.clone(), to: heir.id.clone() })
+        } else {
+            Some(Departure::Remove { id: leaving.id.clone(), through: heir.name.clone() })
+        }
     }
 
     /// The one of the machines that a health check has given up on which may go now.
@@ -100,10 +102,11 @@ impl Roster {
         replicas: u32,
         is_condemned: impl Fn(&Object) -> bool,
     ) -> Option<&'a Object> {
-        let is_joining = |machine: &Object| machine["status"]["nodeRef"].is_null();
+        let is_joining = |machine: &Object| !MachineView(machine).has_joined();
         let is_busy = machines.iter().any(|machine| {
             machine.is_terminating() || is_joining(machine) && !is_condemned(machine)
         });
+
         // A second sound copy of the data is not given up before the first has been replaced.
         let is_spare = |peer: &Peer| !peer.is_healthy || machines.len() >= replicas as usize;
         let can_go = |machine: &&Object| {
@@ -116,13 +119,14 @@ impl Roster {
             .copied()
             .filter(|machine| machines.len() > 1 && !is_busy && is_condemned(machine))
             .filter(can_go);
+
         due.min_by_key(|machine| {
             let has_healthy_member = self.peer_of(machine).is_some_and(|peer| peer.is_healthy);
             (
                 machine.annotation(names::REMEDIATE).is_none(),
                 !is_joining(machine),
                 has_healthy_member,
-                machine.time("/metadata/creationTimestamp"),
+                machine.created(),
             )
         })
     }

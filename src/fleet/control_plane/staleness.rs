@@ -127,7 +127,8 @@ pub fn of(machine: &Object, plane: &Object, live: &Live, now: Timestamp) -> Opti
     if is_current { None } else { Some(Staleness::Configuration) }
 }
 
-/// Whether `plane` would replace a machine that joined under `earlier`, and is as old as that allows.
+/// Whether `plane` would replace a machine that joined under `earlier`, and is as old as that
+/// allows.
 pub fn outdates(plane: &Object, earlier: &Object, now: Timestamp) -> bool {
     let making = Making {
         version: ControlPlaneView(earlier).version(),
@@ -164,16 +165,20 @@ pub(super) fn fits(config: &Value, wanted: &Value) -> bool {
     {
         return without(config, "initConfiguration") == as_joined;
     }
-    let (init, mut converted) = (&config["initConfiguration"], config.clone());
-    converted.put(
-        "/joinConfiguration",
-        json!({
-            "timeouts": init["timeouts"], "patches": init["patches"], "skipPhases": init["skipPhases"],
-            "nodeRegistration": init["nodeRegistration"], "controlPlane": {"localAPIEndpoint": init["localAPIEndpoint"]},
-            "caCertPath": wanted["joinConfiguration"]["caCertPath"],
-        }),
-    );
-    without(&converted, "initConfiguration") == as_joined
+
+    let init = &config["initConfiguration"];
+    let as_join = json!({
+        "timeouts": init["timeouts"],
+        "patches": init["patches"],
+        "skipPhases": init["skipPhases"],
+        "nodeRegistration": init["nodeRegistration"],
+        "controlPlane": {"localAPIEndpoint": init["localAPIEndpoint"]},
+        "caCertPath": wanted["joinConfiguration"]["caCertPath"],
+    });
+    let mut converted = config.clone();
+    let is_converted = converted.try_put("/joinConfiguration", as_join).is_ok();
+
+    is_converted && without(&converted, "initConfiguration") == as_joined
         || without(config, "joinConfiguration") == without(wanted, "joinConfiguration")
 }
 
@@ -185,16 +190,18 @@ fn without(spec: &Value, half: &str) -> Value {
 
 fn essence(spec: &Value) -> Value {
     let mut spec = spec.clone();
-    let defaults = FORMER_DEFAULTS
-        .iter()
-        .filter(|(at, value)| spec.text(at) == Some(value))
-        .map(|(at, _)| *at);
-    for pointer in defaults
-        .chain(FREE)
-        .chain(spec.flag(LOCAL_MODE).then_some(LOCAL_MODE))
-        .collect::<Vec<&str>>()
-    {
+    for pointer in FREE {
         spec.cut(pointer);
+    }
+
+    for (pointer, default) in FORMER_DEFAULTS {
+        if spec.text(pointer) == Some(default) {
+            spec.cut(pointer);
+        }
+    }
+
+    if spec.flag(LOCAL_MODE) {
+        spec.cut(LOCAL_MODE);
     }
     said("", &spec)
 }

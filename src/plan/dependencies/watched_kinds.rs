@@ -26,6 +26,7 @@ pub fn resources_to_follow(
         wanted.insert(object.kind());
         resources.extend(catalog.at(&object.kind(), object.version()).cloned());
     }
+
     wanted.extend(wanted.iter().filter_map(Kind::cloned).collect::<Vec<Kind>>());
     if wanted.contains(&kinds::KUBEADM_CONTROL_PLANE) {
         wanted.insert(kinds::KUBEADM_CONFIG);
@@ -33,6 +34,7 @@ pub fn resources_to_follow(
     if wanted.contains(&kinds::SSH_MACHINE) {
         wanted.insert(kinds::SSH_HOST);
     }
+
     let is_user = |kind: &&Kind| {
         kind.is_cluster_api() && kind.is_pool()
             || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)

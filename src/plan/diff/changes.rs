@@ -143,7 +143,7 @@ fn stamp(input: PlanInput, target: &Target, foreign: &[String], kept: &[String])
     for pointer in foreign {
         intent.cut(pointer);
     }
-    let applied = digest(&intent, 16);
+    let applied = digest(intent.tree(), 16);
     // While a copy shares its tree, the next edit would copy that.
     drop(intent);
     object.annotate(names::APPLIED, &applied);
@@ -157,8 +157,10 @@ fn stamp(input: PlanInput, target: &Target, foreign: &[String], kept: &[String])
 
 /// Values that could not be decrypted are taken to be the live ones.
 fn assume_unchanged(wanted: &mut Object, live: &Object) {
-    let hidden: Vec<String> =
-        leaves(wanted, |text| text == sealed::PLACEHOLDER).into_iter().map(|(at, _)| at).collect();
+    let hidden: Vec<String> = leaves(wanted.tree(), |text| text == sealed::PLACEHOLDER)
+        .into_iter()
+        .map(|(at, _)| at)
+        .collect();
     for pointer in hidden.into_iter().chain([child("/metadata/annotations", names::APPLIED)]) {
         if let Some(value) = live.at(&pointer) {
             wanted.put(&pointer, value.clone());
@@ -189,7 +191,7 @@ fn create(input: PlanInput, target: &Target, mut wanted: Object) -> (Option<Chan
     let mut outcome = wanted.clone();
     let layout = input.live.layout(&wanted);
     if layout.is_known() {
-        layout.fill_defaults(&mut outcome);
+        outcome.edit(|tree| layout.fill_defaults(tree));
     }
 
     let change = Change {
@@ -242,7 +244,7 @@ fn update(
 
     let rules = Rules { is_repeat, is_strict, foreign: &foreign, ..rules };
     let predicted = predict(&wanted, live, &root, rules);
-    let mut fields = differences(&root, live, &predicted.object);
+    let mut fields = differences(&root, live.tree(), predicted.object.tree());
     fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
     if fields.is_empty() && is_declared_alike {
         return (None, predicted.object);
@@ -295,6 +297,7 @@ fn describe(
         .iter()
         .min_by_key(|field| field.pointer.starts_with("/metadata"))
         .map_or("", |field| &field.pointer);
+
     Change {
         place: Some(input.desired.manifests[&target.declared].origin.place(first)),
         fields: shown(input.desired, &target.declared, outcome, &fields),

@@ -31,7 +31,8 @@ fn compare(
     fields: &mut Vec<FieldChange>,
 ) {
     // Labels and annotations are named one by one, even the first and the last.
-    let (none, is_metadata) = (Map::new(), site.pointer.starts_with("/metadata"));
+    let none = Map::new();
+    let is_metadata = site.pointer.starts_with("/metadata");
     match (before, after) {
         (Some(before), Some(after)) if is_same(before, after) => {}
         (Some(Value::Object(old)), Some(Value::Object(new))) => {

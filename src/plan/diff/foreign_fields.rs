@@ -64,6 +64,7 @@ pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<Stri
     if kind.is_pool() && (wanted.at(PoolView::REPLICAS).is_none() || is_scaled()) {
         pointers.push(PoolView::REPLICAS.to_owned());
     }
+
     if live.and_then(consumer).is_some() {
         pointers.extend(OF_CLAIMED_HOSTS.map(str::to_owned));
     }
@@ -100,11 +101,11 @@ pub fn keep(wanted: &mut Object, live: &Object, pointers: &[String], manager: &s
         let is_in_list = steps(pointer).any(|step| step.parse::<usize>().is_ok());
         // An apply that omits a field of ours deletes it, and a pool would fall to one machine.
         let would_go =
-            is_in_list || !owners.is_tracked || owners.at(live, pointer).is_ours_by_name();
+            is_in_list || !owners.is_tracked || owners.at(live.tree(), pointer).is_ours_by_name();
         match live.at(pointer) {
             Some(value) if would_go => {
-                wanted.put(pointer, value.clone());
-                carries = true;
+                // Where Git has dropped the item that it is in, it goes with that.
+                carries |= wanted.try_put(pointer, value.clone()).is_ok();
             }
             _ => drop(wanted.cut(pointer)),
         }

@@ -97,7 +97,7 @@ fn difference(template: &Object, clone: &Object, in_template: &str) -> Option<Fi
         // A value that a webhook or the provider filled in would only come back.
         (None, Some(_)) => {
             let entries = clone.managed_fields();
-            let owners = FieldOwners::of(&entries, "").at(clone, pointer);
+            let owners = FieldOwners::of(&entries, "").at(clone.tree(), pointer);
             owners
                 .others()
                 .any(|manager| manager.starts_with("remuda") || manager.starts_with("capi-"))
@@ -134,10 +134,13 @@ fn patch(
     fields: &[FieldChange],
 ) -> Change {
     let mut body = json!({"apiVersion": clone.api_version()});
-    for field in fields {
-        body.put(&field.pointer, merge_patch(field.from.as_ref(), field.to.as_ref()));
-    }
-    let write = Write::Patch(clone.key(), body);
+    let fitting = fields.iter().try_for_each(|field| {
+        body.try_put(&field.pointer, merge_patch(field.from.as_ref(), field.to.as_ref()))
+    });
+    let write = match fitting {
+        Ok(()) => Write::Patch(clone.key(), body),
+        Err(misfit) => Write::Unfit(clone.key(), misfit),
+    };
 
     let origin = &input.desired.manifests[template].origin;
     Change {

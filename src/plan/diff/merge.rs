@@ -44,7 +44,7 @@ pub fn predict(wanted: &Object, live: &Object, root: &Site, rules: Rules) -> Pre
         contested: Vec::new(),
         strays: Vec::new(),
     };
-    let object = match merge.merged(root, wanted, Some(live)) {
+    let object = match merge.merged(root, wanted.tree(), Some(live.tree())) {
         Some(Cow::Owned(mut tree)) => {
             root.layout.fill_defaults(&mut tree);
             tree.into()
@@ -144,29 +144,37 @@ impl Merge<'_> {
     fn left<'v>(&mut self, site: &Site, live: &'v Value) -> Stored<'v> {
         let owners = &site.owners;
         if self.is_imagined {
-            return self.rules.is_repeat.then_some(Cow::Borrowed(live));
+            return if self.rules.is_repeat { Some(Cow::Borrowed(live)) } else { None };
         }
+
         let is_given_up = owners.is_ours_by_name() && !self.rules.is_repeat;
         if !is_given_up && !self.may_hold_strays(site) {
             return Some(Cow::Borrowed(live));
         }
+
         let is_stray = self.is_stray(site);
         // Others keep their part of an item or an entry only if they hold the thing itself.
         let goes_whole = is_given_up && owners.is_entry() && !owners.is_kept_by_controller()
             || is_stray && owners.is_item() && owners.is_only_applied();
         let has_parts = owners.is_shared() && !owners.is_held_whole() && !goes_whole;
+
         let rest = match live {
             Value::Object(_) if has_parts => self.merged_map(site, &json!({}), live),
             Value::Array(_) if has_parts && let Some(keys) = site.keys() => {
                 self.merged_list(site, &keys, &[], live)
             }
             _ if goes_whole || (is_stray || is_given_up) && owners.is_only_applied() => {
-                self.strays.extend(is_stray.then(|| (site.pointer.clone(), path_digest(owners))));
-                self.contested.extend(owners.is_shared().then(|| owners.path.clone()));
+                if is_stray {
+                    self.strays.push((site.pointer.clone(), path_digest(owners)));
+                }
+                if owners.is_shared() {
+                    self.contested.push(owners.path.clone());
+                }
                 return None;
             }
             _ => Cow::Borrowed(live),
         };
+
         // The schema's defaults have no owner, and go with the last field of their map that has
         // one.
         let is_deserted = live.is_object()
@@ -203,14 +211,19 @@ enum Slot {
 /// Git's items come in Git's order.
 /// One that is only live keeps its place before the next that both have.
 fn order(counterparts: &[Option<usize>], live_count: usize) -> Vec<Slot> {
-    let (mut slots, mut live) = (Vec::new(), 0);
+    let mut slots = Vec::new();
+    let mut live = 0;
     for index in 0..=counterparts.len() {
         let next_shared = counterparts[index..].iter().flatten().next().copied();
         while live < live_count && Some(live) != next_shared {
-            slots.extend((!counterparts.contains(&Some(live))).then_some(Slot::Live(live)));
+            if !counterparts.contains(&Some(live)) {
+                slots.push(Slot::Live(live));
+            }
             live += 1;
         }
-        slots.extend((index < counterparts.len()).then_some(Slot::Git(index)));
+        if index < counterparts.len() {
+            slots.push(Slot::Git(index));
+        }
     }
     slots
 }

@@ -51,7 +51,11 @@ impl<'a> Site<'a> {
 
     /// What tells flags apart, also under a schema that has their list replaced whole.
     pub fn flag_keys(&self) -> Option<Keys> {
-        is_flag_list(self.name()).then(|| Keys(vec!["name".to_owned(), "value".to_owned()]))
+        if is_flag_list(self.name()) {
+            Some(Keys(vec!["name".to_owned(), "value".to_owned()]))
+        } else {
+            None
+        }
     }
 
     /// Whether the map here is replaced whole.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::site::{Keys, Site};
 use crate::api::types::kubeadm::{IDLE_WHEN_FALSE, is_flag_list};
 use crate::object::json::child;
-use crate::object::{Kind, Object};
+use crate::object::{Json, Kind, Object};
 
 /// Keyed lists whose items are taken in turn.
 const ORDERED: [&str; 6] =
@@ -26,11 +26,11 @@ pub enum Blanks<'a> {
 
 /// Returns whether the object now holds values that were read from the live one.
 pub fn respell(wanted: &mut Object, live: &Object, root: &Site, blanks: Blanks) -> bool {
-    if wanted["spec"] == live["spec"] || wanted["spec"].is_null() {
+    if wanted.spec() == live.spec() || !wanted.has("/spec") {
         return false;
     }
     let mut speller = Speller { kind: wanted.kind(), blanks, carries: false };
-    speller.spell(&root.field("spec"), "/spec", &mut wanted["spec"], &live["spec"]);
+    wanted.edit(|tree| speller.spell(&root.field("spec"), "/spec", &mut tree["spec"], live.spec()));
     speller.carries
 }
 
@@ -53,11 +53,13 @@ pub fn blanks(object: &Object) -> BTreeSet<String> {
                     visit(&item_trail(trail, index, item), item, found);
                 }
             }
-            _ => found.extend((value == "").then(|| trail.to_owned())),
+            _ if value == "" => drop(found.insert(trail.to_owned())),
+            _ => {}
         }
     }
+
     let mut found = BTreeSet::new();
-    visit("/spec", &object["spec"], &mut found);
+    visit("/spec", object.spec(), &mut found);
     found
 }
 
@@ -123,6 +125,7 @@ impl Speller<'_> {
                 self.spell(&site.item(index, live), &item_trail(trail, index, item), item, live);
             }
         }
+
         // Other providers' `extraArgs` are plain words, in an order that has meaning.
         let flag_keys = if self.kind.is_kubeadms() { site.flag_keys() } else { None };
         if self.kind.is_cluster_api()
@@ -165,6 +168,7 @@ fn keep_live_order(keys: &Keys, items: &mut [Value], present: &[Value], are_flag
     else {
         return;
     };
+
     let is_overtaken = |later: usize| {
         (0..later).any(|earlier| {
             places[earlier] > places[later] && items[earlier]["name"] == items[later]["name"]

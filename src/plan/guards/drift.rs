@@ -107,7 +107,8 @@ impl Drift {
         let owners = FieldOwners::of(&entries, &input.agent.field_manager());
 
         let undone = |field: &FieldChange| {
-            let writers: BTreeSet<&str> = owners.at(live, &field.pointer).writers().collect();
+            let writers: BTreeSet<&str> =
+                owners.at(live.tree(), &field.pointer).writers().collect();
             FieldDrift {
                 path: dotted(&field.pointer),
                 edit: match (&field.from, &field.to) {

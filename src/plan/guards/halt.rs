@@ -70,7 +70,7 @@ impl Halt {
             input.world.observed(key).is_some_and(|live| {
                 let entries = live.managed_fields();
                 let owners = FieldOwners::of(&entries, &input.agent.field_manager());
-                !owners.at(live, pointer).is_ours_by_name()
+                !owners.at(live.tree(), pointer).is_ours_by_name()
             })
         };
         let is_suspended = |object: &Object| object.is_switched_on(names::SUSPEND);
@@ -126,7 +126,8 @@ impl Halt {
             }
             Self::NotResumed => write!(
                 out,
-                "{key} is left alone by --adopt-only; once all its objects have arrived, run {resume}"
+                "{key} is left alone by --adopt-only; once all its objects have arrived, run \
+                 {resume}"
             ),
             Self::Vanished => write!(
                 out,

@@ -109,15 +109,20 @@ fn argo_application(object: &Object) -> Option<&str> {
         let is_argos = |entry: &serde_json::Value| {
             entry.text("/manager").is_some_and(|it| it.starts_with("argocd"))
         };
-        return object.managed_fields().iter().any(is_argos).then_some(name);
+        return if object.managed_fields().iter().any(is_argos) { Some(name) } else { None };
     };
+
     // A mark that names another object was copied, and Argo CD disregards it.
     // It gives any object a namespace.
     let (name, subject) = mark.split_once(':')?;
     let key = object.identity();
     let (namespace, own) =
         subject.strip_prefix(&format!("{}/{}:", key.kind.group, key.kind.name))?.split_once('/')?;
-    (own == key.name && (namespace == key.namespace || key.namespace.is_empty())).then_some(name)
+    if own == key.name && (namespace == key.namespace || key.namespace.is_empty()) {
+        Some(name)
+    } else {
+        None
+    }
 }
 
 /// One outside Argo CD's own namespace is called `NAMESPACE_NAME`.
@@ -140,7 +145,7 @@ fn is_armed(live: &Live, application: &Object) -> bool {
     };
     is_automated(application)
         || application.items("/metadata/finalizers").iter().any(is_cascade)
-        || !application["operation"].is_null()
+        || application.has("/operation")
         || application.owners().any(|owner| owner.kind.name == "ApplicationSet")
         || argo_application(application)
             .is_some_and(|parent| applications(live, parent).any(is_automated))
@@ -149,21 +154,24 @@ fn is_armed(live: &Live, application: &Object) -> bool {
 pub fn steps(subject: &Key, rival: &Rival) -> String {
     match rival {
         Rival::Flux(manager @ Key { kind, namespace, name }) => format!(
-            "{subject} is still managed by Flux's {manager}, and deleting that now would prune what it applied. To hand over: \
-             1. set `spec.suspend: true` on it, in Git if Flux applies it too, else with `flux suspend {} {name} -n {namespace}`; \
-             2. check `remuda plan`, and sync; 3. delete it while it is still suspended",
+            "{subject} is still managed by Flux's {manager}, and deleting that now would prune \
+             what it applied. To hand over: 1. set `spec.suspend: true` on it, in Git if Flux \
+             applies it too, else with `flux suspend {} {name} -n {namespace}`; 2. check `remuda \
+             plan`, and sync; 3. delete it while it is still suspended",
             kind.name.to_lowercase()
         ),
         Rival::Helm { namespace, name } => format!(
-            "{subject} still belongs to the Helm release {namespace}/{name}, and `helm uninstall` would delete it. To hand over: \
-             1. stop whatever runs `helm upgrade` for it; 2. save the release's records, and delete only those: \
-             `kubectl delete secret,configmap -n {namespace} -l owner=helm,name={name}`; 3. check `remuda plan`, and sync"
+            "{subject} still belongs to the Helm release {namespace}/{name}, and `helm uninstall` \
+             would delete it. To hand over: 1. stop whatever runs `helm upgrade` for it; 2. save \
+             the release's records, and delete only those: `kubectl delete secret,configmap -n \
+             {namespace} -l owner=helm,name={name}`; 3. check `remuda plan`, and sync"
         ),
         Rival::Argo(name) => format!(
-            "{subject} is still managed by Argo CD's Application {name}, and deleting that now may delete what it applied. To hand over: \
-             1. stop its parent: switch an app of apps' automated sync off, or delete an ApplicationSet with `--cascade=orphan`; \
-             2. switch its own automated sync off, wait for a running sync, and remove its resources-finalizer; \
-             3. check `remuda plan`, and sync; {}",
+            "{subject} is still managed by Argo CD's Application {name}, and deleting that now may \
+             delete what it applied. To hand over: 1. stop its parent: switch an app of apps' \
+             automated sync off, or delete an ApplicationSet with `--cascade=orphan`; 2. switch \
+             its own automated sync off, wait for a running sync, and remove its \
+             resources-finalizer; 3. check `remuda plan`, and sync; {}",
             last_argo_steps(name)
         ),
     }
@@ -171,7 +179,8 @@ pub fn steps(subject: &Key, rival: &Rival) -> String {
 
 fn last_argo_steps(name: &str) -> String {
     format!(
-        "4. take {ARGO_MARK}, or the instance label, off its objects; 5. `argocd app delete {name} --cascade=false`"
+        "4. take {ARGO_MARK}, or the instance label, off its objects; 5. `argocd app delete {name} \
+         --cascade=false`"
     )
 }
 
@@ -190,7 +199,8 @@ pub(super) fn remind(PlanInput { desired, live, .. }: PlanInput, _: &[Unit]) -> 
         if is_elsewhere || applications(live, name).any(|application| !is_armed(live, application))
         {
             let message = format!(
-                "Argo CD's Application {name} tracks it, and a cascading delete of that would destroy it; once it is adopted: {}",
+                "Argo CD's Application {name} tracks it, and a cascading delete of that would \
+                 destroy it; once it is adopted: {}",
                 last_argo_steps(name)
             );
             warnings.push(Problem::about(cluster, message));

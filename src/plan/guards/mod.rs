@@ -5,6 +5,7 @@
 //! `shrink`, `halt` and `drift` also change what is written, so the steps call them by name.
 
 pub mod drift;
+mod endpoint;
 pub mod halt;
 pub mod hand_over;
 pub mod live_checks;
@@ -25,6 +26,7 @@ const OF_UNITS: &[fn(PlanInput, &Unit) -> Remarks] = &[
     live_checks::version_skew,
     live_checks::of_another_agent,
     live_checks::early_consent,
+    endpoint::check,
     needs::check,
     records::unreadable,
 ];

@@ -29,7 +29,8 @@ pub(super) fn check(PlanInput { desired, live, .. }: PlanInput, _: &[Unit]) -> R
             let mut others = current.iter().chain(in_git.iter().map(|(other, _)| other));
             let Some(other) = others.find(|other| *other != cluster) else { continue };
             let message = format!(
-                "{other} is built on {part} too, and two Clusters cannot share one; give each its own"
+                "{other} is built on {part} too, and two Clusters cannot share one; give each its \
+                 own"
             );
             let problem = desired.manifests[*cluster].problem(pointer, message);
 

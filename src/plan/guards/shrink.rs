@@ -21,7 +21,7 @@ pub struct Shrinkage {
     cluster_size: u64,
 }
 
-pub struct Verdict {
+pub struct Sizes {
     cluster: Option<Key>,
     /// The counts that Git insists on.
     fixed: BTreeMap<Key, u32>,
@@ -34,7 +34,7 @@ struct Resize<'a> {
     to: u32,
 }
 
-pub fn check(input: PlanInput, unit: &Unit) -> Verdict {
+pub fn check(input: PlanInput, unit: &Unit) -> Sizes {
     let mut fixed = BTreeMap::new();
     let mut resizes = Vec::new();
 
@@ -62,7 +62,7 @@ pub fn check(input: PlanInput, unit: &Unit) -> Verdict {
             || input.live.get(cluster).is_some_and(|live| !input.agent.owns(live))
     };
     let held = if unit.cluster().is_some_and(stays) { judge(input, &resizes) } else { Vec::new() };
-    Verdict { cluster: unit.cluster().cloned(), fixed, held }
+    Sizes { cluster: unit.cluster().cloned(), fixed, held }
 }
 
 /// Measuring from the admitted count lets drift be undone, however far it went.
@@ -91,7 +91,7 @@ fn judge(input: PlanInput, resizes: &[Resize]) -> Vec<(Key, Shrinkage)> {
     .collect()
 }
 
-impl Verdict {
+impl Sizes {
     /// The target with the count that is admitted, which for a held pool is the one that it has.
     pub fn sized(&self, mut target: Target) -> Target {
         let key = target.object.identity();

@@ -2,7 +2,9 @@
 
 use crate::api::version::minor;
 use crate::api::view::{ControlPlaneView, MachineView};
-use crate::object::{Key, Object};
+use crate::object::json::leaves;
+use crate::object::managed_fields::FieldOwners;
+use crate::object::{Json, Key, Object};
 use crate::plan::PlanInput;
 use crate::plan::pool::PlannedPool;
 use crate::plan::records::admitted::Admitted;
@@ -34,9 +36,12 @@ impl Candidate {
         let admitted = Admitted::of(current);
         let motion = pool.motion(input);
 
-        let is_rolling = motion.is_rolling && !admitted.held;
         let is_admitted =
             admitted.triggers.is_some() && admitted.triggers == target.admitted.triggers;
+        // A rollout that someone started by hand is no turn, and lets no commit through.
+        let is_by_hand = admitted.held || !is_admitted && is_overridden(input, current, &admitted);
+        let is_rolling = motion.is_rolling && !is_by_hand;
+
         // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
         let machines = input.live.machines(pool.key());
         let has_joined =
@@ -94,6 +99,20 @@ impl Leap {
             None
         }
     }
+}
+
+/// Whether kubectl has replaced one of the admitted triggers.
+/// What a server fills in does not count.
+fn is_overridden(input: PlanInput, current: &Object, admitted: &Admitted) -> bool {
+    let entries = current.managed_fields();
+    let owners = FieldOwners::of(&entries, &input.agent.field_manager());
+
+    admitted.triggers.iter().flatten().any(|(field, value)| {
+        leaves(value, |_| true).into_iter().any(|(inner, text)| {
+            let at = format!("{field}{inner}");
+            current.text(&at) != Some(text) && owners.at(current.tree(), &at).is_by_hand()
+        })
+    })
 }
 
 /// Empty for what is no control plane.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::turns::{Obstacle, Verdict};
+use super::turns::{Obstacle, Ruling};
 use crate::object::event::event;
 use crate::object::json::child;
 use crate::object::{Json, Key, Object, Write, names};
@@ -49,18 +49,18 @@ impl Consent<'_> {
     pub fn spend(
         self,
         input: PlanInput,
-        verdicts: &[Verdict],
+        rulings: &[Ruling],
         mut changes: Vec<Change>,
     ) -> Vec<Change> {
         let started: Vec<&Key> =
-            verdicts.iter().filter(|it| it.obstacle.is_none()).map(|it| &it.pool).collect();
+            rulings.iter().filter(|it| it.obstacle.is_none()).map(|it| &it.pool).collect();
         for change in changes.iter_mut().filter(|change| started.contains(&&change.key)) {
             let message = format!("{} skips windows and pacing, by {}", change.key, self.reason);
             change.event = Some(event(self.cluster, true, "Expedited", &message, input.now));
         }
 
         let is_over =
-            verdicts.iter().all(|it| matches!(it.obstacle, None | Some(Obstacle::Leap(_))));
+            rulings.iter().all(|it| matches!(it.obstacle, None | Some(Obstacle::Leap(_))));
         // The command may come before the commit that it is for, so it lasts until it has started
         // something.
         let is_early = started.is_empty() && self.id.is_none();

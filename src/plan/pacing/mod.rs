@@ -1,7 +1,8 @@
 //! Which pools may start to roll now.
 //!
 //! A draft says which of its pools roll and which want to. [`grant`] gives out turns over the whole
-//! fleet. A pool without one is applied with its triggers pinned, so that all else still reaches it.
+//! fleet.
+//! A pool without one is applied with its triggers pinned, so that all else still reaches it.
 
 mod candidate;
 mod expedite;
@@ -65,13 +66,13 @@ pub struct Paced {
 
 pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
     let cluster = draft.unit.cluster();
-    let verdicts = cluster.and_then(|cluster| turns.get(cluster));
+    let rulings = cluster.and_then(|cluster| turns.get(cluster));
 
     let mut pinned = Targets::new();
     let mut held = Vec::new();
-    for verdict in verdicts.into_iter().flatten() {
-        let Some(obstacle) = verdict.obstacle.clone() else { continue };
-        let pool = verdict.pool.clone();
+    for ruling in rulings.into_iter().flatten() {
+        let Some(obstacle) = ruling.obstacle.clone() else { continue };
+        let pool = ruling.pool.clone();
         pinned.insert(pool.clone(), draft.pinned[&pool].clone());
         held.push(Hold { cluster: cluster.cloned(), reason: HoldReason::Turn { pool, obstacle } });
     }
@@ -79,10 +80,10 @@ pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
     let all = draft.diff.changes.iter().cloned();
     let (deferred, mut changes): (Vec<Change>, Vec<Change>) =
         all.partition(|change| pinned.contains_key(&change.key));
-    if let Some(verdicts) = verdicts
+    if let Some(rulings) = rulings
         && let Some(consent) = cluster.and_then(|cluster| expedite::consent(input, cluster))
     {
-        changes = consent.spend(input, verdicts, changes);
+        changes = consent.spend(input, rulings, changes);
     }
 
     let meanwhile = changes::compare(input, &pinned);

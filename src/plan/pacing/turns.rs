@@ -14,9 +14,9 @@ use crate::plan::dependencies::membership::Withheld;
 use crate::plan::guards::halt::Halted;
 
 /// For each cluster that was judged, the pools that want a turn.
-pub type Turns = BTreeMap<Key, Vec<Verdict>>;
+pub type Turns = BTreeMap<Key, Vec<Ruling>>;
 
-pub struct Verdict {
+pub struct Ruling {
     pub pool: Key,
     /// `None` for a pool that starts now.
     pub obstacle: Option<Obstacle>,
@@ -54,7 +54,7 @@ pub fn grant<'a>(
 
         let mut due: Vec<&Candidate> = pools.iter().filter(|pool| pool.wants_a_turn()).collect();
         due.sort_by_key(|pool| !pool.is_control_plane());
-        let mut queue = Queue {
+        let mut cluster = ClusterTurns {
             rollouts,
             limits,
             now,
@@ -62,21 +62,21 @@ pub fn grant<'a>(
             rolling: pools.iter().filter(|pool| pool.is_rolling).collect(),
         };
 
-        let verdicts = turns.entry(rollouts.cluster.clone()).or_default();
+        let rulings = turns.entry(rollouts.cluster.clone()).or_default();
         for pool in due {
-            let obstacle = queue.obstacle(pool, &active);
+            let obstacle = cluster.obstacle(pool, &active);
             if obstacle.is_none() {
-                queue.rolling.push(pool);
+                cluster.rolling.push(pool);
                 active.insert(&rollouts.cluster);
             }
-            verdicts.push(Verdict { pool: pool.key.clone(), obstacle });
+            rulings.push(Ruling { pool: pool.key.clone(), obstacle });
         }
     }
     turns
 }
 
 /// One cluster, as its pools get their turns.
-struct Queue<'a> {
+struct ClusterTurns<'a> {
     rollouts: &'a Rollouts,
     limits: &'a RolloutLimits,
     now: Timestamp,
@@ -84,7 +84,7 @@ struct Queue<'a> {
     rolling: Vec<&'a Candidate>,
 }
 
-impl Queue<'_> {
+impl ClusterTurns<'_> {
     /// The first rule that applies. `active` are the clusters that roll.
     fn obstacle(&self, pool: &Candidate, active: &BTreeSet<&Key>) -> Option<Obstacle> {
         let Rollouts { cluster, is_expedited, .. } = self.rollouts;
@@ -157,7 +157,8 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Leap(Leap { from, to }) if to < from => write!(
                 out,
-                "cannot go from 1.{from} to 1.{to}; a member runs 1.{from} already, so put that in Git"
+                "cannot go from 1.{from} to 1.{to}; a member runs 1.{from} already, so put that in \
+                 Git"
             ),
             Self::Leap(Leap { from, to }) => {
                 write!(out, "cannot go from 1.{from} to 1.{to}; go up one minor version at a time")

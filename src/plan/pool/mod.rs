@@ -1,8 +1,8 @@
-//! Every sort of object that has machines, behind one type: its size, what starts a rollout, whether
-//! it is rolling, and its forecast.
+//! Every sort of object that has machines, behind one type: its size, what starts a rollout,
+//! whether it is rolling, and its forecast.
 //!
-//! No other step asks what sort a pool is. A new sort is a variant of [`PoolKind`], and the compiler
-//! then asks for each answer.
+//! No other step asks what sort a pool is.
+//! A new sort is a variant of [`PoolKind`], and the compiler then asks for each answer.
 
 mod kubeadm;
 mod opaque;

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use super::{Motion, PlannedPool, triggers};
 use crate::api::contract;
 use crate::api::view::{ControlPlaneView, PoolView};
+use crate::object::Object;
 use crate::object::condition::{ROLLING_OUT, TOPOLOGY_RECONCILED, UP_TO_DATE};
 use crate::object::reference::{Role, references};
-use crate::object::{Json, Object};
 use crate::plan::forecast::{Changes, Context};
 use crate::plan::{Action, Certainty, PlanInput, PoolForecast, SyncWait};
 
@@ -81,12 +81,11 @@ pub fn forecast(pool: &PlannedPool, context: &Context, mut forecast: PoolForecas
 
 pub fn control_plane_progress(live: &Object) -> Option<SyncWait> {
     let view = PoolView(live);
-    // The last is what the older contract calls the one before it.
     let counters = [
         view.reported_replicas(),
         view.ready_replicas(),
         view.up_to_date_replicas(),
-        live.count("/status/updatedReplicas"),
+        view.updated_replicas(),
     ];
     let is_resizing = view
         .stated_replicas()

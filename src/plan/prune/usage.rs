@@ -19,15 +19,16 @@ impl Usage {
         pinned: impl Iterator<Item = &'a Target>,
     ) -> Self {
         let mut usage = Self::default();
-        for target in pinned {
-            usage.add(input, &target.object);
-        }
         for (key, object) in input.live.all() {
             if targets.contains_key(key) || input.world.outlasts_the_plan(object) {
                 usage.add(input, object);
             }
         }
+
         for target in targets.values() {
+            usage.add(input, &target.object);
+        }
+        for target in pinned {
             usage.add(input, &target.object);
         }
         usage

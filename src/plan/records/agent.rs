@@ -43,6 +43,7 @@ impl Record {
                 stored.key()
             ));
         }
+
         let damaged = |field: &str| {
             format!(
                 "`{field}` in {} is damaged; restore it from a backup, or correct it",
@@ -51,18 +52,21 @@ impl Record {
         };
         if let Some(field) = ["kinds", "clusters", "dialect"]
             .into_iter()
-            .find(|field| !stored["data"][field].is_string())
+            .find(|field| !stored.value("/data")[field].is_string())
         {
             return Err(damaged(field));
         }
-        let words =
-            |field: &str| stored["data"][field].as_str().unwrap_or_default().split_whitespace();
+
+        let words = |field: &str| {
+            stored.value("/data")[field].as_str().unwrap_or_default().split_whitespace()
+        };
         let clusters = |field: &str| -> Result<BTreeSet<Key>, String> {
             let key = |path: &str| {
                 path.split_once('/').map(|(namespace, name)| kinds::CLUSTER.key(namespace, name))
             };
             words(field).map(|path| key(path).ok_or_else(|| damaged(field))).collect()
         };
+
         Ok(Self {
             kinds: words("kinds").map(Kind::parse).collect(),
             clusters: clusters("clusters")?,
@@ -80,6 +84,7 @@ impl Record {
         let paths = |keys: &BTreeSet<Key>| {
             keys.iter().map(|key| format!("{}\n", key.path())).collect::<String>()
         };
+
         let data = json!({
             "format": FORMAT,
             "kinds": self.kinds.iter().map(|kind| format!("{kind}\n")).collect::<String>(),

@@ -1,5 +1,5 @@
 //! What Remuda stores between passes.
-//! Every later release has to read it, and `plan::tests` pins its digests.
+//! Every later release has to read it, and `plan::tests::offline` pins its digests.
 //!
 //! | Annotation | Says | Read in |
 //! |---|---|---|
@@ -58,6 +58,7 @@ fn damage(live: &Object, subject: &Key) -> Vec<Problem> {
         (names::EXPEDITE, is_damaged::<Override>(live, names::EXPEDITE)),
         (names::REVISION, is_damaged::<Revision>(live, names::REVISION)),
     ];
+
     let problem = |name: &str| {
         let message = format!(
             "the annotation {name} of the live {} is damaged, or from a later release; restore it \

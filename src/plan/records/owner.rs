@@ -22,8 +22,10 @@ impl FromStr for Agent {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let is_valid = names::is_dns_label(name) && name.len() <= MAX_NAME;
-        let advice = || format!("use at most {MAX_NAME} lower-case letters, digits and `-`");
-        is_valid.then(|| Self(name.to_owned())).ok_or_else(advice)
+        if !is_valid {
+            return Err(format!("use at most {MAX_NAME} lower-case letters, digits and `-`"));
+        }
+        Ok(Self(name.to_owned()))
     }
 }
 
@@ -52,5 +54,5 @@ pub fn owner(object: &Object) -> Option<&str> {
     let Key { kind, namespace, name } = object.identity();
     let mut parts = [&*kind.group, &*kind.name, namespace].into_iter();
     let rest = parts.try_fold(marked, |rest, part| rest.strip_prefix(part)?.strip_prefix('/'))?;
-    (rest == name).then_some(agent)
+    if rest == name { Some(agent) } else { None }
 }

@@ -147,6 +147,7 @@ impl<'a> Binder<'a> {
             key.kind == reference.target.kind && key.namespace == reference.target.namespace
         };
         used.retain(|other| other.role == Role::Template && is_alike(&other.target));
+
         History {
             admitted: Admitted::of(user).templates.remove(&reference.pointer),
             used: used.into_iter().map(|other| other.target.name.clone()).collect(),
@@ -172,6 +173,7 @@ impl<'a> Binder<'a> {
         if self.targets.get(&key).is_some_and(|target| target.revision.is_some()) {
             return name;
         }
+
         self.claims.entry(key.clone()).or_insert_with(|| declared.clone());
         self.revisions.entry(declared.clone()).or_default().insert(0, name.clone());
         self.place(declared, &name, history.used.first().map(String::as_str), depth_left);
@@ -208,6 +210,7 @@ impl<'a> Binder<'a> {
             .live(declared, &declared.name)
             .filter(|live| is_exact(live))
             .map(|_| &declared.name);
+
         let is_bound = |name: &str| {
             self.targets
                 .get(&declared.renamed(name))
@@ -227,10 +230,11 @@ impl<'a> Binder<'a> {
         let desired = self.input.desired;
         let Some(source) = desired.get(declared) else { return false };
         if self.claimant(&declared.renamed(name)).is_some_and(|other| {
-            other != source && canonical(&other["spec"]) != canonical(&source["spec"])
+            other != source && canonical(other.spec()) != canonical(source.spec())
         }) {
             return false;
         }
+
         let live = self.live(declared, name);
         if live.and_then(owner).is_some_and(|agent| agent != self.input.agent.name()) {
             return false;
@@ -240,6 +244,7 @@ impl<'a> Binder<'a> {
         {
             return true;
         }
+
         let Some(live) = live else { return false };
         let child_fits = |child: &Reference| {
             let history = self.history(live, child);
@@ -265,6 +270,7 @@ impl<'a> Binder<'a> {
                 && self.input.desired.get(&key).is_none()
                 && !(history.wants_new && history.used.contains(name))
         };
+
         let names = (1..).map(|attempt: u32| {
             let suffix =
                 if attempt == 1 { content.clone() } else { format!("{content}-{attempt}") };
@@ -290,6 +296,7 @@ impl<'a> Binder<'a> {
         let manifest = &self.input.desired.manifests[declared];
         let free = free_fields(self.input.desired, &manifest.object);
         let differs = likeness(&manifest.object, live, &free, &self.manager).differs;
+
         // An in-place field that is only live must not be taken for drift either.
         let in_place = self.input.desired.config.in_place(&declared.kind);
         let fixed: Vec<String> =

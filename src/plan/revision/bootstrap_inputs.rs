@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::desired::Desired;
 use crate::object::digest::digest;
 use crate::object::reference::references;
-use crate::object::{Key, Object, exemption, kinds, names};
+use crate::object::{Json, Key, Object, exemption, kinds, names};
 use crate::plan::forecast::Changes;
 use crate::plan::records::admitted::Admitted;
 use crate::plan::unit::Unit;
@@ -25,6 +25,7 @@ pub fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
         .cloned()
         .collect();
     found.extend(indirect);
+
     let is_source = |key: &Key| {
         [kinds::SECRET, kinds::CONFIG_MAP].contains(&key.kind) && desired.get(key).is_some()
     };
@@ -32,7 +33,7 @@ pub fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
 }
 
 fn content(source: &Object) -> Value {
-    json!([source["data"], source["binaryData"]])
+    json!([source.value("/data"), source.value("/binaryData")])
 }
 
 /// For a pool that asks to roll on such changes: the digest to record, and whether it has changed.
@@ -48,6 +49,7 @@ pub fn admit(input: PlanInput, pool: &Object, current: Option<&Object>) -> (Opti
     }) {
         return (recorded, false);
     }
+
     let contents =
         |read: &dyn Fn(&Key) -> Option<Value>| digest(&sources.iter().map(read).collect(), 8);
     let in_git = |key: &Key| input.desired.get(key).map(content);

@@ -79,7 +79,9 @@ fn canonical_within(value: &Value, is_control_plane: bool) -> Value {
 }
 
 pub fn in_order(field: &str, mut value: Value) -> Value {
-    if let Some(arguments) = value.as_array_mut().filter(|_| is_flag_list(field)) {
+    if is_flag_list(field)
+        && let Some(arguments) = value.as_array_mut()
+    {
         arguments.sort_by_cached_key(|argument| argument.text("/name").map(str::to_owned));
     }
     value
@@ -104,11 +106,15 @@ pub fn content_digest(desired: &Desired, template: &Key) -> String {
     nested_digest(desired, template, MAX_DEPTH)
 }
 
-fn nested_digest(desired: &Desired, key: &Key, room: usize) -> String {
-    let Some(template) = desired.get(key).filter(|_| room > 0) else { return String::new() };
+fn nested_digest(desired: &Desired, key: &Key, depth_left: usize) -> String {
+    let Some(template) = desired.get(key) else { return String::new() };
+    if depth_left == 0 {
+        return String::new();
+    }
+
     let inner = children(desired, template)
         .into_iter()
-        .map(|child| nested_digest(desired, &child.target, room - 1));
-    let spec = without(&template["spec"], &free_fields(desired, template));
+        .map(|child| nested_digest(desired, &child.target, depth_left - 1));
+    let spec = without(template.spec(), &free_fields(desired, template));
     digest(&json!([key.kind.to_string(), spec, inner.collect::<Vec<String>>()]), NAME_DIGITS)
 }

@@ -31,8 +31,8 @@ pub fn likeness(declared: &Object, live: &Object, free: &[String], manager: &str
     let owners = FieldOwners::of(&entries, manager).field("spec");
     likeness.compare(
         "/spec",
-        &without(&declared["spec"], free),
-        Some(&without(&live["spec"], free)),
+        &without(declared.spec(), free),
+        Some(&without(live.spec(), free)),
         &owners,
     );
     likeness
@@ -43,17 +43,19 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
         return !likeness(declared, live, free, manager).differs;
     };
     let mut declared = declared.clone();
-    if record.format == Format::WithoutNulls && has_null(&declared["spec"]) {
+    if record.format == Format::WithoutNulls && has_null(declared.spec()) {
         normalize(&mut declared);
     }
-    let (mut then, mut now) =
-        (without(&record.spec, free), fingerprinted(&without(&declared["spec"], free)));
+
+    let mut then = without(&record.spec, free);
+    let mut now = fingerprinted(&without(declared.spec(), free));
     if declared.kind().is_kubeadms() {
         [then, now] = [&then, &now].map(|spec| without_spelling("", spec));
     }
     if then == now || was_applied(&declared, live) {
         return true;
     }
+
     let Likeness { differs, extra, .. } = likeness(&declared, live, free, manager);
     if record.api_version != declared.api_version() {
         // The record is in another layout, but a field that kept its place and left Git was
@@ -63,12 +65,14 @@ pub fn is_equivalent(declared: &Object, live: &Object, free: &[String], manager:
                 .iter()
                 .any(|pointer| then.at(&pointer["/spec".len()..]).is_some_and(|it| it != ""));
     }
+
     // Writing out a value that the template has had all along changes no machine.
     let mut added = Vec::new();
     let entries = live.managed_fields();
     let owners = FieldOwners::of(&entries, manager);
     let was_there = |pointer: &String| {
-        live.at(pointer).is_some() && (record.was_edited || !owners.at(live, pointer).is_by_hand())
+        live.at(pointer).is_some()
+            && (record.was_edited || !owners.at(live.tree(), pointer).is_by_hand())
     };
     only_adds("/spec", &then, &now, &mut added) && !differs && added.iter().all(was_there)
 }
@@ -85,9 +89,11 @@ fn was_applied(declared: &Object, live: &Object) -> bool {
     let records = [names::OWNER, names::ADMITTED, names::REVISION]
         .map(|name| child("/metadata/annotations", name));
     for pointer in records.iter().map(String::as_str).chain(["/metadata/name"]) {
-        live.at(pointer).into_iter().for_each(|value| sent.put(pointer, value.clone()));
+        if let Some(value) = live.at(pointer) {
+            sent.put(pointer, value.clone());
+        }
     }
-    live.annotation(names::APPLIED) == Some(&digest(&sent, 16))
+    live.annotation(names::APPLIED) == Some(&digest(sent.tree(), 16))
 }
 
 fn only_adds(pointer: &str, then: &Value, now: &Value, added: &mut Vec<String>) -> bool {
@@ -129,7 +135,8 @@ impl Likeness {
             (Value::Array(items), Some(Value::Array(present))) => {
                 let mut items = items.iter().peekable();
                 for (index, live) in present.iter().enumerate() {
-                    let (at, owners) = (format!("{pointer}/{index}"), owners.item(live));
+                    let at = format!("{pointer}/{index}");
+                    let owners = owners.item(live);
                     let mut inner = Self::default();
                     let fits = |item: &&Value| {
                         inner.compare(&at, item, Some(live), &owners);
@@ -184,23 +191,23 @@ pub fn conform(
     manager: &str,
     is_strict: bool,
 ) {
-    if wanted["spec"] == live["spec"] {
+    if wanted.spec() == live.spec() {
         return;
     }
     if wanted.kind().is_kubeadms()
-        && without_spelling("", &wanted["spec"]) == without_spelling("", &live["spec"])
+        && without_spelling("", wanted.spec()) == without_spelling("", live.spec())
     {
-        return wanted.put("/spec", live["spec"].clone());
+        return wanted.put("/spec", live.spec().clone());
     }
+
     let speller = Speller { in_place: config.in_place(&wanted.kind()), is_strict };
-    if let Some(spec) = wanted.get_mut("spec") {
-        speller.spell(
-            "/spec",
-            spec,
-            &live["spec"],
-            &FieldOwners::of(&live.managed_fields(), manager).field("spec"),
-        );
-    }
+    let entries = live.managed_fields();
+    let owners = FieldOwners::of(&entries, manager).field("spec");
+    wanted.edit(|tree| {
+        if let Some(spec) = tree.get_mut("spec") {
+            speller.spell("/spec", spec, live.spec(), &owners);
+        }
+    });
 }
 
 /// Only nulls and empty lists, in maps that are there for their sake.
@@ -220,7 +227,8 @@ impl Speller {
     fn spell(&self, pointer: &str, wanted: &mut Value, live: &Value, owners: &FieldOwners) {
         if let Value::Object(fields) = wanted {
             return fields.retain(|name, inner| {
-                let (at, owners) = (child(pointer, name), owners.field(name));
+                let at = child(pointer, name);
+                let owners = owners.field(name);
                 match live.get(name) {
                     _ if self.in_place.contains(&at) => {}
                     Some(live) => self.spell(&at, inner, live, &owners),
@@ -232,11 +240,13 @@ impl Speller {
                 true
             });
         }
+
         let changes_inside =
             self.in_place.iter().any(|field| field.starts_with(&format!("{pointer}/")));
         if !wanted.is_array() || changes_inside {
             return;
         }
+
         let field = steps(pointer).last().unwrap_or_default();
         let tidy = |list: &Value| in_order(&field, canonical(list));
         let mut likeness = Likeness::default();

@@ -1,5 +1,8 @@
 //! Authors keep one name for a template.
 //! Each of its users is bound to a live revision with the same content.
+//!
+//! A template's identity is what Git said of it, recorded on it, so no default, webhook or upgrade
+//! makes a new revision.
 
 mod bind;
 pub mod bootstrap_inputs;
@@ -87,7 +90,7 @@ impl Revision {
             format: live.and_then(Self::of).map_or(Format::WithNulls, |record| record.format),
             template: declared.name().to_owned(),
             api_version: declared.api_version().to_owned(),
-            spec: content::fingerprinted(&content::canonical(&declared["spec"])),
+            spec: content::fingerprinted(&content::canonical(declared.spec())),
             was_edited,
         }
     }

@@ -7,7 +7,7 @@ use super::key;
 use crate::object::{Json, Key, Object, exemption, names};
 
 pub fn pass_on(flux: &Object, made: &mut Object) {
-    let spec = &flux["spec"];
+    let spec = flux.spec();
     if flux.flag("/spec/suspend") {
         made.annotate(exemption::FLUX_RECONCILE, "disabled");
     } else if made.kind().is_template() {
@@ -17,6 +17,7 @@ pub fn pass_on(flux: &Object, made: &mut Object) {
     } else if spec["deletionPolicy"] == "Orphan" {
         made.annotate(names::OUTLIVES, &key(flux).path());
     }
+
     if matches!(spec["driftDetection"]["mode"].as_str(), Some("disabled" | "warn")) {
         made.annotate(exemption::FLUX_DRIFT, "disabled");
     }

@@ -34,17 +34,22 @@ pub fn expand(
     used: &mut Used,
     part: &mut Part,
 ) {
-    let spec = &manifest.object["spec"];
+    let spec = manifest.object.spec();
     let variables = variables(reader, manifest, inputs, &mut part.findings);
     let is_always = spec["postBuild"]["substituteStrategy"] == "Always";
-    let variables = (!variables.is_empty() || is_always || reader.options.has_variable_file)
-        .then_some(&variables);
+    let variables = if !variables.is_empty() || is_always || reader.options.has_variable_file {
+        Some(&variables)
+    } else {
+        None
+    };
+
     let mut settings = json!({});
     for field in ["images", "namePrefix", "nameSuffix", "patches", "targetNamespace"] {
-        spec.get(field)
-            .into_iter()
-            .for_each(|value| settings[field.replace("targetN", "n")] = value.clone());
+        if let Some(value) = spec.get(field) {
+            settings[field.replace("targetN", "n")] = value.clone();
+        }
     }
+
     if let Some(components) = spec["components"].as_array() {
         settings["components"] =
             components.iter().filter_map(Value::as_str).map(|it| path::child(folder, it)).collect();
@@ -57,12 +62,13 @@ pub fn expand(
     } else {
         let items = reader.survey(folder, used, &mut part.findings).into_iter();
         let resources =
-            items.filter(|(path, item)| is_resource(reader, path, item)).map(|(path, _)| path);
+            items.filter(|it| is_resource(reader, &it.path, &it.prepared)).map(|it| it.path);
         settings["resources"] = resources.collect();
         let overlay = Overlay::of_settings(reader, settings, &manifest.origin);
         used.0.extend(overlay.used.iter().cloned());
         part.manifests = overlay.build(variables, &mut part.findings);
     }
+
     doubt_unread_sources(reader, manifest, inputs, part);
     for made in &mut part.manifests {
         for map in ["labels", "annotations"] {
@@ -93,10 +99,12 @@ fn doubt_unread_sources(reader: Reader, manifest: &Manifest, inputs: &Inputs, pa
             names => format!(", and may have a value for {names}"),
         };
         let message = format!(
-            "its variables come from {}, which is not in Git{lack}; commit that, or pass them with --var-file",
+            "its variables come from {}, which is not in Git{lack}; commit that, or pass them with \
+             --var-file",
             key.name
         );
         let problem = manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message);
+
         let is_made_up_for = lack.is_empty()
             && (!reader.options.variables.is_empty() || reader.options.has_variable_file);
         match source.flag("/optional") {
@@ -130,13 +138,17 @@ fn variables(
     inputs: &Inputs,
     findings: &mut Findings,
 ) -> Variables {
-    let (object, mut variables) = (&manifest.object, reader.options.variables.clone());
+    let object = &manifest.object;
+    let mut variables = reader.options.variables.clone();
     for source in object.items("/spec/postBuild/substituteFrom") {
         let Some(data) = inputs.data(object, source) else { continue };
-        findings.confidential.extend(data.values().filter(|_| source["kind"] == "Secret").cloned());
+        if source["kind"] == "Secret" {
+            findings.confidential.extend(data.values().cloned());
+        }
         // Flux takes line breaks out of these.
         variables.extend(data.into_iter().map(|(name, value)| (name, value.replace('\n', ""))));
     }
+
     for (name, value) in object.entries("/spec/postBuild/substitute") {
         match value.as_str() {
             Some(text) => drop(variables.insert(name.clone(), text.replace('\n', ""))),

@@ -6,7 +6,7 @@ mod kustomization;
 mod release;
 mod source;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
@@ -14,14 +14,14 @@ use serde_json::Value;
 use self::source::{Identity, identify};
 use super::parts::{Part, Reader, Used};
 use crate::desired::Manifest;
+use crate::object::kinds::{FLUX_KUSTOMIZATION as KUSTOMIZATION, FLUX_RELEASE as RELEASE};
 use crate::object::{Json, Key, Kind, Object, kinds};
 use crate::source::{Entry, path};
 use crate::text::Variables;
 use crate::text::problem::Problem;
 
-const KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", "Kustomization");
-const RELEASE: Kind = Kind::fixed("helm.toolkit.fluxcd.io", "HelmRelease");
 const REPOSITORY: Kind = Kind::fixed("source.toolkit.fluxcd.io", "GitRepository");
+const DATA_SOURCES: [&str; 2] = ["/spec/postBuild/substituteFrom", "/spec/valuesFrom"];
 const MAX_OBJECTS: usize = 10_000;
 
 /// Fields that say when and as whom Flux applies, and not what.
@@ -53,12 +53,21 @@ const HARMLESS: &[&str] = &[
 
 /// The Secrets, ConfigMaps and GitRepositories that have been read so far.
 #[derive(Default)]
-struct Inputs(BTreeMap<Key, Object>);
+struct Inputs {
+    objects: BTreeMap<Key, Object>,
+    /// The paths behind each of those, and behind each Kustomization and HelmRelease.
+    paths: BTreeMap<Key, BTreeSet<String>>,
+}
 
 pub fn resolve(reader: Reader, mut parts: Vec<Part>) -> Vec<Part> {
-    let (mut inputs, mut pending, mut own) = (Inputs::default(), Vec::new(), Part::default());
+    let mut inputs = Inputs::default();
+    let mut pending = Vec::new();
+    let mut own = Part::default();
     let mut done: BTreeMap<Key, Manifest> = BTreeMap::new();
-    parts.iter_mut().for_each(|part| sort_out(reader, part, &mut inputs, &mut pending));
+    for part in &mut parts {
+        sort_out(reader, part, &mut inputs, &mut pending);
+    }
+
     while let Some(index) = next(reader, &pending, &inputs) {
         let (_, manifest) = pending.remove(index);
         let key = key(&manifest.object);
@@ -75,6 +84,7 @@ pub fn resolve(reader: Reader, mut parts: Vec<Part>) -> Vec<Part> {
             }
             continue;
         }
+
         if done.len() == MAX_OBJECTS {
             let message = format!(
                 "there are over {MAX_OBJECTS} Flux objects, which is the limit; narrow the source"
@@ -82,8 +92,12 @@ pub fn resolve(reader: Reader, mut parts: Vec<Part>) -> Vec<Part> {
             own.findings.errors.push(manifest.problem("", message));
             break;
         }
+
         let mut used = Used::default();
-        let mut made = expand(reader, &manifest, &inputs, &mut used);
+        let (mut made, paths) =
+            reader.snapshot.trace(|| expand(reader, &manifest, &inputs, &mut used));
+        made.inputs = paths.into_iter().chain(inputs.paths_behind(&manifest.object)).collect();
+
         let is_claimed =
             |path: &Option<String>| path.as_ref().is_some_and(|path| used.covers(path));
         parts.retain(|part| !is_claimed(&part.path));
@@ -104,20 +118,23 @@ pub fn resolve(reader: Reader, mut parts: Vec<Part>) -> Vec<Part> {
 type Pending = Vec<(Option<String>, Manifest)>;
 
 fn sort_out(reader: Reader, part: &mut Part, inputs: &mut Inputs, pending: &mut Pending) {
+    let is_flux = |object: &Object| object.is(&KUSTOMIZATION) || object.is(&RELEASE);
     for manifest in &part.manifests {
-        if [kinds::SECRET, kinds::CONFIG_MAP, REPOSITORY]
-            .iter()
-            .any(|kind| manifest.object.is(kind))
-        {
-            inputs.0.insert(key(&manifest.object), manifest.object.clone());
+        let object = &manifest.object;
+        let is_input = [kinds::SECRET, kinds::CONFIG_MAP, REPOSITORY].contains(&object.kind());
+        if is_input {
+            inputs.objects.insert(key(object), object.clone());
+        }
+        if is_input || is_flux(object) {
+            inputs.paths.insert(key(object), part.inputs.clone());
         }
         part.findings.errors.extend(argo_refusal(reader, manifest));
     }
-    let is_flux = |manifest: &mut Manifest| {
-        manifest.object.is(&KUSTOMIZATION) || manifest.object.is(&RELEASE)
-    };
+
     pending.extend(
-        part.manifests.extract_if(.., is_flux).map(|manifest| (part.path.clone(), manifest)),
+        part.manifests
+            .extract_if(.., |it| is_flux(&it.object))
+            .map(|manifest| (part.path.clone(), manifest)),
     );
 }
 
@@ -134,31 +151,36 @@ fn next(reader: Reader, pending: &Pending, inputs: &Inputs) -> Option<usize> {
             .enumerate()
             .any(|(other, folder)| other != *index && folder.as_ref().is_some_and(holds))
     };
+
     let is_ready = |index: &usize| {
         let object = &pending[*index].1.object;
-        let mut needs = ["/spec/postBuild/substituteFrom", "/spec/valuesFrom"]
-            .into_iter()
-            .flat_map(|at| object.items(at));
+        let mut needs = DATA_SOURCES.into_iter().flat_map(|at| object.items(at));
         needs.all(|need| inputs.data(object, need).is_some())
     };
     let outer = || (0..pending.len()).filter(is_outer);
-    outer().find(is_ready).or_else(|| outer().next()).or((!pending.is_empty()).then_some(0))
+    outer().find(is_ready).or_else(|| outer().next()).or((0..pending.len()).next())
 }
 
 fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs, used: &mut Used) -> Part {
-    let (object, mut part) = (&manifest.object, Part::default());
+    let object = &manifest.object;
+    let mut part = Part::default();
     let found = folder(reader, manifest, inputs);
     used.0.extend(found.clone());
+
     if is_left_to_flux(reader, manifest, inputs) {
-        if let Some(folder) = found.filter(|_| object.is(&KUSTOMIZATION)) {
+        if let Some(folder) = found
+            && object.is(&KUSTOMIZATION)
+        {
             reader.survey(&folder, used, &mut super::Findings::default());
-        } else if object["spec"]["kubeConfig"].is_null() {
-            let message = "it points outside this repository, so it is applied for Flux to carry out, and no preview shows what it makes";
+        } else if !object.has("/spec/kubeConfig") {
+            let message = "it points outside this repository, so it is applied for Flux to carry out, and no \
+                 preview shows what it makes";
             part.findings.warnings.push(manifest.problem("", message));
         }
         part.manifests.push(manifest.clone());
         return part;
     }
+
     let Some(folder) = found else {
         part.findings.errors.push(manifest.problem(
             pointers(object).1,
@@ -166,34 +188,45 @@ fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs, used: &mut Used)
         ));
         return part;
     };
+
     if let Some((source, Identity::Doubtful(doubt))) = source(reader, object, inputs) {
         part.findings.errors.push(manifest.problem(pointers(object).0, doubt.explain(&source)));
         return part;
     }
+
     let known = if object.is(&RELEASE) { release::FIELDS } else { kustomization::FIELDS };
     for (field, _) in object
         .entries("/spec")
         .filter(|(field, _)| !known.iter().chain(HARMLESS).any(|known| known == field))
     {
         let message = format!(
-            "Remuda does not carry out `spec.{field}`; remove it, or list the file and its folder in .remudaignore"
+            "Remuda does not carry out `spec.{field}`; remove it, or list the file and its folder \
+             in .remudaignore"
         );
         part.findings.errors.push(manifest.problem(&format!("/spec/{field}"), message));
     }
-    match object.is(&RELEASE) {
-        true => release::expand(reader, manifest, &folder, inputs, used, &mut part),
-        false => kustomization::expand(reader, manifest, &folder, inputs, used, &mut part),
+
+    if object.is(&RELEASE) {
+        release::expand(reader, manifest, &folder, inputs, used, &mut part)
+    } else {
+        kustomization::expand(reader, manifest, &folder, inputs, used, &mut part)
     }
-    part.manifests.iter_mut().for_each(|made| exemptions::pass_on(object, &mut made.object));
-    part.findings.kustomizations.extend(object.is(&KUSTOMIZATION).then(|| key(object).path()));
+
+    for made in &mut part.manifests {
+        exemptions::pass_on(object, &mut made.object);
+    }
+    if object.is(&KUSTOMIZATION) {
+        part.findings.kustomizations.insert(key(object).path());
+    }
     part
 }
 
 /// Where an object names its source, and its folder in that.
 fn pointers(object: &Object) -> (&'static str, &'static str) {
-    match object.is(&RELEASE) {
-        true => ("/spec/chart/spec/sourceRef", "/spec/chart/spec/chart"),
-        false => ("/spec/sourceRef", "/spec/path"),
+    if object.is(&RELEASE) {
+        ("/spec/chart/spec/sourceRef", "/spec/chart/spec/chart")
+    } else {
+        ("/spec/sourceRef", "/spec/path")
     }
 }
 
@@ -202,7 +235,7 @@ fn is_left_to_flux(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> bool
     let object = &manifest.object;
     let is_own =
         source(reader, object, inputs).is_some_and(|(_, identity)| identity == Identity::Own);
-    !object["spec"]["kubeConfig"].is_null() || !is_own && folder(reader, manifest, inputs).is_none()
+    object.has("/spec/kubeConfig") || !is_own && folder(reader, manifest, inputs).is_none()
 }
 
 /// `None` for a source that is no GitRepository.
@@ -231,15 +264,16 @@ fn in_repository(reader: Reader, path: &str) -> Option<String> {
 
 fn argo_refusal(reader: Reader, manifest: &Manifest) -> Option<Problem> {
     let object = &manifest.object;
-    let spec = object.at("/spec/template/spec").unwrap_or(&object["spec"]);
+    if !object.api_version().starts_with("argoproj.io/")
+        || !object.kind().name.starts_with("Application")
+    {
+        return None;
+    }
+
+    let spec = object.at("/spec/template/spec").unwrap_or(object.spec());
     let sources = spec.items("/sources").iter().chain(spec.get("source"));
     let is_ours = |path: &&str| path.contains("{{") || in_repository(reader, path).is_some();
-    let is_application = object.api_version().starts_with("argoproj.io/")
-        && object.kind().name.starts_with("Application");
-    let path = sources
-        .filter(|_| is_application)
-        .filter_map(|source| source.text("/path"))
-        .find(is_ours)?;
+    let path = sources.filter_map(|source| source.text("/path")).find(is_ours)?;
     let message = format!(
         "Argo CD would build {path} with settings that Remuda does not read; \
          name the folder under `include` in remuda.yaml, and leave this file out"
@@ -255,9 +289,24 @@ fn key(object: &Object) -> Key {
 }
 
 impl Inputs {
+    /// Those of a Flux object itself, and of the objects that it names.
+    fn paths_behind(&self, object: &Object) -> Vec<String> {
+        let own = key(object);
+        let lists = DATA_SOURCES.into_iter().flat_map(|at| object.items(at));
+        let named = lists.chain(object.at(pointers(object).0)).filter_map(|reference| {
+            let name = reference.text("/kind")?;
+            let kind = if name == REPOSITORY.name { REPOSITORY } else { Kind::new("", name) };
+            let namespace = reference.text("/namespace").unwrap_or(&own.namespace);
+            Some(kind.key(namespace, reference.text("/name")?))
+        });
+
+        let keys = named.chain([own.clone()]);
+        keys.filter_map(|key| self.paths.get(&key)).flatten().cloned().collect()
+    }
+
     /// The data of the Secret or ConfigMap that `reference` names.
     fn data(&self, user: &Object, reference: &Value) -> Option<Variables> {
-        let source = self.0.get(
+        let source = self.objects.get(
             &Kind::new("", reference.text("/kind")?)
                 .key(&key(user).namespace, reference.text("/name")?),
         )?;
@@ -266,9 +315,12 @@ impl Inputs {
                 .entries(at)
                 .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
         };
-        let decoded = |(name, text): (String, String)| {
-            let bytes = BASE64_STANDARD.decode(&text).ok().filter(|_| source.is(&kinds::SECRET));
-            (name, bytes.map_or(text, |bytes| String::from_utf8_lossy(&bytes).into_owned()))
+
+        let decoded = |(name, text): (String, String)| match BASE64_STANDARD.decode(&text) {
+            Ok(bytes) if source.is(&kinds::SECRET) => {
+                (name, String::from_utf8_lossy(&bytes).into_owned())
+            }
+            _ => (name, text),
         };
         Some(entries("/data").map(decoded).chain(entries("/stringData")).collect())
     }

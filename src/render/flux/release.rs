@@ -23,7 +23,8 @@ pub fn expand(
     used: &mut Used,
     part: &mut Part,
 ) {
-    let (object, findings) = (&manifest.object, &mut part.findings);
+    let object = &manifest.object;
+    let findings = &mut part.findings;
     let files = object.items("/spec/chart/spec/valuesFiles");
     let mut values = Vec::new();
     for file in files.iter().filter_map(Value::as_str) {
@@ -37,16 +38,17 @@ pub fn expand(
             );
         }
     }
+
     // A value for one path wins over the inline ones, which win over whole files.
-    let (mut single, mut substitution) = (Vec::new(), Substitution::default());
+    let mut single = Vec::new();
+    let mut substitution = Substitution::default();
     substitution.absorb_values(manifest);
+
     for (index, source) in object.items("/spec/valuesFrom").iter().enumerate() {
         let fault =
             |message: String| manifest.problem(&format!("/spec/valuesFrom/{index}"), message);
-        let (name, key) = (
-            source.text("/name").unwrap_or_default(),
-            source.text("/valuesKey").unwrap_or("values.yaml"),
-        );
+        let name = source.text("/name").unwrap_or_default();
+        let key = source.text("/valuesKey").unwrap_or("values.yaml");
         let Some(text) = inputs.data(object, source).and_then(|mut data| data.remove(key)) else {
             let problems = if source.flag("/optional") {
                 &mut findings.warnings
@@ -58,6 +60,7 @@ pub fn expand(
             )));
             continue;
         };
+
         let layers = if source["targetPath"].is_null() { &mut values } else { &mut single };
         let layer = findings.attempt(layer(&text, source.text("/targetPath"), fault));
         let strings = layer.iter().flat_map(|layer| leaves(layer, |_| source["kind"] == "Secret"));
@@ -67,7 +70,8 @@ pub fn expand(
             substitution.values.insert(format!("{name}.{key}"), text);
         }
     }
-    values.extend(object["spec"].get("values").cloned().into_iter().chain(single));
+
+    values.extend(object.spec().get("values").cloned().into_iter().chain(single));
     let target = object.text("/spec/targetNamespace");
     let default_name = target
         .map_or_else(|| object.name().to_owned(), |target| format!("{target}-{}", object.name()));
@@ -97,16 +101,20 @@ fn layer(
         })?;
         return Ok(tree.map_or(json!({}), yaml::Node::into_value));
     };
+
     if target.contains(['[', '\\']) {
         return Err(fault(
             "Remuda reads a targetPath of plain names only; give whole values instead".to_owned(),
         ));
     }
+
     // As `helm --set` types it.
     let typed = serde_json::from_str(text)
         .ok()
         .filter(|value: &Value| value.is_i64() || value.is_boolean() || value.is_string());
     let mut layer = json!({});
-    layer.put(&from_dotted(target), typed.unwrap_or(text.into()));
+    layer
+        .try_put(&from_dotted(target), typed.unwrap_or(text.into()))
+        .map_err(|misfit| fault(misfit.to_string()))?;
     Ok(layer)
 }

@@ -31,8 +31,9 @@ impl Doubt {
             Self::Ref => "follows another ref than the one that is being read",
         };
         format!(
-            "its {source} {cause}; if the folder is to be read from here, add {} to `gitRepositories` in remuda.yaml, \
-             or else list this file and that folder in .remudaignore",
+            "its {source} {cause}; if the folder is to be read from here, add {} to \
+             `gitRepositories` in remuda.yaml, or else list this file and that folder in \
+             .remudaignore",
             source.path()
         )
     }
@@ -43,20 +44,24 @@ pub fn identify(reader: Reader, source: &Key, inputs: &Inputs) -> Identity {
     if *source == bootstrap || reader.config.is_own_repository(source) {
         return Identity::Own;
     }
-    let Some(declared) = inputs.0.get(source) else {
+
+    let Some(declared) = inputs.objects.get(source) else {
         return if source.name == OWN_SOURCE {
             Identity::Own
         } else {
             Identity::Doubtful(Doubt::Undeclared)
         };
     };
-    let (bootstrap, known) = (inputs.0.get(&bootstrap), &reader.snapshot.names);
+
+    let bootstrap = inputs.objects.get(&bootstrap);
+    let known = &reader.snapshot.names;
     let urls = bootstrap
         .and_then(|it| it.text("/spec/url"))
         .into_iter()
         .chain(known.urls.iter().map(String::as_str));
     let own: Vec<[String; 2]> = urls.map(name_and_owner).collect();
     let named = name_and_owner(declared.text("/spec/url").unwrap_or_default());
+
     if own.contains(&named) {
         let is_same_ref = match bootstrap {
             Some(bootstrap) => followed(bootstrap) == followed(declared),
@@ -86,7 +91,7 @@ fn name_and_owner(url: &str) -> [String; 2] {
 /// In Flux's order of precedence, and with its default.
 fn followed(repository: &Object) -> &str {
     let named = ["commit", "name", "semver", "tag", "branch"]
-        .map(|field| &repository["spec"]["ref"][field]);
+        .map(|field| &repository.value("/spec/ref")[field]);
     let name = named.into_iter().find_map(Value::as_str).unwrap_or("master");
     name.trim_start_matches("refs/heads/").trim_start_matches("refs/tags/")
 }

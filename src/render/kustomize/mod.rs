@@ -1,4 +1,6 @@
 //! Overlays, built by the real kustomize.
+//!
+//! It runs on a copy of the files that the overlay names, so it can read nothing else.
 
 mod paths;
 mod stage;
@@ -8,6 +10,7 @@ use super::program::Sandbox;
 use super::substitute::substitute;
 use super::{Findings, documents, sops};
 use crate::desired::{Manifest, Origin};
+use crate::object::Json;
 use crate::text::Variables;
 use crate::text::problem::Problem;
 use crate::text::secrecy::scrub;
@@ -23,7 +26,11 @@ impl Overlay<'_> {
     ) -> Vec<Manifest> {
         let is_sound = self.findings.errors.is_empty();
         findings.absorb(std::mem::take(&mut self.findings));
-        let Some((folder, top)) = self.top.as_ref().filter(|_| is_sound) else { return Vec::new() };
+        if !is_sound {
+            return Vec::new();
+        }
+        let Some((folder, top)) = &self.top else { return Vec::new() };
+
         let tidy = |text: &str| {
             self.secrets.iter().fold(self.with_real_paths(text), |text, it| scrub(&text, it))
         };
@@ -39,19 +46,21 @@ impl Overlay<'_> {
             &sops::Keys::default(),
             &mut built,
         );
+
         findings.errors.extend(
             built.errors.into_iter().map(|error| Problem::in_file(top.file(), error.message)),
         );
+
         for manifest in &mut manifests {
             let note = manifest.object.cut(ORIGIN).unwrap_or_default();
-            if manifest.object["metadata"]["annotations"] == serde_json::json!({}) {
+            if *manifest.object.value("/metadata/annotations") == serde_json::json!({}) {
                 manifest.object.cut("/metadata/annotations");
             }
             manifest.origin =
                 self.origin_of(note.as_str().unwrap_or_default()).unwrap_or(top).clone();
-            variables
-                .into_iter()
-                .for_each(|variables| substitute(manifest, variables, &self.quoting, findings));
+            if let Some(variables) = variables {
+                substitute(manifest, variables, &self.quoting, findings);
+            }
         }
         manifests
     }

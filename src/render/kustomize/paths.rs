@@ -42,7 +42,9 @@ fn visit(pointer: &str, value: &Value, found: &mut Vec<(String, Use)>) {
             "openapi" => visit(&at, inner, found),
             "patches" | "patchesjson6902" | "replacements" | "configmapgenerator"
             | "secretgenerator" => {
-                items.zip(inner.items("")).for_each(|(at, item)| visit(&at, item, found));
+                for (at, item) in items.zip(inner.items("")) {
+                    visit(&at, item, found);
+                }
             }
             _ => {}
         }

@@ -90,10 +90,10 @@ impl<'a> Overlay<'a> {
     }
 
     fn crown(&mut self, folder: &str, mut settings: Value, origin: Origin) {
-        settings.put(
-            "/buildMetadata",
-            [settings.items("/buildMetadata"), &[json!("originAnnotations")]].concat(),
-        );
+        let wanted = [settings.items("/buildMetadata"), &[json!("originAnnotations")]].concat();
+        if let Err(misfit) = settings.try_put("/buildMetadata", wanted) {
+            self.findings.errors.push(Problem::at(origin.place(""), misfit.to_string()));
+        }
         self.top = Some((self.settings(folder, settings, &origin), origin));
     }
 
@@ -108,6 +108,7 @@ impl<'a> Overlay<'a> {
         })?;
         let text = read_text(snapshot, &file)?;
         self.quoting.learn(&text);
+
         let (settings, origin) = Origin::parse(&file, &text)?;
         // kustomize refuses it too, but not the copy, to which settings are added.
         let says = |(name, value): (&String, &Value)| {
@@ -132,7 +133,9 @@ impl<'a> Overlay<'a> {
         let generators = settings.items("/secretGenerator").iter();
         let literals =
             generators.flat_map(|generator| generator.items("/literals")).filter_map(Value::as_str);
-        literals.for_each(|literal| self.hide(literal));
+        for literal in literals {
+            self.hide(literal);
+        }
         self.rewrite(Site { folder, copy: &copy, origin }, &mut settings);
         self.files.push((format!("{copy}/{}", FILE_NAMES[0]), yaml::emit(&settings).into_bytes()));
         copy
@@ -203,19 +206,22 @@ impl<'a> Overlay<'a> {
         entry: &str,
     ) -> Result<(String, Entry), Problem> {
         if entry.contains("://") || entry.starts_with("git@") || entry.starts_with("github.com/") {
-            let message = "this is remote, and Remuda fetches nothing for kustomize; commit the files to the repository";
+            let message = "this is remote, and Remuda fetches nothing for kustomize; commit the files to the \
+                 repository";
             // The line may hold a password.
             return Err(Problem::at(
                 crate::text::problem::Place { excerpt: None, ..site.origin.place(pointer) },
                 message,
             ));
         }
+
         if entry.starts_with('/') {
             return Err(site.fault(
                 pointer,
                 &format!("{entry} leads out of the repository; give a relative path"),
             ));
         }
+
         let found = self.reader.snapshot.resolve(&path::child(site.folder, entry));
         let found = found.map_err(|error| site.fault(pointer, &format!("{entry}: {error:#}")))?;
         let found = found.ok_or_else(|| {
@@ -239,6 +245,7 @@ impl<'a> Overlay<'a> {
                 .map(|(text, origin)| self.keep(site, &origin, "object.yaml", text.into_bytes()))
                 .collect());
         };
+
         let depth = self.copies.values().filter(|copy| copy.is_none()).count();
         let copy = match self.copies.get(&real) {
             Some(Some(copy)) => copy.clone(),
@@ -251,7 +258,8 @@ impl<'a> Overlay<'a> {
             }
             _ => {
                 let message = format!(
-                    "overlays use each other in a circle, or more than {MAX_DEPTH} deep; remove this"
+                    "overlays use each other in a circle, or more than {MAX_DEPTH} deep; remove \
+                     this"
                 );
                 return Err(site.fault(pointer, &message));
             }
@@ -306,15 +314,17 @@ impl<'a> Overlay<'a> {
     }
 
     fn plugins(&mut self, site: Site, pointer: &str, entry: &str) -> Result<Vec<String>, Problem> {
-        let text = match entry.trim().contains('\n') {
-            true => entry.to_owned(),
-            false => match self.locate(site, pointer, entry)? {
+        let text = if entry.trim().contains('\n') {
+            entry.to_owned()
+        } else {
+            match self.locate(site, pointer, entry)? {
                 (_, Entry::Folder) => {
                     return Err(site.fault(pointer, "name the plugins' files here, not a folder"));
                 }
                 (file, _) => read_text(self.reader.snapshot, &file)?,
-            },
+            }
         };
+
         let mut copies = Vec::new();
         for chunk in yaml::split(&text) {
             let tree = yaml::parse(chunk.text)
@@ -330,6 +340,7 @@ impl<'a> Overlay<'a> {
                 );
                 return Err(site.fault(pointer, &message));
             }
+
             self.rewrite(site, &mut plugin);
             copies.push(self.keep(
                 site,

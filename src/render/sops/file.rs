@@ -4,9 +4,8 @@
 use ring::digest::{Context, SHA512};
 use serde_json::{Value, json};
 
-use super::{Fault, Keys, PREFIX, decrypt, mac, metadata, open_trees, verify};
+use super::{Keys, PREFIX, SopsFault, decrypt, mac, metadata, open_trees, verify};
 use crate::desired::sealed::PLACEHOLDER;
-use crate::object::Json;
 use crate::object::digest::digest;
 use crate::render::decode;
 use crate::text::yaml::{self, Node, Shape};
@@ -15,7 +14,7 @@ type Pairs = Vec<(String, String)>;
 
 /// `None` for a file that SOPS has not encrypted.
 /// Without a key that fits, its values become placeholders.
-pub fn open_file(path: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Vec<u8>>, Fault> {
+pub fn open_file(path: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Vec<u8>>, SopsFault> {
     let Some(text) = decode(bytes).filter(|text| text.contains(PREFIX)) else { return Ok(None) };
     // kustomize names a Secret after its data, so another ciphertext has to give another
     // placeholder.
@@ -35,7 +34,7 @@ pub fn open_file(path: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Vec<u8>
     Ok(Some(plain))
 }
 
-fn dotenv(text: &str, keys: &Keys) -> Result<String, Fault> {
+fn dotenv(text: &str, keys: &Keys) -> Result<String, SopsFault> {
     let (settings, data): (Pairs, Pairs) =
         pairs(text.lines()).into_iter().partition(|(name, _)| name.starts_with("sops_"));
     let settings = settings.iter().map(|(name, value)| (&name["sops_".len()..], value.as_str()));
@@ -47,7 +46,7 @@ fn dotenv(text: &str, keys: &Keys) -> Result<String, Fault> {
 }
 
 /// `None` without a key.
-fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
+fn ini(text: &str, keys: &Keys) -> Result<Option<String>, SopsFault> {
     let mut sections = vec![("DEFAULT".to_owned(), Pairs::new())];
     // Newer releases of SOPS put a value of many lines in triple quotes, where older ones escape
     // its line breaks.
@@ -55,14 +54,18 @@ fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
         if index % 2 == 1 { part.replace('\r', "").replace('\n', "\\n") } else { part.to_owned() }
     };
     let text: String = text.split("\"\"\"").enumerate().map(on_one_line).collect();
+
     for line in text.lines().map(str::trim) {
         match line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             Some(name) => sections.push((name.to_owned(), Pairs::new())),
             None => {
-                sections.last_mut().into_iter().for_each(|(_, data)| data.extend(pairs([line])))
+                if let Some((_, data)) = sections.last_mut() {
+                    data.extend(pairs([line]));
+                }
             }
         }
     }
+
     let settings: Pairs =
         sections.extract_if(.., |(name, _)| name == "sops").flat_map(|(_, data)| data).collect();
     let metadata =
@@ -70,6 +73,7 @@ fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
     if keys.cipher(&metadata).is_none() {
         return Ok(None);
     }
+
     let whole =
         Shape::Map(sections.iter().map(|(name, data)| (name.clone(), tree(data))).collect());
     let opened = open_trees(&metadata, vec![Node { line: 1, shape: whole }], keys)?;
@@ -78,12 +82,10 @@ fn ini(text: &str, keys: &Keys) -> Result<Option<String>, Fault> {
         let lines = data
             .iter()
             .map(|(field, _)| format!("{field:width$} = {}\n", ini_value(&opened[0][name][field])));
-        (name != "DEFAULT")
-            .then(|| format!("[{name}]\n"))
-            .into_iter()
-            .chain(lines)
-            .collect::<String>()
+        let heading = if name == "DEFAULT" { String::new() } else { format!("[{name}]\n") };
+        heading + &lines.collect::<String>()
     };
+
     Ok(Some(
         sections
             .iter()
@@ -106,7 +108,7 @@ fn ini_value(value: &Value) -> String {
 
 /// `None` without a key.
 /// SOPS goes by the file's name, and keeps any other kind of file as one value.
-fn structured(path: &str, documents: Vec<Node>, keys: &Keys) -> Result<Option<Vec<u8>>, Fault> {
+fn structured(path: &str, documents: Vec<Node>, keys: &Keys) -> Result<Option<Vec<u8>>, SopsFault> {
     let metadata = metadata(&documents);
     let Some(cipher) = keys.cipher(&metadata) else { return Ok(None) };
     let whole =
@@ -123,7 +125,7 @@ fn structured(path: &str, documents: Vec<Node>, keys: &Keys) -> Result<Option<Ve
             .join("---\n"),
         (_, Some(whole)) => {
             let bytes = decrypt(&cipher, whole.as_str().unwrap_or_default(), "data:")
-                .ok_or(Fault::Tampered)?;
+                .ok_or(SopsFault::Tampered)?;
             let mut hash = Context::new(&SHA512);
             hash.update(&bytes);
             return verify(&cipher, &metadata, hash).map(|()| Some(bytes));
@@ -155,7 +157,8 @@ fn spelled(value: &Value) -> String {
 
 /// Formats without nesting spell `age[0].enc` as `age__list_0__map_enc`.
 fn unflattened<'a>(settings: impl Iterator<Item = (&'a str, &'a str)>) -> Value {
-    let (mut metadata, mut recipients) = (json!({}), Vec::new());
+    let mut metadata = json!({});
+    let mut recipients = Vec::new();
     for (name, value) in settings {
         match name {
             _ if name.starts_with("age__") && name.ends_with("__map_enc") => {
@@ -165,6 +168,6 @@ fn unflattened<'a>(settings: impl Iterator<Item = (&'a str, &'a str)>) -> Value 
             _ => metadata[name] = json!(value),
         }
     }
-    metadata.put("/age", recipients);
+    metadata["age"] = json!(recipients);
     metadata
 }

@@ -1,4 +1,6 @@
 //! Secrets encrypted by SOPS for an age key.
+//!
+//! A file's MAC is checked before its values are used, and ciphertext never passes for a value.
 
 mod file;
 
@@ -54,15 +56,17 @@ impl Keys {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Fault {
+pub enum SopsFault {
     #[error(
-        "only Secrets are decrypted, since a preview would show anything else; move the values into a Secret"
+        "only Secrets are decrypted, since a preview would show anything else; move the values \
+         into a Secret"
     )]
     NoSecret,
     #[error("even its kind is encrypted; {KEY_ADVICE}, or encrypt only `data` and `stringData`")]
     Opaque,
     #[error(
-        "its SOPS MAC does not match, so it was changed after encryption; restore it, and edit it with `sops`"
+        "its SOPS MAC does not match, so it was changed after encryption; restore it, and edit it \
+         with `sops`"
     )]
     Tampered,
 }
@@ -76,13 +80,13 @@ pub fn mac(document: &Node) -> Option<&Value> {
 }
 
 /// Decrypts documents that share a MAC. Without a key that fits, their values become placeholders.
-pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
+pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, SopsFault> {
     let opened = open_trees(&metadata(&documents), documents, keys)?;
     if opened.iter().any(|document| document["kind"] == PLACEHOLDER) {
-        return Err(Fault::Opaque);
+        return Err(SopsFault::Opaque);
     }
     if opened.iter().any(|document| document["kind"] != "Secret") {
-        return Err(Fault::NoSecret);
+        return Err(SopsFault::NoSecret);
     }
     Ok(opened)
 }
@@ -96,7 +100,11 @@ fn metadata(documents: &[Node]) -> Value {
         .unwrap_or_default()
 }
 
-fn open_trees(metadata: &Value, documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, Fault> {
+fn open_trees(
+    metadata: &Value,
+    documents: Vec<Node>,
+    keys: &Keys,
+) -> Result<Vec<Value>, SopsFault> {
     let mut opener = Opener {
         cipher: keys.cipher(metadata),
         hash: Context::new(&SHA512),
@@ -105,6 +113,7 @@ fn open_trees(metadata: &Value, documents: Vec<Node>, keys: &Keys) -> Result<Vec
     if !opener.covers_plain {
         opener.hash.update(digest(&SHA256, b"sops").as_ref());
     }
+
     let mut opened = Vec::new();
     for mut document in documents {
         if let Shape::Map(fields) = &mut document.shape {
@@ -116,12 +125,13 @@ fn open_trees(metadata: &Value, documents: Vec<Node>, keys: &Keys) -> Result<Vec
     Ok(opened)
 }
 
-fn verify(cipher: &Cipher, metadata: &Value, hash: Context) -> Result<(), Fault> {
+fn verify(cipher: &Cipher, metadata: &Value, hash: Context) -> Result<(), SopsFault> {
     let text = |field: &str| metadata[field].as_str().unwrap_or_default();
     let stated = decrypt(cipher, text("mac"), text("lastmodified"));
-    (stated == Some(hex::encode_upper(hash.finish()).into_bytes()))
-        .then_some(())
-        .ok_or(Fault::Tampered)
+    if stated != Some(hex::encode_upper(hash.finish()).into_bytes()) {
+        return Err(SopsFault::Tampered);
+    }
+    Ok(())
 }
 
 struct Opener {
@@ -133,7 +143,7 @@ struct Opener {
 
 impl Opener {
     /// `path` is each key on the way, with a colon after it. It is authenticated with the value.
-    fn value(&mut self, path: &str, node: Node) -> Result<Value, Fault> {
+    fn value(&mut self, path: &str, node: Node) -> Result<Value, SopsFault> {
         match node.shape {
             Shape::Map(fields) => {
                 let field = |(name, node): (String, Node)| {
@@ -142,7 +152,10 @@ impl Opener {
                 fields.into_iter().map(field).collect()
             }
             Shape::List(items) => {
-                let is_comment = |item: &Node| matches!(&item.shape, Shape::Scalar(Value::String(text)) if text.ends_with(",type:comment]"));
+                let is_comment = |item: &Node| match &item.shape {
+                    Shape::Scalar(Value::String(text)) => text.ends_with(",type:comment]"),
+                    _ => false,
+                };
                 items
                     .into_iter()
                     .filter(|item| !is_comment(item))
@@ -153,13 +166,12 @@ impl Opener {
                 let Some(cipher) = &self.cipher else { return Ok(PLACEHOLDER.into()) };
                 let plain = decrypt(cipher, &text, path)
                     .and_then(|bytes| String::from_utf8(bytes).ok())
-                    .ok_or(Fault::Tampered)?;
+                    .ok_or(SopsFault::Tampered)?;
                 self.hash.update(plain.as_bytes());
-                let is_text = text.ends_with(",type:str]");
-                Ok(serde_json::from_str(&plain.to_lowercase())
-                    .ok()
-                    .filter(|_| !is_text)
-                    .unwrap_or(plain.into()))
+                if text.ends_with(",type:str]") {
+                    return Ok(plain.into());
+                }
+                Ok(serde_json::from_str(&plain.to_lowercase()).unwrap_or(plain.into()))
             }
             Shape::Scalar(value) => {
                 let text = match &value {
@@ -173,7 +185,7 @@ impl Opener {
                 } else if !text.is_empty()
                     && (path.starts_with("data:") || path.starts_with("stringData:"))
                 {
-                    return Err(Fault::Tampered);
+                    return Err(SopsFault::Tampered);
                 }
                 Ok(value)
             }
@@ -184,7 +196,9 @@ impl Opener {
 fn decrypt(cipher: &Cipher, text: &str, context: &str) -> Option<Vec<u8>> {
     let mut fields = text.strip_prefix(PREFIX)?.split(',');
     let mut next = |name: &str| BASE64_STANDARD.decode(fields.next()?.strip_prefix(name)?).ok();
-    let (data, nonce, tag) = (next("data:")?, next("iv:")?, next("tag:")?);
+    let data = next("data:")?;
+    let nonce = next("iv:")?;
+    let tag = next("tag:")?;
     let payload = Payload { msg: &[data, tag].concat(), aad: context.as_bytes() };
     cipher.decrypt(nonce.as_slice().try_into().ok()?, payload).ok()
 }

@@ -1,4 +1,6 @@
 //! Which values must never be shown, and taking them out of other programs' messages.
+//!
+//! Every report, log and Event asks here, so that a secret is the same thing everywhere.
 
 mod text;
 
@@ -46,6 +48,7 @@ pub fn is_sensitive(kind: &Kind, pointer: &str) -> bool {
     if *kind == kinds::SECRET {
         return !is_identity.iter().any(|start| pointer.starts_with(start));
     }
+
     let fields: Vec<String> =
         steps(pointer).filter(|step| step.parse::<usize>().is_err()).collect();
     match &fields[..] {
@@ -90,7 +93,7 @@ pub fn replace_secrets<'a>(
 /// A server's or a webhook's message about `object`, which may quote any of it.
 pub fn scrub(message: &str, object: &Object) -> String {
     let mut secrets: Vec<String> = Vec::new();
-    map_secrets(&object.kind(), "", object, &mut |value| {
+    map_secrets(&object.kind(), "", object.tree(), &mut |value| {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let decoded =
             BASE64_STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
@@ -120,10 +123,9 @@ fn map_secrets(
     };
     match value {
         Value::Object(fields) => {
-            let (is_labelled, secret) = (
-                LABELS.iter().filter_map(|label| value[label].as_str()).any(is_sensitive_field),
-                kinds::SECRET,
-            );
+            let is_labelled =
+                LABELS.iter().filter_map(|label| value[label].as_str()).any(is_sensitive_field);
+            let secret = kinds::SECRET;
             let treated_as =
                 |name: &str| if is_labelled && name == "value" { &secret } else { kind };
             fields

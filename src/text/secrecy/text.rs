@@ -10,7 +10,7 @@ use super::{LABELS, is_harmless, is_sensitive_field};
 /// Such a part runs to the end of its line.
 pub fn hide(text: &str, mut replace: impl FnMut(&str) -> String) -> String {
     let holds_secret = text.lines().any(|line| field(line) == Some(("kind", "Secret")));
-    let mut reader = Reader { holds_secret, ..Reader::default() };
+    let mut reader = Masker { holds_secret, ..Masker::default() };
     let shown = |line: &str| match reader.secret_in(line) {
         Some(secret) => format!("{}{}", &line[..line.len() - secret.len()], replace(secret)),
         None => line.to_owned(),
@@ -19,7 +19,7 @@ pub fn hide(text: &str, mut replace: impl FnMut(&str) -> String) -> String {
 }
 
 #[derive(Default)]
-struct Reader {
+struct Masker {
     /// The text is a manifest of a Secret, perhaps among others.
     holds_secret: bool,
     is_in_private_key: bool,
@@ -29,7 +29,7 @@ struct Reader {
     under: Option<usize>,
 }
 
-impl Reader {
+impl Masker {
     fn secret_in<'a>(&mut self, line: &'a str) -> Option<&'a str> {
         let content = Some(line.trim_start()).filter(|content| !content.is_empty())?;
         self.under = self.under.filter(|column| line.len() - content.len() > *column);
@@ -41,6 +41,7 @@ impl Reader {
         if was_in_key || self.under.is_some() || line.contains("chpasswd") && line.contains('|') {
             return Some(content);
         }
+
         let Some((name, value)) = field(line) else { return embedded(line) };
         let is_data = self.holds_secret && matches!(name, "data" | "stringData");
         if LABELS.contains(&name) {
@@ -66,7 +67,7 @@ fn field(line: &str) -> Option<(&str, &str)> {
     let [name, value] = [name, value].map(|part| part.trim().trim_matches(['"', '\'', ',']));
     let is_name = !name.is_empty()
         && name.chars().all(|next| next.is_alphanumeric() || "._-/".contains(next));
-    is_name.then_some((name, value))
+    if is_name { Some((name, value)) } else { None }
 }
 
 /// What follows `TOKEN=`, `--password `, `Bearer ` or `://user:` in a command or a script, to the
@@ -79,10 +80,12 @@ fn embedded(line: &str) -> Option<&str> {
         ))
         .ok()
     });
+
     let mut rest = line;
     loop {
         let found = LEAD.as_ref()?.captures(rest)?;
-        let (lead, value) = (found.get(1).or(found.get(2)), found.get(3)?);
+        let lead = found.get(1).or(found.get(2));
+        let value = found.get(3)?;
         let is_port =
             found[0].starts_with("://") && !value.as_str().split(['/', ' ']).next()?.contains('@');
         if !is_port && lead.is_none_or(|name| !is_harmless(name.as_str())) {

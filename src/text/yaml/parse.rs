@@ -33,19 +33,21 @@ pub enum Shape {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     pub line: usize,
-    pub fault: Fault,
+    pub fault: YamlFault,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Fault {
+pub enum YamlFault {
     #[error("this is not valid YAML: {0}")]
     Syntax(String),
     #[error(
-        "the key `{key}` is given twice in one map, and kubectl would silently keep the last; remove one"
+        "the key `{key}` is given twice in one map, and kubectl would silently keep the last; \
+         remove one"
     )]
     DuplicateKey { key: String },
     #[error(
-        "a new document starts here without a line that is just `---`, and kubectl would lose it; add one"
+        "a new document starts here without a line that is just `---`, and kubectl would lose it; \
+         add one"
     )]
     HiddenDocument,
     #[error(
@@ -121,7 +123,7 @@ pub fn parse(text: &str) -> Result<Option<Node>, Error> {
             (event, line) if event.is_node() => {
                 let node = builder.node(event, line, 0)?;
                 if node.shape != Shape::Scalar(Value::Null) && document.replace(node).is_some() {
-                    return Err(Error { line, fault: Fault::HiddenDocument });
+                    return Err(Error { line, fault: YamlFault::HiddenDocument });
                 }
             }
             _ => {}
@@ -142,8 +144,8 @@ impl<'a> Builder<'a> {
             Some(Ok((event, span))) => Ok((event, span.start.line())),
             Some(Err(error)) => {
                 let fault = match error.kind() {
-                    ErrorKind::RecursionLimitExceeded => Fault::TooDeep,
-                    _ => Fault::Syntax(error.info()),
+                    ErrorKind::RecursionLimitExceeded => YamlFault::TooDeep,
+                    _ => YamlFault::Syntax(error.info()),
                 };
                 // The parser blames the value before a line that is indented with a tab.
                 let line = error.marker().line();
@@ -158,10 +160,11 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Node, Error> {
-        let fail = |fault: Fault| Error { line, fault };
+        let fail = |fault: YamlFault| Error { line, fault };
         if depth > MAX_DEPTH {
-            return Err(fail(Fault::TooDeep));
+            return Err(fail(YamlFault::TooDeep));
         }
+
         let (shape, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 (Shape::Scalar(typed(&value, style, tag.as_deref()).map_err(fail)?), anchor_id)
@@ -169,18 +172,18 @@ impl<'a> Builder<'a> {
             Event::SequenceStart { anchor_id, .. } => (Shape::List(self.list(depth)?), anchor_id),
             Event::MappingStart { anchor_id, .. } => (Shape::Map(self.map(depth)?), anchor_id),
             Event::Alias { anchor_id, .. } => {
-                let target = self.anchors.get(&anchor_id).ok_or(fail(Fault::Recursive))?;
+                let target = self.anchors.get(&anchor_id).ok_or(fail(YamlFault::Recursive))?;
                 let (weight, height) = target.measure();
                 self.alias_bytes += weight;
                 if self.alias_bytes > MAX_ALIAS_BYTES {
-                    return Err(fail(Fault::TooManyAliases));
+                    return Err(fail(YamlFault::TooManyAliases));
                 }
                 if depth + height > MAX_DEPTH {
-                    return Err(fail(Fault::TooDeep));
+                    return Err(fail(YamlFault::TooDeep));
                 }
                 (target.shape.clone(), 0)
             }
-            _ => return Err(fail(Fault::Syntax("a value is missing".into()))),
+            _ => return Err(fail(YamlFault::Syntax("a value is missing".into()))),
         };
         let node = Node { line, shape };
         if anchor != 0 {
@@ -203,7 +206,7 @@ impl<'a> Builder<'a> {
         let mut fields = Fields::default();
         loop {
             let (event, line) = self.next()?;
-            let fail = |fault: Fault| Error { line, fault };
+            let fail = |fault: YamlFault| Error { line, fault };
             let merges = match &event {
                 Event::MappingEnd { .. } => return Ok(fields.in_order),
                 event => matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. }))),
@@ -211,8 +214,9 @@ impl<'a> Builder<'a> {
             let key = match self.node(event, line, depth + 1)?.shape {
                 Shape::Scalar(Value::String(key)) => key,
                 Shape::Scalar(key @ (Value::Bool(_) | Value::Number(_))) => key.to_string(),
-                _ => return Err(fail(Fault::BadKey)),
+                _ => return Err(fail(YamlFault::BadKey)),
             };
+
             let (event, value_line) = self.next()?;
             let shape = self.node(event, value_line, depth + 1)?.shape;
             if merges {
@@ -232,9 +236,9 @@ struct Fields {
 }
 
 impl Fields {
-    fn set(&mut self, key: String, node: Node, written: bool) -> Result<(), Fault> {
+    fn set(&mut self, key: String, node: Node, written: bool) -> Result<(), YamlFault> {
         match self.seen.get_mut(&key) {
-            Some((_, true)) if written => return Err(Fault::DuplicateKey { key }),
+            Some((_, true)) if written => return Err(YamlFault::DuplicateKey { key }),
             Some((position, was_written)) => {
                 *was_written |= written;
                 self.in_order[*position].1 = node;
@@ -248,27 +252,28 @@ impl Fields {
     }
 
     /// As in kubectl, a merge overrides the keys before it, and the first map of a list wins.
-    fn merge(&mut self, shape: Shape) -> Result<(), Fault> {
+    fn merge(&mut self, shape: Shape) -> Result<(), YamlFault> {
         let maps = match shape {
             Shape::List(items) => items.into_iter().rev().map(|item| item.shape).collect(),
             single => vec![single],
         };
         for map in maps {
-            let Shape::Map(fields) = map else { return Err(Fault::BadMerge) };
+            let Shape::Map(fields) = map else { return Err(YamlFault::BadMerge) };
             fields.into_iter().try_for_each(|(key, node)| self.set(key, node, false))?;
         }
         Ok(())
     }
 }
 
-fn typed(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Fault> {
+fn typed(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, YamlFault> {
     let Some(tag) = tag else {
         return if matches!(style, ScalarStyle::Plain { .. }) {
-            scalar::resolve(text).ok_or(Fault::NotFinite)
+            scalar::resolve(text).ok_or(YamlFault::NotFinite)
         } else {
             Ok(text.into())
         };
     };
+
     let name = tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default();
     let value = match &*name {
         "binary" => {
@@ -281,5 +286,5 @@ fn typed(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Fau
         "null" => scalar::resolve(text).filter(Value::is_null),
         _ => Some(text.into()),
     };
-    value.ok_or_else(|| Fault::BadTag(name.into_owned()))
+    value.ok_or_else(|| YamlFault::BadTag(name.into_owned()))
 }

@@ -30,7 +30,7 @@ fn number(text: &str) -> Option<Number> {
             let spaced = text
                 .match_indices('_')
                 .all(|(at, _)| digit_at(at.checked_sub(1)) && digit_at(Some(at + 1)));
-            float(&text.replace('_', "")).filter(|_| spaced)
+            if spaced { float(&text.replace('_', "")) } else { None }
         }
         b'0'..=b'9' | b'+' | b'-' => {
             let digits = text.replace('_', "");
@@ -49,8 +49,11 @@ fn integer(text: &str) -> Option<Number> {
         Some(_) if unsigned.starts_with('0') => (8, &unsigned[1..]),
         _ => (10, unsigned),
     };
-    let size =
-        i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    if digits.starts_with('+') {
+        return None;
+    }
+
+    let size = i128::from(u64::from_str_radix(digits, radix).ok()?);
     match i64::try_from(if text.starts_with('-') { -size } else { size }) {
         Ok(small) => Some(small.into()),
         Err(_) if text == unsigned => Number::from_f64(size as f64),
@@ -65,6 +68,8 @@ fn float(text: &str) -> Option<Number> {
         return None;
     }
     let value: f64 = text.parse().ok()?;
-    let whole = (value.fract() == 0.0).then(|| value.to_string().parse::<i64>().ok()).flatten();
-    whole.map(Number::from).or_else(|| Number::from_f64(value))
+    match value.to_string().parse::<i64>() {
+        Ok(whole) => Some(whole.into()),
+        Err(_) => Number::from_f64(value),
+    }
 }

@@ -16,7 +16,9 @@ fn json_stream(text: &str) -> Option<Vec<Chunk<'_>>> {
         return None;
     }
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
-    let (mut chunks, mut start, mut offset) = (Vec::new(), 0, 0);
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    let mut offset = 0;
     while let Some(value) = values.next() {
         value.ok()?;
         let chunk = Chunk { text: &text[start..values.byte_offset()], offset };
@@ -28,14 +30,19 @@ fn json_stream(text: &str) -> Option<Vec<Chunk<'_>>> {
 }
 
 fn yaml_stream(text: &str) -> Vec<Chunk<'_>> {
-    let (mut chunks, mut start, mut offset, mut position) = (Vec::new(), 0, 0, 0);
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    let mut offset = 0;
+    let mut position = 0;
     for (index, line) in text.split_inclusive('\n').enumerate() {
         if is_separator(line) {
             chunks.push(Chunk { text: &text[start..position], offset });
-            (start, offset) = (position + line.len(), index + 1);
+            start = position + line.len();
+            offset = index + 1;
         }
         position += line.len();
     }
+
     chunks.push(Chunk { text: &text[start..], offset });
     // What is left of a directive such as `%YAML 1.1` is no document.
     let is_preamble =

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::seeded;
 
-fn read(text: &str) -> Result<Vec<Value>, (usize, Fault)> {
+fn read(text: &str) -> Result<Vec<Value>, (usize, YamlFault)> {
     let documents = split(text)
         .into_iter()
         .map(|chunk| parse(chunk.text).map_err(|error| (chunk.offset + error.line, error.fault)));
@@ -58,15 +58,15 @@ fn documents_and_merges() {
 
 #[test]
 fn what_kubectl_would_lose_is_refused_at_its_line() {
-    let duplicate = |key: &str| Fault::DuplicateKey { key: key.into() };
+    let duplicate = |key: &str| YamlFault::DuplicateKey { key: key.into() };
     for (text, line, fault) in [
         ("a: 0\n---\na: 1\nb: 1\na: 2\n", 5, duplicate("a")),
         ("y: 1\non: 2\n", 2, duplicate("true")),
         ("{\"a\": 1}\n{\"a\": 1,\n\"a\": 2}", 3, duplicate("a")),
-        ("a: 1\n...\na: 2\n", 3, Fault::HiddenDocument),
-        ("a: .inf\n", 1, Fault::NotFinite),
-        ("a: {{ x }}\n", 1, Fault::BadKey),
-        ("a: &a [*a]\n", 1, Fault::Recursive),
+        ("a: 1\n...\na: 2\n", 3, YamlFault::HiddenDocument),
+        ("a: .inf\n", 1, YamlFault::NotFinite),
+        ("a: {{ x }}\n", 1, YamlFault::BadKey),
+        ("a: &a [*a]\n", 1, YamlFault::Recursive),
     ] {
         assert_eq!(read(text), Err((line, fault)), "{text}");
     }
@@ -76,13 +76,13 @@ fn what_kubectl_would_lose_is_refused_at_its_line() {
 fn limits() {
     let nested = |depth: usize| format!("a: {}{}", "[".repeat(depth), "]".repeat(depth));
     assert!(read(&nested(100)).is_ok());
-    assert_eq!(read(&nested(101)), Err((1, Fault::TooDeep)));
-    assert_eq!(read(&nested(100_000)), Err((1, Fault::TooDeep)));
+    assert_eq!(read(&nested(101)), Err((1, YamlFault::TooDeep)));
+    assert_eq!(read(&nested(100_000)), Err((1, YamlFault::TooDeep)));
     let mut bomb = "a0: &a0 x\n".to_owned();
     for level in 1..12 {
         bomb += &format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
     }
-    assert_eq!(read(&bomb).unwrap_err().1, Fault::TooManyAliases);
+    assert_eq!(read(&bomb).unwrap_err().1, YamlFault::TooManyAliases);
 }
 
 fn text() -> impl Strategy<Value = String> {

@@ -1,10 +1,12 @@
+//! Plans of one commit against another.
+
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::*;
 use crate::desired::Desired;
 use crate::fleet::Dialect;
 use crate::object::names;
+use crate::plan::*;
 
 fn template(kind: &str, name: &str, spec: &str) -> String {
     format!(

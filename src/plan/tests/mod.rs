@@ -1,0 +1,8 @@
+//! The planner, with no server. Most tests are snapshots of what it says of a captured fleet.
+
+mod case;
+mod drift;
+mod forecast;
+mod offline;
+mod pacing;
+mod pruning;
