@@ -283,28 +283,39 @@ fn a_maps_defaults_go_with_its_last_field() {
 
 #[test]
 fn what_a_provider_writes_into_a_lists_items_and_a_references_version_stays() {
+    const GROUP: &str = "infrastructure.cluster.x-k8s.io";
     let lab = Lab::bare();
-    lab.serve("Net", "a.example/v1", free_form());
-    let net = "{apiVersion: a.example/v1, kind: Net, metadata: {name: a}, spec: {size: 1,
-        subnets: [{cidr: 10.0.0.0/24}, {cidr: 10.0.1.0/24}],
-        peerRef: {apiVersion: a.example/v1beta1, kind: Net, name: a}}}";
-    let repository = Repository::of(&[("net.yaml", net)]);
+    lab.serve("Net", &format!("{GROUP}/v1"), free_form());
+    let net = "{apiVersion: GROUP/v1, kind: Net, metadata: {name: a}, spec: {size: 1,
+        subnets: [{cidr: a, zone: z}, {cidr: b}],
+        peerRef: {apiVersion: GROUP/v1beta1, kind: Net, name: a}}}";
+    let repository = Repository::of(&[("net.yaml", &net.replace("GROUP", GROUP))]);
     lab.sync(&repository);
 
-    let path = "/apis/a.example/v1/namespaces/default/nets/a";
-    let subnets =
-        json!([{"cidr": "10.0.0.0/24", "id": "s-1"}, {"cidr": "10.0.1.0/24", "id": "s-2"}]);
-    let filled = json!({"spec": {"subnets": subnets, "peerRef": {"apiVersion": "a.example/v1"}}});
-    lab.call(
-        "PATCH",
-        &format!("{path}?fieldManager=provider"),
-        "application/merge-patch+json",
-        &filled,
-    )
-    .unwrap();
+    let path = format!("/apis/{GROUP}/v1/namespaces/default/nets/a");
+    let write = |manager: &str, spec: Value| {
+        let path = format!("{path}?fieldManager={manager}");
+        lab.call("PATCH", &path, "application/merge-patch+json", &json!({"spec": spec})).unwrap();
+    };
+    let live =
+        |field: &str| lab.call("GET", &path, "", &Value::Null).unwrap()["spec"][field].take();
+    let subnets = json!([{"cidr": "a", "zone": "z", "id": "s-1"}, {"cidr": "b", "id": "s-2"}]);
+    write(
+        "provider",
+        json!({"subnets": subnets, "peerRef": {"apiVersion": format!("{GROUP}/v1")}}),
+    );
     assert_eq!(lab.sync(&repository).out, "No changes.\n");
 
     lab.sync(repository.edit("net.yaml", "size: 1", "size: 2"));
-    let spec = lab.call("GET", path, "", &Value::Null).unwrap()["spec"].take();
-    assert_eq!([&spec["size"], &spec["subnets"]], [&json!(2), &subnets]);
+    assert_eq!([live("size"), live("subnets")], [json!(2), subnets]);
+
+    // What Git drops still goes, and a second item that looks alike gets no id.
+    lab.sync(repository.edit("net.yaml", "{cidr: a, zone: z}", "{cidr: b}, {cidr: a}"));
+    let reordered = json!([{"cidr": "b", "id": "s-2"}, {"cidr": "a", "id": "s-1"}, {"cidr": "b"}]);
+    assert_eq!(live("subnets"), reordered);
+
+    let by_hand = json!([{"cidr": "b", "public": true}, {"cidr": "a"}, {"cidr": "b"}]);
+    write("kubectl-edit", json!({"subnets": by_hand}));
+    lab.sync(&repository);
+    assert_eq!(live("subnets"), json!([{"cidr": "b"}, {"cidr": "a"}, {"cidr": "b"}]));
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::fields::differences;
+use super::filled_items::{self, item_fields};
 use super::foreign_fields;
 use super::merge::{Rules, predict};
 use super::site::Site;
@@ -240,6 +241,8 @@ fn update(
         (true, false) => Blanks::Recorded(&before.blank),
     };
     let is_respelt = respell(&mut wanted, live, &root, blanks);
+    let declared = if is_owned && !is_repeat { before.items } else { item_fields(&wanted) };
+    let has_filled_items = filled_items::keep(&mut wanted, live, &root, &declared);
     let has_foreign_values = foreign_fields::keep(&mut wanted, live, &foreign, &manager);
 
     let rules = Rules { is_repeat, is_strict, foreign: &foreign, ..rules };
@@ -259,7 +262,7 @@ fn update(
             json!({"resourceVersion": live.resource_version(), "managedFields": entries});
         let patch = json!({"apiVersion": live.api_version(), "metadata": metadata});
         writes.push(Write::Patch(live.key(), patch));
-    } else if is_respelt || has_foreign_values {
+    } else if is_respelt || has_filled_items || has_foreign_values {
         // The values read from the live object must not undo a change that came since.
         wanted.put("/metadata/resourceVersion", live.resource_version());
     }

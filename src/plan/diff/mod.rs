@@ -6,6 +6,7 @@
 
 pub mod changes;
 pub mod fields;
+pub mod filled_items;
 pub mod foreign_fields;
 pub mod in_place;
 mod merge;

@@ -3,11 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::site::{Keys, Site};
 use crate::api::types::kubeadm::{IDLE_WHEN_FALSE, is_flag_list};
 use crate::object::json::child;
+use crate::object::key::split_api_version;
 use crate::object::{Json, Kind, Object};
 
 /// Keyed lists whose items are taken in turn.
@@ -92,6 +93,10 @@ impl Speller<'_> {
                 for (name, inner) in fields.iter_mut().filter(|(name, _)| may_be_filled(name)) {
                     self.spell(&site.field(name), &child(trail, name), inner, &live[name]);
                 }
+                if self.is_reference_rewritten(site, fields, live) {
+                    fields["apiVersion"] = live["apiVersion"].clone();
+                    self.carries = true;
+                }
                 for name in IDLE_WHEN_FALSE
                     .into_iter()
                     .filter(|name| self.kind.is_kubeadms() && live[name] == false)
@@ -136,6 +141,30 @@ impl Speller<'_> {
         }
     }
 
+    /// Controllers move a reference to the version that they use, and would do so again.
+    fn is_reference_rewritten(
+        &self,
+        site: &Site,
+        wanted: &Map<String, Value>,
+        live: &Value,
+    ) -> bool {
+        let in_git = wanted.get("apiVersion").and_then(Value::as_str);
+        let (Some(in_git), Some(rewritten)) = (in_git, live.text("/apiVersion")) else {
+            return false;
+        };
+        if in_git == rewritten || matches!(self.blanks, Blanks::Recorded(_)) {
+            return false;
+        }
+
+        let owners = site.owners.field("apiVersion");
+        let is_alike = |name: &str| wanted.get(name).is_some_and(|value| *value == live[name]);
+        split_api_version(in_git).0 == split_api_version(rewritten).0
+            && is_alike("kind")
+            && is_alike("name")
+            && owners.writers().next().is_some()
+            && !owners.is_authored()
+    }
+
     fn was_filled(&self, site: &Site, trail: &str) -> bool {
         match self.blanks {
             Blanks::Unknown => true,
@@ -147,7 +176,7 @@ impl Speller<'_> {
 }
 
 /// Whether `live` may be what the server made of `item`.
-fn resembles(item: &Value, live: &Value) -> bool {
+pub fn resembles(item: &Value, live: &Value) -> bool {
     match (item, live) {
         (Value::Object(fields), _) => {
             fields.iter().all(|(name, inner)| resembles(inner, &live[name]))

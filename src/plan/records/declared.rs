@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::desired::Desired;
 use crate::object::{Key, Object, names};
+use crate::plan::diff::filled_items::item_fields;
 use crate::plan::diff::spelling::blanks;
 use crate::plan::records;
 
@@ -15,6 +16,9 @@ pub struct Declared {
     /// The fields that were `""`, so that a value there is a webhook's or a controller's.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub blank: BTreeSet<String>,
+    /// The fields that items of its lists had, so that any other there is a provider's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub items: BTreeSet<String>,
     /// The names of the variables that had a value from outside the repository.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub variables: BTreeSet<String>,
@@ -28,6 +32,7 @@ impl Declared {
             .filter(|(name, value)| !value.is_empty() && desired.given.get(*name) == Some(value));
         Self {
             blank: blanks(&manifest.object),
+            items: item_fields(&manifest.object),
             variables: given.map(|(name, _)| name.clone()).collect(),
         }
     }

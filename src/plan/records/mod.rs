@@ -6,7 +6,7 @@
 //! | `owner` | which agent applied this very object; on a copy, it and the next three count for nothing | [`owner`] |
 //! | `admitted` | what the guards last let through, such as a pool's size and rollout triggers | [`admitted`] |
 //! | `revision` | what Git said of a template when it was bound | [`Revision`] |
-//! | `declared` | which fields were `""`, and which variables came from outside | [`declared`] |
+//! | `declared` | fields that were `""` or in lists, and variables from outside | [`declared`] |
 //! | `applied` | a digest of what was sent, which tells a commit from drift | `diff::changes` |
 //!
 //! The [`agent`]'s own record is a ConfigMap.
