@@ -157,6 +157,7 @@ fn the_published_schema_is_the_programs() {
 fn a_crash_or_a_lost_reply_around_any_call_leaves_exactly_one_instance() {
     let Some(cloud) = Cloud::new() else { return };
     let (lab, repository) = (Lab::standalone(), cloud.fleet("disposal: {policy: Delete}"));
+    repository.allow_no_workers();
     let mut running = agent(&lab, &[]);
     let mut converge = |what: &str, holds: &dyn Fn() -> bool| {
         until(what, || {
@@ -220,6 +221,7 @@ fn a_machine_that_is_deleted_before_its_instance_is_listed_leaks_nothing() {
     let mut first = agent(&lab, &[]);
     lab.sync(&repository);
     until("the agent is killed", || first.has_ended());
+    repository.allow_no_workers();
     lab.sync(repository.edit("workers.yaml", "replicas: 1", "replicas: 0"));
     cloud.instances().iter().for_each(|it| {
         let mut late = it.clone();

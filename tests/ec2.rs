@@ -114,6 +114,7 @@ fn the_example_template_makes_tags_and_stops_an_instance() {
     );
     lab.sync(repository.edit("template.yaml", "team: platform", "owner: sre"));
     until("the tags change", || described().contains("owner=sre"));
+    repository.allow_no_workers();
     lab.sync(repository.edit("pool.yaml", "replicas: 1", "replicas: 0"));
     until("the machine goes", || lab.list("Machine").is_empty());
     let last = described();

@@ -195,6 +195,7 @@ fn too_few_hosts_draw_a_warning_and_a_claimed_one_is_not_pruned() {
     assert_eq!(lab.names("SshHost"), ["h1"]);
 
     repository.edit("cluster.yaml", "replicas: 3", "replicas: 2");
+    repository.configure("allowShrink: [{pool: default/metal, to: 2}]");
     assert_has(&lab.remuda(&["sync", repository.path()]).exits(2).err, &["odd number"]);
     repository.edit("cluster.yaml", "replicas: 2", "replicas: 3").edit(
         "cluster.yaml",

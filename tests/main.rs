@@ -38,6 +38,7 @@ mod predictions;
 mod previews;
 mod providers;
 mod reading;
+mod removals;
 mod revisions;
 mod rollout;
 mod secrets;

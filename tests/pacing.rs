@@ -120,8 +120,11 @@ fn the_control_plane_goes_first_and_never_down_or_up_by_two() {
     };
     lab.remuda(&["expedite", "one"]).exits(0);
     lab.remuda(&["sync", repository.edit("one.yaml", "v1.34.3", "v1.36.0").path()]).exits(3);
+    let plan = lab.remuda(&["plan", repository.path(), "-o=json"]).exits(3).out;
+    let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+    assert_eq!(plan["pools"], json!([]));
     assert_eq!(
-        (holds(&lab.plan(&repository)), versions()),
+        (holds(&plan), versions()),
         (
             vec!["versionSkew one".to_owned(), "controlPlaneFirst one".to_owned()],
             [json!("v1.34.3"), json!("v1.34.3")]
@@ -135,7 +138,7 @@ fn the_control_plane_goes_first_and_never_down_or_up_by_two() {
     let reverted =
         lab.remuda(&["sync", repository.edit("one.yaml", "v1.35.0", "v1.34.3").path()]).exits(3);
     assert_has(&reverted.err, &["cannot go from 1.35 to 1.34"]);
-    assert_eq!(versions(), ["v1.35.0", "v1.34.3"]);
+    assert_eq!(versions(), ["v1.35.0", "v1.35.0"]);
 }
 
 #[test]
@@ -165,7 +168,7 @@ fn a_window_holds_rollouts_and_an_override_skips_it_once() {
         &["Expedited: MachineDeployment default/one-b", "a kernel fix", "`expedite` fire"],
     );
 
-    lab.settle(repository.configure("rollouts: {windows: [{start: '00:00', end: '00:00'}]}"));
+    lab.settle(repository.configure("rollouts: {windows: [{start: '00:00', end: '24:00'}]}"));
     let images: BTreeSet<String> =
         lab.instances().iter().map(|it| it["image"].to_string()).collect();
     assert_eq!((images.len(), lab.list("SimMachineTemplate").len()), (1, 4));

@@ -227,6 +227,7 @@ fn creating_and_replacing_a_machine_stays_within_the_write_budget() {
     let core =
         Running::start(&mut lab.command(&["run", "--leader-elect=false", "--listen=127.0.0.1:0"]));
     let writes = || client_writes(&fetch(&core.url("/metrics"), &[], None).1).0 as u64;
+    repository.allow_no_workers();
     lab.settle(repository.edit("workers.yaml", "replicas: 3", "replicas: 0"));
     let before = writes();
     lab.settle(repository.edit("workers.yaml", "replicas: 0", &format!("replicas: {MACHINES}")));

@@ -46,7 +46,9 @@ fn adoption_and_cosmetic_changes_roll_nothing() {
     assert_eq!((lab.template(), lab.names("Machine")), ("w-0a1b2c3d".to_owned(), machines));
     assert_eq!(lab.sync(&repository).out, "No changes.\n");
 
-    lab.settle(repository.edit("moved/pool.yaml", "ubuntu-24.04", "ubuntu-26.04"));
+    let plan = lab.plan(repository.edit("moved/pool.yaml", "ubuntu-24.04", "ubuntu-26.04"));
+    assert_eq!(holds(&plan), ["onlyLive quickstart"]);
+    lab.settle(repository.edit("moved/pool.yaml", "cpus: 2", "cpus: 2\n      memory: 1Gi"));
     assert!(lab.template().starts_with(POOL));
     assert_eq!(lab.names("SimMachineTemplate"), [lab.template()]);
 }

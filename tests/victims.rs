@@ -22,9 +22,14 @@ fn named_and_marked_machines_go_first_and_protected_ones_last() {
     lab.until_condition("Machine", &machines[4], "NodeMarkedForDeletion", "True");
     lab.until_condition("Machine", &machines[1], "NodeProtected", "True");
     repository.annotate_pool(&format!("{{remuda.dev/delete-machines: '{}, nobody'}}", machines[5]));
-    let plan = lab.plan(repository.edit("workers.yaml", "replicas: 6", "replicas: 3"));
-    assert_eq!(removals(&plan["pools"][0]), [4, 5, 2].map(|index| machines[index].clone()));
+    let plan = lab.plan(&repository);
     assert_has(&plan["warnings"].to_string(), &["names nobody, which is none of its machines"]);
+    let plan = lab.plan(repository.edit("workers.yaml", "replicas: 6", "replicas: 3"));
+    assert_eq!(holds(&plan), ["victim quickstart"]);
+
+    let plan = lab.plan(repository.edit("workers.yaml", ", nobody", ""));
+    assert_eq!(removals(&plan["pools"][0]), [4, 5, 2].map(|index| machines[index].clone()));
+
     repository.commit();
     assert_eq!(lab.until_machines(3), [0, 1, 3].map(|index| machines[index].clone()));
     assert_eq!(history.removed().len(), 3);

@@ -52,6 +52,14 @@ impl<'a> Layout<'a> {
         self.0["x-kubernetes-map-type"] == "atomic"
     }
 
+    /// Whether the schema declares a field at `pointer`.
+    pub fn has(self, pointer: &str) -> bool {
+        let inner = |here: Self, step: String| {
+            if here.0["type"] == "array" { here.item() } else { here.field(&step) }
+        };
+        steps(pointer).fold(self, inner).0.is_object()
+    }
+
     /// Whether the server stores whatever stands at `pointer`, without a schema for it.
     pub fn is_free_form(self, pointer: &str) -> bool {
         let mut here = self;

@@ -50,11 +50,14 @@ impl Syncer {
         if !desired.is_hollow() {
             plan.record.begun.clone_from(&commit);
         }
-        // Before the first object, so that after a crash no kind is overlooked and no earlier
-        // commit is gone back to.
+        // Before the first object, so that after a crash no kind is overlooked, no earlier
+        // commit is gone back to, and no loss or used consent is forgotten.
         let before = stored.as_ref().and_then(|it| Record::read(it).ok()).unwrap_or_default();
+        let is_news = !plan.record.kinds.is_subset(&before.kinds)
+            || plan.record.begun != before.begun
+            || plan.record.ledger != before.ledger;
         if !plan.changes.is_empty()
-            && (!plan.record.kinds.is_subset(&before.kinds) || plan.record.begun != before.begun)
+            && is_news
             && let Some(race) = self.remember(&plan.record, stored).await?
         {
             return Ok(vec![race]);

@@ -77,6 +77,7 @@ impl Syncer {
         if let Some(base) = base {
             plan.compare_with_base(self.decide(Question { desired: base, ..question }, &live));
             plan.mark_unknown_ciphertext(desired, base);
+            plan.warnings.extend(desired.config.loosened_since(&base.config));
         }
         if !sees_secrets {
             plan.warnings.extend(unread_secrets(desired, base.is_some()));

@@ -4,6 +4,7 @@
 //! what they decide is in the folders before this one.
 
 mod actuator;
+mod approve;
 mod dev;
 mod export;
 mod install;
@@ -78,6 +79,8 @@ enum Command {
     Resume(steer::Clusters),
     /// Let a Cluster's next change skip maintenance windows and pacing, and nothing else
     Expedite(steer::Expedite),
+    /// Lift the holds that have this code, once
+    Approve(approve::Arguments),
     /// Write the live fleet as a repository, with no credentials in the files for Git
     Export(export::Export),
     /// Drop this agent's ownership of a Cluster; deletes nothing
@@ -150,6 +153,7 @@ fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
             Command::Suspend(arguments) => steer::suspend(arguments, connection).await,
             Command::Resume(arguments) => steer::resume(arguments, connection).await,
             Command::Expedite(arguments) => steer::expedite(arguments, connection).await,
+            Command::Approve(arguments) => approve::run(arguments, connection).await,
             Command::Export(arguments) => export::export(arguments, connection).await,
             Command::Release(arguments) => export::release(arguments, connection).await,
             Command::Completions { shell } => {

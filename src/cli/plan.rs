@@ -12,7 +12,7 @@ use crate::fleet::Dialect;
 use crate::forge::{PullRequest, Verdict, find_pull_request};
 use crate::object::digest::digest;
 use crate::plan::{Agent, Plan};
-use crate::render::render;
+use crate::render::{edited_input, render};
 use crate::report::{self, Commits};
 
 #[derive(Args)]
@@ -84,7 +84,8 @@ impl From<DialectName> for Dialect {
 struct Preview {
     plan: Plan,
     commits: Commits,
-    is_within_limit: bool,
+    /// It is within `--max-removed`, and all of it can be admitted some day.
+    passes: bool,
 }
 
 impl Arguments {
@@ -105,6 +106,7 @@ impl Arguments {
             }
         };
 
+        let mut compared = None;
         let (desired, base, mut commits) = match &self.base {
             None => {
                 let snapshot = source.fetch()?;
@@ -112,20 +114,16 @@ impl Arguments {
                 (render(&snapshot, &options)?, None, Commits::default())
             }
             Some(name) => {
-                let comparison = source.compare(name)?;
+                let comparison = compared.insert(source.compare(name)?);
                 list_meanwhile();
                 let commits = Commits {
-                    head: Some(comparison.head),
+                    head: Some(comparison.head.clone()),
                     base: comparison.base.commit.clone().map(|it| it.id),
                 };
                 let merged = render(&comparison.merged, &options)?;
 
                 // A pull request may be the mend for a broken base.
-                let base = match render(&comparison.base, &options) {
-                    Err(_) if !self.offline => None,
-                    base => Some(base.with_context(|| format!("cannot read the base, {name}"))?),
-                };
-                (merged, base, commits)
+                (merged, render(&comparison.base, &options).ok(), commits)
             }
         };
         commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
@@ -143,14 +141,22 @@ impl Arguments {
                 syncer.preview(&desired, base.as_ref(), &listed, self.server_dry_run).await?
             }
         };
+        if let Some((comparison, base)) = compared.as_ref().zip(base.as_ref()) {
+            plan.cite(|key| edited_input(comparison, &desired, base, key));
+        }
+
         let unread =
             "the base cannot be read, so what is due without this change is not shown apart";
         if is_base_broken {
             plan.warnings.push(crate::text::Problem::general(unread));
+            if self.offline {
+                plan.mark_unknown_repair();
+            }
         }
         let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
+        let passes = is_within_limit && !plan.asks_the_impossible();
         plan.conceal(&desired.confidential);
-        Ok(Preview { plan, commits, is_within_limit })
+        Ok(Preview { plan, commits, passes })
     }
 
     /// Jobs that plan different folders, or for different agents, each keep their own comment.
@@ -200,10 +206,10 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         }
     }
 
-    let Preview { plan, is_within_limit, .. } = outcome?;
+    let Preview { plan, passes, .. } = outcome?;
     Ok(match arguments.exit_code {
         _ if !plan.errors.is_empty() => Exit::Failed,
-        _ if !is_within_limit => Exit::Held,
+        _ if !passes => Exit::Held,
         true if !plan.held.is_empty() => Exit::Held,
         true if !plan.changes.is_empty() || arguments.offline && !plan.pools.is_empty() => {
             Exit::Changes
@@ -219,12 +225,9 @@ async fn publish(
 ) -> Result<()> {
     let PullRequest { forge, number, commit } = request;
     let (text, verdict, summary) = match outcome {
-        Ok(Preview { plan, commits, is_within_limit }) => {
-            let verdict = if plan.errors.is_empty() && *is_within_limit {
-                Verdict::Success
-            } else {
-                Verdict::Failure
-            };
+        Ok(Preview { plan, commits, passes }) => {
+            let verdict =
+                if plan.errors.is_empty() && *passes { Verdict::Success } else { Verdict::Failure };
             (
                 report::markdown::plan(plan, commits, forge.comment_limit()),
                 verdict,

@@ -133,11 +133,20 @@ pub async fn expedite(
 
 /// Takes a Cluster off the agent's record. Returns whether it was there.
 pub async fn forget(server: &Server, agent: &Agent, key: &Key) -> Result<bool> {
+    edit_record(server, agent, |record| record.clusters.remove(key)).await
+}
+
+/// `edit` says whether it has changed anything. Returns whether the record was written.
+pub async fn edit_record(
+    server: &Server,
+    agent: &Agent,
+    edit: impl Fn(&mut Record) -> bool,
+) -> Result<bool> {
     let mut attempts = 0..8;
     loop {
         let Some(stored) = server.get(&Record::key(agent)).await? else { return Ok(false) };
         let mut record = Record::read(&stored).map_err(|message| anyhow!(message))?;
-        if !record.clusters.remove(key) {
+        if !edit(&mut record) {
             return Ok(false);
         }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use futures::stream::{BoxStream, StreamExt};
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use kube::api::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent,
     WatchParams,
@@ -260,6 +261,14 @@ impl Server {
             }
         };
         self.send(request).await
+    }
+
+    /// The name that the server knows these credentials by.
+    pub async fn user_name(&self) -> Result<String, ApiError> {
+        let reviews = kube::Api::<SelfSubjectReview>::all(self.client());
+        let question = SelfSubjectReview::default();
+        let review = self.bounded(reviews.create(&PostParams::default(), &question)).await?;
+        Ok(review.status.and_then(|status| status.user_info?.username).unwrap_or_default())
     }
 
     pub async fn forward(

@@ -24,7 +24,11 @@ pub struct Config {
     git_repositories: Vec<String>,
     allow_delete: Vec<String>,
     allow_shrink: Vec<Shrink>,
+    /// Codes that a plan printed.
+    pub approve: Vec<String>,
     pub max_shrink: MaxShrink,
+    /// HelmReleases and the like, as `namespace/name`.
+    pub(super) makes_no_machines: Vec<String>,
     in_place: Vec<Fields>,
     ignore: Vec<Fields>,
     pub rollouts: super::RolloutLimits,
@@ -67,6 +71,16 @@ pub struct MaxShrink {
     pub percent: u32,
 }
 
+impl MaxShrink {
+    pub fn is_looser_than(self, other: Self) -> bool {
+        self.machines > other.machines || self.percent > other.percent
+    }
+}
+
+pub fn is_approval_code(text: &str) -> bool {
+    text.len() == 8 && text.chars().all(|digit| matches!(digit, '0'..='9' | 'a'..='f'))
+}
+
 impl Default for MaxShrink {
     fn default() -> Self {
         Self { machines: 10, percent: 50 }
@@ -75,14 +89,14 @@ impl Default for MaxShrink {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with `kind` and `paths`")]
-struct Fields {
+pub struct Fields {
     /// `Kind`, or `Kind.group`.
-    kind: String,
-    paths: Vec<String>,
+    pub kind: String,
+    pub paths: Vec<String>,
 }
 
 impl Fields {
-    fn names(&self, kind: &Kind) -> bool {
+    pub fn names(&self, kind: &Kind) -> bool {
         self.kind == kind.name || Kind::parse(&self.kind) == *kind
     }
 }
@@ -149,6 +163,25 @@ impl Config {
             return Some((
                 format!("/gitRepositories/{index}"),
                 "name each GitRepository as namespace/name".into(),
+            ));
+        }
+
+        if let Some(index) = self.makes_no_machines.iter().position(|it| !is_path(it)) {
+            return Some((
+                format!("/makesNoMachines/{index}"),
+                "name each object as namespace/name".into(),
+            ));
+        }
+        if let Some(index) = self.approve.iter().position(|code| !is_approval_code(code)) {
+            return Some((
+                format!("/approve/{index}"),
+                "give each code as a plan printed it: 8 digits and letters a to f".into(),
+            ));
+        }
+        if let Some(index) = self.rollouts.windows.iter().position(|it| it.has_no_length()) {
+            return Some((
+                format!("/rollouts/windows/{index}"),
+                "this window starts when it ends; for a whole day, write 00:00 and 24:00".into(),
             ));
         }
 
@@ -224,6 +257,14 @@ impl Config {
 
     pub fn is_own_repository(&self, source: &Key) -> bool {
         self.git_repositories.contains(&source.path())
+    }
+
+    pub fn makes_no_machines(&self, applier: &Key) -> bool {
+        self.makes_no_machines.contains(&applier.path())
+    }
+
+    pub fn in_place_rules(&self) -> &[Fields] {
+        &self.in_place
     }
 
     pub fn allows_any_delete(&self) -> bool {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::config::Config;
-use super::{Commit, Origin, sealed};
+use super::{Commit, Origin, PassedOver, sealed};
 use crate::api::schema::Fault;
 use crate::object::{Key, Kind, Object};
 use crate::text::{Problem, Variables};
@@ -22,6 +22,9 @@ pub struct Desired {
     pub warnings: Vec<Problem>,
     /// Files that hold no Kubernetes object.
     pub skipped: BTreeSet<String>,
+    /// Where it was read from, in its repository.
+    pub path: String,
+    pub passed_over: Vec<PassedOver>,
     /// Values that went from a Secret into other objects, as variables or as a chart's values.
     pub confidential: BTreeSet<String>,
     /// The variables from --var and --var-file.
@@ -43,6 +46,10 @@ pub struct Manifest {
     pub origin: Origin,
     /// Encrypted, and there is no key. Its values are placeholders.
     pub is_sealed: bool,
+    /// The files that its overlay or chart was made from.
+    pub inputs: Arc<BTreeSet<String>>,
+    /// A digest of the encrypted patches and generators' files of its overlay, if it has any.
+    pub encrypted_inputs: Option<String>,
     /// Pointers to the nulls that were taken out.
     /// Only a schema tells which of them stand in a free-form value.
     pub nulls: Vec<String>,
@@ -57,7 +64,14 @@ pub struct Unread {
 
 impl Manifest {
     pub fn new(object: Object, origin: Origin) -> Self {
-        Self { object, origin, is_sealed: false, nulls: Vec::new() }
+        Self {
+            object,
+            origin,
+            is_sealed: false,
+            inputs: Arc::default(),
+            encrypted_inputs: None,
+            nulls: Vec::new(),
+        }
     }
 
     pub(super) fn restore_nulls(&mut self, is_free_form: impl Fn(&str) -> bool) {

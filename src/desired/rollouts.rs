@@ -7,7 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::count;
-use crate::object::Key;
+use crate::object::{Key, kinds};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(
@@ -31,7 +31,7 @@ impl Default for RolloutLimits {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with `id` and `clusters`")]
 pub struct Expedite {
     /// Each cluster uses an ID once.
@@ -39,7 +39,7 @@ pub struct Expedite {
     pub clusters: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a map with `start` and `end`")]
 pub(super) struct Window {
     /// The days on which it opens. Empty for all.
@@ -47,8 +47,8 @@ pub(super) struct Window {
     days: Vec<Day>,
     #[serde(deserialize_with = "clock")]
     start: Time,
-    /// One that is not after the start is on the next day.
-    #[serde(deserialize_with = "clock")]
+    /// One that is before the start is on the next day.
+    #[serde(deserialize_with = "closing_clock")]
     end: Time,
     #[serde(deserialize_with = "zone", default = "utc")]
     time_zone: TimeZone,
@@ -57,7 +57,7 @@ pub(super) struct Window {
     pub clusters: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Day(Weekday);
 
 impl<'de> Deserialize<'de> for Day {
@@ -74,8 +74,17 @@ impl<'de> Deserialize<'de> for Day {
 }
 
 fn clock<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
+    time_of_day(input, Time::MIN)
+}
+
+fn closing_clock<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
+    time_of_day(input, Time::MAX)
+}
+
+/// `midnight` is what 24:00 stands for.
+fn time_of_day<'de, D: Deserializer<'de>>(input: D, midnight: Time) -> Result<Time, D::Error> {
     let text = String::deserialize(input)?;
-    let time = Time::strptime("%H:%M", if text == "24:00" { "00:00" } else { &text });
+    let time = if text == "24:00" { Ok(midnight) } else { Time::strptime("%H:%M", &text) };
     time.map_err(|_| D::Error::custom(format!("`{text}` is no time of day; write it as 22:30")))
 }
 
@@ -91,6 +100,10 @@ fn utc() -> TimeZone {
 }
 
 impl Window {
+    pub fn has_no_length(&self) -> bool {
+        self.start == self.end
+    }
+
     /// The start of the first opening that has not ended by `now`.
     fn opening(&self, now: Timestamp) -> Option<Timestamp> {
         let yesterday = now.to_zoned(self.time_zone.clone()).date().yesterday().ok()?;
@@ -107,6 +120,12 @@ impl Window {
 }
 
 impl RolloutLimits {
+    pub fn named_by_windows(&self) -> impl Iterator<Item = Key> {
+        let paths = self.windows.iter().flat_map(|window| &window.clusters);
+        let names = paths.filter_map(|path| path.split_once('/'));
+        names.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name))
+    }
+
     /// When the cluster's next window opens, if it has windows and none is open.
     pub fn closed_until(&self, cluster: &Key, now: Timestamp) -> Option<Timestamp> {
         let own = self.windows.iter().filter(|window| {

@@ -65,7 +65,7 @@ pub fn seal(manifest: &mut Manifest) -> Option<Problem> {
     None
 }
 
-fn is_ciphertext(text: &str) -> bool {
+pub fn is_ciphertext(text: &str) -> bool {
     let has_sign = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
     text.len() >= SIGNS[0].len()
         && if text.contains('\n') { has_sign(&unwrapped(text)) } else { has_sign(text) }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::PlanInput;
 use super::arbitration::Summary;
 use super::diff::changes::{self, Diff};
-use super::guards::{self, halt, shrink};
+use super::guards::{self, halt};
 use super::pacing::{self, Rollouts};
 use super::prune::{self, Usage};
 use super::remarks::Remarks;
+use super::removal::{Removals, Sizes};
 use super::revision::{Target, Targets};
 use super::unit::Unit;
 use crate::object::{Key, Object};
@@ -21,6 +22,7 @@ pub struct Draft<'a> {
     pub diff: Diff,
     /// The pools that want a turn, as they are applied while they have none.
     pub pinned: Targets,
+    pub sizes: &'a Sizes,
     /// The dropped objects that may go.
     pub prunable: Vec<&'a Object>,
     pub remarks: Remarks,
@@ -28,25 +30,23 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn of(input: PlanInput<'a>, unit: Unit<'a>) -> Self {
+    pub fn of(input: PlanInput<'a>, unit: Unit<'a>, removals: &'a Removals) -> Self {
         let checked = guards::check_unit(input, &unit);
-        let shrink = shrink::check(input, &unit);
-        let unit = admit(unit, &shrink);
+        let sizes = removals.sizes(&unit.id);
+        let unit = admit(input, unit, sizes);
+
+        let mut prunable = prune::prunable(input, &unit);
+        let deletions = prune::Stake::of(input, &unit, &prunable);
+        prunable.retain(|object| !removals.spares(object.identity()));
 
         let diff = changes::compare(input, &unit.targets);
-        let rollouts = Rollouts::of(input, &unit, &diff.outcomes);
-        let pinned = pacing::pinned(input, &unit.targets, rollouts.as_ref());
+        let rollouts = Rollouts::of(input, &unit, &diff.outcomes, sizes);
+        let pinned = pacing::pinned(input, &unit.targets, rollouts.as_ref(), sizes);
 
-        // A pool that maxShrink holds must not be pruned either.
-        let prunable = prune::prunable(input, &unit, &shrink.held_pools());
-
-        let summary = Summary {
-            halts: halt::find(input, &unit, &diff.changes),
-            rollouts,
-            deletions: prune::Stake::of(input, &unit, &prunable),
-        };
-        let remarks = checked.and(shrink.remarks()).and(Remarks::warnings(diff.warnings.clone()));
-        Self { unit, diff, pinned, prunable, remarks, summary: Arc::new(summary) }
+        let summary =
+            Summary { halts: halt::find(input, &unit, &diff.changes), rollouts, deletions };
+        let remarks = checked.and(Remarks::warnings(diff.warnings.clone()));
+        Self { unit, diff, pinned, sizes, prunable, remarks, summary: Arc::new(summary) }
     }
 
     /// The objects in Git that differ from the live ones, whether or not a guard holds them.
@@ -56,8 +56,9 @@ impl<'a> Draft<'a> {
 }
 
 /// Gives each pool the size that it may have, and notes on it what starts its rollouts.
-pub fn admit<'a>(unit: Unit<'a>, shrink: &shrink::Sizes) -> Unit<'a> {
-    let admitted = |(key, target): (Key, Target)| (key, pacing::recorded(shrink.sized(target)));
+pub fn admit<'a>(input: PlanInput, unit: Unit<'a>, sizes: &Sizes) -> Unit<'a> {
+    let admitted =
+        |(key, target): (Key, Target)| (key, pacing::recorded(sizes.admitted(input, target)));
     Unit { targets: unit.targets.into_iter().map(admitted).collect(), ..unit }
 }
 

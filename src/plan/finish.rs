@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::arbitration::Grants;
+use super::diff::changes::Outcomes;
 use super::diff::in_place;
 use super::draft::{Draft, Predictions};
 use super::forecast::victim_marks::{self, Marks};
@@ -19,6 +20,8 @@ pub struct Finished {
     /// Changes to Remuda's records alone.
     pub unrecorded: Vec<Change>,
     pub differing: BTreeSet<Key>,
+    /// The pools whose deferred change will never be made, as they stay.
+    pub refused: Outcomes,
     pub marks: Marks,
     pub remarks: Remarks,
 }
@@ -35,7 +38,7 @@ pub fn finish(
     // These two act on machines, so they go by the pools as they are applied now.
     let in_place = in_place::propagate(input, &paced.outcomes, predictions);
     let victims = victim_marks::steer(input, &paced.outcomes);
-    let pruning = prune::prune(input, draft, &grants.deletions, predictions);
+    let pruning = prune::prune(input, draft, &grants.deletions, &paced.without_a_turn, predictions);
 
     // Whatever a step above asks for may be suspended, and drift is told of only where it is not.
     let changes = [paced.changes, in_place.changes, victims.changes, pruning.changes].concat();
@@ -60,6 +63,7 @@ pub fn finish(
         deferred: paced.deferred,
         unrecorded,
         differing: draft.differing(),
+        refused: paced.refused,
         marks: victims.marks,
         remarks,
     }

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::guards::drift::HeldDrift;
 use super::guards::halt::Halt;
-use super::guards::shrink::Shrinkage;
 use super::pacing::Obstacle;
+use super::removal::Objection;
 use crate::object::Key;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,10 +20,10 @@ pub struct Hold {
 pub enum HoldReason {
     TooManyRemoved { count: u64, most: u32 },
     UnknownRemoved { pool: Key, most: u32 },
-    Shrink { pool: Key, shrinkage: Shrinkage },
+    Removal { object: Key, objection: Objection, approval: Option<String> },
+    Successor { pool: Key, successor: Key },
     Turn { pool: Key, obstacle: Obstacle },
     EmptySource,
-    NeedsAllowDelete { cluster: Key },
     SharedPart { cluster: Key, part: Key, other: Key },
     Halt { object: Key, halt: Halt },
     Drift { object: Key, drift: HeldDrift },
@@ -35,6 +35,9 @@ pub enum HoldReason {
 pub enum Guard {
     AllowDelete,
     MaxShrink,
+    Unread,
+    Victim,
+    OnlyLive,
     EmptySource,
     SharedPart,
     Vanished,
@@ -51,6 +54,7 @@ pub enum Guard {
     ControlPlaneFirst,
     MaxPoolsPerCluster,
     MaxClusters,
+    Successor,
 }
 
 impl Guard {
@@ -62,7 +66,11 @@ impl Guard {
     pub fn is_pacing(self) -> bool {
         matches!(
             self,
-            Self::Window | Self::ControlPlaneFirst | Self::MaxPoolsPerCluster | Self::MaxClusters
+            Self::Window
+                | Self::ControlPlaneFirst
+                | Self::MaxPoolsPerCluster
+                | Self::MaxClusters
+                | Self::Successor
         )
     }
 }
@@ -73,13 +81,21 @@ impl Hold {
             HoldReason::TooManyRemoved { .. } | HoldReason::UnknownRemoved { .. } => {
                 Guard::MaxRemoved
             }
-            HoldReason::Shrink { .. } => Guard::MaxShrink,
+            HoldReason::Removal { objection, .. } => objection.guard(),
+            HoldReason::Successor { .. } => Guard::Successor,
             HoldReason::Turn { obstacle, .. } => obstacle.guard(),
             HoldReason::EmptySource => Guard::EmptySource,
-            HoldReason::NeedsAllowDelete { .. } => Guard::AllowDelete,
             HoldReason::SharedPart { .. } => Guard::SharedPart,
             HoldReason::Halt { halt, .. } => halt.guard(),
             HoldReason::Drift { drift, .. } => drift.guard(),
+        }
+    }
+
+    /// The code that lifts it.
+    pub fn approval(&self) -> Option<&str> {
+        match &self.reason {
+            HoldReason::Removal { approval, .. } => approval.as_deref(),
+            _ => None,
         }
     }
 
@@ -87,10 +103,11 @@ impl Hold {
     pub(super) fn rank(&self) -> (u8, Option<&Key>) {
         match &self.reason {
             HoldReason::TooManyRemoved { .. } | HoldReason::UnknownRemoved { .. } => (0, None),
-            HoldReason::Shrink { .. } => (1, None),
-            HoldReason::Turn { .. } => (2, None),
+            HoldReason::Removal { .. } if self.guard() == Guard::AllowDelete => (4, None),
+            HoldReason::Removal { .. } => (1, None),
+            HoldReason::Turn { .. } | HoldReason::Successor { .. } => (2, None),
             HoldReason::EmptySource => (3, None),
-            HoldReason::NeedsAllowDelete { .. } | HoldReason::SharedPart { .. } => (4, None),
+            HoldReason::SharedPart { .. } => (4, None),
             HoldReason::Halt { object, .. } => (5, Some(object)),
             HoldReason::Drift { object, .. } => (6, Some(object)),
         }
@@ -100,11 +117,10 @@ impl Hold {
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
         let (keys, mut texts): (Vec<&mut Key>, Vec<&mut String>) = match &mut self.reason {
             HoldReason::TooManyRemoved { .. } | HoldReason::EmptySource => Default::default(),
-            HoldReason::UnknownRemoved { pool, .. } | HoldReason::Shrink { pool, .. } => {
-                (vec![pool], Vec::new())
-            }
+            HoldReason::UnknownRemoved { pool, .. } => (vec![pool], Vec::new()),
             HoldReason::Turn { pool, obstacle } => (vec![pool], obstacle.texts_mut()),
-            HoldReason::NeedsAllowDelete { cluster } => (vec![cluster], Vec::new()),
+            HoldReason::Removal { object, objection, .. } => (vec![object], objection.texts_mut()),
+            HoldReason::Successor { pool, successor } => (vec![pool, successor], Vec::new()),
             HoldReason::SharedPart { cluster, part, other } => {
                 (vec![cluster, part, other], Vec::new())
             }
@@ -126,18 +142,18 @@ impl fmt::Display for Hold {
                 out,
                 "what {pool} would lose is unknown, so it may be over --max-removed {most}"
             ),
-            HoldReason::Shrink { pool, shrinkage } => shrinkage.explain(pool, out),
+            HoldReason::Removal { object, objection, approval } => {
+                objection.explain(object, out)?;
+                approval.iter().try_for_each(|code| write!(out, ", or approve {code}"))
+            }
+            HoldReason::Successor { pool, successor } => {
+                write!(out, "{pool} shrinks once {successor} is available")
+            }
             HoldReason::Turn { pool, obstacle } => write!(out, "{pool} {obstacle}"),
             HoldReason::EmptySource => write!(
                 out,
                 "the source holds no objects, so nothing is deleted; check --path, \
                  or name the Clusters under allowDelete in remuda.yaml"
-            ),
-            HoldReason::NeedsAllowDelete { cluster } => write!(
-                out,
-                "{cluster} is no longer in Git, and stays with all its machines; \
-                 to destroy it, add {} to allowDelete in remuda.yaml",
-                cluster.path()
             ),
             HoldReason::SharedPart { cluster, part, other } => write!(
                 out,

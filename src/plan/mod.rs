@@ -1,7 +1,8 @@
 //! Desired + Live → [`Plan`]. `plan` prints the result, and `sync` and `run` carry it out.
 //!
 //! The fleet is divided into [units](unit): each cluster, and each object that several clusters or
-//! none use. Each unit is [drafted](draft) alone. What needs the whole fleet is
+//! none use. What a commit [takes away](removal) is judged first.
+//! Each unit is then [drafted](draft) alone. What else needs the whole fleet is
 //! [arbitrated](arbitration) over small summaries. Each unit is then [finished](finish) with what
 //! it was granted, and its machines are [forecast]. Every step returns what it found, and changes
 //! nothing that another has made.
@@ -25,6 +26,7 @@ mod pool;
 mod prune;
 pub mod records;
 mod remarks;
+mod removal;
 pub mod revision;
 mod unit;
 mod wait;
@@ -59,11 +61,12 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
         rayon::join(|| revision::bind(input, |key| dirty.covers(key)), || dirty.membership(input));
     let units = Unit::divide(input, &membership, binding.targets, dirty);
     let checked = guards::check_fleet(input, &units).and(Remarks::warnings(binding.warnings));
+    let removals = removal::judge(input, &units);
 
     let drafts: Vec<Draft> = units
         .into_par_iter()
         .with_min_len(FEWEST_UNITS_FOR_A_CORE)
-        .map(|unit| Draft::of(input, unit))
+        .map(|unit| Draft::of(input, unit, &removals))
         .collect();
 
     let summaries = dirty.summaries(&drafts);
@@ -84,8 +87,9 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
 
     let forecast = forecast::forecast(input, &drafts, &finished, &grants.halted, &predictions);
 
-    let remarks = checked.and(grants.remarks);
-    Plan::assemble(input, membership.clone(), summaries, remarks, finished, forecast)
+    let remarks = checked.and(grants.remarks).and(removals.remarks.clone());
+    let record = Record { ledger: removals.ledger.clone(), ..input.record.next(input) };
+    Plan::assemble(record, membership.clone(), summaries, remarks, finished, forecast)
 }
 
 #[cfg(test)]

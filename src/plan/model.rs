@@ -12,10 +12,11 @@ use super::forecast::FleetForecast;
 use super::forecast::baseline::Baseline;
 use super::pacing::Obstacle;
 use super::remarks::Remarks;
-use super::{Action, Change, Hold, HoldReason, PlanInput, PoolForecast, Record, SyncWait, Waiting};
+use super::{Action, Cause, Change, Hold, HoldReason, PoolForecast, Record, SyncWait, Waiting};
 use crate::api::crd;
 use crate::object::{Key, Object, Write, kinds};
 use crate::text::Problem;
+use crate::text::problem::Place;
 
 #[derive(Default)]
 pub struct Plan {
@@ -46,7 +47,7 @@ pub struct Plan {
 
 impl Plan {
     pub(super) fn assemble(
-        input: PlanInput,
+        record: Record,
         membership: Arc<Membership>,
         summaries: Summaries,
         mut remarks: Remarks,
@@ -56,7 +57,7 @@ impl Plan {
         let mut plan = Self {
             pools: forecast.pools,
             draining: forecast.draining,
-            record: input.record.next(input),
+            record,
             membership,
             summaries,
             ..Self::default()
@@ -110,6 +111,23 @@ impl Plan {
         self.changes.retain(|change| is_still_needed(change, &remaining, &self.membership));
     }
 
+    /// Cites each changed object at the place that `elsewhere` gives for it, if it gives one.
+    pub fn cite(&mut self, elsewhere: impl Fn(&Key) -> Option<Place>) {
+        let mut places = BTreeMap::new();
+        for change in self.changes.iter_mut().chain(&mut self.deferred) {
+            if change.cause == Cause::Git
+                && let Some(place) = elsewhere(&change.declared)
+            {
+                places.insert(change.declared.clone(), place.clone());
+                change.place = Some(place);
+            }
+        }
+
+        for cause in self.pools.iter_mut().flat_map(|pool| &mut pool.causes) {
+            cause.place = places.get(&cause.declared).cloned().or(cause.place.take());
+        }
+    }
+
     pub fn eventual_changes(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().chain(&self.deferred)
     }
@@ -136,6 +154,16 @@ impl Plan {
             _ => None,
         };
         self.held.iter().filter_map(opening).min()
+    }
+
+    /// Whether the change itself asks for something that will never be admitted.
+    pub fn asks_the_impossible(&self) -> bool {
+        self.held.iter().any(|hold| match &hold.reason {
+            HoldReason::Turn { pool, obstacle: Obstacle::Leap(_) } => {
+                self.deferred.iter().any(|it| it.key == *pool && !self.baseline.has(it))
+            }
+            _ => false,
+        })
     }
 
     /// Whether making the changes may leave a template or another object without a user.

@@ -5,14 +5,15 @@ use rayon::prelude::*;
 
 use super::dependencies::membership::Membership;
 use super::diff::changes;
-use super::guards::shrink;
+use super::records::ledger::Ledger;
 use super::revision::{self, Target};
 use super::unit::Unit;
 use super::world::Imagined;
-use super::{Agent, Dirty, Plan, PlanInput, Record, Stage, draft, plan};
-use crate::desired::{Desired, misspellings};
+use super::{Agent, Dirty, Plan, PlanInput, Record, Stage, draft, guards, plan, removal};
+use crate::desired::{Desired, PassedOver, misspellings};
 use crate::fleet::Dialect;
 use crate::object::Object;
+use crate::text::Problem;
 
 /// The objects as a server that has none of them would get them, without Remuda's own records.
 pub fn fresh_install(desired: &Desired) -> Vec<Object> {
@@ -27,20 +28,41 @@ pub fn fresh_install(desired: &Desired) -> Vec<Object> {
 }
 
 /// The objects, Remuda's records included, that a sync would leave on an empty server.
-/// Errors are no reason to imagine that objects are missing, so nothing is checked.
+/// Errors are no reason to imagine that objects are missing.
 pub fn imagine(desired: &Desired, agent: &Agent, now: Timestamp) -> Vec<Object> {
+    imagine_with_errors(desired, agent, now).0
+}
+
+fn imagine_with_errors(
+    desired: &Desired,
+    agent: &Agent,
+    now: Timestamp,
+) -> (Vec<Object>, Vec<Problem>) {
     let world = Imagined::default();
     let record = Record::default();
     let input = PlanInput::new(desired, &world, agent, &record, now);
     let membership = Membership::of(desired, input.live, agent);
     let targets = revision::bind(input, |_| true).targets;
 
-    let outcomes = |unit: Unit| {
-        let sizes = shrink::check(input, &unit);
-        changes::compare(input, &draft::admit(unit, &sizes).targets).outcomes.into_values()
-    };
     let units = Unit::divide(input, &membership, targets, &Dirty::All);
-    units.into_par_iter().flat_map_iter(outcomes).collect()
+    let mut errors = guards::check_fleet(input, &units).errors;
+    errors.par_extend(units.par_iter().flat_map_iter(|it| guards::check_unit(input, it).errors));
+
+    let removals = removal::judge(input, &units);
+    let outcomes = |unit: Unit| {
+        let sizes = removals.sizes(&unit.id);
+        changes::compare(input, &draft::admit(input, unit, sizes).targets).outcomes.into_values()
+    };
+    (units.into_par_iter().flat_map_iter(outcomes).collect(), errors)
+}
+
+/// What an agent that has applied `base` remembers.
+fn ledger_after(base: &Desired) -> Ledger {
+    Ledger {
+        spent: removal::spent_by(&base.config),
+        passed_over: base.passed_over.iter().map(PassedOver::fingerprint).collect(),
+        ..Ledger::default()
+    }
 }
 
 /// What merging `desired` would do to a server that holds exactly `base`.
@@ -51,15 +73,22 @@ pub fn offline(
     now: Timestamp,
 ) -> Plan {
     let agent = Agent::default();
-    let record = Record { dialect: Some(dialect), ..Record::default() };
-    let world: Imagined = base.into_iter().flat_map(|base| imagine(base, &agent, now)).collect();
+    let ledger = base.map(ledger_after).unwrap_or_default();
+    let record = Record { dialect: Some(dialect), ledger, ..Record::default() };
+    let (objects, former_errors) =
+        base.map(|base| imagine_with_errors(base, &agent, now)).unwrap_or_default();
+    let world = Imagined::from_iter(objects);
     let input = PlanInput::new(desired, &world, &agent, &record, now);
 
     let mut plan = plan(input, &Dirty::All);
     plan.warnings.extend(misspellings(desired));
     if let Some(base) = base {
+        plan.warnings.extend(desired.config.loosened_since(&base.config));
         plan.mark_unknown_consents(desired, base, input.live);
         plan.mark_unknown_ciphertext(desired, base);
+        if !former_errors.is_empty() {
+            plan.mark_unknown_repair();
+        }
     }
     plan
 }

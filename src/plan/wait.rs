@@ -22,6 +22,7 @@ pub enum SyncWait {
     UsedBy(Key),
     Teardown(Key),
     Successor(Key),
+    Turn,
     Occupied(Key),
     /// As `Occupied`, by an object of a kind that is not followed.
     Foreign(Key),
@@ -63,6 +64,7 @@ impl SyncWait {
             | Self::Provisioning
             | Self::Upgrade
             | Self::Deletion
+            | Self::Turn
             | Self::Unseen(_) => None,
         }
     }
@@ -73,6 +75,7 @@ impl SyncWait {
             Self::UsedBy(_)
                 | Self::Teardown(_)
                 | Self::Successor(_)
+                | Self::Turn
                 | Self::Occupied(_)
                 | Self::Foreign(_)
                 | Self::Unseen(_)
@@ -91,6 +94,7 @@ impl fmt::Display for SyncWait {
             Self::UsedBy(user) => write!(out, "deleted once {user} no longer uses it"),
             Self::Teardown(cluster) => write!(out, "deleted once {cluster} is gone"),
             Self::Successor(pool) => write!(out, "deleted once {pool} is available"),
+            Self::Turn => write!(out, "deleted in its turn"),
             Self::Occupied(object) | Self::Foreign(object) => {
                 write!(out, "deleted once it no longer holds {object}")
             }

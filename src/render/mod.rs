@@ -3,12 +3,14 @@
 //! Nothing outside the snapshot is read, so a pull request cannot reach the machine that previews
 //! it. A file that cannot be read fails the whole, since what it held must not seem deleted.
 
+mod citation;
 mod documents;
 mod findings;
 mod flux;
 mod helm;
 mod kustomize;
 mod parts;
+mod passed_over;
 mod program;
 mod recognize;
 mod settings;
@@ -16,9 +18,13 @@ pub mod sops;
 mod substitute;
 mod walk;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use self::citation::edited_input;
 use self::findings::Findings;
 use self::parts::{Part, Reader};
-use crate::desired::Desired;
+use crate::desired::{Desired, Manifest};
 use crate::source::Snapshot;
 use crate::text::problem::{Problem, Problems};
 use crate::text::{Variables, secrecy};
@@ -37,13 +43,22 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     let config = settings::load(snapshot)?;
     let mut findings = Findings::default();
     let mut manifests = Vec::new();
+    let mut read = BTreeSet::new();
     for mut part in parts(Reader { snapshot, options, config: &config }) {
         if !part.manifests.is_empty() {
             tracing::debug!(objects = part.manifests.len(), from = ?part.inputs, "rendered a part");
         }
-        manifests.append(&mut part.manifests);
+        part.note_encrypted_inputs(snapshot);
+        read.extend(part.inputs.iter().cloned());
+        let inputs = Arc::new(part.inputs);
+        let made = part.manifests.into_iter();
+        manifests.extend(made.map(|manifest| Manifest { inputs: inputs.clone(), ..manifest }));
         findings.absorb(part.findings);
     }
+    findings.errors.extend(settings::misplaced(snapshot, &config, &findings.skipped));
+    let sources = manifests.iter().map(|manifest| manifest.origin.file()).collect();
+    read.remove(&config.file);
+    let passed_over = passed_over::find(snapshot, &sources, &read);
 
     let given =
         config.includes().into_iter().flat_map(|include| include.variables.unwrap_or_default());
@@ -65,6 +80,8 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         config,
         warnings,
         skipped,
+        path: snapshot.path.clone(),
+        passed_over,
         confidential,
         given: options.variables.clone(),
         unread,

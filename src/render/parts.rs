@@ -7,10 +7,12 @@ use rayon::prelude::*;
 use super::helm::{Chart, Release};
 use super::kustomize::Overlay;
 use super::walk::{Item, Walker};
-use super::{Findings, Options, documents, read_text};
-use crate::desired::Manifest;
+use super::{Findings, Options, decode, documents, read_text};
 use crate::desired::config::{Config, Include};
-use crate::source::{Snapshot, path};
+use crate::desired::{Manifest, sealed};
+use crate::object::digest::digest;
+use crate::object::kinds;
+use crate::source::{MAX_FILE_BYTES, Snapshot, path};
 use crate::text::Variables;
 use crate::text::problem::Problem;
 
@@ -31,6 +33,28 @@ pub struct Part {
     pub inputs: BTreeSet<String>,
     pub manifests: Vec<Manifest>,
     pub findings: Findings,
+}
+
+impl Part {
+    /// Without the key, only the ciphertext tells that a patch or a generator's file was edited.
+    pub fn note_encrypted_inputs(&mut self, snapshot: &Snapshot) {
+        if !self.manifests.iter().any(|manifest| manifest.object.is(&kinds::SECRET)) {
+            return;
+        }
+
+        let is_source = |file: &&String| self.manifests.iter().any(|it| it.origin.file() == *file);
+        let others = self.inputs.iter().filter(|file| !is_source(file));
+        let texts = others.filter_map(|file| decode(&snapshot.peek(file, MAX_FILE_BYTES)?));
+        let encrypted: Vec<String> = texts.filter(|text| sealed::is_ciphertext(text)).collect();
+        if encrypted.is_empty() {
+            return;
+        }
+
+        let digest = digest(&encrypted.into(), 16);
+        for manifest in &mut self.manifests {
+            manifest.encrypted_inputs = Some(digest.clone());
+        }
+    }
 }
 
 /// The files and folders that something is made from.

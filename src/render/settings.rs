@@ -1,5 +1,7 @@
 //! Finds `remuda.yaml` in a repository.
 
+use std::collections::BTreeSet;
+
 use super::read_text;
 use crate::desired::config::{Config, FILE};
 use crate::source::{Snapshot, path};
@@ -20,4 +22,27 @@ pub fn load(snapshot: &Snapshot) -> Result<Config, Problem> {
         Ok(None) => Config::parse(&file, ""),
         _ => Config::parse(&file, &read_text(snapshot, &file)?),
     }
+}
+
+/// While no settings are in force, a file of them above or below the path was most likely meant to
+/// be. `skipped` are the files that were read and hold no object.
+pub fn misplaced(snapshot: &Snapshot, config: &Config, skipped: &BTreeSet<String>) -> Vec<Problem> {
+    if snapshot.is_file(&config.file) {
+        return Vec::new();
+    }
+
+    let start = &snapshot.path;
+    let folders = start.match_indices('/').map(|(end, _)| &start[..end]).chain([""]);
+    let above = folders.map(|folder| path::child(folder, FILE)).filter(|it| snapshot.is_file(it));
+    let is_named_so = |file: &&String| {
+        [FILE, "remuda.yml"].iter().any(|name| path::split(file).1.eq_ignore_ascii_case(name))
+    };
+
+    let message = format!(
+        "these settings are not in force, since only {0} is read; move them there, or make an \
+         empty {0} if they are for another path",
+        config.file
+    );
+    let files = above.chain(skipped.iter().filter(is_named_so).cloned());
+    files.map(|file| Problem::in_file(&file, &message)).collect()
 }

@@ -1,6 +1,9 @@
 //! A plan's totals.
 //! Destruction comes first, and nothing that is unknown, held or wrong reads as "no changes".
 
+use std::collections::BTreeMap;
+
+use crate::object::Key;
 use crate::plan::{Action, Certainty, Change, Plan, PoolForecast};
 use crate::text::plural::counted;
 
@@ -8,10 +11,10 @@ pub fn lines(plan: &Plan) -> Vec<String> {
     let part = |is_prior: bool| {
         let pools: Vec<&PoolForecast> =
             plan.pools.iter().filter(|pool| plan.baseline.has_pool(pool) == is_prior).collect();
-        let changes: Vec<&Change> = plan
-            .eventual_changes()
-            .filter(|change| plan.baseline.has(change) == is_prior)
-            .collect();
+        // A pool that waits has two changes, and is one object.
+        let changes = plan.eventual_changes().filter(|it| plan.baseline.has(it) == is_prior);
+        let changes: BTreeMap<&Key, &Change> = changes.map(|it| (&it.key, it)).collect();
+        let changes: Vec<&Change> = changes.into_values().collect();
         if !pools.is_empty() || !changes.is_empty() {
             Some((machines(&pools), objects(&changes)))
         } else {
@@ -36,8 +39,13 @@ pub fn lines(plan: &Plan) -> Vec<String> {
         lines.extend([format!("Machines: {machines}."), format!("Objects: {objects}.")]);
     }
 
-    if !plan.held.is_empty() {
-        lines.push(format!("Held back: {}.", counted(plan.held.len(), "change")));
+    let queued = plan.held.iter().filter(|hold| hold.guard().is_pacing()).count();
+    let stuck = plan.held.len() - queued;
+    if stuck > 0 {
+        lines.push(format!("Held back until someone acts: {}.", counted(stuck, "change")));
+    }
+    if queued > 0 {
+        lines.push(format!("Queued: {}.", counted(queued, "change")));
     }
     if let Some((machines, objects)) = part(true) {
         if lines.is_empty() {

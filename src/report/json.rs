@@ -111,6 +111,9 @@ pub struct Held<'a> {
     cluster: &'a str,
     namespace: &'a str,
     message: String,
+    /// The code for `approve` in remuda.yaml or `remuda approve`, if that lifts it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<&'a str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -179,7 +182,13 @@ fn message(problem: &Problem) -> Message<'_> {
 pub fn held(hold: &Hold) -> Held<'_> {
     let (namespace, cluster) =
         hold.cluster.as_ref().map_or(("", ""), |cluster| (&cluster.namespace, &cluster.name));
-    Held { guard: hold.guard(), cluster, namespace, message: hold.to_string() }
+    Held {
+        guard: hold.guard(),
+        cluster,
+        namespace,
+        message: hold.to_string(),
+        approval: hold.approval(),
+    }
 }
 
 fn object<'a>(plan: &Plan, change: &'a Change, deferred: bool) -> ObjectChange<'a> {

@@ -18,6 +18,9 @@ use crate::desired::Commit;
 use crate::object::Json;
 use crate::plan::{Action, Cause, Change, Plan};
 
+/// Of one guard and with one code.
+const MOST_HOLDS: usize = 20;
+
 /// The commits that a plan was made from, where they are known.
 #[derive(Default)]
 pub struct Commits {
@@ -79,6 +82,9 @@ fn holds(plan: &Plan) -> Vec<String> {
     let describe = |group: Vec<&crate::plan::Hold>| match group[..] {
         [first, _, ..] if first.guard().is_pacing() => {
             vec![format!("{first}; {} more wait likewise", group.len() - 1)]
+        }
+        [first, ..] if first.approval().is_some() => {
+            clipped(group.iter().map(|hold| hold.to_string()).collect(), MOST_HOLDS)
         }
         _ => group.iter().map(|hold| hold.to_string()).collect(),
     };

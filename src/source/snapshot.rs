@@ -194,6 +194,26 @@ impl Snapshot {
         Ok(bytes)
     }
 
+    /// For a look at what is not read, which counts towards no limit. The path has no link in it.
+    pub fn peek(&self, file: &str, most_bytes: u64) -> Option<Vec<u8>> {
+        let (folder, name) = path::split(file);
+        let is_file = self.peek_into(folder)?.get(name) == Some(&Entry::File);
+        if is_file && self.tree.size(file).ok()? <= most_bytes {
+            self.tree.read(file).ok()
+        } else {
+            None
+        }
+    }
+
+    /// Likewise, for a folder.
+    pub fn peek_into(&self, folder: &str) -> Option<Rc<Listing>> {
+        let mut listings = self.listings.borrow_mut();
+        if !listings.contains_key(folder) {
+            listings.insert(folder.to_owned(), Rc::new(self.tree.list(folder).ok()?));
+        }
+        listings.get(folder).cloned()
+    }
+
     /// Whether a limit on the whole source has been passed, so that reading on would only repeat
     /// the error.
     pub fn is_exhausted(&self) -> bool {

@@ -57,6 +57,12 @@ impl Repository {
     }
 
     /// Runs the real `git` here.
+    /// Keeps the settings that there are.
+    pub fn allow_no_workers(&self) -> &Self {
+        let settings = std::fs::read_to_string(format!("{}/remuda.yaml", self.path()));
+        self.write("remuda.yaml", settings.unwrap_or_default() + "\nmaxShrink: {percent: 100}\n")
+    }
+
     pub fn run(&self, arguments: &[&str]) -> String {
         let mut git = std::process::Command::new("git");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])

@@ -156,6 +156,7 @@ fn whole() {
         planes[0], planes[2]
     );
     site.repository.edit("cluster.yaml", "spec:\n  replicas: 3", &named);
+    site.repository.configure("allowShrink: [{pool: default/metal, to: 1}]");
     site.push("the named machines are gone", |_| {});
     assert_eq!((site.planes(), site.etcd_members()), (vec![planes[1].clone()], 1));
     site.until_it_serves();

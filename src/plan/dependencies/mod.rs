@@ -3,5 +3,6 @@
 //!
 //! Both follow references by their shape, so a provider that Remuda has never met is covered too.
 
+pub mod appliers;
 pub mod membership;
 pub mod watched_kinds;

@@ -29,6 +29,7 @@ pub fn of(input: PlanInput, pool: &Key, context: &Context) -> Vec<CausingEdit> {
         };
         let pointers = change.fields.iter().map(|field| &field.pointer).filter(is_own);
         causes.extend(pointers.take(MOST_FOR_AN_OBJECT).map(|at| CausingEdit {
+            declared: change.declared.clone(),
             kind: key.kind.name.to_string(),
             field: dotted(at),
             place: Some(manifest.origin.place(at)),

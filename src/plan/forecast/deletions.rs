@@ -8,11 +8,12 @@ use crate::plan::finish::Finished;
 use crate::plan::world::Census;
 use crate::plan::{Action, Certainty, PlanInput, PoolForecast, Removal, SyncWait};
 
-/// A pool that only waits for its successor counts too.
+/// A pool that only waits for its successor or its turn counts too.
 pub fn forecast(input: PlanInput, finished: &Finished) -> Vec<PoolForecast> {
     let now = finished.changes.iter().filter(|change| change.action == Action::Delete);
     let waiting = finished.remarks.waiting.iter();
-    let later = waiting.filter(|waiting| matches!(waiting.reason, SyncWait::Successor(_)));
+    let later =
+        waiting.filter(|waiting| matches!(waiting.reason, SyncWait::Successor(_) | SyncWait::Turn));
     let keys = now.map(|change| &change.key).chain(later.map(|waiting| &waiting.key));
 
     let mut forecasts = Vec::new();

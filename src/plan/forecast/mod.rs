@@ -4,13 +4,17 @@
 //! It shows the eventual outcome, pools that wait their turn included.
 //! Only `victim_marks` adds writes. The rest describes.
 
+mod add_ons;
+mod appliers;
 pub mod baseline;
 mod causes;
 mod deletions;
 mod dns;
 mod host_shortage;
+pub mod later;
 pub mod model;
 mod progress;
+pub mod strange_fields;
 mod unknowns;
 pub mod victim_marks;
 
@@ -25,7 +29,7 @@ use super::pool::{PlannedPool, PoolKind};
 use super::remarks::Remarks;
 use super::revision::bootstrap_inputs;
 use super::unit::Unit;
-use super::{Cause, Change, Drain, FEWEST_UNITS_FOR_A_CORE, PlanInput, PoolForecast};
+use super::{Action, Cause, Change, Drain, FEWEST_UNITS_FOR_A_CORE, PlanInput, PoolForecast};
 use crate::api::view::{ClusterView, MachineView};
 use crate::fleet::Dialect;
 use crate::object::{Key, Object, kinds, names};
@@ -37,6 +41,8 @@ pub type Changes<'a> = BTreeMap<&'a Key, &'a Change>;
 pub struct Context<'a> {
     pub changes: Changes<'a>,
     pub predictions: &'a Predictions<'a>,
+    /// The MachineHealthChecks that are new or edited, as they will be.
+    health_checks: Vec<&'a Object>,
     halted: &'a Halted<'a>,
 }
 
@@ -57,12 +63,21 @@ pub fn forecast(
     predictions: &Predictions,
 ) -> FleetForecast {
     // A pool that waits has two changes, and the deferred one counts.
-    let eventual = finished.iter().flat_map(|unit| unit.changes.iter().chain(&unit.deferred));
-    let changes = eventual
+    let eventual = finished.iter().flat_map(|unit| {
+        let later = unit.deferred.iter().filter(|it| !unit.refused.contains_key(&it.key));
+        unit.changes.iter().chain(later)
+    });
+    let changes: Changes = eventual
         .filter(|change| change.cause != Cause::Expedite)
         .map(|change| (&change.key, change))
         .collect();
-    let context = Context { changes, predictions, halted };
+
+    let checks = changes.values().filter(|change| {
+        change.key.kind == kinds::HEALTH_CHECK
+            && (change.action == Action::Create || change.touches("/spec"))
+    });
+    let health_checks = checks.filter_map(|change| predictions.outcome(&change.key)).collect();
+    let context = Context { changes, predictions, health_checks, halted };
 
     let units: Vec<FleetForecast> = drafts
         .par_iter()
@@ -97,6 +112,7 @@ fn of_unit(
     let mut draining = BTreeMap::new();
 
     for (key, outcome) in &draft.diff.outcomes {
+        let outcome = finished.refused.get(key).unwrap_or(outcome);
         let Some(kind) = pool_kind(unit, outcome, context.predictions) else { continue };
         if context.halted.covers(key) {
             continue;
@@ -117,9 +133,11 @@ fn of_unit(
         pools.push(forecast);
     }
     pools.extend(deletions::forecast(input, finished));
+    pools.extend(appliers::forecast(input, draft, context));
 
     let remarks = Remarks::from_iter([
         Remarks::warnings(bootstrap_inputs::old_content(input, unit, &context.changes)),
+        Remarks::warnings(add_ons::warnings(input, unit, &context.changes)),
         Remarks::warnings(dns::warnings(input, &draft.diff.outcomes)),
         Remarks::waiting(progress::observe(input, unit, context.halted)),
     ]);

@@ -49,6 +49,8 @@ pub struct Drain {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CausingEdit {
+    /// The object in Git.
+    pub declared: Key,
     pub kind: String,
     pub field: String,
     pub place: Option<Place>,
@@ -76,8 +78,22 @@ impl PoolForecast {
 
     /// Weakens the promise, and says why.
     pub fn doubt(&mut self, certainty: Certainty, note: impl Into<String>) {
-        self.certainty = certainty;
+        if self.certainty != Certainty::Unknown {
+            self.certainty = certainty;
+        }
         self.notes.push(note.into());
+    }
+
+    /// Adds a bound: `count` more of a pool's `size` machines may be replaced, at any pace.
+    pub fn may_replace(&mut self, count: u32, size: u32, note: String) {
+        if count == 0 {
+            return;
+        }
+        self.create = self.create.saturating_add(count);
+        self.remove = self.remove.saturating_add(count);
+        self.min_available = self.min_available.min(size.saturating_sub(count));
+        self.max_total = self.max_total.max(size.saturating_add(count));
+        self.doubt(Certainty::AtMost, note);
     }
 
     pub fn may_touch_machines(&self) -> bool {

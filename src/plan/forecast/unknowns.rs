@@ -1,11 +1,16 @@
 //! Changes from the base that may remove machines, although a preview cannot see what they act on.
 
 use crate::api::view::PoolView;
-use crate::desired::Desired;
+use crate::desired::{Desired, Manifest, config};
 use crate::live::Live;
-use crate::object::{Key, kinds, names};
+use crate::object::{Key, Kind, kinds, names};
 use crate::plan::revision::bootstrap_inputs;
 use crate::plan::{Certainty, Plan, PoolForecast};
+
+/// Stands for machines anywhere in the fleet.
+fn settings() -> Key {
+    Kind::fixed(kinds::REMUDA_GROUP, "Config").key("", config::FILE)
+}
 
 impl Plan {
     /// What a guard holds is live and no longer in Git, so a server that is imagined from the base
@@ -37,14 +42,37 @@ impl Plan {
                 self.mark_unknown(pool, &note);
             }
         }
+
+        // A code that fits the holds of this very change has been used on those.
+        let is_new = |code: &&String| !base.config.approve.contains(code);
+        for code in desired.config.approve.iter().filter(is_new) {
+            if !self.record.ledger.has_spent_approval(code) {
+                let note = format!("approve now has {code}: whatever is held under it goes ahead");
+                self.mark_unknown(&settings(), &note);
+            }
+        }
+        if desired.config.max_shrink.is_looser_than(base.config.max_shrink) {
+            self.mark_unknown(&settings(), "maxShrink is raised: what it has held may go ahead");
+        }
+    }
+
+    /// An error holds back every later commit too, and Git does not show since when.
+    pub fn mark_unknown_repair(&mut self) {
+        if self.errors.is_empty() {
+            let note =
+                "the base has an error: whatever that has held back goes ahead, deletions too";
+            self.mark_unknown(&settings(), note);
+        }
     }
 
     /// The agent has the key, and will see whether the data differs.
     pub fn mark_unknown_ciphertext(&mut self, desired: &Desired, base: &Desired) {
         let is_edited = |source: &Key| {
             let now = &desired.manifests[source];
-            let then = base.manifests.get(source);
-            now.is_sealed && then.is_none_or(|then| !then.origin.reads_like(&now.origin))
+            let is_alike = |then: &Manifest| {
+                then.origin.reads_like(&now.origin) && then.encrypted_inputs == now.encrypted_inputs
+            };
+            now.is_sealed && !base.manifests.get(source).is_some_and(is_alike)
         };
 
         for pool in desired.objects() {

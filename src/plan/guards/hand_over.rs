@@ -79,6 +79,13 @@ pub(super) fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
     None
 }
 
+/// The appliers that its marks name.
+pub fn appliers_of(live: &Live, object: &Object) -> Vec<Key> {
+    let of_flux = FLUX.into_iter().filter_map(|kind| flux_manager(object, &kind));
+    let of_argo = argo_application(object).into_iter().flat_map(|name| applications(live, name));
+    of_flux.chain(of_argo.map(|application| application.key())).collect()
+}
+
 fn flux_manager(object: &Object, kind: &Kind) -> Option<Key> {
     let label = |name: &str| object.label(&format!("{}/{name}", kind.group));
     Some(kind.key(label("namespace")?, label("name")?))

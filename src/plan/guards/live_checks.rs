@@ -9,6 +9,7 @@ use crate::live::{Catalog, Live};
 use crate::object::{Key, Kind, kinds, names, reference};
 use crate::plan::records::owner::owner;
 use crate::plan::remarks::Remarks;
+use crate::plan::removal::Consents;
 use crate::plan::unit::Unit;
 use crate::plan::{Plan, PlanInput};
 use crate::text::Problem;
@@ -132,7 +133,9 @@ pub(super) fn of_another_agent(input: PlanInput, unit: &Unit) -> Remarks {
 pub(super) fn early_consent(input: PlanInput, unit: &Unit) -> Remarks {
     let config = &input.desired.config;
     match unit.cluster() {
-        Some(cluster) if input.desired.get(cluster).is_some() && config.allows_delete(cluster) => {
+        Some(cluster)
+            if input.desired.get(cluster).is_some() && Consents::allows_delete(input, cluster) =>
+        {
             let message = format!(
                 "allowDelete names {}, which is still in Git, so removing its files would destroy \
                  it at once; take the entry out",

@@ -2,7 +2,7 @@
 //!
 //! A guard that reads and objects is one function in one of the two lists here: an error from it
 //! holds back the clusters of the object that it is about.
-//! `shrink`, `halt` and `drift` also change what is written, so the steps call them by name.
+//! `halt` and `drift` also change what is written, so the steps call them by name.
 
 pub mod drift;
 mod endpoint;
@@ -11,8 +11,8 @@ pub mod hand_over;
 pub mod live_checks;
 mod lost_variables;
 mod needs;
+mod restraints;
 pub mod sharing;
-pub mod shrink;
 
 use super::remarks::Remarks;
 use super::unit::Unit;
@@ -32,8 +32,14 @@ const OF_UNITS: &[fn(PlanInput, &Unit) -> Remarks] = &[
 ];
 
 /// These compare units, or are about none.
-const OF_THE_FLEET: &[fn(PlanInput, &[Unit]) -> Remarks] =
-    &[sharing::check, lost_variables::check, lost_variables::unread, hand_over::remind];
+const OF_THE_FLEET: &[fn(PlanInput, &[Unit]) -> Remarks] = &[
+    sharing::check,
+    lost_variables::check,
+    lost_variables::unread,
+    hand_over::remind,
+    restraints::windows,
+    restraints::in_place,
+];
 
 pub(super) fn check_unit(input: PlanInput, unit: &Unit) -> Remarks {
     OF_UNITS.iter().map(|check| check(input, unit)).collect()

@@ -4,10 +4,11 @@ use crate::api::version::minor;
 use crate::api::view::{ControlPlaneView, MachineView};
 use crate::object::json::leaves;
 use crate::object::managed_fields::FieldOwners;
-use crate::object::{Json, Key, Object};
+use crate::object::{Json, Key, Object, kinds};
 use crate::plan::PlanInput;
-use crate::plan::pool::PlannedPool;
+use crate::plan::pool::{PlannedPool, PoolKind};
 use crate::plan::records::admitted::Admitted;
+use crate::plan::removal::Sizes;
 use crate::plan::revision::Target;
 
 #[derive(Clone, PartialEq)]
@@ -18,6 +19,8 @@ pub struct Candidate {
     pub is_due: bool,
     pub leap: Option<Leap>,
     wanted_minor: Option<u64>,
+    /// The one that the live object asks for.
+    applied_minor: Option<u64>,
     /// For a control plane, the lowest that it runs.
     running_minor: Option<u64>,
 }
@@ -31,7 +34,12 @@ pub struct Leap {
 
 impl Candidate {
     /// `None` for a pool that is new.
-    pub fn of(input: PlanInput, target: &Target, pool: &PlannedPool) -> Option<Self> {
+    pub fn of(
+        input: PlanInput,
+        target: &Target,
+        pool: &PlannedPool,
+        sizes: &Sizes,
+    ) -> Option<Self> {
         let current = pool.current?;
         let admitted = Admitted::of(current);
         let motion = pool.motion(input);
@@ -49,20 +57,42 @@ impl Candidate {
 
         let running = running_minors(input, current);
         let wanted_minor = pool.version().and_then(minor);
+        let applied_minor = PlannedPool { outcome: current, ..*pool }.version().and_then(minor);
         let leap = match wanted_minor {
-            Some(to) if wanted_minor != ControlPlaneView(current).version().and_then(minor) => {
-                Leap::of(&running, to)
-            }
+            Some(to) if wanted_minor != applied_minor => Leap::of(&running, to),
             _ => None,
         };
+        let leap = leap.filter(|leap| leap.to > leap.from || !may_go_down(input, pool, current));
+        let starts = motion.would_roll && !is_admitted || sizes.is_replaced(pool.key());
 
         Some(Self {
             key: current.key(),
             is_rolling,
-            is_due: motion.would_roll && !is_rolling && has_joined && !is_admitted,
+            is_due: starts && !is_rolling && has_joined && !sizes.frozen.contains(pool.key()),
             leap,
             wanted_minor,
+            applied_minor,
             running_minor: running.into_iter().min(),
+        })
+    }
+
+    /// A pool that Git has dropped in favour of another. It rolls until its machines are gone.
+    pub fn leaving(dropped: &Object, sizes: &Sizes) -> Option<Self> {
+        let kind = dropped.kind();
+        let is_due = sizes.is_replaced(dropped.identity());
+        let is_rolling = dropped.is_terminating() && sizes.has_successors;
+        if !kind.is_pool() || kind.is_control_plane() || !is_due && !is_rolling {
+            return None;
+        }
+
+        Some(Self {
+            key: dropped.key(),
+            is_rolling,
+            is_due,
+            leap: None,
+            wanted_minor: None,
+            applied_minor: None,
+            running_minor: None,
         })
     }
 
@@ -78,6 +108,13 @@ impl Candidate {
     /// suspend one.
     pub fn at_a_halt(&self) -> Self {
         Self { is_due: false, leap: None, ..self.clone() }
+    }
+
+    /// Whether `workers` are to follow this control plane to where it cannot go.
+    pub fn strands(&self, workers: &Self) -> bool {
+        self.leap.is_some()
+            && workers.wanted_minor == self.wanted_minor
+            && workers.wanted_minor != workers.applied_minor
     }
 
     /// Whether this control plane has yet to reach the version that `workers` want.
@@ -99,6 +136,15 @@ impl Leap {
             None
         }
     }
+}
+
+/// That etcd and the API server never go back is a rule for machines. Whoever hosts a control plane
+/// has rules of their own, and Remuda's simulated one has kubeadm's.
+fn may_go_down(input: PlanInput, pool: &PlannedPool, current: &Object) -> bool {
+    pool.kind != PoolKind::Kubeadm
+        && !current.is(&kinds::SIM_CONTROL_PLANE)
+        && ControlPlaneView(current).template().is_none()
+        && input.live.machines(pool.key()).is_empty()
 }
 
 /// Whether kubectl has replaced one of the admitted triggers.

@@ -17,6 +17,7 @@ use super::diff::changes::{self, Outcomes};
 use super::draft::Draft;
 use super::pool::{PlannedPool, PoolKind};
 use super::remarks::Remarks;
+use super::removal::Sizes;
 use super::revision::Targets;
 use super::unit::Unit;
 use super::{Change, Hold, HoldReason, PlanInput};
@@ -32,7 +33,7 @@ pub struct Rollouts {
 
 impl Rollouts {
     /// `None` for a unit with nothing that is paced.
-    pub fn of(input: PlanInput, unit: &Unit, outcomes: &Outcomes) -> Option<Self> {
+    pub fn of(input: PlanInput, unit: &Unit, outcomes: &Outcomes, sizes: &Sizes) -> Option<Self> {
         let cluster = unit.cluster()?;
         let mut paced = Vec::new();
         for outcome in outcomes.values() {
@@ -42,14 +43,18 @@ impl Rollouts {
                 paced.push(PlannedPool::new(input, kind, outcome, Some(cluster)));
             }
         }
-        if paced.is_empty() {
+
+        let candidate =
+            |pool: &PlannedPool| Candidate::of(input, &unit.targets[pool.key()], pool, sizes);
+        let leaving = unit.dropped.iter().filter_map(|object| Candidate::leaving(object, sizes));
+        let pools: Vec<Candidate> = paced.iter().filter_map(candidate).chain(leaving).collect();
+        if paced.is_empty() && pools.is_empty() {
             return None;
         }
 
-        let candidate = |pool: &PlannedPool| Candidate::of(input, &unit.targets[pool.key()], pool);
         Some(Self {
             cluster: cluster.clone(),
-            pools: paced.iter().filter_map(candidate).collect(),
+            pools,
             is_expedited: expedite::consent(input, cluster).is_some(),
         })
     }
@@ -61,6 +66,10 @@ pub struct Paced {
     pub deferred: Vec<Change>,
     pub unrecorded: Vec<Change>,
     pub outcomes: Outcomes,
+    /// The pools whose turn will never come, as they stay.
+    pub refused: Outcomes,
+    /// The dropped pools that have to wait.
+    pub without_a_turn: Vec<Key>,
     pub remarks: Remarks,
 }
 
@@ -69,12 +78,28 @@ pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
     let rulings = cluster.and_then(|cluster| turns.get(cluster));
 
     let mut pinned = Targets::new();
+    let mut without_a_turn = Vec::new();
     let mut held = Vec::new();
+    let mut hold = |reason: HoldReason| held.push(Hold { cluster: cluster.cloned(), reason });
     for ruling in rulings.into_iter().flatten() {
         let Some(obstacle) = ruling.obstacle.clone() else { continue };
         let pool = ruling.pool.clone();
-        pinned.insert(pool.clone(), draft.pinned[&pool].clone());
-        held.push(Hold { cluster: cluster.cloned(), reason: HoldReason::Turn { pool, obstacle } });
+        match draft.pinned.get(&pool) {
+            Some(target) => drop(pinned.insert(pool.clone(), target.clone())),
+            None => without_a_turn.push(pool.clone()),
+        }
+        hold(HoldReason::Turn { pool, obstacle });
+    }
+    for (pool, target) in &draft.unit.targets {
+        if draft.sizes.frozen.contains(pool) {
+            pinned.extend(draft.pinned.get(pool).map(|target| (pool.clone(), target.clone())));
+        }
+        if let Some(successor) = draft.sizes.successor_of(pool)
+            && !pinned.contains_key(pool)
+        {
+            pinned.insert(pool.clone(), draft.sizes.meanwhile(input, target.clone()));
+            hold(HoldReason::Successor { pool: pool.clone(), successor: successor.clone() });
+        }
     }
 
     let all = draft.diff.changes.iter().cloned();
@@ -87,6 +112,12 @@ pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
     }
 
     let meanwhile = changes::compare(input, &pinned);
+    let mut refused = Outcomes::new();
+    for ruling in rulings.into_iter().flatten().filter(|ruling| ruling.is_refused) {
+        let outcome = meanwhile.outcomes.get(&ruling.pool);
+        refused.extend(outcome.map(|outcome| (ruling.pool.clone(), outcome.clone())));
+    }
+
     let mut outcomes = draft.diff.outcomes.clone();
     outcomes.extend(meanwhile.outcomes);
     Paced {
@@ -94,6 +125,8 @@ pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
         deferred,
         unrecorded: [&draft.diff.unrecorded[..], &meanwhile.unrecorded].concat(),
         outcomes,
+        refused,
+        without_a_turn,
         remarks: Remarks::held(held).and(Remarks::warnings(meanwhile.warnings)),
     }
 }

@@ -9,6 +9,7 @@ use crate::object::Json;
 use crate::plan::PlanInput;
 use crate::plan::pool::{PoolKind, triggers};
 use crate::plan::records::admitted::Admitted;
+use crate::plan::removal::Sizes;
 use crate::plan::revision::{Target, Targets};
 
 /// Annotations hold 256 KiB in all. Without a record, a held pool is pinned to its live values.
@@ -25,10 +26,21 @@ pub fn recorded(mut target: Target) -> Target {
 }
 
 /// The pools that want a turn, as they are applied while they have none.
-pub fn pinned(input: PlanInput, targets: &Targets, rollouts: Option<&Rollouts>) -> Targets {
+pub fn pinned(
+    input: PlanInput,
+    targets: &Targets,
+    rollouts: Option<&Rollouts>,
+    sizes: &Sizes,
+) -> Targets {
     let pools = rollouts.into_iter().flat_map(|rollouts| &rollouts.pools);
-    let waiting = pools.filter(|pool| pool.wants_a_turn());
-    waiting.map(|pool| (pool.key.clone(), pin(input, targets[&pool.key].clone(), pool))).collect()
+    let pinned = |pool: &Candidate| {
+        let target = sizes.meanwhile(input, targets.get(&pool.key)?.clone());
+        Some((pool.key.clone(), pin(input, target, pool)))
+    };
+    pools
+        .filter(|pool| pool.wants_a_turn() || sizes.frozen.contains(&pool.key))
+        .filter_map(pinned)
+        .collect()
 }
 
 fn pin(input: PlanInput, mut target: Target, pool: &Candidate) -> Target {

@@ -20,6 +20,8 @@ pub struct Ruling {
     pub pool: Key,
     /// `None` for a pool that starts now.
     pub obstacle: Option<Obstacle>,
+    /// Its turn will never come.
+    pub is_refused: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,7 +71,8 @@ pub fn grant<'a>(
                 cluster.rolling.push(pool);
                 active.insert(&rollouts.cluster);
             }
-            rulings.push(Ruling { pool: pool.key.clone(), obstacle });
+            let is_refused = pool.leap.is_some() || cluster.is_stranded(pool);
+            rulings.push(Ruling { pool: pool.key.clone(), obstacle, is_refused });
         }
     }
     turns
@@ -97,7 +100,7 @@ impl ClusterTurns<'_> {
             return Some(Obstacle::Window { opens_at });
         }
         if let Some(plane) = above
-            && self.is_ahead(pool)
+            && (self.is_ahead(pool) || self.is_stranded(pool))
         {
             return Some(Obstacle::ControlPlane(plane.key.clone()));
         }
@@ -122,6 +125,10 @@ impl ClusterTurns<'_> {
             return active.first().map(|first| Obstacle::Clusters((*first).clone()));
         }
         None
+    }
+
+    fn is_stranded(&self, pool: &Candidate) -> bool {
+        !pool.is_control_plane() && self.plane.is_some_and(|plane| plane.strands(pool))
     }
 
     /// Whether these are workers that want a version which their control plane has not reached.

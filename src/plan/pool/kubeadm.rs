@@ -22,7 +22,7 @@ pub fn forecast(
     mut forecast: PoolForecast,
 ) -> PoolForecast {
     let plane = input.world.plane(input, pool.outcome, pool.cluster);
-    if plane.members.is_empty() && !pool.is_edited(changes) {
+    if plane.members.is_empty() && !pool.is_edited(changes) && !pool.is_released(input) {
         return forecast;
     }
 

@@ -13,9 +13,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::forecast::Context;
 use super::forecast::victim_marks::Marks;
+use super::forecast::{Context, later, strange_fields};
 use super::{PlanInput, PoolForecast, SyncWait};
+use crate::api::contract;
 use crate::api::view::{ClusterView, ControlPlaneView, PoolView};
 use crate::fleet::Triggers;
 use crate::fleet::control_plane::staleness;
@@ -153,7 +154,7 @@ impl<'a> PlannedPool<'a> {
             start.update_in_place = input.world.updated_in_place(input, self, changes);
         }
 
-        let forecast = match self.kind {
+        let mut forecast = match self.kind {
             PoolKind::Deployment | PoolKind::Set => workers::forecast(input, self, marks, start),
             PoolKind::Kubeadm => kubeadm::forecast(input, self, changes, start),
             PoolKind::ControlPlane | PoolKind::ForeignControlPlane => {
@@ -165,8 +166,19 @@ impl<'a> PlannedPool<'a> {
             }
             PoolKind::Machine => start,
         };
+        strange_fields::add(self, changes, &mut forecast);
+        later::add(input, self, context, &mut forecast);
         Some(input.world.qualify(input, self, changes, forecast))
             .filter(PoolForecast::may_touch_machines)
+    }
+
+    /// Whether Git lifts its Cluster's pause, or its own by annotation.
+    pub fn is_released(&self, input: PlanInput) -> bool {
+        let Some(current) = self.current else { return false };
+        let cluster = kinds::CLUSTER.key(self.outcome.namespace(), self.cluster);
+        let live = input.live.get(&cluster).map(Arc::as_ref);
+        contract::is_paused(current, live)
+            && !contract::is_paused(self.outcome, input.desired.get(&cluster).or(live))
     }
 
     /// Whether it is new, or its spec changes.

@@ -31,19 +31,26 @@ pub fn model(input: PlanInput, outcome: &Object, current: Option<&Object>) -> Op
 }
 
 pub fn motion(input: PlanInput, current: &Object, outcome: &Object) -> Motion {
-    let stepping = |state: &Object| {
-        model(input, state, Some(current))
-            .filter(|pool| pool.strategy != Strategy::OnDelete && !pool.paused)
+    let replacing = |state: &Object| {
+        model(input, state, Some(current)).filter(|pool| pool.strategy != Strategy::OnDelete)
     };
     let has_outdated = |pool: &Pool| {
         let up_to_date = pool.current(input.now).map_or(0, |index| pool.sets[index].actual());
         pool.total() > up_to_date
     };
     let is_finishing = |pool: &Pool| pool.sets.len() > 1 && pool.available() < pool.replicas;
+    // A pause is how people stop a bad change, so a rollout that has begun keeps its turn.
+    let is_rolling = |pool: Pool| {
+        if pool.paused {
+            pool.current(input.now).is_some() && has_outdated(&pool)
+        } else {
+            has_outdated(&pool) || is_finishing(&pool)
+        }
+    };
 
     Motion {
-        is_rolling: stepping(current).is_some_and(|it| has_outdated(&it) || is_finishing(&it)),
-        would_roll: stepping(outcome).is_some_and(|it| has_outdated(&it)),
+        is_rolling: replacing(current).is_some_and(is_rolling),
+        would_roll: replacing(outcome).is_some_and(|it| !it.paused && has_outdated(&it)),
     }
 }
 
@@ -69,7 +76,7 @@ pub fn forecast(
     }
 
     let Some(mut pool) = model(input, outcome, current) else { return forecast };
-    if pool.sets.is_empty() && !is_retargeted && !is_resized {
+    if pool.sets.is_empty() && !is_retargeted && !is_resized && !planned.is_released(input) {
         return forecast;
     }
     let mark = |name: &str| marks.get(&kinds::MACHINE.key(outcome.namespace(), name));

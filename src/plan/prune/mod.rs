@@ -5,8 +5,6 @@
 mod postponement;
 mod usage;
 
-use std::collections::BTreeSet;
-
 use self::postponement::postponement;
 pub use self::usage::Usage;
 use super::draft::{Draft, Predictions};
@@ -72,11 +70,9 @@ impl Permit {
     }
 }
 
-pub fn prunable<'a>(input: PlanInput, unit: &Unit<'a>, spared: &BTreeSet<&Key>) -> Vec<&'a Object> {
+pub fn prunable<'a>(input: PlanInput, unit: &Unit<'a>) -> Vec<&'a Object> {
     let may_go = |object: &&Object| {
-        !spared.contains(object.identity())
-            && input.live.scope.violation(object.identity()).is_none()
-            && !is_exempt(input.desired, object)
+        input.live.scope.violation(object.identity()).is_none() && !is_exempt(input.desired, object)
     };
     unit.dropped.iter().copied().filter(may_go).collect()
 }
@@ -91,6 +87,7 @@ pub fn prune(
     input: PlanInput,
     draft: &Draft,
     permit: &Permit,
+    without_a_turn: &[Key],
     predictions: &Predictions,
 ) -> Proposal {
     let mut changes = Vec::new();
@@ -107,6 +104,8 @@ pub fn prune(
             remarks.warnings.push(Problem::about(&key, message));
         } else if permit.is_source_empty || permit.is_any_arriving {
             continue;
+        } else if let Some(successor) = draft.sizes.successor_of(&key) {
+            remarks.waiting.push(Waiting { key, reason: SyncWait::Successor(successor.clone()) });
         } else if let Some(reason) =
             postponement(input, &draft.unit, object, &permit.leaving, predictions)
         {
@@ -115,6 +114,8 @@ pub fn prune(
                 remarks.warnings.push(Problem::about(&key, message));
             }
             remarks.waiting.push(Waiting { key, reason });
+        } else if without_a_turn.contains(&key) {
+            remarks.waiting.push(Waiting { key, reason: SyncWait::Turn });
         } else {
             let is_superseded = Revision::of(object)
                 .is_some_and(|record| input.desired.get(&key.renamed(&record.template)).is_some());
@@ -125,15 +126,12 @@ pub fn prune(
     Proposal { changes, remarks }
 }
 
-/// Why a Cluster has to stay.
+/// Why a Cluster has to stay, although it has consent.
 fn objection(input: PlanInput, object: &Object) -> Option<HoldReason> {
     if !object.is(&kinds::CLUSTER) {
         return None;
     }
     let cluster = object.key();
-    if !input.desired.config.allows_delete(&cluster) {
-        return Some(HoldReason::NeedsAllowDelete { cluster });
-    }
 
     // Remuda's own reconciler leaves what another Cluster is built on. Upstream's does not look.
     if input.dialect() == Dialect::Upstream
@@ -144,7 +142,7 @@ fn objection(input: PlanInput, object: &Object) -> Option<HoldReason> {
     None
 }
 
-fn is_permanent(key: &Key) -> bool {
+pub fn is_permanent(key: &Key) -> bool {
     let is_system =
         key.name == "default" || key.name == Record::NAMESPACE || key.name.starts_with("kube-");
     key.kind == kinds::CRD || key.kind == kinds::NAMESPACE && is_system

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::fleet::Dialect;
 use crate::object::{Json, Key, Kind, Object, kinds, names};
+use crate::plan::records::ledger::Ledger;
 use crate::plan::{Agent, PlanInput};
 
 const FORMAT: &str = "1";
@@ -27,6 +28,7 @@ pub struct Record {
     /// The last commit of which anything may have been applied.
     /// Going on from an earlier one would undo that.
     pub begun: Option<String>,
+    pub ledger: Ledger,
 }
 
 impl Record {
@@ -67,7 +69,13 @@ impl Record {
             words(field).map(|path| key(path).ok_or_else(|| damaged(field))).collect()
         };
 
+        let ledger = match stored.text("/data/ledger") {
+            Some(text) => serde_json::from_str(text).map_err(|_| damaged("ledger"))?,
+            None => Ledger::default(),
+        };
+
         Ok(Self {
+            ledger,
             kinds: words("kinds").map(Kind::parse).collect(),
             clusters: clusters("clusters")?,
             unfinished: clusters("unfinished")?,
@@ -94,6 +102,7 @@ impl Record {
             "dialect": self.dialect.unwrap_or_default(),
             "commit": self.commit.clone().unwrap_or_default(),
             "begun": self.begun.clone().unwrap_or_default(),
+            "ledger": json!(self.ledger).to_string(),
         });
         stored.put("/data", data);
         stored

@@ -15,6 +15,7 @@
 pub mod admitted;
 pub mod agent;
 pub mod declared;
+pub mod ledger;
 pub mod owner;
 
 use serde::de::DeserializeOwned;

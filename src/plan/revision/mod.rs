@@ -16,9 +16,10 @@ use serde_json::Value;
 
 pub use self::bind::bind;
 pub use self::likeness::conform;
+pub(super) use self::likeness::likeness;
 use super::records;
 use super::records::admitted::Admitted;
-use crate::object::{Key, Object, exemption, names, switch};
+use crate::object::{Json, Key, Object, exemption, names, switch};
 
 /// An object as it should be on the server: under its live name, and with its references bound.
 #[derive(Clone)]
@@ -93,6 +94,11 @@ impl Revision {
             spec: content::fingerprinted(&content::canonical(declared.spec())),
             was_edited,
         }
+    }
+
+    /// Whether Git had the field at this pointer into the template.
+    pub fn had(&self, pointer: &str) -> bool {
+        pointer.strip_prefix("/spec").is_some_and(|inner| self.spec.has(inner))
     }
 
     pub fn of(live: &Object) -> Option<Self> {

@@ -60,8 +60,8 @@ fn a_rollout_that_was_started_by_hand_lets_no_commit_past_a_window() {
         .edit("one.yaml", "image-1", "image-2")
         .says(expect![[r#"
             Machines: 4 removed, 4 created.
-            Objects: 1 rotated, 2 updated.
-            Held back: 1 change.
+            Objects: 1 rotated, 1 updated.
+            Queued: 1 change.
 
             held: MachineDeployment default/one-a waits for the maintenance window that opens at 2030-01-12T02:00:00Z
 
@@ -96,7 +96,7 @@ fn drift_stays_where_it_is_only_reported_or_contested_or_its_cluster_suspended()
     case.restrictions.contested.clone_from(&case.edited);
 
     case.says(expect![[r#"
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
         held: MachineDeployment default/one-a: spec.replicas was changed by kubectl-patch; it keeps coming back, so Remuda leaves it for a while; stop that writer, or list the field under `ignore`
     "#]]);
@@ -104,13 +104,13 @@ fn drift_stays_where_it_is_only_reported_or_contested_or_its_cluster_suspended()
     case.restrictions.only_reports_drift = true;
 
     case.says(expect![[r#"
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
         held: MachineDeployment default/one-a: spec.replicas was changed by kubectl-patch; --drift report leaves it so
     "#]]);
 
     settled().after("scaled").after("suspended").says(expect![[r#"
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
         held: Cluster default/one is suspended, so changes to it wait; remove its annotation remuda.dev/suspend
     "#]]);

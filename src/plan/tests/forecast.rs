@@ -304,7 +304,8 @@ fn a_kubeadm_control_plane_is_forecast_by_name() {
           updated KubeadmControlPlane default/metal
     "#]]);
 
-    edited("replicas: 3", "replicas: 1").says(expect![[r#"
+    let consent = "allowShrink: [{pool: default/metal, to: 1}]";
+    edited("replicas: 3", "replicas: 1").configure(consent).says(expect![[r#"
         Machines: at most 2 removed.
         Objects: 1 updated.
 
@@ -320,6 +321,11 @@ fn a_kubeadm_control_plane_is_forecast_by_name() {
 
         Writes:
           updated KubeadmControlPlane default/metal
+    "#]]);
+    edited("replicas: 3", "replicas: 1").says(expect![[r#"
+        Held back until someone acts: 1 change.
+
+        held: KubeadmControlPlane default/metal stays at 3: the control plane would go below three members, to 1; to go ahead, add {pool: default/metal, to: 1} to allowShrink in remuda.yaml, or approve ecdbad76
     "#]]);
 
     let new = settled().edit("metal.yaml", "metal", "other").plan();

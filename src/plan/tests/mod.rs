@@ -3,6 +3,7 @@
 mod case;
 mod drift;
 mod forecast;
+mod histories;
 mod offline;
 mod pacing;
 mod pruning;

@@ -155,7 +155,9 @@ fn a_large_shrink_is_held_and_a_small_one_is_not() {
         let cluster = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: c}}";
         fleet("w", "{a: 1}").replace("replicas: 3", &format!("replicas: {replicas}")) + cluster
     };
-    for (from, to, is_held) in [(30, 3, true), (30, 15, false), (10, 0, false), (11, 0, true)] {
+    for (from, to, is_held) in
+        [(30, 3, true), (30, 15, false), (11, 1, false), (12, 1, true), (1, 0, true)]
+    {
         let plan = change(&sized(from), &sized(to));
         assert_eq!(
             (plan.held.len(), plan.pools.len()),
@@ -199,4 +201,55 @@ fn a_machine_of_its_own_is_counted_both_ways() {
         [counts(change(&without, &with)), counts(change(&with, &without))],
         [[(1, 0)], [(0, 1)]]
     );
+}
+
+#[test]
+fn what_a_change_releases_or_schedules_or_has_no_rule_is_a_bound() {
+    let plain = fleet("w", "{a: 1}");
+    let with = |setting: &str| plain.replace("replicas: 3", &format!("replicas: 3, {setting}"));
+    let check = |status: &str| {
+        format!(
+            "{plain}{{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineHealthCheck, metadata: {{name: h}}, spec: {{
+              clusterName: c, selector: {{matchLabels: {{cluster.x-k8s.io/deployment-name: w}}}},
+              checks: {{unhealthyNodeConditions: [{{type: Ready, status: '{status}', timeoutSeconds: 0}}]}}}}}}"
+        )
+    };
+    for (before, after) in [
+        (with("paused: true"), plain.clone()),
+        (with("rollout: {strategy: {type: OnDelete}}"), plain.clone()),
+        (plain.clone(), with("rollout: {after: '2030-01-01T00:00:00Z'}")),
+        (check("False"), check("True")),
+        (plain.clone(), with("ofTheFuture: {a: 1}")),
+        (plain.clone(), plain.replace("bootstrap:", "ofTheFuture: 1, bootstrap:")),
+    ] {
+        let pools = change(&before, &after).pools;
+        let said: Vec<(Certainty, u32)> =
+            pools.iter().map(|it| (it.certainty, it.remove)).collect();
+        assert_eq!(said, [(Certainty::AtMost, 3)], "{before}{after}");
+    }
+    assert_eq!(change(&plain, &check("False")).pools, []);
+}
+
+#[test]
+fn a_topologys_counts_are_guarded_as_a_pools_are() {
+    let topology = |members: u32, pools: &str| {
+        format!(
+            "{{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {{name: c}}, spec: {{topology: {{
+              classRef: {{name: k}}, version: v1.34.3, controlPlane: {{replicas: {members}}},
+              workers: {{machineDeployments: [{pools}]}}}}}}}}"
+        )
+    };
+    let both = "{class: w, name: a, replicas: 40}, {class: w, name: b, replicas: 40}";
+    let base = Desired::from_yaml(&topology(3, both));
+    for (members, pools, held) in [
+        (1, both, Some("Cluster default/c stays at 3")),
+        (3, "{class: w, name: a, replicas: 40}", Some("default/c-b stays at 40")),
+        (3, &both.replacen("40", "2", 1), Some("default/c-a stays at 40")),
+        (3, &both.replacen("40", "30", 1), None),
+    ] {
+        let desired = Desired::from_yaml(&topology(members, pools));
+        let plan = offline(&desired, Some(&base), Dialect::Upstream, Timestamp::UNIX_EPOCH);
+        assert_eq!(plan.changes.is_empty(), held.is_some(), "{pools}");
+        assert!(held.is_none_or(|held| plan.held[0].to_string().contains(held)), "{:?}", plan.held);
+    }
 }

@@ -13,8 +13,8 @@ fn one_pool_of_a_cluster_and_so_many_clusters_start() {
         .edit("shared.yaml", "shared-1", "shared-2")
         .says(expect![[r#"
             Machines: 7 removed, 7 created.
-            Objects: 2 rotated, 5 updated.
-            Held back: 2 changes.
+            Objects: 2 rotated, 3 updated.
+            Queued: 2 changes.
 
             held: MachineDeployment default/one-b waits for MachineDeployment default/one-a to finish rolling (maxPoolsPerCluster)
             held: MachineDeployment default/two-a waits for Cluster default/one or another cluster to finish rolling (maxClusters)
@@ -72,8 +72,8 @@ fn a_stalled_cluster_keeps_its_turn_and_its_own_mend_gets_through() {
         .edit("one.yaml", "image-1", "image-2")
         .says(expect![[r#"
             Machines: 5 removed, 4 created.
-            Objects: 1 rotated, 2 updated.
-            Held back: 1 change.
+            Objects: 1 rotated, 1 updated.
+            Queued: 1 change.
 
             held: MachineDeployment default/one-a waits for Cluster team/team or another cluster to finish rolling (maxClusters)
 
@@ -164,8 +164,8 @@ fn a_cluster_with_an_error_takes_no_turn() {
 fn the_control_plane_goes_first_for_a_new_image_too() {
     settled().edit("metal.yaml", "image-1", "image-2").says(expect![[r#"
         Machines: 4 removed, 4 created.
-        Objects: 1 rotated, 3 updated.
-        Held back: 1 change.
+        Objects: 1 rotated, 2 updated.
+        Queued: 1 change.
 
         held: MachineDeployment default/metal-a waits for KubeadmControlPlane default/metal to roll first
 
@@ -207,8 +207,8 @@ fn a_pool_that_waits_for_one_part_gets_none_but_is_still_scaled() {
 
     case.says(expect![[r#"
         Machines: 1 removed, 2 created.
-        Objects: 1 rotated, 3 updated.
-        Held back: 1 change.
+        Objects: 1 rotated, 2 updated.
+        Queued: 1 change.
 
         held: MachineDeployment team/team-a waits for SimControlPlane team/team to roll first
 
@@ -248,17 +248,13 @@ fn a_pool_that_waits_for_one_part_gets_none_but_is_still_scaled() {
 #[test]
 fn a_control_plane_skips_no_minor_version() {
     settled().edit("team.yaml", "v1.34.3", "v1.36.0").says(expect![[r#"
-        Machines: 1 removed, 1 created.
-        Objects: 4 updated.
-        Held back: 2 changes.
+        Machines: none touched.
+        Objects: 2 updated.
+        Held back until someone acts: 1 change.
+        Queued: 1 change.
 
         held: SimControlPlane team/team cannot go from 1.34 to 1.36; go up one minor version at a time
         held: MachineDeployment team/team-a waits for SimControlPlane team/team to roll first
-
-        MachineDeployment team/team-a
-          1 created, 1 removed; at least 1 available and at most 2 in all
-          because of spec.template.spec.version in its MachineDeployment  [team.yaml:45]
-        - team-a-1 (outdated)
 
         update SimControlPlane team/team (only Remuda's records)  [team.yaml:17]
         update MachineDeployment team/team-a (only Remuda's records)  [team.yaml:34]
@@ -285,8 +281,8 @@ fn a_window_holds_a_rollout_unless_its_cluster_is_expedited() {
 
     rolling("").says(expect![[r#"
         Machines: 1 removed, 1 created.
-        Objects: 1 rotated, 2 updated.
-        Held back: 1 change.
+        Objects: 1 rotated, 1 updated.
+        Queued: 1 change.
 
         held: MachineDeployment team/team-a waits for the maintenance window that opens at 2030-01-12T02:00:00Z
 

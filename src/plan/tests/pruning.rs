@@ -30,7 +30,7 @@ fn a_pool_goes_before_its_template() {
 #[test]
 fn a_pause_stops_a_prune() {
     settled().after("paused").drop("one.yaml", "name: one-b").says(expect![[r#"
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
         held: Cluster default/one was paused by hand, so changes to it wait; set spec.paused to false
     "#]]);
@@ -63,9 +63,9 @@ fn a_renamed_cluster_is_a_new_one_and_the_old_one_stays() {
     settled().edit("two.yaml", "two", "too").says(expect![[r#"
         Machines: 2 created.
         Objects: 4 created.
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
-        held: Cluster default/two is no longer in Git, and stays with all its machines; to destroy it, add default/two to allowDelete in remuda.yaml
+        held: Cluster default/two is no longer in Git, and stays with all its machines; to destroy it, add default/two to allowDelete in remuda.yaml, or approve aca67c40
 
         MachineDeployment default/too-a
           2 created, 0 removed; at least 0 available and at most 2 in all
@@ -93,9 +93,9 @@ fn a_renamed_cluster_is_a_new_one_and_the_old_one_stays() {
 #[test]
 fn a_cluster_that_is_held_keeps_its_pools_its_secret_and_its_namespace() {
     settled().remove("team.yaml").says(expect![[r#"
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
-        held: Cluster team/team is no longer in Git, and stays with all its machines; to destroy it, add team/team to allowDelete in remuda.yaml
+        held: Cluster team/team is no longer in Git, and stays with all its machines; to destroy it, add team/team to allowDelete in remuda.yaml, or approve dd4b8f5d
 
         later: Namespace team is deleted once Cluster team/team is gone
         later: Secret team/script is deleted once Cluster team/team is gone
@@ -180,9 +180,9 @@ fn too_many_machines_do_not_go_in_one_commit() {
         .configure("maxShrink: {machines: 2}")
         .drop("one.yaml", "name: one-a")
         .says(expect![[r#"
-            Held back: 1 change.
+            Held back until someone acts: 1 change.
 
-            held: MachineDeployment default/one-a stays at 4: the commit takes 4 of the cluster's 5 machines; to go ahead, add {pool: default/one-a, to: 0} to allowShrink in remuda.yaml
+            held: MachineDeployment default/one-a stays at 4: the cluster would lose 4 of its 5 machines within an hour; to go ahead, add {pool: default/one-a, to: 0} to allowShrink in remuda.yaml, or approve 745993f9
 
             later: SimMachineTemplate default/one-a-a4dff1e4ca is deleted once MachineSet default/one-a-88bc10 no longer uses it
         "#]]);
@@ -200,8 +200,33 @@ fn an_empty_source_deletes_nothing() {
 #[test]
 fn a_cluster_that_has_vanished_is_not_built_again() {
     settled().without(kinds::CLUSTER, "two").without(kinds::SIM_CLUSTER, "two").says(expect![[r#"
-        Held back: 1 change.
+        Held back until someone acts: 1 change.
 
         held: Cluster default/two was deleted or moved away, and is not built again unasked; remove it from Git, or run `remuda resume default/two`
     "#]]);
+}
+
+#[test]
+fn a_victim_that_is_misnamed_holds_the_scale_down_and_its_name() {
+    let named = "  name: one-a\n  annotations: {remuda.dev/delete-machines: nobody}\nspec:";
+    settled()
+        .edit("one.yaml", "  name: one-a\nspec:", named)
+        .edit("one.yaml", "replicas: 4", "replicas: 3")
+        .says(expect![[r#"
+            Held back until someone acts: 1 change.
+
+            held: MachineDeployment default/one-a stays at 4: remuda.dev/delete-machines names nobody, which is none of its machines, so another would go; correct the name or take it out
+        "#]]);
+}
+
+#[test]
+fn a_renamed_pool_waits_for_its_window() {
+    let closed = format!("rollouts: {{{}}}", super::case::CLOSED);
+    let case = settled().configure(&closed).edit("one.yaml", "name: one-b", "name: one-c");
+    let guards: Vec<String> = case.plan().held.iter().map(|hold| hold.guard().name()).collect();
+    assert_eq!(guards, ["window"]);
+
+    // Nothing takes its place, so this is a scale-down.
+    let plan = settled().configure(&closed).drop("one.yaml", "name: one-b").plan();
+    assert_eq!((plan.held.len(), plan.deletions().count()), (0, 1));
 }

@@ -11,7 +11,7 @@ use crate::fleet::control_plane::{Member, Plane, staleness};
 use crate::fleet::{Machine, Set, Strategy};
 use crate::live::{Catalog, Live, Tenancy};
 use crate::object::reference::references;
-use crate::object::{Key, Kind, Object};
+use crate::object::{Key, Kind, Object, kinds, names};
 use crate::plan::forecast::Changes;
 use crate::plan::pool::{PlannedPool, PoolKind};
 use crate::plan::records::admitted::Admitted;
@@ -122,6 +122,29 @@ impl World for Imagined {
                 Certainty::AtMost,
                 "the machine that ran `kubeadm init` may be replaced, if it is still there",
             );
+        }
+
+        // Earlier commits may have left machines outdated, and Git does not show that.
+        let is_still = |state: &Object| {
+            PoolView(state).is_paused() || Strategy::of(state) == Ok(Strategy::OnDelete)
+        };
+        if pool.kind == PoolKind::Deployment && is_still(current) && !is_still(pool.outcome) {
+            let note = "it starts to replace whatever machines are outdated".to_owned();
+            if matches!(self.census(current), Census::Unknown) {
+                forecast.doubt(Certainty::Unknown, note);
+            } else {
+                let size = PoolView(current).replicas();
+                forecast.may_replace(size.saturating_sub(forecast.remove), size, note);
+            }
+        }
+        let is_suspended = |state: &Object| state.is_switched_on(names::SUSPEND);
+        let cluster = kinds::CLUSTER.key(current.namespace(), pool.cluster);
+        let is_cluster_resumed = self.0.get(&cluster).is_some_and(|it| is_suspended(it))
+            && input.desired.get(&cluster).is_some_and(|it| !is_suspended(it));
+        let is_resumed = is_cluster_resumed || is_suspended(current) && !is_suspended(pool.outcome);
+        if pool.is_released(input) || is_resumed {
+            let note = "whatever was changed while it was paused or suspended now takes effect";
+            forecast.doubt(Certainty::Unknown, note);
         }
 
         let [before, after] =

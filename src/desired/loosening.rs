@@ -1,0 +1,44 @@
+//! What a reviewer has to be told of an edit to `remuda.yaml`, which changes no object.
+
+use super::config::Config;
+use crate::text::Problem;
+
+impl Config {
+    pub fn loosened_since(&self, base: &Self) -> Vec<Problem> {
+        let mut edits = Vec::new();
+        let limits = |config: &Self| {
+            [
+                ("maxShrink.machines", config.max_shrink.machines as usize),
+                ("maxShrink.percent", config.max_shrink.percent as usize),
+                ("rollouts.maxClusters", config.rollouts.max_clusters),
+                ("rollouts.maxPoolsPerCluster", config.rollouts.max_pools_per_cluster),
+            ]
+        };
+        for ((name, from), (_, to)) in limits(base).into_iter().zip(limits(self)) {
+            if to > from {
+                edits.push(format!("{name} goes from {from} to {to}"));
+            }
+        }
+
+        // One more window is more time to roll in, unless there were none.
+        if !base.rollouts.windows.is_empty() && self.rollouts.windows != base.rollouts.windows {
+            edits
+                .push("the maintenance windows change, so what waits for one may start".to_owned());
+        }
+        if let Some(expedite) = &self.rollouts.expedite
+            && base.rollouts.expedite.as_ref() != Some(expedite)
+        {
+            edits.push(format!("{} may skip windows and pacing", expedite.clusters.join(", ")));
+        }
+        for applier in &self.makes_no_machines {
+            if !base.makes_no_machines.contains(applier) {
+                edits.push(format!("changes to {applier} are taken to touch no machine"));
+            }
+        }
+
+        let warning = |edit: String| {
+            Problem::in_file(&self.file, format!("this change loosens a guard: {edit}"))
+        };
+        edits.into_iter().map(warning).collect()
+    }
+}

@@ -1,0 +1,51 @@
+//! What the guards on removals remember. It is part of the agent's record, since the objects that
+//! it is about may be gone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ledger {
+    /// The sizes that pools have lately shrunk from.
+    pub shrunk: Vec<FormerSize>,
+    /// The sizes that pools have grown from while another of their cluster shrank.
+    pub grown: Vec<FormerSize>,
+    /// The removals that have consent and are yet to be made.
+    pub granted: BTreeSet<String>,
+    /// The consents that are used up and still stand in `remuda.yaml`.
+    pub spent: BTreeSet<String>,
+    /// From `remuda approve`, by code.
+    pub approvals: BTreeMap<String, Approval>,
+    /// Fingerprints of the files that were already passed over when nothing went missing.
+    pub passed_over: BTreeSet<String>,
+    /// The path in the repository from which the fleet was applied.
+    pub path: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FormerSize {
+    pub cluster: String,
+    pub pool: String,
+    pub size: u32,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: String,
+    pub until: Timestamp,
+}
+
+impl Ledger {
+    pub fn has_spent_approval(&self, code: &str) -> bool {
+        self.spent.contains(&Self::approval_entry(code))
+    }
+
+    /// What stands in `spent` for a code.
+    pub fn approval_entry(code: &str) -> String {
+        format!("approve {code}")
+    }
+}
