@@ -18,11 +18,13 @@ use crate::plan::{Action, Agent, Dirty, PlanInput, Record, plan};
 /// By cluster and pool.
 type Sizes = BTreeMap<(u8, u8), u32>;
 
+/// `None` drops the pool. Otherwise it gets this percentage of its size, and so many more.
+type Edit = Option<(u32, u32)>;
+
 #[derive(Clone, Debug)]
 struct Commit {
     minutes_later: i64,
-    /// `None` drops the pool. Otherwise it gets this percentage of its size, and so many more.
-    edits: Vec<((u8, u8), Option<(u32, u32)>)>,
+    edits: Vec<((u8, u8), Edit)>,
 }
 
 fn commits() -> impl Strategy<Value = Vec<Commit>> {
