@@ -13,7 +13,6 @@ use super::{Agent, Dirty, Plan, PlanInput, Record, Stage, draft, guards, plan, r
 use crate::desired::{Desired, PassedOver, misspellings};
 use crate::fleet::Dialect;
 use crate::object::Object;
-use crate::text::Problem;
 
 /// The objects as a server that has none of them would get them, without Remuda's own records.
 pub fn fresh_install(desired: &Desired) -> Vec<Object> {
@@ -30,14 +29,16 @@ pub fn fresh_install(desired: &Desired) -> Vec<Object> {
 /// The objects, Remuda's records included, that a sync would leave on an empty server.
 /// Errors are no reason to imagine that objects are missing.
 pub fn imagine(desired: &Desired, agent: &Agent, now: Timestamp) -> Vec<Object> {
-    imagine_with_errors(desired, agent, now).0
+    imagine_and_inspect(desired, agent, now, |_, _| ()).0
 }
 
-fn imagine_with_errors(
+/// `inspect` sees the units on the way, so that they are not bound and divided twice.
+fn imagine_and_inspect<T>(
     desired: &Desired,
     agent: &Agent,
     now: Timestamp,
-) -> (Vec<Object>, Vec<Problem>) {
+    inspect: impl FnOnce(PlanInput, &[Unit]) -> T,
+) -> (Vec<Object>, T) {
     let world = Imagined::default();
     let record = Record::default();
     let input = PlanInput::new(desired, &world, agent, &record, now);
@@ -45,15 +46,19 @@ fn imagine_with_errors(
     let targets = revision::bind(input, |_| true).targets;
 
     let units = Unit::divide(input, &membership, targets, &Dirty::All);
-    let mut errors = guards::check_fleet(input, &units).errors;
-    errors.par_extend(units.par_iter().flat_map_iter(|it| guards::check_unit(input, it).errors));
+    let found = inspect(input, &units);
 
     let removals = removal::judge(input, &units);
     let outcomes = |unit: Unit| {
         let sizes = removals.sizes(&unit.id);
         changes::compare(input, &draft::admit(input, unit, sizes).targets).outcomes.into_values()
     };
-    (units.into_par_iter().flat_map_iter(outcomes).collect(), errors)
+    (units.into_par_iter().flat_map_iter(outcomes).collect(), found)
+}
+
+fn has_errors(input: PlanInput, units: &[Unit]) -> bool {
+    !guards::check_fleet(input, units).errors.is_empty()
+        || units.par_iter().any(|unit| !guards::check_unit(input, unit).errors.is_empty())
 }
 
 /// What an agent that has applied `base` remembers.
@@ -75,8 +80,8 @@ pub fn offline(
     let agent = Agent::default();
     let ledger = base.map(ledger_after).unwrap_or_default();
     let record = Record { dialect: Some(dialect), ledger, ..Record::default() };
-    let (objects, former_errors) =
-        base.map(|base| imagine_with_errors(base, &agent, now)).unwrap_or_default();
+    let (objects, is_base_faulty) =
+        base.map(|base| imagine_and_inspect(base, &agent, now, has_errors)).unwrap_or_default();
     let world = Imagined::from_iter(objects);
     let input = PlanInput::new(desired, &world, &agent, &record, now);
 
@@ -86,7 +91,7 @@ pub fn offline(
         plan.warnings.extend(desired.config.loosened_since(&base.config));
         plan.mark_unknown_consents(desired, base, input.live);
         plan.mark_unknown_ciphertext(desired, base);
-        if !former_errors.is_empty() {
+        if is_base_faulty {
             plan.mark_unknown_repair();
         }
     }
