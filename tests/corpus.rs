@@ -90,7 +90,13 @@ fn editing_one_template_changes_exactly_its_dependents() {
             assert!(expected.len() > 1, "{template:?}: nothing uses {}", name(edited));
             assert_eq!(found, expected, "{template:?}: {plan}");
             assert_eq!(
-                plan["warnings"].as_array().unwrap().len(),
+                // The edit is to a field that no kind has.
+                plan["warnings"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter(|it| !it.to_string().contains("spec.edited`"))
+                    .count(),
                 warnings.as_array().unwrap().len(),
                 "{template:?}: {plan}"
             );

@@ -56,3 +56,26 @@ fn an_unreachable_cluster_makes_no_machine_unhealthy() {
     lab.patch("Secret", "quickstart-kubeconfig", json!({"data": secret}));
     until("the missing Node is then noticed", || lab.get("Machine", &machines[0]).is_null());
 }
+
+#[test]
+fn a_replacement_that_fails_too_has_to_wait() {
+    let (lab, _repository, _agent) = checked();
+    let machines = lab.names("Machine");
+    lab.set_node_ready(&machines[0], "False");
+    until("it is replaced", || lab.get("Machine", &machines[0]).is_null());
+    let streak = || -> serde_json::Value {
+        let set = &lab.list("MachineSet")[0];
+        serde_json::from_str(
+            set["metadata"]["annotations"]["remuda.dev/remediations"].as_str().unwrap(),
+        )
+        .unwrap()
+    };
+    let time = || streak()["last"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    let first = time();
+
+    let replacement = lab.until_machines(3).into_iter().find(|it| !machines.contains(it)).unwrap();
+    lab.set_node_ready(&replacement, "False");
+    until("that is replaced", || lab.get("Machine", &replacement).is_null());
+    assert_eq!(streak()["retries"], 1);
+    assert!(time().duration_since(first).as_secs() >= 10);
+}

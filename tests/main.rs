@@ -26,6 +26,7 @@ mod harness;
 mod health;
 mod helm;
 mod hiccups;
+mod histories;
 mod kubeadm;
 mod kustomize;
 mod lab;

@@ -140,7 +140,8 @@ fn forty_clusters_with_one_change_read_as_one_group() {
         );
         assert_eq!(
             (shown.matches("ubuntu-26.04").count(), shown.matches("maxClusters").count()),
-            (1, 1),
+            // As the cause, and in the diff.
+            (2, 1),
             "{shown}"
         );
         assert!(!shown.contains('\x1b'));
@@ -264,11 +265,13 @@ fn the_json_has_its_published_schema() {
 }
 
 #[test]
-fn offline_a_misspelt_field_is_a_warning_and_one_that_only_upstream_may_know_is_not() {
+fn offline_an_unknown_field_is_a_warning_and_one_that_only_upstream_has_is_not() {
     let repository = Repository::quickstart();
     let warnings = || repository.plan_offline(&[]).exits(0).json()["warnings"].to_string();
-    repository.edit("workers.yaml", "replicas: 3", "replicas: 3\n  novelty: 1");
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 3\n  machineNaming: {}");
     assert_eq!(warnings(), "[]");
+    repository.edit("workers.yaml", "machineNaming: {}", "novelty: 1");
+    assert_has(&warnings(), &["unknown field `spec.novelty`"]);
     repository.edit("workers.yaml", "replicas: 3", "replcas: 3");
     assert_has(&warnings(), &["workers.yaml", "did you mean `replicas`"]);
     repository.edit("workers.yaml", "  replcas: 3\n  novelty: 1", "").edit(

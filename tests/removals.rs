@@ -242,3 +242,77 @@ fn a_reviewer_is_told_of_the_line_that_changed_of_a_looser_guard_and_of_a_repair
         &["the base cannot be read", "\"unknown\""],
     );
 }
+
+#[test]
+fn another_repository_deletes_nothing_and_a_clone_of_the_same_one_does() {
+    let (lab, repository) = (Lab::standalone(), Repository::fleet(&["a"], 2));
+    lab.sync(&repository);
+    let stranger = Repository::of(&[("a.yaml", &Repository::fleet(&["a"], 1).read("a.yaml"))]);
+    let said = lab.remuda(&["sync", stranger.path()]).exits(3);
+    assert_has(&format!("{said:?}"), &["default/a-b stays", "another repository"]);
+    assert_eq!(lab.names("MachineDeployment"), ["a-a", "a-b"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let clone = folder.path().to_str().unwrap();
+    repository.write("a.yaml", stranger.read("a.yaml")).commit();
+    repository.run(&["clone", "--bare", ".", clone]);
+    repository.run(&["-C", clone, "remote", "remove", "origin"]);
+    let plan = lab.remuda(&["plan", &format!("file://{clone}"), "-o", "json"]).json();
+    assert_eq!(holds(&plan), [""; 0]);
+}
+
+#[test]
+fn an_error_stops_only_the_deletions_that_it_could_affect() {
+    let (lab, repository) = (Lab::standalone(), Repository::fleet(&["a", "b"], 1));
+    for cluster in ["a", "b"] {
+        let spare = format!(
+            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {cluster}, labels: {{cluster.x-k8s.io/cluster-name: {cluster}}}}}}}\n"
+        );
+        repository.write(&format!("spare-{cluster}.yaml"), spare);
+    }
+    lab.sync(&repository);
+    repository.remove("spare-a.yaml").remove("spare-b.yaml");
+    repository.edit("a.yaml", "replicas: 1", "replicas: many").commit();
+
+    let _agent = lab.agent(&[&repository.url()]);
+    until("b's is deleted", || lab.get("ConfigMap", "b").is_null());
+    until("status lists a's", || {
+        lab.remuda(&["status"]).out.contains("held: ConfigMap default/a is no longer in Git")
+    });
+    assert!(!lab.get("ConfigMap", "a").is_null());
+}
+
+#[test]
+fn a_cluster_that_is_held_back_from_deletion_keeps_its_limits() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    lab.sync(&repository);
+    repository.remove("cluster.yaml").edit("workers.yaml", "replicas: 3", "replicas: 0");
+    lab.remuda(&["sync", repository.path()]).exits(3);
+    assert_eq!(replicas(&lab, POOL), 3);
+}
+
+#[test]
+fn a_restart_by_hand_is_not_undone_halfway_and_lets_no_commit_through() {
+    let (lab, repository) = (Lab::standalone(), Repository::quickstart());
+    let agent = lab.agent(&[]);
+    lab.settle(&repository);
+    let born =
+        lab.list("Machine").iter().map(|it| it["metadata"]["creationTimestamp"].to_string()).max();
+    let after = until_some("a second has passed", || {
+        let now = json!(format!("{:.0}", jiff::Timestamp::now()));
+        (Some(now.to_string()) > born).then_some(now)
+    });
+    drop(agent);
+
+    let patch = json!({"spec": {"rollout": {"after": after}}}).to_string();
+    lab.kubectl(&["patch", "machinedeployment", POOL, "--type=merge", "-p", &patch]);
+    lab.sync(&repository);
+    assert_eq!(lab.get("MachineDeployment", POOL)["spec"]["rollout"]["after"], after);
+
+    let day = (jiff::Zoned::now() + jiff::Span::new().days(3)).weekday();
+    repository.configure(&format!(
+        "rollouts: {{windows: [{{days: [{day:?}], start: '01:00', end: '02:00'}}]}}"
+    ));
+    let plan = lab.plan(repository.edit("workers.yaml", "ubuntu-24.04", "other"));
+    assert_eq!(holds(&plan), ["window quickstart"]);
+}

@@ -18,33 +18,20 @@ pub struct Schema<'a> {
     root: &'a Value,
     /// The OpenAPI document in which `$ref`s resolve.
     document: &'a Value,
-    refuses: Unknown,
+    /// Whether a field that the schema lacks is a fault.
+    is_complete: bool,
     /// What to do about a field that the schema lacks, and that is no misspelling.
     advice: &'a str,
 }
 
-/// Which of the fields that a schema lacks are faults.
-#[derive(Clone, Copy, PartialEq)]
-enum Unknown {
-    All,
-    Misspelt,
-    None,
-}
-
 impl<'a> Schema<'a> {
     pub fn complete(root: &'a Value) -> Self {
-        Self { root, document: &Value::Null, refuses: Unknown::All, advice: "remove it" }
+        Self { root, document: &Value::Null, is_complete: true, advice: "remove it" }
     }
 
     /// A schema that describes only some of a kind's fields.
     pub fn partial(root: &'a Value) -> Self {
-        Self { refuses: Unknown::None, ..Self::complete(root) }
-    }
-
-    /// As [`Self::partial`], but a field that is spelt nearly like one of those, or stands at the
-    /// top, is a fault.
-    pub fn wary(root: &'a Value) -> Self {
-        Self { refuses: Unknown::Misspelt, ..Self::complete(root) }
+        Self { is_complete: false, ..Self::complete(root) }
     }
 
     /// Finds a kind in the document that a server publishes for its group and version.
@@ -96,7 +83,7 @@ impl<'a> Schema<'a> {
         faults: &mut Vec<Fault>,
     ) {
         let is_resource = pointer.is_empty() || schema.flag("/x-kubernetes-embedded-resource");
-        let closed = self.refuses != Unknown::None
+        let closed = self.is_complete
             && schema.get("properties").is_some()
             && !schema.flag("/x-kubernetes-preserve-unknown-fields");
         let before = faults.len();
@@ -114,12 +101,7 @@ impl<'a> Schema<'a> {
                     name,
                     schema.entries("/properties").map(|(known, _)| known.as_str()),
                 );
-                let hint = match self.refuses {
-                    _ if !hint.is_empty() => hint,
-                    Unknown::All => format!("; {}", self.advice),
-                    Unknown::Misspelt if pointer.is_empty() => "; check its indentation".to_owned(),
-                    Unknown::Misspelt | Unknown::None => continue,
-                };
+                let hint = if hint.is_empty() { format!("; {}", self.advice) } else { hint };
                 faults.push(Fault {
                     message: format!("unknown field `{}`{hint}", dotted(&at)),
                     pointer: at,

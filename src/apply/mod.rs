@@ -8,6 +8,8 @@ mod execute;
 pub mod install;
 mod observe;
 mod preview;
+#[cfg(test)]
+mod simulation;
 mod sync_status;
 
 use std::collections::BTreeSet;
@@ -135,6 +137,9 @@ impl Syncer {
         times.extend(self.memory().drift_conflicts.next_cooldown_end(now));
         if !plan.vacating().is_empty() {
             times.push(now + LOOK_AGAIN_AFTER);
+        }
+        if !plan.record.ledger.turns.is_empty() && !plan.held.is_empty() {
+            times.push(now + SignedDuration::from_mins(1));
         }
         times.into_iter().min()
     }

@@ -24,6 +24,8 @@ pub struct Desired {
     pub skipped: BTreeSet<String>,
     /// Where it was read from, in its repository.
     pub path: String,
+    /// What that repository is known by.
+    pub marks: BTreeSet<String>,
     pub passed_over: Vec<PassedOver>,
     /// Values that went from a Secret into other objects, as variables or as a chart's values.
     pub confidential: BTreeSet<String>,

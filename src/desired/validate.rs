@@ -85,7 +85,7 @@ pub(super) fn check(desired: &mut Desired) {
     desired.warnings.extend(desired.config.idle_rules(desired.objects()));
 }
 
-/// Only a server knows all the fields of upstream's kinds, so without one these are guesses.
+/// Only a server knows all the fields of upstream's kinds, so without one these are only warnings.
 pub fn misspellings(desired: &Desired) -> Vec<Problem> {
     let faulty: BTreeSet<&Key> =
         desired.errors.iter().filter_map(|error| error.object.as_ref()).collect();
@@ -108,11 +108,21 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
             return None;
         }
         let schema = crd.at(crd::SCHEMA)?;
-        Some(
-            manifest.faults(Schema::wary(schema).check(&manifest.object)).collect::<Vec<Problem>>(),
-        )
+        let advice = "Cluster API v1.14 has no such field, so check its indentation";
+        let mut faults = Schema::complete(schema).advising(advice).check(&manifest.object);
+        faults.retain(|fault| !is_only_upstreams(&fault.pointer));
+        Some(manifest.faults(faults).collect::<Vec<Problem>>())
     };
     desired.manifests.iter().filter_map(guess).flatten().collect()
+}
+
+/// The fields of Cluster API v1.14 that Remuda's CRDs leave out.
+fn is_only_upstreams(pointer: &str) -> bool {
+    const ENDINGS: &str = "availabilityGates bootstrapTokens certificatesDir contentFormat diskSetup \
+         discovery/file etcd/external ignition machineNaming remediation/templateRef \
+         spec/remediation spec/taints timeAdded tlsBootstrapToken unsafeSkipCAVerification";
+    pointer.starts_with("/status")
+        || ENDINGS.split(' ').any(|ending| pointer.ends_with(&format!("/{ending}")))
 }
 
 /// A whole value that is a variable is seldom part of a script.

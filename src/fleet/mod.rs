@@ -3,6 +3,7 @@
 //!
 //! There is no second implementation, so a preview names the machines that will go.
 
+pub mod backoff;
 pub mod control_plane;
 pub mod eviction;
 pub mod forecast;

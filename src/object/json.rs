@@ -1,6 +1,7 @@
 //! Reading and editing JSON trees by pointer (RFC 6901).
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -179,6 +180,21 @@ pub fn overlay(base: &mut Value, patch: &Value) {
             _ => overlay(fields.entry(name).or_insert(Value::Null), change),
         }
     }
+}
+
+/// Pointers to what differs between two trees, at or below `pointer`. A list is one value.
+pub fn changed(before: &Value, after: &Value, pointer: &str) -> Vec<String> {
+    let [old, new] = [before, after].map(|tree| tree.value(pointer));
+    if old == new {
+        return Vec::new();
+    }
+
+    let names: BTreeSet<&String> =
+        old.entries("").chain(new.entries("")).map(|(name, _)| name).collect();
+    if names.is_empty() || [old, new].iter().any(|it| !it.is_object() && !it.is_null()) {
+        return vec![pointer.to_owned()];
+    }
+    names.into_iter().flat_map(|name| changed(before, after, &child(pointer, name))).collect()
 }
 
 /// The strings of a tree that pass a test, each with its pointer.

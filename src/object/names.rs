@@ -60,6 +60,7 @@ pub const DELETE_MACHINES: &str = "remuda.dev/delete-machines";
 pub const DELETION_ORDER: &str = "remuda.dev/deletion-order";
 pub const INHERITED: &str = "remuda.dev/inherited";
 pub const NOT_BEFORE: &str = "remuda.dev/not-before";
+pub const REMEDIATIONS: &str = "remuda.dev/remediations";
 pub const CLAIM: &str = "remuda.dev/claim";
 pub const CLAIMED_BY: &str = "remuda.dev/claimed-by";
 pub const CLAIMED_FOR: &str = "remuda.dev/claimed-for";

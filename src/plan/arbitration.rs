@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::PlanInput;
 use super::dependencies::membership::Membership;
 use super::guards::halt::{Halted, Halts};
@@ -13,6 +15,7 @@ use super::pacing::{self, Rollouts, Turns};
 use super::prune::{Permit, Stake};
 use super::remarks::Remarks;
 use super::unit::UnitId;
+use crate::object::Key;
 use crate::text::Problem;
 
 /// All that the other units need to know of one.
@@ -29,6 +32,9 @@ pub type Summaries = BTreeMap<UnitId, Arc<Summary>>;
 pub struct Grants<'a> {
     pub halted: Halted<'a>,
     pub turns: Turns,
+    pub refused_bookings: BTreeMap<Key, Timestamp>,
+    /// For the ledger.
+    pub clocks: BTreeMap<String, Timestamp>,
     pub deletions: Permit,
     pub remarks: Remarks,
 }
@@ -43,10 +49,13 @@ pub fn arbitrate<'a>(
 
     let rollouts = summaries.values().filter_map(|summary| summary.rollouts.as_ref());
     let limits = &input.desired.config.rollouts;
-    let turns = pacing::grant(rollouts, &halted, &membership.withheld(errors), limits, input.now);
+    let turns =
+        pacing::grant(rollouts.clone(), &halted, &membership.withheld(errors), limits, input.now);
+    let refused_bookings = pacing::bookings::refused(rollouts.clone(), limits);
+    let clocks = pacing::clocks(input, rollouts, &turns);
 
     let stakes = summaries.values().map(|summary| &summary.deletions);
     let deletions = Permit::of(stakes, input.desired.is_hollow());
 
-    Grants { halted, turns, remarks: deletions.remarks(), deletions }
+    Grants { halted, turns, refused_bookings, clocks, remarks: deletions.remarks(), deletions }
 }

@@ -21,7 +21,7 @@ pub struct Draft<'a> {
     /// As it will be once every pool has had its turn.
     pub diff: Diff,
     /// The pools that want a turn, as they are applied while they have none.
-    pub pinned: Targets,
+    pub pinned: BTreeMap<Key, Targets>,
     pub sizes: &'a Sizes,
     /// The dropped objects that may go.
     pub prunable: Vec<&'a Object>,
@@ -80,7 +80,8 @@ impl<'a> Predictions<'a> {
         let usage = if drafts.iter().all(|draft| draft.prunable.is_empty()) {
             Usage::default()
         } else {
-            Usage::of(input, &targets, drafts.iter().flat_map(|draft| draft.pinned.values()))
+            let pinned = drafts.iter().flat_map(|draft| draft.pinned.values());
+            Usage::of(input, &targets, pinned.flat_map(Targets::values))
         };
         Self { targets, outcomes, usage }
     }

@@ -9,7 +9,7 @@ use super::draft::{Draft, Predictions};
 use super::forecast::victim_marks::{self, Marks};
 use super::guards::drift;
 use super::remarks::Remarks;
-use super::{Change, PlanInput, pacing, prune};
+use super::{Cause, Change, Guard, PlanInput, SyncWait, pacing, prune};
 use crate::object::{Key, Write};
 use crate::text::Problem;
 
@@ -33,7 +33,7 @@ pub fn finish(
     predictions: &Predictions,
 ) -> Finished {
     let unit = &draft.unit;
-    let paced = pacing::enforce(input, draft, &grants.turns);
+    let paced = pacing::enforce(input, draft, grants);
 
     // These two act on machines, so they go by the pools as they are applied now.
     let in_place = in_place::propagate(input, &paced.outcomes, predictions);
@@ -41,7 +41,13 @@ pub fn finish(
     let pruning = prune::prune(input, draft, &grants.deletions, &paced.without_a_turn, predictions);
 
     // Whatever a step above asks for may be suspended, and drift is told of only where it is not.
-    let changes = [paced.changes, in_place.changes, victims.changes, pruning.changes].concat();
+    let mut changes = [paced.changes, in_place.changes, victims.changes, pruning.changes].concat();
+    // An override has to last until a replaced pool can go.
+    if paced.remarks.held.iter().any(|hold| hold.guard() == Guard::Successor)
+        || pruning.remarks.waiting.iter().any(|it| matches!(it.reason, SyncWait::Successor(_)))
+    {
+        changes.retain(|change| change.cause != Cause::Expedite);
+    }
     let allowed = grants.halted.enforce(input, unit, changes);
     let attended = drift::attend(input, unit.membership, allowed.changes);
 

@@ -24,6 +24,7 @@ pub enum HoldReason {
     Successor { pool: Key, successor: Key },
     Turn { pool: Key, obstacle: Obstacle },
     EmptySource,
+    Error { doomed: Key },
     SharedPart { cluster: Key, part: Key, other: Key },
     Halt { object: Key, halt: Halt },
     Drift { object: Key, drift: HeldDrift },
@@ -55,6 +56,7 @@ pub enum Guard {
     MaxPoolsPerCluster,
     MaxClusters,
     Successor,
+    Error,
 }
 
 impl Guard {
@@ -85,6 +87,7 @@ impl Hold {
             HoldReason::Successor { .. } => Guard::Successor,
             HoldReason::Turn { obstacle, .. } => obstacle.guard(),
             HoldReason::EmptySource => Guard::EmptySource,
+            HoldReason::Error { .. } => Guard::Error,
             HoldReason::SharedPart { .. } => Guard::SharedPart,
             HoldReason::Halt { halt, .. } => halt.guard(),
             HoldReason::Drift { drift, .. } => drift.guard(),
@@ -106,7 +109,7 @@ impl Hold {
             HoldReason::Removal { .. } if self.guard() == Guard::AllowDelete => (4, None),
             HoldReason::Removal { .. } => (1, None),
             HoldReason::Turn { .. } | HoldReason::Successor { .. } => (2, None),
-            HoldReason::EmptySource => (3, None),
+            HoldReason::EmptySource | HoldReason::Error { .. } => (3, None),
             HoldReason::SharedPart { .. } => (4, None),
             HoldReason::Halt { object, .. } => (5, Some(object)),
             HoldReason::Drift { object, .. } => (6, Some(object)),
@@ -118,6 +121,7 @@ impl Hold {
         let (keys, mut texts): (Vec<&mut Key>, Vec<&mut String>) = match &mut self.reason {
             HoldReason::TooManyRemoved { .. } | HoldReason::EmptySource => Default::default(),
             HoldReason::UnknownRemoved { pool, .. } => (vec![pool], Vec::new()),
+            HoldReason::Error { doomed } => (vec![doomed], Vec::new()),
             HoldReason::Turn { pool, obstacle } => (vec![pool], obstacle.texts_mut()),
             HoldReason::Removal { object, objection, .. } => (vec![object], objection.texts_mut()),
             HoldReason::Successor { pool, successor } => (vec![pool, successor], Vec::new()),
@@ -150,6 +154,11 @@ impl fmt::Display for Hold {
                 write!(out, "{pool} shrinks once {successor} is available")
             }
             HoldReason::Turn { pool, obstacle } => write!(out, "{pool} {obstacle}"),
+            HoldReason::Error { doomed } => write!(
+                out,
+                "{doomed} is no longer in Git, and stays until the errors that may concern it are \
+                 mended"
+            ),
             HoldReason::EmptySource => write!(
                 out,
                 "the source holds no objects, so nothing is deleted; check --path, \

@@ -46,6 +46,7 @@ pub use self::input::{PlanInput, Restrictions};
 pub use self::model::Plan;
 pub use self::offline::{fresh_install, imagine, offline};
 pub use self::records::agent::Record;
+use self::records::ledger::Ledger;
 pub use self::records::owner::Agent;
 use self::remarks::Remarks;
 use self::unit::Unit;
@@ -88,7 +89,8 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
     let forecast = forecast::forecast(input, &drafts, &finished, &grants.halted, &predictions);
 
     let remarks = checked.and(grants.remarks).and(removals.remarks.clone());
-    let record = Record { ledger: removals.ledger.clone(), ..input.record.next(input) };
+    let ledger = Ledger { turns: grants.clocks, ..removals.ledger.clone() };
+    let record = Record { ledger, ..input.record.next(input) };
     Plan::assemble(record, membership.clone(), summaries, remarks, finished, forecast)
 }
 

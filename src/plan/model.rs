@@ -85,7 +85,8 @@ impl Plan {
         plan
     }
 
-    /// Adds errors, and takes out what they hold back: their clusters whole, and every deletion.
+    /// Adds errors, and takes out what they hold back: their clusters whole, and the deletions
+    /// that they could affect.
     pub fn add_errors_and_withhold(&mut self, errors: Vec<Problem>) {
         self.errors.extend(errors);
         for problems in [&mut self.errors, &mut self.warnings] {
@@ -98,12 +99,22 @@ impl Plan {
         }
 
         let withheld = self.membership.withheld(&self.errors);
-        let doomed: Vec<Key> = self.deletions().map(|change| change.key.clone()).collect();
+        let stopped: Vec<&Change> =
+            self.deletions().filter(|change| withheld.may_concern(&change.key)).collect();
+        let doomed: Vec<Key> = stopped.iter().map(|change| change.key.clone()).collect();
+        let hold = |change: &Change| Hold {
+            cluster: self.cluster_of(change).cloned(),
+            reason: HoldReason::Error { doomed: change.key.clone() },
+        };
+        let held: Vec<Hold> =
+            stopped.into_iter().filter(|change| change.cause == Cause::Git).map(hold).collect();
+        self.held.extend(held);
+
         self.pools.retain(|pool| {
             !withheld.covers(&pool.key) && !self.membership.goes_with(&pool.key, &doomed)
         });
         self.changes
-            .retain(|change| change.action != Action::Delete && !withheld.covers(&change.declared));
+            .retain(|change| !doomed.contains(&change.key) && !withheld.covers(&change.declared));
         self.deferred.retain(|change| !withheld.covers(&change.declared));
         self.unrecorded.clear();
 
@@ -136,6 +147,18 @@ impl Plan {
         self.membership.clusters(&change.declared).first()
     }
 
+    /// The change's own edits to the objects that Clusters' networks and load balancers come from.
+    pub fn infrastructure_edits(&self) -> impl Iterator<Item = &Change> {
+        self.eventual_changes().filter(|change| {
+            let kind = &change.key.kind;
+            kind.group == kinds::INFRASTRUCTURE_GROUP
+                && kind.name.ends_with("Cluster")
+                && change.action == Action::Update
+                && change.touches("/spec")
+                && !self.baseline.has(change)
+        })
+    }
+
     pub fn deletions(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| change.action == Action::Delete)
     }
@@ -147,10 +170,11 @@ impl Plan {
         self.waiting.iter().filter(is_unproven).map(|it| it.key.name.as_str()).collect()
     }
 
-    /// When the first window opens that a pool waits for.
+    /// When the first window opens, or the first time comes, that a pool waits for.
     pub fn next_opening(&self) -> Option<Timestamp> {
         let opening = |hold: &Hold| match hold.reason {
             HoldReason::Turn { obstacle: Obstacle::Window { opens_at }, .. } => Some(opens_at),
+            HoldReason::Turn { obstacle: Obstacle::Later(time), .. } => Some(time),
             _ => None,
         };
         self.held.iter().filter_map(opening).min()

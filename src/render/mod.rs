@@ -81,6 +81,7 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         warnings,
         skipped,
         path: snapshot.path.clone(),
+        marks: snapshot.names.marks.clone(),
         passed_over,
         confidential,
         given: options.variables.clone(),

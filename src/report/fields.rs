@@ -9,24 +9,28 @@ use crate::text::yaml::emit;
 
 const MAX_INLINE_CHARS: usize = 70;
 
-pub fn lines(FieldChange { pointer, from, to }: &FieldChange) -> Vec<String> {
+/// `old -> new`, where both fit on a line and differ in what may be shown.
+pub fn inline(FieldChange { from, to, .. }: &FieldChange) -> Option<String> {
+    let is_short = |text: String| !text.trim_end().contains('\n') && text.len() <= MAX_INLINE_CHARS;
+    if from == to || !from.iter().chain(to).map(spelled).all(is_short) {
+        return None;
+    }
+    let [old, new] =
+        [from, to].map(|side| side.as_ref().map_or_else(|| "(unset)".to_owned(), Value::to_string));
+    Some(format!("{old} -> {new}"))
+}
+
+pub fn lines(field @ FieldChange { pointer, from, to }: &FieldChange) -> Vec<String> {
     let path = dotted(pointer);
     // Only what is masked differs.
     if from == to {
         return vec![format!("  {path}: changed")];
     }
-
-    let [old, new] = [from, to].map(|side| side.as_ref().map(spelled));
-    if [&old, &new]
-        .into_iter()
-        .flatten()
-        .all(|text| !text.trim_end().contains('\n') && text.len() <= MAX_INLINE_CHARS)
-    {
-        let [old, new] = [from, to]
-            .map(|side| side.as_ref().map_or_else(|| "(unset)".to_owned(), Value::to_string));
-        return vec![format!("  {path}: {old} -> {new}")];
+    if let Some(values) = inline(field) {
+        return vec![format!("  {path}: {values}")];
     }
 
+    let [old, new] = [from, to].map(|side| side.as_ref().map(spelled));
     let old = old.unwrap_or_default();
     let new = new.unwrap_or_default();
     let diff = TextDiff::from_lines(&old, &new);

@@ -36,7 +36,15 @@ pub fn lines(plan: &Plan) -> Vec<String> {
         lines.push(format!("Destroys {}.", counted(doomed, "cluster")));
     }
     if let Some((machines, objects)) = part(false) {
-        lines.extend([format!("Machines: {machines}."), format!("Objects: {objects}.")]);
+        lines.push(format!("Machines: {machines}."));
+        let count = plan.infrastructure_edits().count();
+        if count > 0 {
+            lines.push(format!(
+                "Infrastructure: edited in place for {}.",
+                counted(count, "cluster")
+            ));
+        }
+        lines.push(format!("Objects: {objects}."));
     }
 
     let queued = plan.held.iter().filter(|hold| hold.guard().is_pacing()).count();

@@ -79,6 +79,7 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
     ));
     blocks.extend(open("Held back", "text", remarks(super::holds(plan).into_iter(), without)));
     blocks.extend(open("Machines", "diff", machines(plan, false, without)));
+    blocks.extend(open("Infrastructure", "diff", remarks(objects::infrastructure(plan), without)));
 
     let groups = pools::groups(plan, false);
     let rolling = groups

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{fields, grouped, remark};
+use crate::object::Key;
 use crate::object::json::dotted;
 use crate::plan::{Action, Change, FieldChange, Plan};
 use crate::text::plural::counted;
@@ -30,6 +31,13 @@ pub fn deletions(plan: &Plan, is_brief: bool) -> Vec<String> {
         [format!("- {}", heading(&group))].into_iter().chain(names)
     };
     groups.into_iter().flat_map(describe).collect()
+}
+
+pub fn infrastructure(plan: &Plan) -> impl Iterator<Item = String> {
+    let lines = |change: &Change| -> Vec<String> {
+        [title(change)].into_iter().chain(change.fields.iter().flat_map(fields::lines)).collect()
+    };
+    plan.infrastructure_edits().flat_map(lines)
 }
 
 /// All but the deletions.
@@ -69,9 +77,11 @@ pub fn edits(plan: &Plan, is_prior: bool) -> Vec<String> {
         };
         shown.iter().flat_map(lines).collect()
     };
-    let groups = grouped(entries, |entry| {
+    let mut groups = grouped(entries, |entry| {
         (entry.0.action as u8, entry.0.cause as u8, entry.0.key.kind.clone(), general(entry))
     });
+    let foremost: BTreeSet<&Key> = plan.infrastructure_edits().map(|change| &change.key).collect();
+    groups.sort_by_key(|group| !foremost.contains(&group[0].0.key));
 
     let describe = |group: Vec<(&Change, Vec<&FieldChange>)>| -> Vec<String> {
         let changes: Vec<&Change> = group.iter().map(|(change, _)| *change).collect();

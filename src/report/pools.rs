@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::grouped;
+use super::{fields, grouped};
+use crate::object::json::dotted;
 use crate::plan::{Certainty, Plan, PoolForecast};
 use crate::text::plural::counted;
 
-pub struct Group<'a>(pub Vec<&'a PoolForecast>);
+pub struct Group<'a>(pub Vec<&'a PoolForecast>, &'a Plan);
 
 /// The groups that lose the most come first.
 pub fn groups(plan: &Plan, is_prior: bool) -> Vec<Group<'_>> {
@@ -23,7 +24,8 @@ pub fn groups(plan: &Plan, is_prior: bool) -> Vec<Group<'_>> {
             pool.notes.clone(),
         )
     };
-    let mut groups: Vec<Group> = grouped(pools, likeness).into_iter().map(Group).collect();
+    let mut groups: Vec<Group> =
+        grouped(pools, likeness).into_iter().map(|pools| Group(pools, plan)).collect();
     groups.sort_by_key(|group| {
         std::cmp::Reverse(group.0.iter().map(|pool| u64::from(pool.remove)).sum::<u64>())
     });
@@ -35,14 +37,14 @@ impl Group<'_> {
     pub fn lines(&self, names_machines: bool) -> Vec<String> {
         match self.0[..] {
             [] => Vec::new(),
-            [only] => of_one(only, names_machines),
-            [first, ..] => of_many(first, &self.0, names_machines),
+            [only] => of_one(self.1, only, names_machines),
+            [first, ..] => of_many(self.1, first, &self.0, names_machines),
         }
     }
 }
 
-fn of_one(pool: &PoolForecast, names_machines: bool) -> Vec<String> {
-    let facts = [counts(pool), reasons(pool, ""), drain(pool)].concat();
+fn of_one(plan: &Plan, pool: &PoolForecast, names_machines: bool) -> Vec<String> {
+    let facts = [counts(pool), reasons(plan, pool, ""), drain(pool)].concat();
     let mut lines = vec![pool.key.to_string()];
     lines.extend(facts.iter().map(|fact| format!("  {fact}")));
 
@@ -52,7 +54,12 @@ fn of_one(pool: &PoolForecast, names_machines: bool) -> Vec<String> {
     lines
 }
 
-fn of_many(first: &PoolForecast, pools: &[&PoolForecast], names_machines: bool) -> Vec<String> {
+fn of_many(
+    plan: &Plan,
+    first: &PoolForecast,
+    pools: &[&PoolForecast],
+    names_machines: bool,
+) -> Vec<String> {
     let clusters: BTreeSet<(&String, &String)> =
         pools.iter().map(|pool| (&pool.key.namespace, &pool.cluster)).collect();
     let kinds = counted(pools.len(), &first.key.kind.name);
@@ -62,7 +69,7 @@ fn of_many(first: &PoolForecast, pools: &[&PoolForecast], names_machines: bool) 
     if is_uniform {
         lines.extend(counts(first).iter().map(|line| format!("  each: {line}")));
     }
-    lines.extend(reasons(first, "first at ").iter().map(|line| format!("  {line}")));
+    lines.extend(reasons(plan, first, "first at ").iter().map(|line| format!("  {line}")));
 
     for pool in pools {
         let mut facts = if is_uniform { Vec::new() } else { counts(pool) };
@@ -102,11 +109,16 @@ fn counts(pool: &PoolForecast) -> Vec<String> {
     lines
 }
 
-fn reasons(pool: &PoolForecast, lead: &str) -> Vec<String> {
+fn reasons(plan: &Plan, pool: &PoolForecast, lead: &str) -> Vec<String> {
     let causes = pool.causes.iter().map(|cause| {
         let place =
             cause.place.as_ref().map_or_else(String::new, |place| format!("  [{lead}{place}]"));
-        format!("because of {} in its {}{place}", cause.field, cause.kind)
+        let changes = plan.eventual_changes().filter(|change| change.declared == cause.declared);
+        let mut edits = changes.flat_map(|change| &change.fields);
+        let values =
+            edits.find(|edit| dotted(&edit.pointer) == cause.field).and_then(fields::inline);
+        let values = values.map_or_else(String::new, |values| format!(": {values}"));
+        format!("because of {} in its {}{values}{place}", cause.field, cause.kind)
     });
     causes.chain(pool.notes.iter().cloned()).collect()
 }

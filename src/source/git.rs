@@ -46,6 +46,13 @@ impl fmt::Display for Url {
     }
 }
 
+/// A repository's host and path, which are the same over every protocol and for every user.
+pub fn address(url: &str) -> String {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let rest = rest.rsplit_once('@').map_or(rest, |(_, rest)| rest);
+    rest.trim_end_matches('/').trim_end_matches(".git").replace(':', "/").to_lowercase()
+}
+
 #[derive(Clone)]
 pub struct Repository(Arc<Mutex<git2::Repository>>);
 
@@ -97,6 +104,14 @@ impl Repository {
             .into_iter()
             .filter_map(branch)
             .collect()
+    }
+
+    /// Where the default branch's history starts.
+    pub fn first_commit(&self) -> Option<String> {
+        let repository = self.lock();
+        let head = find(&repository, "HEAD").ok()?;
+        let history = std::iter::successors(Some(head), |commit| commit.parent(0).ok());
+        history.last().map(|commit| commit.id().to_string())
     }
 
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {

@@ -26,6 +26,7 @@ const MAX_PACKS: usize = 200;
 
 /// Each file is read at each fetch, so credentials can rotate.
 #[derive(Clone, clap::Args, Serialize, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 #[command(next_help_heading = "Git")]
 pub struct Access {
     /// A token or password for HTTPS [default: Git's credential helper]

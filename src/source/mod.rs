@@ -12,7 +12,7 @@ mod snapshot;
 mod watch;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail};
 
@@ -24,11 +24,14 @@ pub use self::snapshot::{Entry, MAX_FILE_BYTES, Snapshot};
 use self::snapshot::{Names, Tree};
 pub use self::watch::DirectoryWatch;
 use crate::desired::Commit;
+use crate::object::digest::digest;
 
 pub struct Source {
     location: Location,
     /// The folder that holds the manifests, from the root of the repository.
     path: String,
+    /// Finding it takes a walk through the history.
+    first_commit: OnceLock<Option<String>>,
 }
 
 enum Location {
@@ -70,6 +73,7 @@ impl Source {
             let cache = if url.local().is_some() { PathBuf::new() } else { cache()? };
             return Ok(Self {
                 path: inside("")?,
+                first_commit: OnceLock::new(),
                 location: Location::Git { url, reference, cache, access: access.into(), signers },
             });
         }
@@ -95,7 +99,11 @@ impl Source {
             if directory.is_dir() { &directory } else { directory.parent().unwrap_or(&directory) };
         let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
         let start = directory.strip_prefix(root)?.to_string_lossy();
-        Ok(Self { path: inside(&start)?, location: Location::Directory { root: root.to_owned() } })
+        Ok(Self {
+            path: inside(&start)?,
+            first_commit: OnceLock::new(),
+            location: Location::Directory { root: root.to_owned() },
+        })
     }
 
     /// The source's name, without any credentials.
@@ -219,14 +227,20 @@ impl Source {
 
     fn names(&self) -> Names {
         let repository = self.repository().ok();
-        let (urls, branches) =
-            repository.map(|it| (it.remote_urls(), it.branches())).unwrap_or_default();
-        match &self.location {
-            Location::Directory { .. } => Names { urls, refs: branches },
-            Location::Git { url, reference, .. } => Names {
-                urls: [vec![url.to_string()], urls].concat(),
-                refs: reference.clone().map_or(branches, |name| vec![name]),
-            },
-        }
+        let (mut urls, mut refs) =
+            repository.as_ref().map(|it| (it.remote_urls(), it.branches())).unwrap_or_default();
+        let own = match &self.location {
+            Location::Directory { root } => root.display().to_string(),
+            Location::Git { url, reference, .. } => {
+                urls.insert(0, url.to_string());
+                refs = reference.clone().map_or(refs, |name| vec![name]);
+                url.to_string()
+            }
+        };
+
+        let first = self.first_commit.get_or_init(|| repository?.first_commit());
+        let marks = urls.iter().chain([&own]).map(|url| git::address(url)).chain(first.clone());
+        let marks = marks.map(|mark| digest(&mark.into(), 12)).collect();
+        Names { urls, refs, marks }
     }
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 #[derive(Clone, clap::Args)]
+#[cfg_attr(test, derive(Default))]
 #[command(next_help_heading = "Git")]
 pub struct Signers {
     /// Accept only signed commits: the SSH keys that may sign, in the format of Git's allowedSignersFile

@@ -40,6 +40,8 @@ pub trait Tree: Send + Sync {
 pub struct Names {
     pub urls: Vec<String>,
     pub refs: Vec<String>,
+    /// Any one of these in common makes two sources the same repository.
+    pub marks: BTreeSet<String>,
 }
 
 pub struct Snapshot {

@@ -13,6 +13,7 @@ impl<'a> PoolView<'a> {
     pub const REPLICAS: &'static str = "/spec/replicas";
     pub const PAUSED: &'static str = "/spec/paused";
     pub const ROLLOUT: &'static str = "/spec/rollout";
+    pub const AFTER: &'static str = "/spec/rollout/after";
     /// A control plane has its version elsewhere.
     pub const MACHINE_VERSION: &'static str = "/spec/template/spec/version";
 
@@ -36,7 +37,7 @@ impl<'a> PoolView<'a> {
     }
 
     pub fn rollout_after(self) -> Option<Timestamp> {
-        self.0.time("/spec/rollout/after")
+        self.0.time(Self::AFTER)
     }
 
     /// `rollout.after`, once it has come: machines from before it are outdated.

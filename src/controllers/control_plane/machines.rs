@@ -9,6 +9,7 @@ use super::{Family, chores};
 use crate::api::contract;
 use crate::api::view::{ControlPlaneView, MachineView};
 use crate::controllers::inherit::inherit;
+use crate::fleet::backoff::Streak;
 use crate::fleet::control_plane::{COMPONENTS, Plane, PlaneStep};
 use crate::fleet::{Dialect, control_plane};
 use crate::object::digest::digest;
@@ -23,6 +24,7 @@ pub enum ReconcileWait {
     Chore(String),
     Stranger(String),
     Quorum(String),
+    Backoff(String, jiff::Timestamp),
     Members(control_plane::PlaneWait),
     Acting,
 }
@@ -45,6 +47,9 @@ impl fmt::Display for ReconcileWait {
             }
             Self::Quorum(name) => {
                 write!(out, "{name} stays for now, since etcd could not do without it")
+            }
+            Self::Backoff(name, time) => {
+                write!(out, "the replacement {name} has failed too, and is replaced at {time:.0}")
             }
             Self::Members(wait) => write!(out, "{wait}"),
             Self::Acting => write!(out, "taking the next step"),
@@ -89,13 +94,7 @@ pub fn step(
         if first.is_terminating() {
             decision.writes.extend(unhook(first));
         } else if MachineView(first).is_condemned() {
-            return remove(
-                family,
-                first,
-                "Remediated",
-                "it never initialized the cluster",
-                decision,
-            );
+            return remediate(family, first, "it never initialized the cluster", decision);
         }
     }
 
@@ -146,7 +145,7 @@ pub fn step(
         roster.remediation(&machines, plane.replicas, |it| MachineView(it).is_condemned())
     {
         let cause = MachineView(machine).diagnosis();
-        return remove(family, machine, "Remediated", &cause, decision);
+        return remediate(family, machine, &cause, decision);
     }
 
     match (control_plane::step(&plane), chores::strangers(family, roster).next()) {
@@ -178,6 +177,21 @@ fn confirm(family: &Family, decision: &mut Decision) {
         Probe::Object(family.stored.key()),
         Probe::Members(kinds::MACHINE, family.cluster.key()),
     ]);
+}
+
+fn remediate(
+    family: &Family,
+    machine: &Object,
+    cause: &str,
+    decision: &mut Decision,
+) -> Option<ReconcileWait> {
+    let Family { stored, now, .. } = *family;
+    if let Some(time) = Streak::of(stored, now).and_then(|streak| streak.delays(machine, now)) {
+        decision.wake_at(time, now);
+        return Some(ReconcileWait::Backoff(machine.name().to_owned(), time));
+    }
+    decision.writes.extend(edit::patch(stored, |plane| Streak::note(plane, &[machine], now)));
+    remove(family, machine, "Remediated", cause, decision)
 }
 
 fn remove(

@@ -7,7 +7,8 @@ use crate::api::contract;
 use crate::api::types::pool::Share;
 use crate::api::view::MachineView;
 use crate::fleet::Strategy;
-use crate::object::{Json, names};
+use crate::fleet::backoff::Streak;
+use crate::object::{Json, Object, edit, names};
 use crate::reconcile::Decision;
 
 pub fn step(family: &Family, decision: &mut Decision) {
@@ -36,15 +37,30 @@ pub fn step(family: &Family, decision: &mut Decision) {
         (*index == current || pool.strategy == Strategy::OnDelete)
             && !contract::is_paused(&branch.set, None)
     });
-    let mut due: Vec<_> = served
+    let mut due: Vec<&Object> = served
         .flat_map(|(_, branch)| &branch.machines)
+        .map(|machine| &**machine)
         .filter(|machine| !machine.is_terminating() && MachineView(machine).is_condemned())
         .collect();
     due.sort_by_key(|machine| {
         (machine.annotation(names::REMEDIATE).is_none(), Reverse(machine.created()))
     });
 
-    for machine in due.into_iter().take(usize::try_from(room).unwrap_or(usize::MAX)) {
+    // The record is on the current set, so a new revision starts afresh.
+    let owner = &branches[current].set;
+    let streak = Streak::of(owner, family.now);
+    let delay = |machine: &Object| streak?.delays(machine, family.now);
+    for time in due.iter().filter_map(|machine| delay(machine)) {
+        decision.wake_at(time, family.now);
+    }
+    due.retain(|machine| delay(machine).is_none());
+    due.truncate(usize::try_from(room).unwrap_or(usize::MAX));
+    if due.is_empty() {
+        return;
+    }
+
+    decision.writes.extend(edit::patch(owner, |owner| Streak::note(owner, &due, family.now)));
+    for machine in due {
         let cause = MachineView(machine).diagnosis();
         machines::confirm(family, decision);
         decision.delete(machine);

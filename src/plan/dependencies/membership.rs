@@ -132,4 +132,18 @@ impl Withheld<'_> {
             clusters.iter().all(|cluster| self.clusters.contains(cluster))
         }
     }
+
+    /// Whether a broken object may be the successor or a user of this one, which is to be deleted.
+    pub fn may_concern(&self, doomed: &Key) -> bool {
+        let clusters = self.membership.clusters(doomed);
+        let exists = |cluster: &Key| !self.membership.clusters(cluster).is_empty();
+        // A mistyped reference or cluster name hides where an object belongs.
+        let is_astray = |broken: &Key| !self.membership.clusters(broken).iter().any(exists);
+        let is_near = |broken: &Key| broken.namespace == doomed.namespace;
+
+        self.covers(doomed)
+            || clusters.iter().any(|cluster| self.clusters.contains(cluster))
+            || doomed.namespace.is_empty() && !self.broken.is_empty()
+            || self.broken.iter().any(|broken| is_near(broken) && is_astray(broken))
+    }
 }

@@ -223,6 +223,7 @@ fn update(
     let is_strict =
         is_owned && !was_edited && ![&wanted, live].into_iter().any(exemption::is_merged);
     let mut foreign = rules.foreign.to_vec();
+    foreign.extend(foreign_fields::restart_by_hand(input, &wanted, live));
     if is_repeat {
         foreign.extend(foreign_fields::drift_ignored(&wanted));
     }

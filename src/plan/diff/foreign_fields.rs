@@ -1,5 +1,7 @@
 //! Fields that belong to someone else once an object exists.
 
+use jiff::SignedDuration;
+
 use crate::api::contract;
 use crate::api::view::PoolView;
 use crate::desired::config::Config;
@@ -7,6 +9,7 @@ use crate::object::json::{is_zero, steps};
 use crate::object::key::split_api_version;
 use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Kind, Object, kinds, names};
+use crate::plan::PlanInput;
 
 const ENDPOINT: &str = "/spec/controlPlaneEndpoint";
 
@@ -69,6 +72,22 @@ pub fn find(wanted: &Object, live: Option<&Object>, config: &Config) -> Vec<Stri
         pointers.extend(OF_CLAIMED_HOSTS.map(str::to_owned));
     }
     pointers
+}
+
+/// The pointer of a `rollout.after` that someone has set by hand, while it has machines to replace.
+/// Taking it back halfway would leave two sets of one revision, or replace the new machines.
+pub fn restart_by_hand(input: PlanInput, wanted: &Object, live: &Object) -> Option<String> {
+    let after = PoolView(live).rollout_after()?;
+    // `clusterctl alpha rollout restart` goes by its own clock.
+    let has_come = after.duration_since(input.now) < SignedDuration::from_mins(1);
+    let machines = input.live.machines(live.identity());
+    let is_under_way = has_come && machines.iter().any(|machine| machine.created() < Some(after));
+
+    let entries = live.managed_fields();
+    let owners = FieldOwners::of(&entries, &input.agent.field_manager());
+    let is_by_hand = PoolView(wanted).rollout_after() < Some(after)
+        && !owners.at(live.tree(), PoolView::AFTER).is_ours();
+    if is_under_way && is_by_hand { Some(PoolView::AFTER.to_owned()) } else { None }
 }
 
 /// The fields whose drift a HelmRelease says to ignore.

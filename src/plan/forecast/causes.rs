@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Context;
 use super::model::CausingEdit;
-use crate::object::Key;
 use crate::object::json::dotted;
 use crate::object::reference::{Reference, Role, references};
+use crate::object::{Key, kinds};
 use crate::plan::PlanInput;
 
 const MOST_FOR_AN_OBJECT: usize = 8;
@@ -40,7 +40,9 @@ pub fn of(input: PlanInput, pool: &Key, context: &Context) -> Vec<CausingEdit> {
 
 fn changed_templates<'a>(key: &Key, context: &Context<'a>) -> Vec<&'a Reference> {
     let used = context.predictions.outcome(key).map(references).unwrap_or_default();
-    let is_changed =
-        |it: &&Reference| it.role == Role::Template && context.changes.contains_key(&it.target);
+    let is_changed = |it: &&Reference| {
+        (it.role == Role::Template || key.kind == kinds::MACHINE_POOL)
+            && context.changes.contains_key(&it.target)
+    };
     used.iter().filter(is_changed).collect()
 }

@@ -46,7 +46,8 @@ pub fn add(input: PlanInput, pool: &PlannedPool, context: &Context, forecast: &m
 
     for check in &context.health_checks {
         let count = condemned(input, pool, check).min(size);
-        forecast.may_replace(count, size, format!("{} may find them unhealthy", check.key()));
+        let note = format!("{} may find them unhealthy, and then their replacements", check.key());
+        forecast.may_replace(count, size, note);
     }
 }
 

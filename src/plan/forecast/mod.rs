@@ -14,7 +14,6 @@ mod host_shortage;
 pub mod later;
 pub mod model;
 mod progress;
-pub mod strange_fields;
 mod unknowns;
 pub mod victim_marks;
 
@@ -29,10 +28,13 @@ use super::pool::{PlannedPool, PoolKind};
 use super::remarks::Remarks;
 use super::revision::bootstrap_inputs;
 use super::unit::Unit;
-use super::{Action, Cause, Change, Drain, FEWEST_UNITS_FOR_A_CORE, PlanInput, PoolForecast};
+use super::{
+    Action, Cause, Certainty, Change, Drain, FEWEST_UNITS_FOR_A_CORE, PlanInput, PoolForecast,
+};
 use crate::api::view::{ClusterView, MachineView};
 use crate::fleet::Dialect;
 use crate::object::{Key, Object, kinds, names};
+use crate::text::Problem;
 
 /// Every change that is made now or in its turn, by the live name of its object.
 pub type Changes<'a> = BTreeMap<&'a Key, &'a Change>;
@@ -118,7 +120,8 @@ fn of_unit(
             continue;
         }
         let cluster = unit.membership.clusters(key).first();
-        let pool = PlannedPool::new(input, kind, outcome, cluster);
+        let pool =
+            PlannedPool::new(input, kind, outcome, cluster, |key| context.predictions.outcome(key));
         let Some(mut forecast) = pool.forecast(input, context, &finished.marks) else { continue };
 
         forecast.causes = causes::of(input, key, context);
@@ -138,10 +141,20 @@ fn of_unit(
     let remarks = Remarks::from_iter([
         Remarks::warnings(bootstrap_inputs::old_content(input, unit, &context.changes)),
         Remarks::warnings(add_ons::warnings(input, unit, &context.changes)),
+        Remarks::warnings(pools.iter().filter_map(outage)),
         Remarks::warnings(dns::warnings(input, &draft.diff.outcomes)),
         Remarks::waiting(progress::observe(input, unit, context.halted)),
     ]);
     FleetForecast { pools, draining, remarks }
+}
+
+fn outage(pool: &PoolForecast) -> Option<Problem> {
+    let serves_now = pool.course.first().is_some_and(|(_, available)| *available > 0);
+    let message = "it may have no available machine while it rolls; lower maxUnavailable, or allow \
+                   a surge";
+    let is_at_risk = serves_now && pool.create > 0 && pool.min_available == 0;
+    let is_exact = pool.certainty == Certainty::Exact;
+    if is_at_risk && is_exact { Some(Problem::about(&pool.key, message)) } else { None }
 }
 
 /// Whatever a Cluster names as its control plane is one.

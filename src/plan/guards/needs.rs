@@ -1,5 +1,6 @@
 //! What an object refers to has to exist once the plan is carried out.
 
+use crate::desired::Manifest;
 use crate::object::reference::{Reference, Role, references};
 use crate::object::{Key, Object, kinds};
 use crate::plan::PlanInput;
@@ -20,7 +21,7 @@ pub fn check(input: PlanInput, unit: &Unit) -> Remarks {
     let mut remarks = Remarks::default();
     for manifest in &unit.manifests {
         for need in needs(input, &manifest.object) {
-            let Some(lack) = lack(input, &need) else { continue };
+            let Some(lack) = lack(input, manifest.object.identity(), &need) else { continue };
             let problem = manifest.problem(&need.pointer, explain(input, &need.target, &lack));
 
             if need.role == Role::Loose || matches!(lack, Lack::Unseen) {
@@ -60,7 +61,11 @@ fn needs(input: PlanInput, object: &Object) -> Vec<Reference> {
     needs
 }
 
-fn lack(input: PlanInput, Reference { target, role, .. }: &Reference) -> Option<Lack> {
+fn lack(
+    input: PlanInput,
+    user: &Key,
+    need @ Reference { target, role, .. }: &Reference,
+) -> Option<Lack> {
     if input.desired.get(target).is_some() {
         return None;
     }
@@ -74,10 +79,28 @@ fn lack(input: PlanInput, Reference { target, role, .. }: &Reference) -> Option<
     }
 
     match (input.world.coverage(&target.kind), role) {
+        (Coverage::OnlyGit, Role::Loose) if is_new_to_bootstrap(input, user, need) => {
+            Some(Lack::Unseen)
+        }
         (Coverage::Unlisted | Coverage::OnlyGit, Role::Loose) => None,
         (Coverage::OnlyGit, _) => Some(Lack::Unseen),
         (Coverage::Listed | Coverage::Unlisted, _) => Some(Lack::Missing),
     }
+}
+
+/// Without it no new machine would join. One that the base names too is known to come from
+/// elsewhere.
+fn is_new_to_bootstrap(input: PlanInput, user: &Key, need: &Reference) -> bool {
+    let is_bootstrap = user.kind.group == kinds::BOOTSTRAP_GROUP
+        || user.kind.is_control_plane()
+        || need.pointer.contains("/bootstrap/");
+    let names_it = |earlier: &Manifest| {
+        references(&earlier.object).iter().any(|other| other.target == need.target)
+    };
+    is_bootstrap
+        && [kinds::SECRET, kinds::CONFIG_MAP].contains(&need.target.kind)
+        && !input.desired.earlier.is_empty()
+        && !input.desired.earlier.get(user).is_some_and(names_it)
 }
 
 fn explain(input: PlanInput, target: &Key, lack: &Lack) -> String {

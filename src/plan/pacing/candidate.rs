@@ -1,12 +1,13 @@
 //! What pacing needs to know of one pool.
 
 use crate::api::version::minor;
-use crate::api::view::{ControlPlaneView, MachineView};
+use crate::api::view::{ControlPlaneView, MachineView, PoolView};
 use crate::object::json::leaves;
 use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Object, kinds};
 use crate::plan::PlanInput;
-use crate::plan::pool::{PlannedPool, PoolKind};
+use crate::plan::diff::foreign_fields::restart_by_hand;
+use crate::plan::pool::{self, Edit, PlannedPool, PoolKind};
 use crate::plan::records::admitted::Admitted;
 use crate::plan::removal::Sizes;
 use crate::plan::revision::Target;
@@ -18,6 +19,11 @@ pub struct Candidate {
     /// Applying it would start a rollout that has not been admitted.
     pub is_due: bool,
     pub leap: Option<Leap>,
+    /// What has to be pinned besides its triggers while it waits.
+    pub edits: Vec<Edit>,
+    /// Its turn is timed, from now on if it gets one.
+    pub needs_a_clock: bool,
+    pub is_on_the_clock: bool,
     wanted_minor: Option<u64>,
     /// The one that the live object asks for.
     applied_minor: Option<u64>,
@@ -47,29 +53,41 @@ impl Candidate {
         let is_admitted =
             admitted.triggers.is_some() && admitted.triggers == target.admitted.triggers;
         // A rollout that someone started by hand is no turn, and lets no commit through.
-        let is_by_hand = admitted.held || !is_admitted && is_overridden(input, current, &admitted);
-        let is_rolling = motion.is_rolling && !is_by_hand;
+        let is_overridden = || {
+            is_overridden(input, current, &admitted)
+                || restart_by_hand(input, &target.object, current).is_some()
+        };
+        let is_by_hand = admitted.held || !is_admitted && is_overridden();
+        let is_on_the_clock = pool.is_on_the_clock(input);
+        let machines = input.live.machines(pool.key());
+        let is_giving_way =
+            sizes.has_successors && machines.len() > PoolView(current).replicas() as usize;
+        let is_rolling = motion.is_rolling && !is_by_hand || is_on_the_clock || is_giving_way;
 
         // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
-        let machines = input.live.machines(pool.key());
         let has_joined =
             machines.is_empty() || machines.iter().any(|machine| MachineView(machine).has_joined());
 
         let running = running_minors(input, current);
-        let wanted_minor = pool.version().and_then(minor);
-        let applied_minor = PlannedPool { outcome: current, ..*pool }.version().and_then(minor);
+        let wanted_minor = pool::version(pool.outcome).and_then(minor);
+        let applied_minor = pool::version(current).and_then(minor);
         let leap = match wanted_minor {
             Some(to) if wanted_minor != applied_minor => Leap::of(&running, to),
             _ => None,
         };
         let leap = leap.filter(|leap| leap.to > leap.from || !may_go_down(input, pool, current));
-        let starts = motion.would_roll && !is_admitted || sizes.is_replaced(pool.key());
+        let edits = pool.risky_edits();
+        let starts = motion.would_roll && (!is_admitted || !edits.is_empty())
+            || sizes.is_replaced(pool.key());
 
         Some(Self {
             key: current.key(),
             is_rolling,
             is_due: starts && !is_rolling && has_joined && !sizes.frozen.contains(pool.key()),
             leap,
+            edits,
+            needs_a_clock: pool.needs_a_clock(),
+            is_on_the_clock,
             wanted_minor,
             applied_minor,
             running_minor: running.into_iter().min(),
@@ -90,6 +108,9 @@ impl Candidate {
             is_rolling,
             is_due,
             leap: None,
+            edits: Vec::new(),
+            needs_a_clock: false,
+            is_on_the_clock: false,
             wanted_minor: None,
             applied_minor: None,
             running_minor: None,

@@ -4,18 +4,26 @@
 //! fleet.
 //! A pool without one is applied with its triggers pinned, so that all else still reaches it.
 
+pub mod bookings;
 mod candidate;
 mod expedite;
 mod triggers;
 mod turns;
 
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use self::bookings::Booking;
 use self::candidate::Candidate;
 pub use self::expedite::Override;
 pub use self::triggers::{pinned, recorded};
 pub use self::turns::{Obstacle, Turns, grant};
+use super::arbitration::Grants;
 use super::diff::changes::{self, Outcomes};
 use super::draft::Draft;
 use super::pool::{PlannedPool, PoolKind};
+use super::records::ledger::Ledger;
 use super::remarks::Remarks;
 use super::removal::Sizes;
 use super::revision::Targets;
@@ -28,6 +36,7 @@ use crate::object::Key;
 pub struct Rollouts {
     cluster: Key,
     pools: Vec<Candidate>,
+    bookings: Vec<Booking>,
     is_expedited: bool,
 }
 
@@ -40,7 +49,9 @@ impl Rollouts {
             if let Some(kind) = PoolKind::of(outcome)
                 && kind.is_paced()
             {
-                paced.push(PlannedPool::new(input, kind, outcome, Some(cluster)));
+                paced.push(PlannedPool::new(input, kind, outcome, Some(cluster), |key| {
+                    outcomes.get(key)
+                }));
             }
         }
 
@@ -55,9 +66,33 @@ impl Rollouts {
         Some(Self {
             cluster: cluster.clone(),
             pools,
+            bookings: paced.iter().filter_map(|pool| Booking::of(pool, input.now)).collect(),
             is_expedited: expedite::consent(input, cluster).is_some(),
         })
     }
+}
+
+/// When each pool got its turn whose provider may show no rollout, for as long as that lasts.
+pub fn clocks<'a>(
+    input: PlanInput,
+    fleet: impl Iterator<Item = &'a Rollouts>,
+    turns: &Turns,
+) -> BTreeMap<String, Timestamp> {
+    let mut clocks = BTreeMap::new();
+    for Rollouts { cluster, pools, .. } in fleet {
+        for pool in pools {
+            let entry = Ledger::turn_entry(&pool.key);
+            let mut rulings = turns.get(cluster).into_iter().flatten();
+            let starts = rulings.any(|it| it.pool == pool.key && it.obstacle.is_none());
+
+            if pool.needs_a_clock && starts {
+                clocks.insert(entry, input.now);
+            } else if pool.is_on_the_clock {
+                clocks.extend(input.record.ledger.turns.get(&entry).map(|start| (entry, *start)));
+            }
+        }
+    }
+    clocks
 }
 
 /// A draft's diff, with the pools that have no turn as they are while pinned.
@@ -73,9 +108,9 @@ pub struct Paced {
     pub remarks: Remarks,
 }
 
-pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
+pub fn enforce(input: PlanInput, draft: &Draft, grants: &Grants) -> Paced {
     let cluster = draft.unit.cluster();
-    let rulings = cluster.and_then(|cluster| turns.get(cluster));
+    let rulings = cluster.and_then(|cluster| grants.turns.get(cluster));
 
     let mut pinned = Targets::new();
     let mut without_a_turn = Vec::new();
@@ -85,20 +120,25 @@ pub fn enforce(input: PlanInput, draft: &Draft, turns: &Turns) -> Paced {
         let Some(obstacle) = ruling.obstacle.clone() else { continue };
         let pool = ruling.pool.clone();
         match draft.pinned.get(&pool) {
-            Some(target) => drop(pinned.insert(pool.clone(), target.clone())),
+            Some(targets) => pinned.extend(targets.clone()),
             None => without_a_turn.push(pool.clone()),
         }
         hold(HoldReason::Turn { pool, obstacle });
     }
     for (pool, target) in &draft.unit.targets {
         if draft.sizes.frozen.contains(pool) {
-            pinned.extend(draft.pinned.get(pool).map(|target| (pool.clone(), target.clone())));
+            pinned.extend(draft.pinned.get(pool).cloned().unwrap_or_default());
         }
         if let Some(successor) = draft.sizes.successor_of(pool)
             && !pinned.contains_key(pool)
         {
             pinned.insert(pool.clone(), draft.sizes.meanwhile(input, target.clone()));
             hold(HoldReason::Successor { pool: pool.clone(), successor: successor.clone() });
+        }
+        if let Some(&time) = grants.refused_bookings.get(pool) {
+            let wanted = pinned.remove(pool).unwrap_or_else(|| target.clone());
+            pinned.insert(pool.clone(), triggers::unbooked(input, wanted, time));
+            hold(HoldReason::Turn { pool: pool.clone(), obstacle: Obstacle::Later(time) });
         }
     }
 

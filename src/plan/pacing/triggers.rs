@@ -1,13 +1,16 @@
 //! Notes on a pool the triggers that were admitted, and keeps it at those while it waits.
 
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::Rollouts;
 use super::candidate::Candidate;
-use crate::api::view::ControlPlaneView;
-use crate::object::Json;
+use crate::api::view::{ControlPlaneView, PoolView};
+use crate::object::{Json, Key};
 use crate::plan::PlanInput;
-use crate::plan::pool::{PoolKind, triggers};
+use crate::plan::pool::{Edit, PoolKind, triggers};
 use crate::plan::records::admitted::Admitted;
 use crate::plan::removal::Sizes;
 use crate::plan::revision::{Target, Targets};
@@ -25,17 +28,26 @@ pub fn recorded(mut target: Target) -> Target {
     target
 }
 
-/// The pools that want a turn, as they are applied while they have none.
+/// Each pool that wants a turn, and its parts, as they are applied while it has none.
 pub fn pinned(
     input: PlanInput,
     targets: &Targets,
     rollouts: Option<&Rollouts>,
     sizes: &Sizes,
-) -> Targets {
+) -> BTreeMap<Key, Targets> {
     let pools = rollouts.into_iter().flat_map(|rollouts| &rollouts.pools);
     let pinned = |pool: &Candidate| {
         let target = sizes.meanwhile(input, targets.get(&pool.key)?.clone());
-        Some((pool.key.clone(), pin(input, target, pool)))
+        let mut pinned = Targets::from([(pool.key.clone(), target)]);
+        for Edit { object, pointer, .. } in &pool.edits {
+            let target = pinned.entry(object.clone()).or_insert(targets.get(object)?.clone());
+            let live = input.live.get_as(object, target.object.version())?;
+            target.object.mirror(pointer, live.at(pointer));
+        }
+
+        let target = pinned.remove(&pool.key)?;
+        pinned.insert(pool.key.clone(), pin(input, target, pool));
+        Some((pool.key.clone(), pinned))
     };
     pools
         .filter(|pool| pool.wants_a_turn() || sizes.frozen.contains(&pool.key))
@@ -64,4 +76,18 @@ fn pin(input: PlanInput, mut target: Target, pool: &Candidate) -> Target {
     let inputs = target.admitted.inputs.map(|_| before.inputs.clone().unwrap_or_default());
     let replicas = target.admitted.replicas;
     Target { admitted: Admitted { replicas, inputs, held: !pool.is_rolling, ..before }, ..target }
+}
+
+/// The pool with the `rollout.after` that is live, in place of `time`.
+pub fn unbooked(input: PlanInput, mut target: Target, time: Timestamp) -> Target {
+    if PoolView(&target.object).rollout_after() != Some(time) {
+        return target;
+    }
+    let live = input.live.get(target.object.identity());
+    let other = live.filter(|live| PoolView(live).rollout_after() != Some(time));
+    target.object.mirror(PoolView::AFTER, other.and_then(|live| live.at(PoolView::AFTER)));
+    if target.object.at(PoolView::ROLLOUT) == Some(&json!({})) {
+        target.object.cut(PoolView::ROLLOUT);
+    }
+    recorded(target)
 }

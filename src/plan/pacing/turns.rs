@@ -30,6 +30,8 @@ pub enum Obstacle {
     Window {
         opens_at: Timestamp,
     },
+    /// Its `rollout.after`, at which it takes a turn.
+    Later(Timestamp),
     ControlPlane(Key),
     Sibling(Key),
     /// The first of the clusters that are rolling.
@@ -141,7 +143,7 @@ impl Obstacle {
     pub fn guard(&self) -> Guard {
         match self {
             Self::Leap(_) => Guard::VersionSkew,
-            Self::Window { .. } => Guard::Window,
+            Self::Window { .. } | Self::Later(_) => Guard::Window,
             Self::ControlPlane(_) => Guard::ControlPlaneFirst,
             Self::Sibling(_) => Guard::MaxPoolsPerCluster,
             Self::Clusters(_) => Guard::MaxClusters,
@@ -150,7 +152,7 @@ impl Obstacle {
 
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Leap(_) | Self::Window { .. } => Vec::new(),
+            Self::Leap(_) | Self::Window { .. } | Self::Later(_) => Vec::new(),
             Self::ControlPlane(key) | Self::Sibling(key) | Self::Clusters(key) => {
                 key.texts_mut().into()
             }
@@ -172,6 +174,9 @@ impl fmt::Display for Obstacle {
             }
             Self::Window { opens_at } => {
                 write!(out, "waits for the maintenance window that opens at {opens_at}")
+            }
+            Self::Later(time) => {
+                write!(out, "gets its rollout.after in its turn and window, once {time} has come")
             }
             Self::ControlPlane(plane) => write!(out, "waits for {plane} to roll first"),
             Self::Sibling(other) => {

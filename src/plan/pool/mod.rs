@@ -4,8 +4,10 @@
 //! No other step asks what sort a pool is.
 //! A new sort is a variant of [`PoolKind`], and the compiler then asks for each answer.
 
+mod edits;
 mod kubeadm;
 mod opaque;
+mod providers;
 pub mod workers;
 
 use std::collections::BTreeMap;
@@ -13,14 +15,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use self::edits::Edit;
+use self::providers::Effect;
 use super::forecast::victim_marks::Marks;
-use super::forecast::{Context, later, strange_fields};
+use super::forecast::{Context, later};
 use super::{PlanInput, PoolForecast, SyncWait};
 use crate::api::contract;
 use crate::api::view::{ClusterView, ControlPlaneView, PoolView};
 use crate::fleet::Triggers;
 use crate::fleet::control_plane::staleness;
-use crate::object::reference::{Role, references};
+use crate::object::json::dotted;
+use crate::object::reference::{Reference, Role, references};
 use crate::object::{Json, Key, Object, kinds};
 
 /// Where control planes had their template before Cluster API's v1beta2.
@@ -90,6 +95,11 @@ pub fn triggers(object: &Object) -> BTreeMap<String, Value> {
     fields.into_iter().filter_map(|at| Some((at.to_owned(), object.at(at)?.clone()))).collect()
 }
 
+/// The Kubernetes version that a pool asks for.
+pub fn version(pool: &Object) -> Option<&str> {
+    ControlPlaneView(pool).version().or(PoolView(pool).machine_version())
+}
+
 /// One pool, as it is and as the plan leaves it.
 pub struct PlannedPool<'a> {
     pub kind: PoolKind,
@@ -99,6 +109,8 @@ pub struct PlannedPool<'a> {
     pub outcome: &'a Object,
     /// The name of its Cluster, or empty.
     pub cluster: &'a str,
+    /// The objects that a MachinePool is made of, each as it is and as it will be.
+    parts: Vec<(Option<&'a Object>, &'a Object)>,
 }
 
 #[derive(Default)]
@@ -114,30 +126,72 @@ impl<'a> PlannedPool<'a> {
         kind: PoolKind,
         outcome: &'a Object,
         cluster: Option<&'a Key>,
+        outcome_of: impl Fn(&Key) -> Option<&'a Object>,
     ) -> Self {
-        let current = input.live.get(outcome.identity()).map(Arc::as_ref);
-        Self { kind, current, outcome, cluster: cluster.map_or("", |cluster| &cluster.name) }
+        let live =
+            |like: &Object| input.live.get_as(like.identity(), like.version()).map(Arc::as_ref);
+        let is_part = |it: &&Reference| kind == PoolKind::MachinePool && it.role == Role::Required;
+        let parts = references(outcome).iter().filter(is_part).filter_map(|part| {
+            outcome_of(&part.target).or(input.live.get(&part.target).map(Arc::as_ref))
+        });
+
+        Self {
+            kind,
+            current: live(outcome),
+            outcome,
+            cluster: cluster.map_or("", |cluster| &cluster.name),
+            parts: parts.map(|part| (live(part), part)).collect(),
+        }
     }
 
     pub fn key(&self) -> &'a Key {
         self.outcome.identity()
     }
 
-    /// The Kubernetes version that it asks for.
-    pub fn version(&self) -> Option<&'a str> {
-        ControlPlaneView(self.outcome).version().or(PoolView(self.outcome).machine_version())
-    }
-
     pub fn motion(&self, input: PlanInput) -> Motion {
         let Some(current) = self.current else { return Motion::default() };
-        match self.kind {
+        let motion = match self.kind {
             PoolKind::Deployment => workers::motion(input, current, self.outcome),
             PoolKind::Kubeadm => kubeadm::motion(input, current, self),
-            PoolKind::ControlPlane => opaque::control_plane_motion(input, current, self.outcome),
+            PoolKind::ControlPlane => return opaque::control_plane_motion(input, current, self),
             PoolKind::ForeignControlPlane | PoolKind::MachinePool | PoolKind::Topology => {
-                opaque::reported_motion(input, current, self.outcome)
+                return opaque::reported_motion(input, current, self);
             }
             PoolKind::Set | PoolKind::Machine => Motion::default(),
+        };
+        Motion { would_roll: motion.would_roll || !self.risky_edits().is_empty(), ..motion }
+    }
+
+    /// Whether its turn has to be timed, because its provider may show no rollout.
+    pub fn needs_a_clock(&self) -> bool {
+        !matches!(self.kind, PoolKind::Deployment | PoolKind::Kubeadm)
+            && !self.risky_edits().is_empty()
+    }
+
+    pub fn is_on_the_clock(&self, input: PlanInput) -> bool {
+        self.current.is_some_and(|current| opaque::keeps_its_turn(input, current))
+    }
+
+    fn edits(&self) -> Vec<Edit> {
+        edits::of(self)
+    }
+
+    /// The edits that may replace machines, besides those that the reconcilers' own functions judge.
+    pub fn risky_edits(&self) -> Vec<Edit> {
+        self.edits().into_iter().filter(|edit| edit.effect >= Effect::MayReplace).collect()
+    }
+
+    /// For a control plane, whether it is made from a machine template.
+    fn has_machines(&self) -> bool {
+        references(self.outcome).iter().any(|used| used.role == Role::Template)
+    }
+
+    fn add_bound(&self, forecast: &mut PoolForecast) {
+        if let Some((current, edit)) = self.current.zip(self.risky_edits().first()) {
+            let size = PoolView(current).replicas();
+            let field = dotted(&edit.pointer);
+            let note = format!("Remuda has no rule for {field}, which may replace machines");
+            forecast.may_replace(size.saturating_sub(forecast.remove), size, note);
         }
     }
 
@@ -158,15 +212,16 @@ impl<'a> PlannedPool<'a> {
             PoolKind::Deployment | PoolKind::Set => workers::forecast(input, self, marks, start),
             PoolKind::Kubeadm => kubeadm::forecast(input, self, changes, start),
             PoolKind::ControlPlane | PoolKind::ForeignControlPlane => {
-                opaque::forecast_control_plane(self, changes, start)
+                opaque::forecast_control_plane(input, self, changes, start)
             }
-            PoolKind::MachinePool | PoolKind::Topology => opaque::forecast(self, context, start),
+            PoolKind::MachinePool => opaque::forecast_by_provider(input, self, start),
+            PoolKind::Topology => opaque::forecast(self, context, start),
             PoolKind::Machine if self.current.is_none() => {
                 PoolForecast { create: 1, max_total: 1, ..start }
             }
             PoolKind::Machine => start,
         };
-        strange_fields::add(self, changes, &mut forecast);
+        self.add_bound(&mut forecast);
         later::add(input, self, context, &mut forecast);
         Some(input.world.qualify(input, self, changes, forecast))
             .filter(PoolForecast::may_touch_machines)

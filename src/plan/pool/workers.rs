@@ -8,7 +8,7 @@ use crate::api::view::{ClusterView, PoolView};
 use crate::fleet::rollout::{self, RolloutStep};
 use crate::fleet::scale::Reason;
 use crate::fleet::victims::annotated_order;
-use crate::fleet::{self, Machine, Pool, Strategy, Triggers};
+use crate::fleet::{self, Dialect, Machine, Pool, Strategy, Triggers};
 use crate::object::{Object, kinds};
 use crate::plan::forecast::victim_marks::Marks;
 use crate::plan::world::Census;
@@ -129,6 +129,20 @@ fn with_caveats(planned: &PlannedPool, pool: &Pool, mut forecast: PoolForecast) 
     let goes_by_load = annotated_order(planned.outcome) == Some(Some(Order::LeastLoaded));
     if goes_by_load && !forecast.removals.is_empty() && !staying.is_empty() {
         forecast.doubt(Certainty::AtMost, "which machines go depends on their Pods at that moment");
+    }
+
+    // Upstream shares a new count out among a paused pool's sets, where Remuda waits.
+    let sized: Vec<u32> = pool.sets.iter().map(|set| set.replicas).filter(|it| *it > 0).collect();
+    if pool.paused && pool.policy.dialect == Dialect::Upstream && sized.len() > 1 {
+        let is_resized = planned.current.is_some_and(|it| PoolView(it).replicas() != pool.replicas);
+        if is_resized {
+            let size: u32 = sized.iter().sum();
+            forecast.remove = forecast.remove.max(size.saturating_sub(pool.replicas));
+            forecast.create = forecast.create.max(pool.ceiling().saturating_sub(size));
+            forecast.min_available = pool.available().saturating_sub(forecast.remove);
+            forecast.max_total = pool.total() + forecast.create;
+            forecast.doubt(Certainty::AtMost, "upstream scales all the sets of a paused pool");
+        }
     }
 
     if forecast.create == 0 && !staying.is_empty() {

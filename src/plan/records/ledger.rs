@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::object::Key;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ledger {
@@ -23,6 +25,12 @@ pub struct Ledger {
     pub passed_over: BTreeSet<String>,
     /// The path in the repository from which the fleet was applied.
     pub path: Option<String>,
+    /// What that repository is known by.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub marks: BTreeSet<String>,
+    /// When each pool got its turn whose rollout no status shows.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub turns: BTreeMap<String, Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +50,10 @@ pub struct Approval {
 impl Ledger {
     pub fn has_spent_approval(&self, code: &str) -> bool {
         self.spent.contains(&Self::approval_entry(code))
+    }
+
+    pub fn turn_entry(pool: &Key) -> String {
+        format!("{} {}", pool.kind, pool.path())
     }
 
     /// What stands in `spent` for a code.

@@ -62,7 +62,6 @@ pub enum Count {
 
 #[derive(Default)]
 pub struct Inventory {
-    /// `None` unless the unit is a cluster that stays. A teardown has its own guard.
     pub cluster: Option<Key>,
     pub resizes: Vec<Resize>,
     /// The counts that Git insists on.
@@ -111,17 +110,19 @@ impl Inventory {
             }
         }
 
+        // A teardown has its own guard. Until it starts, the pools that Git still has are judged.
+        let is_leaving = unit.cluster().is_some_and(|cluster| !stays(input, cluster));
         for dropped in unit.dropped.iter().filter(|it| !it.is_terminating()) {
             let from = match dropped.kind() {
                 kind if kind.is_pool() => admitted_size(dropped),
                 kind if kind == kinds::MACHINE => 1,
                 _ => continue,
             };
-            let to = if prune::is_exempt(input.desired, dropped) { from } else { 0 };
+            let to = if is_leaving || prune::is_exempt(input.desired, dropped) { from } else { 0 };
             inventory.resizes.push(Resize::new(input, dropped, Count::Existence, from, to));
         }
 
-        inventory.cluster = unit.cluster().filter(|cluster| stays(input, cluster)).cloned();
+        inventory.cluster = unit.cluster().cloned();
         inventory
     }
 

@@ -1,6 +1,8 @@
 //! Holds the pools whose shrinking breaks a limit. Loss is a fall in declared size, so
 //! replacement, remediation and autoscaling are none.
 
+use std::collections::BTreeSet;
+
 use jiff::SignedDuration;
 
 use super::consent::Consents;
@@ -80,6 +82,10 @@ fn name(resize: &Resize) -> String {
     format!("{}/{}", resize.pool.kind.name, resize.pool.name)
 }
 
+fn sizes_of(all: &[FormerSize], pool: &str) -> impl Iterator<Item = u32> {
+    all.iter().filter(move |former| former.pool == pool).map(|former| former.size)
+}
+
 impl<'a> Account<'a> {
     /// `None` for a unit that is not judged.
     fn of(
@@ -105,19 +111,19 @@ impl<'a> Account<'a> {
         shrunk.retain(is_recent);
 
         let course = |resize: &Resize| {
-            let sizes = |all: &[FormerSize]| -> Vec<u32> {
-                all.iter().filter(|it| it.pool == name(resize)).map(|it| it.size).collect()
-            };
-            let peak = sizes(&shrunk).into_iter().fold(resize.from, u32::max);
+            let pool = name(resize);
+            let peak = sizes_of(&shrunk, &pool).fold(resize.from, u32::max);
             let stays = resize.count == Count::Existence
                 && held.iter().any(|case| case.object == resize.pool);
-            let floor = sizes(&grown).into_iter().min();
+            let floor = sizes_of(&grown, &pool).min();
             let start = floor.unwrap_or(peak);
             let has_consent = resize.shrinks() && consents.covers(&resize.claim());
             let swapped = match floor {
                 _ if has_consent => start,
                 Some(_) => peak,
-                None if sizes(&shrunk).contains(&resize.from) => resize.to.min(resize.from),
+                None if sizes_of(&shrunk, &pool).any(|size| size == resize.from) => {
+                    resize.to.min(resize.from)
+                }
                 None => resize.from,
             };
             Course {
@@ -133,16 +139,11 @@ impl<'a> Account<'a> {
         };
         let courses = inventory.resizes.iter().map(course).collect();
 
-        // A pool that is gone counts once, with its greatest size, which is its first entry.
-        let mut seen: Vec<String> = inventory.resizes.iter().map(name).collect();
-        let mut gone = 0;
-        for former in &shrunk {
-            if !seen.contains(&former.pool) {
-                seen.push(former.pool.clone());
-                let successor = grown.iter().find(|grown| grown.pool == former.pool);
-                gone += u64::from(successor.unwrap_or(former).size);
-            }
-        }
+        // A pool that is gone counts as it would have at the start of its course.
+        let present: BTreeSet<String> = inventory.resizes.iter().map(name).collect();
+        let remembered: BTreeSet<String> = shrunk.iter().map(|it| it.pool.clone()).collect();
+        let start = |pool: &String| sizes_of(&grown, pool).min().or(sizes_of(&shrunk, pool).max());
+        let gone = remembered.difference(&present).filter_map(start).map(u64::from).sum();
         Some(Self { cluster, resizes: &inventory.resizes, courses, shrunk, grown, gone })
     }
 

@@ -62,6 +62,7 @@ pub fn judge(input: PlanInput, units: &[Unit]) -> Removals {
         grown: loss.grown,
         passed_over: unread.passed_over,
         path: unread.path,
+        marks: unread.marks,
         ..consents.ledger(input, &pending)
     };
 

@@ -44,6 +44,7 @@ pub enum Objection {
     OtherPath {
         former: String,
     },
+    OtherRepository,
     OnlyLive {
         fields: Vec<String>,
     },
@@ -63,9 +64,10 @@ impl Objection {
             Self::MisnamedVictim { .. } => Guard::Victim,
             Self::OnlyLive { .. } => Guard::OnlyLive,
             Self::NeedsAllowDelete { .. } | Self::MadeCluster { .. } => Guard::AllowDelete,
-            Self::StillDeclared { .. } | Self::EmptyFile { .. } | Self::OtherPath { .. } => {
-                Guard::Unread
-            }
+            Self::StillDeclared { .. }
+            | Self::EmptyFile { .. }
+            | Self::OtherPath { .. }
+            | Self::OtherRepository => Guard::Unread,
         }
     }
 
@@ -80,7 +82,7 @@ impl Objection {
 
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Loss { .. } | Self::NeedsAllowDelete { .. } => Vec::new(),
+            Self::Loss { .. } | Self::NeedsAllowDelete { .. } | Self::OtherRepository => Vec::new(),
             Self::OnlyLive { fields } => fields.iter_mut().collect(),
             Self::MadeCluster { cluster } => cluster.texts_mut().into(),
             Self::MisnamedVictim { name: text, .. }
@@ -141,6 +143,11 @@ impl Objection {
                 out,
                 "{object} stays: {file} is empty, and may have held it; restore that file or \
                  delete it"
+            ),
+            Self::OtherRepository => write!(
+                out,
+                "{object} stays: it was applied from another repository; sync that one, or give \
+                 this one an agent of its own with --name"
             ),
             Self::OtherPath { former } => write!(
                 out,

@@ -18,6 +18,7 @@ pub struct Unread {
     /// What the ledger is to say. It stays behind while anything is missing.
     pub passed_over: BTreeSet<String>,
     pub path: Option<String>,
+    pub marks: BTreeSet<String>,
 }
 
 pub fn find(input: PlanInput, units: &[Unit]) -> Unread {
@@ -26,13 +27,15 @@ pub fn find(input: PlanInput, units: &[Unit]) -> Unread {
     let new: Vec<&PassedOver> =
         all.iter().filter(|file| !ledger.passed_over.contains(&file.fingerprint())).collect();
     let former = ledger.path.as_ref().filter(|former| **former != input.desired.path);
+    let is_stranger = !ledger.marks.is_empty() && ledger.marks.is_disjoint(&input.desired.marks);
 
     let mut unread = Unread {
         cases: Vec::new(),
         passed_over: all.iter().map(PassedOver::fingerprint).collect(),
         path: Some(input.desired.path.clone()),
+        marks: input.desired.marks.clone(),
     };
-    if new.is_empty() && former.is_none() || input.desired.is_hollow() {
+    if new.is_empty() && former.is_none() && !is_stranger || input.desired.is_hollow() {
         return unread;
     }
 
@@ -48,12 +51,14 @@ pub fn find(input: PlanInput, units: &[Unit]) -> Unread {
             let file = file.or(new.iter().find(|file| file.is_empty()));
 
             let objection = match (former, file) {
+                _ if is_stranger => Objection::OtherRepository,
                 (Some(former), _) => Objection::OtherPath { former: former.clone() },
                 (None, Some(it)) if it.is_empty() => Objection::EmptyFile { file: it.file.clone() },
                 (None, Some(it)) => Objection::StillDeclared { file: it.file.clone() },
                 (None, None) => continue,
             };
             unread.path.clone_from(&ledger.path);
+            unread.marks.clone_from(&ledger.marks);
             for file in new.iter().filter(|file| file.is_empty() || file.declares(&declared)) {
                 unread.passed_over.remove(&file.fingerprint());
             }

@@ -67,8 +67,8 @@ fn a_rollout_that_was_started_by_hand_lets_no_commit_past_a_window() {
 
             MachineDeployment default/one-a
               4 created, 4 removed; at least 4 available and at most 5 in all
-              because of spec.template.spec.version in its MachineDeployment  [one.yaml:35]
-              because of spec.template.spec.image in its SimMachineTemplate  [one.yaml:23]
+              because of spec.template.spec.version in its MachineDeployment: "v1.34.0" -> "v1.34.3"  [one.yaml:35]
+              because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [one.yaml:23]
             - one-a-1 (outdated)
             - one-a-2 (outdated)
             - one-a-3 (outdated)

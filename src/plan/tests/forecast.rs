@@ -25,7 +25,7 @@ fn a_new_image_is_a_new_template_and_a_rollout() {
 
         MachineDeployment default/one-a
           4 created, 4 removed; at least 4 available and at most 5 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [one.yaml:23]
+          because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [one.yaml:23]
         - one-a-1 (outdated)
         - one-a-2 (outdated)
         - one-a-3 (outdated)
@@ -52,14 +52,14 @@ fn a_shared_template_is_revised_once_for_all_its_clusters() {
 
         MachineDeployment default/two-a
           2 created, 2 removed; at least 2 available and at most 3 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [shared.yaml:12]
+          because of spec.template.spec.image in its SimMachineTemplate: "shared-1" -> "shared-2"  [shared.yaml:12]
           the autoscaler may change these counts
         - two-a-1 (outdated)
         - two-a-2 (outdated)
 
         MachineDeployment default/one-b
           1 created, 1 removed; at least 1 available and at most 2 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [shared.yaml:12]
+          because of spec.template.spec.image in its SimMachineTemplate: "shared-1" -> "shared-2"  [shared.yaml:12]
         - one-b-1 (outdated)
 
         rotate SimMachineTemplate default/shared-2113c13de1 (succeeds shared-64105ec17e)  [shared.yaml:12]
@@ -88,11 +88,11 @@ fn an_in_place_field_of_a_shared_template_reaches_the_machines_of_each_cluster()
 
         MachineDeployment default/one-b
           1 updated in place
-          because of spec.template.spec.cpus in its SimMachineTemplate  [shared.yaml:12]
+          because of spec.template.spec.cpus in its SimMachineTemplate: 2 -> 4  [shared.yaml:12]
 
         MachineDeployment default/two-a
           2 updated in place
-          because of spec.template.spec.cpus in its SimMachineTemplate  [shared.yaml:12]
+          because of spec.template.spec.cpus in its SimMachineTemplate: 2 -> 4  [shared.yaml:12]
 
         update SimMachineTemplate default/shared-64105ec17e  [shared.yaml:12]
           spec.template.spec.cpus: 2 -> 4
@@ -139,8 +139,8 @@ fn under_newest_the_marked_machine_still_goes_before_the_unhealthy_one() {
 
             MachineDeployment default/one-a
               0 created, 2 removed; at least 2 available and at most 4 in all
-              because of spec.deletion in its MachineDeployment  [one.yaml:32]
-              because of spec.replicas in its MachineDeployment  [one.yaml:31]
+              because of spec.deletion in its MachineDeployment: (unset) -> {"order":"Newest"}  [one.yaml:32]
+              because of spec.replicas in its MachineDeployment: 4 -> 2  [one.yaml:31]
               no machine is left in the failure domain south
             - one-a-2 (scale-down, marked for deletion)
             - one-a-4 (scale-down, unhealthy)
@@ -192,7 +192,7 @@ fn beside_upstream_a_victim_is_marked_before_the_pool_shrinks() {
 
             MachineDeployment default/one-a
               0 created, 1 removed; at least 3 available and at most 4 in all
-              because of spec.replicas in its MachineDeployment  [one.yaml:32]
+              because of spec.replicas in its MachineDeployment: 4 -> 3  [one.yaml:32]
             - one-a-3 (scale-down, marked for deletion)
 
             update Machine default/one-a-3 (which machine goes)
@@ -218,7 +218,7 @@ fn an_autoscaled_pool_is_planned_for_its_live_count() {
 
             MachineDeployment default/two-a
               3 created, 2 removed; at least 2 available and at most 4 in all
-              because of spec.template.spec.version in its MachineDeployment  [two.yaml:31]
+              because of spec.template.spec.version in its MachineDeployment: "v1.34.3" -> "v1.34.2"  [two.yaml:31]
               the autoscaler may change these counts
             - two-a-1 (outdated)
             - two-a-2 (outdated)
@@ -259,7 +259,7 @@ fn a_kubeadm_control_plane_is_forecast_by_name() {
 
         KubeadmControlPlane default/metal
           3 created, 3 removed; at least 3 available and at most 4 in all
-          because of spec.kubeadmConfigSpec.preKubeadmCommands[0] in its KubeadmControlPlane  [metal.yaml:23]
+          because of spec.kubeadmConfigSpec.preKubeadmCommands[0] in its KubeadmControlPlane: "(1 line not in the repository)" -> "echo two"  [metal.yaml:23]
         - second (outdated)
         - first (outdated)
         - third (outdated)
@@ -311,7 +311,7 @@ fn a_kubeadm_control_plane_is_forecast_by_name() {
 
         KubeadmControlPlane default/metal
           at most 0 created, 2 removed; at least 1 available and at most 3 in all
-          because of spec.replicas in its KubeadmControlPlane  [metal.yaml:17]
+          because of spec.replicas in its KubeadmControlPlane: 3 -> 1  [metal.yaml:17]
           upstream picks at random among equally full failure domains; mark the victims
         - second (scale-down, oldest in the fullest failure domain)
         - first (scale-down, oldest in the fullest failure domain)

@@ -6,4 +6,5 @@ mod forecast;
 mod histories;
 mod offline;
 mod pacing;
+mod providers;
 mod pruning;

@@ -21,7 +21,7 @@ fn one_pool_of_a_cluster_and_so_many_clusters_start() {
 
             MachineDeployment default/one-a
               4 created, 4 removed; at least 4 available and at most 5 in all
-              because of spec.template.spec.image in its SimMachineTemplate  [one.yaml:23]
+              because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [one.yaml:23]
             - one-a-1 (outdated)
             - one-a-2 (outdated)
             - one-a-3 (outdated)
@@ -29,14 +29,14 @@ fn one_pool_of_a_cluster_and_so_many_clusters_start() {
 
             MachineDeployment default/two-a
               2 created, 2 removed; at least 2 available and at most 3 in all
-              because of spec.template.spec.image in its SimMachineTemplate  [shared.yaml:12]
+              because of spec.template.spec.image in its SimMachineTemplate: "shared-1" -> "shared-2"  [shared.yaml:12]
               the autoscaler may change these counts
             - two-a-1 (outdated)
             - two-a-2 (outdated)
 
             MachineDeployment default/one-b
               1 created, 1 removed; at least 1 available and at most 2 in all
-              because of spec.template.spec.image in its SimMachineTemplate  [shared.yaml:12]
+              because of spec.template.spec.image in its SimMachineTemplate: "shared-1" -> "shared-2"  [shared.yaml:12]
             - one-b-1 (outdated)
 
             rotate SimMachineTemplate default/one-a-532318a315 (succeeds one-a-a4dff1e4ca)  [one.yaml:23]
@@ -79,7 +79,7 @@ fn a_stalled_cluster_keeps_its_turn_and_its_own_mend_gets_through() {
 
             MachineDeployment default/one-a
               4 created, 4 removed; at least 4 available and at most 5 in all
-              because of spec.template.spec.image in its SimMachineTemplate  [one.yaml:23]
+              because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [one.yaml:23]
             - one-a-1 (outdated)
             - one-a-2 (outdated)
             - one-a-3 (outdated)
@@ -109,7 +109,7 @@ fn a_stalled_cluster_keeps_its_turn_and_its_own_mend_gets_through() {
 
         MachineDeployment team/team-a
           1 created, 2 removed; at least 1 available and at most 2 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [team.yaml:32]
+          because of spec.template.spec.image in its SimMachineTemplate: "broken" -> "mended"  [team.yaml:32]
         - team-a-1 (outdated, unhealthy)
         - team-a-2 (outdated)
 
@@ -141,7 +141,7 @@ fn a_cluster_with_an_error_takes_no_turn() {
 
             MachineDeployment team/team-a
               1 created, 1 removed; at least 1 available and at most 2 in all
-              because of spec.template.spec.image in its SimMachineTemplate  [team.yaml:32]
+              because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [team.yaml:32]
             - team-a-1 (outdated)
 
             rotate SimMachineTemplate team/team-a-532318a315 (succeeds team-a-a4dff1e4ca)  [team.yaml:32]
@@ -171,14 +171,14 @@ fn the_control_plane_goes_first_for_a_new_image_too() {
 
         KubeadmControlPlane default/metal
           3 created, 3 removed; at least 3 available and at most 4 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [metal.yaml:33]
+          because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [metal.yaml:33]
         - second (outdated)
         - first (outdated)
         - third (outdated)
 
         MachineDeployment default/metal-a
           1 created, 1 removed; at least 1 available and at most 2 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [metal.yaml:33]
+          because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [metal.yaml:33]
         - metal-a-1 (outdated)
 
         rotate SimMachineTemplate default/metal-532318a315 (succeeds metal-a4dff1e4ca)  [metal.yaml:33]
@@ -214,9 +214,9 @@ fn a_pool_that_waits_for_one_part_gets_none_but_is_still_scaled() {
 
         MachineDeployment team/team-a
           2 created, 1 removed; at least 1 available and at most 3 in all
-          because of spec.replicas in its MachineDeployment  [team.yaml:41]
-          because of spec.template.spec.version in its MachineDeployment  [team.yaml:45]
-          because of spec.template.spec.image in its SimMachineTemplate  [team.yaml:32]
+          because of spec.replicas in its MachineDeployment: 1 -> 2  [team.yaml:41]
+          because of spec.template.spec.version in its MachineDeployment: "v1.34.3" -> "v1.35.0"  [team.yaml:45]
+          because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [team.yaml:32]
         - team-a-1 (outdated)
 
         rotate SimMachineTemplate team/team-a-532318a315 (succeeds team-a-a4dff1e4ca)  [team.yaml:32]
@@ -288,7 +288,7 @@ fn a_window_holds_a_rollout_unless_its_cluster_is_expedited() {
 
         MachineDeployment team/team-a
           1 created, 1 removed; at least 1 available and at most 2 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [team.yaml:32]
+          because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [team.yaml:32]
         - team-a-1 (outdated)
 
         rotate SimMachineTemplate team/team-a-532318a315 (succeeds team-a-a4dff1e4ca)  [team.yaml:32]
@@ -312,7 +312,7 @@ fn a_window_holds_a_rollout_unless_its_cluster_is_expedited() {
 
         MachineDeployment team/team-a
           1 created, 1 removed; at least 1 available and at most 2 in all
-          because of spec.template.spec.image in its SimMachineTemplate  [team.yaml:32]
+          because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [team.yaml:32]
         - team-a-1 (outdated)
 
         rotate SimMachineTemplate team/team-a-532318a315 (succeeds team-a-a4dff1e4ca)  [team.yaml:32]

@@ -149,19 +149,25 @@ fn what_a_cluster_is_built_on_cannot_be_dropped_alone() {
 }
 
 #[test]
-fn one_clusters_error_stops_every_deletion_and_no_other_update() {
+fn one_clusters_error_stops_no_other_clusters_update_or_deletion() {
     settled()
         .drop("two.yaml", "kind: SimCluster\n")
         .drop("one.yaml", "name: one-b")
         .edit("team.yaml", "replicas: 1", "replicas: 2")
         .says(expect![[r#"
             Incomplete: there is more, held back by 1 error.
-            Machines: 1 created.
-            Objects: 1 updated.
+            Machines: 1 removed, 1 created.
+            Objects: 1 deleted, 1 updated.
+
+            - delete MachineDeployment default/one-b
+
+            MachineDeployment default/one-b
+              0 created, 1 removed; at least 0 available and at most 1 in all
+            - one-b-1 (its MachineDeployment is deleted)
 
             MachineDeployment team/team-a
               1 created, 0 removed; at least 1 available and at most 2 in all
-              because of spec.replicas in its MachineDeployment  [team.yaml:41]
+              because of spec.replicas in its MachineDeployment: 1 -> 2  [team.yaml:41]
 
             update MachineDeployment team/team-a  [team.yaml:41]
               spec.replicas: 1 -> 2
@@ -171,6 +177,7 @@ fn one_clusters_error_stops_every_deletion_and_no_other_update() {
 
             Writes:
               updated MachineDeployment team/team-a
+              deleted MachineDeployment default/one-b
         "#]]);
 }
 

@@ -53,7 +53,7 @@ impl World for Imagined {
     }
 
     fn census(&self, object: &Object) -> Census {
-        let is_workers = object.kind().is_worker_pool();
+        let is_workers = object.kind().is_worker_pool() || object.is(&kinds::MACHINE_POOL);
         // Where no count was admitted, it is the autoscaler's or a person's.
         if ClusterView(object).has_topology()
             || is_workers && Admitted::of(object).replicas.is_none()
