@@ -27,6 +27,7 @@ mod render;
 mod report;
 mod source;
 mod text;
+mod topology;
 
 pub use self::cli::main;
 

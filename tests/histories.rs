@@ -70,11 +70,15 @@ fn no_history_removes_a_machine_beyond_its_preview_its_window_or_a_limit() {
         let (lab, repository) = (Lab::standalone(), Repository::of(&[]));
         let _agent = lab.agent(&[]);
         let (mut random, mut git) = (fastrand::Rng::with_seed(seed), Git::new(Timestamp::now()));
-        let (mut sound, mut story) = (git.clone(), Vec::new());
+        let (mut sound, mut story, mut sizes) = (git.clone(), Vec::new(), BTreeMap::new());
         for _ in 0..5 {
             git.write(repository.path().as_ref(), &git.settings);
             let (fates, is_sound) = follow(&lab, &repository);
-            assert_eq!(git.fault(&fates, Timestamp::now()), None, "seed {seed}, after {story:#?}");
+            assert_eq!(
+                git.fault(&fates, &mut sizes, Timestamp::now()),
+                None,
+                "seed {seed}, after {story:#?}"
+            );
             removed += fates.values().map(|fate| fate.removed).sum::<u32>();
 
             if is_sound {

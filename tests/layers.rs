@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A folder may use only those before it, so there is no cycle.
-const PURE: [&str; 9] =
-    ["object", "text", "api", "live", "fleet", "desired", "plan", "export", "report"];
+const PURE: [&str; 10] =
+    ["object", "text", "api", "live", "fleet", "topology", "desired", "plan", "export", "report"];
 const WITH_EFFECTS: [&str; 13] = [
     "process",
     "client",
@@ -26,8 +26,11 @@ const WITH_EFFECTS: [&str; 13] = [
 ];
 
 /// The dependencies that a pure folder may use.
-const PURE_CRATES: [&str; 18] = [
+const PURE_CRATES: [&str; 21] = [
     "anstyle",
+    "gotmpl",
+    "json_patch",
+    "kube_cel",
     "anyhow",
     "base64",
     "granit_parser",

@@ -203,21 +203,6 @@ fn no_worker_is_given_up_while_its_replacement_is_forbidden() {
 }
 
 #[test]
-fn a_topology_is_said_not_to_be_reconciled() {
-    let lab = Lab::standalone();
-    let repository = Repository::of(&[(
-        "a.yaml",
-        "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: a}, spec: {topology: {classRef: {name: b}, version: v1.34.3}}}",
-    )]);
-    for outcome in [
-        lab.remuda(&["plan", repository.path()]).exits(2),
-        lab.try_kubectl(&["create", "-f", repository.path()]).exits(1),
-    ] {
-        assert_has(&outcome.err, &["do not build ClusterClass topologies"]);
-    }
-}
-
-#[test]
 fn creating_and_replacing_a_machine_stays_within_the_write_budget() {
     const MACHINES: u64 = 10;
     const BUDGET: u64 = 32;

@@ -268,7 +268,11 @@ fn the_json_has_its_published_schema() {
 fn offline_an_unknown_field_is_a_warning_and_one_that_only_upstream_has_is_not() {
     let repository = Repository::quickstart();
     let warnings = || repository.plan_offline(&[]).exits(0).json()["warnings"].to_string();
-    repository.edit("workers.yaml", "replicas: 3", "replicas: 3\n  machineNaming: {}");
+    repository.edit("workers.yaml", "replicas: 3", "replicas: 3\n  machineNaming: {}").edit(
+        "cluster.yaml",
+        "spec:\n  infrastructureRef",
+        "spec:\n  availabilityGates: []\n  infrastructureRef",
+    );
     assert_eq!(warnings(), "[]");
     repository.edit("workers.yaml", "machineNaming: {}", "novelty: 1");
     assert_has(&warnings(), &["unknown field `spec.novelty`"]);

@@ -96,66 +96,6 @@ fn beside_its_managers_each_preview_comes_true() {
 
 #[test]
 #[ignore = "SKIPPED: it needs upstream's programs"]
-fn an_edit_to_a_cluster_classes_template_reaches_its_machines() {
-    let Some(peers) = Peers::with(&ALL) else { return };
-    let (lab, lines) =
-        (Lab::bare(), ALL.map(|name| format!("{name} --feature-gates=ClusterTopology=true")));
-    let _managers = peers.cluster_api(&lab, &lines.each_ref().map(String::as_str));
-    let template = |group: &str, kind: &str, name: &str, content: Value| {
-        let api_version = format!("{group}.cluster.x-k8s.io/v1beta2");
-        let reference =
-            json!({"templateRef": {"apiVersion": api_version, "kind": kind, "name": name}});
-        (
-            json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": {"template": content}}),
-            reference,
-        )
-    };
-    let backend =
-        json!({"metadata": {"annotations": {"a": "b"}}, "spec": {"backend": {"inMemory": {}}}});
-    let (objects, mut used): (Vec<Value>, Vec<Value>) = [
-        template("infrastructure", "DevClusterTemplate", "a", backend.clone()),
-        template(
-            "controlplane",
-            "KubeadmControlPlaneTemplate",
-            "a",
-            json!({"spec": {"kubeadmConfigSpec": {"preKubeadmCommands": ["echo plane"]}}}),
-        ),
-        template("infrastructure", "DevMachineTemplate", "a", backend),
-        template(
-            "bootstrap",
-            "KubeadmConfigTemplate",
-            "a",
-            json!({"spec": {"preKubeadmCommands": ["echo worker"]}}),
-        ),
-    ]
-    .into_iter()
-    .unzip();
-    used[1]["machineInfrastructure"] = used[2].clone();
-    let class = json!({"infrastructure": used[0], "controlPlane": used[1], "workers": {"machineDeployments": [{"class": "w", "bootstrap": used[3], "infrastructure": used[2]}]}});
-    let topology = json!({"topology": {"classRef": {"name": "a"}, "version": "v1.34.3", "controlPlane": {"replicas": 1}, "workers": {"machineDeployments": [{"class": "w", "name": "workers", "replicas": 1}]}}});
-    let core = [("ClusterClass", class), ("Cluster", topology)].map(|(kind, spec)| json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": "a"}, "spec": spec}));
-    let repository = Repository::of(&[(
-        "a.json",
-        &json!({"apiVersion": "v1", "kind": "List", "items": ([objects, core.into()].concat())})
-            .to_string(),
-    )]);
-    lab.sync(&repository);
-    let before = until_up(&lab, 2);
-    assert_eq!(lab.plan(&repository)["objects"], json!([]));
-    assert_eq!(
-        lab.plan(repository.edit("a.json", "echo worker", "echo again"))["pools"][0]["certainty"],
-        "unknown"
-    );
-    lab.sync(&repository);
-    until_at_length("only the worker is replaced", || {
-        let names = lab.names("Machine");
-        names.len() == 2
-            && names.iter().all(|name| before.contains(name) != name.contains("workers"))
-    });
-}
-
-#[test]
-#[ignore = "SKIPPED: it needs upstream's programs"]
 fn the_same_seeded_edits_end_alike_under_either_core() {
     let Some(peers) = Peers::with(&["core"]) else { return };
     let [theirs, ours] = [true, false].map(|is_upstream| {

@@ -4,7 +4,8 @@ metadata:
   name: remuda-reconcile
 rules:
   - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters/status, machinedeployments/status, machinehealthchecks/status, machines/status, machinesets/status]
+    resources:
+      [clusters/status, machinedeployments/status, machinehealthchecks/status, machinepools/status, machines/status, machinesets/status]
     verbs: [patch]
   # For servers that check who may set blockOwnerDeletion.
   - apiGroups: [cluster.x-k8s.io, bootstrap.cluster.x-k8s.io, controlplane.cluster.x-k8s.io]

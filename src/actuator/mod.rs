@@ -8,6 +8,7 @@ mod driver;
 pub mod exec;
 mod port;
 pub mod protocol;
+pub mod script_config;
 pub mod sim;
 pub mod ssh;
 

@@ -184,6 +184,9 @@ async fn work(
     shared.cache.send_replace(Some(cache.clone()));
 
     controllers::start(&cache, settings.controllers, &mut tasks).await?;
+    if settings.runs_ssh || settings.simulator.is_some() || settings.programs.is_some() {
+        actuator::script_config::start(&cache, &mut tasks).await?;
+    }
     if settings.runs_ssh {
         actuator::ssh::start(&cache, actuators, &mut tasks).await?;
     }

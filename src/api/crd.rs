@@ -4,12 +4,14 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::types::actuated::{ExecClusterSpec, ExecMachineSpec, TemplateSpec};
+use super::types::actuated::{ExecClusterSpec, ExecMachineSpec, ScriptConfigSpec, TemplateSpec};
 use super::types::cluster::{ClusterSpec, ClusterStatus};
+use super::types::drain_rule::DrainRuleSpec;
 use super::types::git_sync::{GitSyncSpec, GitSyncStatus};
 use super::types::health_check::{HealthCheckSpec, HealthCheckStatus};
 use super::types::kubeadm::{ConfigSpec, ConfigStatus, PlaneSpec, PlaneStatus};
 use super::types::machine::{MachineSpec, MachineStatus};
+use super::types::machine_pool::{MachinePoolSpec, MachinePoolStatus};
 use super::types::pool::{DeploymentSpec, DeploymentStatus, SetSpec, SetStatus};
 use super::types::provider::InfrastructureStatus;
 use super::types::resource_set::ResourceSetSpec;
@@ -17,13 +19,11 @@ use super::types::sim::{
     SimClusterSpec, SimControlPlaneSpec, SimControlPlaneStatus, SimMachineSpec,
 };
 use super::types::ssh::{HostSpec, SshClusterSpec, SshMachineSpec};
+use super::types::topology::ClassSpec;
 use crate::object::{Json, Kind, Object, kinds, names};
 
 const MANAGER: &str = "remuda";
 pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
-
-pub const NO_TOPOLOGIES: &str = "Remuda's reconcilers do not build ClusterClass topologies or MachinePools; run it beside \
-     upstream's";
 
 /// A printer column: its title, type and JSONPath.
 type Column = (&'static str, &'static str, &'static str);
@@ -55,7 +55,7 @@ pub fn all() -> Vec<Object> {
     let image = ("Image", "string", ".spec.image");
     let endpoint = ("Endpoint", "string", ".spec.controlPlaneEndpoint.host");
 
-    vec![
+    let mut all = vec![
         define::<ClusterSpec>(&kinds::CLUSTER, &["cl"])
             .status::<ClusterStatus>(&[AVAILABLE, workers[0], workers[1], PHASE]),
         define::<DeploymentSpec>(&kinds::MACHINE_DEPLOYMENT, &["md"])
@@ -93,7 +93,12 @@ pub fn all() -> Vec<Object> {
             ("Provider ID", "string", ".spec.providerID"),
         ]),
         define::<TemplateSpec<SshMachineSpec>>(&kinds::SSH_MACHINE_TEMPLATE, &[]).0,
-        refusing(&kinds::MACHINE_POOL),
+        define::<ClassSpec>(&kinds::CLUSTER_CLASS, &["cc"]).0,
+        define::<MachinePoolSpec>(&kinds::MACHINE_POOL, &["mp"])
+            .with_replicas()
+            .status::<MachinePoolStatus>(&[POOL, &[PHASE]].concat()),
+        define::<DrainRuleSpec>(&kinds::DRAIN_RULE, &[]).0,
+        define::<ScriptConfigSpec>(&kinds::SCRIPT_CONFIG, &[]).status::<ConfigStatus>(&[READY]),
         define::<GitSyncSpec>(&kinds::GIT_SYNC, &[]).status::<GitSyncStatus>(&[
             READY,
             ("State", "string", r#".status.conditions[?(@.type=="Ready")].reason"#),
@@ -117,7 +122,21 @@ pub fn all() -> Vec<Object> {
                 AVAILABLE,
                 ("Version", "string", ".status.version"),
             ]),
-    ]
+    ];
+
+    let of_classes = [
+        kinds::SIM_CLUSTER,
+        kinds::SIM_CONTROL_PLANE,
+        kinds::SSH_CLUSTER,
+        kinds::EXEC_CLUSTER,
+        kinds::SCRIPT_CONFIG,
+        kinds::KUBEADM_CONTROL_PLANE,
+    ];
+    let made =
+        all.iter().filter(|crd| defined_kind(crd).is_some_and(|kind| of_classes.contains(&kind)));
+    let templates: Vec<Object> = made.filter_map(template_of).collect();
+    all.extend(templates);
+    all
 }
 
 pub fn is_remudas(crd: &Object) -> bool {
@@ -138,23 +157,28 @@ pub fn served(crd: &Object) -> Vec<(Kind, String)> {
 
 /// The name of the CRD of one of the kinds in [`all`].
 pub fn name_of(kind: &Kind) -> String {
-    format!("{}s.{}", kind.name.to_lowercase(), kind.group)
+    format!("{}.{}", plural(kind), kind.group)
 }
 
-fn refusal() -> Value {
-    let rule = json!([{"rule": "false", "message": NO_TOPOLOGIES}]);
-    json!({
-        "type": "object",
-        "x-kubernetes-preserve-unknown-fields": true,
-        "x-kubernetes-validations": rule,
-    })
+fn plural(kind: &Kind) -> String {
+    kind.name.to_lowercase() + if kind.name.ends_with('s') { "es" } else { "s" }
 }
 
-/// `clusterctl describe` fails where it cannot list this kind.
-fn refusing(kind: &Kind) -> Object {
-    let mut crd = define::<()>(kind, &[]).0;
-    crd.put(SCHEMA, refusal());
-    crd
+/// The CRD of the templates for the objects that `made` defines.
+fn template_of(made: &Object) -> Option<Object> {
+    let kind = defined_kind(made)?;
+    let mut spec = made.at(&format!("{SCHEMA}/properties/spec"))?.clone();
+    // A topology fills these in.
+    for at in ["", "/properties/machineTemplate", "/properties/machineTemplate/properties/spec"] {
+        spec.cut(&format!("{at}/required"));
+    }
+    spec.cut("/x-kubernetes-validations");
+    spec.cut("/properties/replicas");
+
+    let template = Kind::new(&kind.group, &format!("{}Template", kind.name));
+    let mut crd = define::<TemplateSpec<Option<String>>>(&template, &[]).0;
+    crd.put(&format!("{SCHEMA}/properties/spec/properties/template/properties/spec"), spec);
+    Some(crd)
 }
 
 struct Definition(Object);
@@ -178,10 +202,6 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
     if spec["properties"].get("clusterName").is_some() {
         let rule = json!([{"rule": "self == oldSelf", "message": "clusterName cannot change"}]);
         spec["properties"]["clusterName"]["x-kubernetes-validations"] = rule;
-    }
-    if *kind == kinds::CLUSTER {
-        // Left out of the schema, it would be dropped without a word.
-        spec["properties"]["topology"] = refusal();
     }
 
     // A worker that joins with kubeadm's defaults has nothing to say.
@@ -208,7 +228,7 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
             "group": kind.group,
             "scope": "Namespaced",
             "names": {
-                "kind": kind.name, "singular": singular, "plural": format!("{singular}s"),
+                "kind": kind.name, "singular": singular, "plural": plural(kind),
                 "shortNames": short_names,
                 "categories": [if kind.is_cluster_api() { "cluster-api" } else { "remuda" }],
             },
@@ -227,14 +247,17 @@ fn define<Spec: JsonSchema>(kind: &Kind, short_names: &[&str]) -> Definition {
 }
 
 impl Definition {
-    fn with_scale(mut self) -> Self {
-        let scale = json!({
-            "specReplicasPath": ".spec.replicas",
-            "statusReplicasPath": ".status.replicas",
-            "labelSelectorPath": ".status.selector",
-        });
+    fn with_replicas(mut self) -> Self {
+        let scale =
+            json!({"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"});
         self.0.put("/spec/versions/0/subresources/scale", scale);
         self
+    }
+
+    fn with_scale(self) -> Self {
+        let Self(mut crd) = self.with_replicas();
+        crd.put("/spec/versions/0/subresources/scale/labelSelectorPath", ".status.selector");
+        Self(crd)
     }
 
     fn of_workers(mut self) -> Self {

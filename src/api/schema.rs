@@ -20,13 +20,20 @@ pub struct Schema<'a> {
     document: &'a Value,
     /// Whether a field that the schema lacks is a fault.
     is_complete: bool,
+    checks_patterns: bool,
     /// What to do about a field that the schema lacks, and that is no misspelling.
     advice: &'a str,
 }
 
 impl<'a> Schema<'a> {
     pub fn complete(root: &'a Value) -> Self {
-        Self { root, document: &Value::Null, is_complete: true, advice: "remove it" }
+        Self {
+            root,
+            document: &Value::Null,
+            is_complete: true,
+            checks_patterns: false,
+            advice: "remove it",
+        }
     }
 
     /// A schema that describes only some of a kind's fields.
@@ -37,6 +44,11 @@ impl<'a> Schema<'a> {
     /// Finds a kind in the document that a server publishes for its group and version.
     pub fn published(document: &'a Value, kind: &Kind) -> Option<Self> {
         Some(Self { document, ..Self::complete(published_root(document, kind)?) })
+    }
+
+    /// Also checks `pattern`, `uniqueItems` and exclusive bounds.
+    pub fn with_patterns(self) -> Self {
+        Self { checks_patterns: true, ..self }
     }
 
     pub fn advising(self, advice: &'a str) -> Self {
@@ -56,7 +68,9 @@ impl<'a> Schema<'a> {
 
     fn visit(self, schema: &'a Value, value: &Value, pointer: &str, faults: &mut Vec<Fault>) {
         let schema = self.resolve(schema);
-        if let Some(message) = wrong_type(schema, value).or_else(|| out_of_range(schema, value)) {
+        let fault = wrong_type(schema, value).or_else(|| out_of_range(schema, value));
+        let finer = || if self.checks_patterns { off_pattern(schema, value) } else { None };
+        if let Some(message) = fault.or_else(finer) {
             faults.push(Fault {
                 pointer: pointer.to_owned(),
                 message: format!("`{}` {message}", dotted(pointer)),
@@ -194,6 +208,27 @@ fn out_of_range(schema: &Value, value: &Value) -> Option<String> {
         .as_f64()
         .filter(|most| size > *most)
         .map(|most| format!("must be at most {most}{unit}"))
+}
+
+fn off_pattern(schema: &Value, value: &Value) -> Option<String> {
+    let is_at = |bound: &str| value.is_number() && value.as_f64() == schema[bound].as_f64();
+    let items = value.items("");
+    if schema.flag("/exclusiveMinimum") && is_at("minimum") {
+        Some(format!("must be over {}", schema["minimum"]))
+    } else if schema.flag("/exclusiveMaximum") && is_at("maximum") {
+        Some(format!("must be under {}", schema["maximum"]))
+    } else if schema.flag("/uniqueItems")
+        && (0..items.len()).any(|end| items[..end].contains(&items[end]))
+    {
+        Some("must have no item twice".to_owned())
+    } else {
+        let (pattern, text) = schema.text("/pattern").zip(value.as_str())?;
+        if regex::Regex::new(pattern).ok()?.is_match(text) {
+            None
+        } else {
+            Some(format!("must match {pattern}"))
+        }
+    }
 }
 
 /// Jiff reads more forms than Go does.

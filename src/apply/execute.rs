@@ -1,6 +1,7 @@
 //! A plan's writes, sent as dry runs and then made stage by stage.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
@@ -8,15 +9,18 @@ use futures::future::join_all;
 use super::observe::Observed;
 use super::{Syncer, install};
 use crate::api::crd;
+use crate::api::view::ClusterView;
 use crate::client::ApiError;
 use crate::desired::Desired;
+use crate::fleet::Dialect;
 use crate::live::Live;
 use crate::object::json::from_dotted;
-use crate::object::{Json, Kind, Object, Write, kinds};
+use crate::object::{Json, Key, Kind, Object, Write, kinds};
 use crate::plan::{Action, Cause, Change, Dirty, Guard, Hold, Plan, Record, Stage};
 use crate::text::Problem;
 use crate::text::secrecy::{replace_secrets, scrub};
 
+const CLASS_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_MESSAGE_CHARS: usize = 800;
 
 impl Syncer {
@@ -93,6 +97,7 @@ impl Syncer {
             let mut raced = Vec::new();
             let mut errors = Vec::new();
             let mut defined = Vec::new();
+            let mut classes = Vec::new();
             for (change, result) in changes.into_iter().zip(results) {
                 if let Err(error) = result {
                     let failures = if error.is_conflict() { &mut raced } else { &mut errors };
@@ -101,6 +106,9 @@ impl Syncer {
                 }
                 if change.key.kind == kinds::CLUSTER {
                     plan.record.clusters.insert(change.key.clone());
+                } else if change.key.kind == kinds::CLUSTER_CLASS && change.action != Action::Delete
+                {
+                    classes.push(change.key.clone());
                 } else if change.key.kind == kinds::CRD {
                     defined.extend(desired.get(&change.key).into_iter().flat_map(crd::served));
                 }
@@ -113,11 +121,29 @@ impl Syncer {
 
             if stage == Stage::Definitions {
                 install::await_kinds(&self.cache, &defined).await?;
-                let rest = plan.changes.iter().filter(|it| it.stage > stage && !ground.bears(it));
+                let rest = plan.changes.iter().filter(|it| {
+                    it.stage > stage && !ground.bears(it) && !ground.awaits_its_class(&it.key)
+                });
                 plan.add_errors_and_withhold(self.dry_run(desired, rest).await);
+            }
+            let has_reconciler =
+                ground.live.of_kind(&kinds::CLUSTER_CLASS).any(|it| it.has_status());
+            if has_reconciler && plan.record.dialect == Some(Dialect::Upstream) {
+                join_all(classes.iter().map(|class| self.await_class(class))).await;
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Upstream's webhook refuses a move to a class that its reconciler has not yet seen.
+    async fn await_class(&self, key: &Key) {
+        let is_seen = |class: Object| class.observed_generation() == class.generation();
+        let wait = async {
+            while !self.cache.server.get(key).await.ok().flatten().is_some_and(is_seen) {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        tokio::time::timeout(CLASS_PATIENCE, wait).await.ok();
     }
 
     /// Returns warnings, since nothing waits for these.
@@ -233,24 +259,36 @@ fn may_keep_objects_unmade(hold: &Hold) -> bool {
 pub(super) struct Ground<'a> {
     live: &'a Live,
     redefined: BTreeSet<Kind>,
+    /// The classes that are written, under their names in Git.
+    classes: BTreeSet<Key>,
+    desired: &'a Desired,
 }
 
 impl<'a> Ground<'a> {
-    pub(super) fn of(plan: &Plan, desired: &Desired, live: &'a Live) -> Self {
+    pub(super) fn of(plan: &Plan, desired: &'a Desired, live: &'a Live) -> Self {
+        let classes = plan.changes.iter().filter(|change| change.key.kind == kinds::CLUSTER_CLASS);
         let crds = plan.changes.iter().filter(|change| change.key.kind == kinds::CRD);
         Self {
             live,
+            desired,
+            classes: classes.map(|change| change.declared.clone()).collect(),
             redefined: crds
                 .filter_map(|change| crd::defined_kind(desired.get(&change.key)?))
                 .collect(),
         }
     }
 
-    /// Whether the object's namespace exists already, and its kind as Git defines it.
+    fn awaits_its_class(&self, key: &Key) -> bool {
+        let class = self.desired.get(key).and_then(|object| ClusterView(object).class());
+        class.is_some_and(|class| self.classes.contains(&class))
+    }
+
+    /// Whether the object's namespace exists already, and its kind and its class as Git defines them.
     pub(super) fn bears(&self, Change { key, .. }: &Change) -> bool {
         let namespace = kinds::NAMESPACE.key("", &key.namespace);
         self.live.catalog.preferred(&key.kind).is_some()
             && !self.redefined.contains(&key.kind)
+            && !self.awaits_its_class(key)
             && (namespace.name.is_empty() || self.live.get(&namespace).is_some())
     }
 }

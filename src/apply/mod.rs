@@ -138,9 +138,8 @@ impl Syncer {
         if !plan.vacating().is_empty() {
             times.push(now + LOOK_AGAIN_AFTER);
         }
-        if !plan.record.ledger.turns.is_empty() && !plan.held.is_empty() {
-            times.push(now + SignedDuration::from_mins(1));
-        }
+        let turns = plan.record.ledger.turns.values();
+        times.extend(turns.map(|turn| now + turn.quiet.min(SignedDuration::from_mins(1))));
         times.into_iter().min()
     }
 }

@@ -46,7 +46,7 @@ impl Syncer {
         let (record, stored) = self.read_record().await?;
         let desired = as_served(cache, desired).await?;
         cache.follow(&resources(cache, &desired, &record)).await?;
-        follow_predecessors(cache, &desired).await;
+        follow_optional_kinds(cache, &desired).await;
 
         let question = Question { desired: &desired, dirty, record: &record, refusals };
         let mut live = cache.read(Live::clone);
@@ -156,10 +156,14 @@ pub(super) fn resources(cache: &Cache, desired: &Desired, record: &Record) -> BT
     plan::resources_to_follow(desired, record, &catalog, &scope)
 }
 
-/// Without the right to, whatever carries another applier's marks is taken to be still that one's.
-pub(super) async fn follow_predecessors(cache: &Cache, desired: &Desired) {
+/// Without the right to, whatever carries another applier's marks is taken to be still that one's,
+/// and a class from elsewhere is not rendered.
+pub(super) async fn follow_optional_kinds(cache: &Cache, desired: &Desired) {
     let mut kinds: BTreeSet<Kind> = hand_over::APPLIERS.into();
     kinds.extend(desired.unread.iter().map(|unread| unread.source.kind.clone()));
+
+    kinds.extend(cache.read(|live| plan::kinds_of_classes(desired, live)));
+    kinds.insert(kinds::EXTENSION_CONFIG);
 
     let has_release = cache.read(|live| {
         let mut objects = desired.manifests.keys().filter_map(|key| live.get(key));

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::Syncer;
 use super::execute::Ground;
-use super::observe::{Question, as_served, follow_predecessors, resources, schema_faults};
+use super::observe::{Question, as_served, follow_optional_kinds, resources, schema_faults};
 use crate::desired::Desired;
 use crate::live::{Live, Resource};
 use crate::object::{Key, kinds};
@@ -53,7 +53,7 @@ impl Syncer {
         let wanted: BTreeSet<Resource> =
             sides.flat_map(|side| resources(cache, side, &record)).collect();
         let sees_secrets = self.list(&wanted - listed_ahead).await?;
-        follow_predecessors(cache, desired).await;
+        follow_optional_kinds(cache, desired).await;
 
         let mut live = cache.read(Live::clone);
         if !sees_secrets {

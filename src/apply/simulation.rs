@@ -42,6 +42,7 @@ struct Fleet {
     record: Record,
     now: Timestamp,
     fates: BTreeMap<String, Fate>,
+    sizes: BTreeMap<String, u32>,
 }
 
 /// Takes a rule away from the planner, while the judge goes on believing in it.
@@ -232,7 +233,7 @@ impl Fleet {
             }
         }
         self.note_sizes(1);
-        git.fault(&self.fates, self.now).map_or(Ok(last.errors.is_empty()), Err)
+        git.fault(&self.fates, &mut self.sizes, self.now).map_or(Ok(last.errors.is_empty()), Err)
     }
 }
 

@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::options::Reading;
 use super::{Exit, note, note_all, print};
-use crate::plan::fresh_install;
+use crate::plan::{self, fresh_install};
 use crate::render::render;
-use crate::text::yaml;
+use crate::text::{Problem, yaml};
+use crate::topology::Stall;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -14,6 +15,9 @@ pub struct Arguments {
     source: String,
     #[arg(short, long, default_value = "yaml")]
     output: Format,
+    /// Print what ClusterClasses make of their Clusters instead; the random parts of names will differ
+    #[arg(long)]
+    topologies: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -25,7 +29,7 @@ enum Format {
     Json,
 }
 
-pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
+pub fn run(Arguments { source, output, topologies, reading }: &Arguments) -> Result<Exit> {
     let mut desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
     for file in &desired.skipped {
         note(&format!("skipped {file}: it holds no Kubernetes object"));
@@ -40,7 +44,16 @@ pub fn run(Arguments { source, output, reading }: &Arguments) -> Result<Exit> {
         return Ok(Exit::Failed);
     }
 
-    let objects = fresh_install(&desired);
+    let mut objects = fresh_install(&desired);
+    if *topologies {
+        let (made, stalls) = plan::topologies(&objects);
+        let problem = |it: &Stall| Problem::about(&it.object, desired.conceal(&it.message));
+        note_all("error", &stalls.iter().map(problem).collect::<Vec<Problem>>());
+        if !stalls.is_empty() {
+            return Ok(Exit::Failed);
+        }
+        objects = made;
+    }
     print(&match output {
         Format::Yaml => {
             objects.iter().map(|object| format!("---\n{}", yaml::emit(object.tree()))).collect()

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -11,13 +12,14 @@ use serde_json::json;
 use super::workload::{NodeView, Workloads};
 use crate::api::contract;
 use crate::api::types::health_check::{HealthCheckSpec, HealthCheckStatus};
+use crate::api::view::MachineView;
 use crate::fleet::health::{self, Sighting, Verdict};
 use crate::live::Live;
 use crate::object::condition::{
     ConditionStatus, Conditions, HEALTH_CHECK_SUCCEEDED, OWNER_REMEDIATED,
 };
-use crate::object::{Json, Key, Kind, Object, edit, kinds, names};
-use crate::reconcile::{Controller, Decision, Next, Runner};
+use crate::object::{Json, Key, Kind, Object, Write, edit, kinds, names, reference};
+use crate::reconcile::{Controller, Decision, Found, Next, Runner};
 
 pub struct HealthChecks {
     pub runner: Runner,
@@ -103,8 +105,13 @@ fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
         let join = edit::patch(check, |check| check.join(cluster));
         decision.summaries.extend(join.or_else(|| edit::status(check, &status)));
 
+        let template = reference::target(check, "/spec/remediation/templateRef");
         for (machine, verdict) in targets {
-            verdicts.entry(machine).or_default().push((verdict, headroom.is_some()));
+            if let Some((template, machine)) = template.as_ref().zip(live.get(machine)) {
+                delegate(template, machine, &verdict, headroom.is_some(), live, now, &mut decision);
+            }
+            let is_for_its_owner = headroom.is_some() && template.is_none();
+            verdicts.entry(machine).or_default().push((verdict, is_for_its_owner));
         }
     }
 
@@ -113,6 +120,42 @@ fn decide(key: &Key, live: &Live, views: &Views, now: Timestamp) -> Decision {
         mark(machine, verdicts, now, &mut decision);
     }
     decision
+}
+
+/// Asks another controller to mend a machine, by an object of the machine's name that is there for
+/// as long as it is unhealthy.
+fn delegate(
+    template: &Key,
+    machine: &Object,
+    verdict: &Verdict,
+    may_act: bool,
+    live: &Live,
+    now: Timestamp,
+    decision: &mut Decision,
+) {
+    let Some(kind) = template.kind.cloned() else { return };
+    match (decision.find(live, &kind.key(machine.namespace(), machine.name())), verdict) {
+        (Found::Present(request), Verdict::Healthy) => decision.delete(request),
+        (Found::Absent(key), Verdict::Unhealthy { message, .. }) if may_act => {
+            let found = decision.find(live, template);
+            let Some(template) = found.object() else {
+                decision.event(
+                    machine,
+                    true,
+                    "RemediationTemplateNotFound",
+                    &found.lack().unwrap_or_default(),
+                    now,
+                );
+                return decision.wake_in(Duration::from_secs(10));
+            };
+            let mut request = contract::clone_for(template, &key);
+            request.set_label(names::CLUSTER_NAME, MachineView(machine).cluster_name());
+            request.set_owner(machine, false);
+            decision.writes.push(Write::Create(request));
+            decision.event(machine, true, "MachineMarkedUnhealthy", message, now);
+        }
+        _ => {}
+    }
 }
 
 fn status(

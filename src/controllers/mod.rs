@@ -10,9 +10,12 @@ mod control_plane;
 mod health_check;
 mod inherit;
 mod machine;
+mod machine_naming;
+mod machine_pool;
 mod pool;
 mod resource_sets;
 mod stragglers;
+mod topology;
 mod workload;
 
 use std::sync::Arc;
@@ -27,6 +30,7 @@ use crate::client::Cache;
 use crate::object::condition::Conditions;
 use crate::object::{Object, edit, kinds};
 use crate::reconcile::{Decision, Runner, spawn};
+use crate::topology::merge::FIELD_MANAGER;
 
 /// Which reconcilers run.
 #[derive(Clone, Copy, Default)]
@@ -42,9 +46,9 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
     let mut followed = vec![kinds::CLUSTER, kinds::MACHINE, kinds::SECRET];
     if parts.core {
         followed.extend([kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::HEALTH_CHECK]);
-        if cache.server.resource(&kinds::RESOURCE_SET, None).is_ok() {
-            followed.push(kinds::RESOURCE_SET);
-        }
+        let optional =
+            [kinds::RESOURCE_SET, kinds::CLUSTER_CLASS, kinds::MACHINE_POOL, kinds::DRAIN_RULE];
+        followed.extend(optional.into_iter().filter(|it| cache.server.resource(it, None).is_ok()));
     }
 
     if parts.kubeadm {
@@ -60,6 +64,12 @@ pub async fn start(cache: &Cache, parts: Parts, tasks: &mut JoinSet<()>) -> Resu
     let nudges = || Some(workloads.subscribe());
     if parts.core {
         spawn(tasks, cache, None, cluster::Clusters { runner: runner("remuda-cluster") });
+        spawn(tasks, cache, None, topology::Topologies { runner: runner(FIELD_MANAGER) });
+        let pools = machine_pool::MachinePools {
+            runner: runner("remuda-machine-pool"),
+            workloads: workloads.clone(),
+        };
+        spawn(tasks, cache, nudges(), pools);
         spawn(tasks, cache, None, pool::Pools { runner: runner("remuda-pool") });
         spawn(
             tasks,

@@ -95,7 +95,7 @@ impl Workloads {
         }
     }
 
-    /// Brings each Machine whose Node has changed, or whose cluster has come or gone.
+    /// Brings each Machine or MachinePool whose Node has changed, or whose cluster has come or gone.
     pub fn subscribe(&self) -> UnboundedReceiver<Arc<Object>> {
         let (sender, receiver) = unbounded_channel();
         self.subscribers.lock().unwrap_or_else(PoisonError::into_inner).push(sender);
@@ -182,7 +182,10 @@ impl Workloads {
             while let Some(change) = nodes.recv().await {
                 let ids = change.objects().filter_map(|node| contract::provider_id(node));
                 self.nudge(self.management.read(|live| {
-                    ids.flat_map(|id| live.with_provider_id(id, &kinds::MACHINE)).collect()
+                    let machines = ids.flat_map(|id| live.with_provider_id(id, &kinds::MACHINE));
+                    machines
+                        .chain(live.members_of_kind(cluster, kinds::MACHINE_POOL).cloned())
+                        .collect()
                 }));
             }
         };
@@ -208,9 +211,9 @@ impl Workloads {
     }
 
     fn nudge_all(&self, cluster: &Key) {
+        let has_nodes = |it: &&Arc<Object>| it.is(&kinds::MACHINE) || it.is(&kinds::MACHINE_POOL);
         self.nudge(
-            self.management
-                .read(|live| live.members_of_kind(cluster, kinds::MACHINE).cloned().collect()),
+            self.management.read(|live| live.members(cluster).filter(has_nodes).cloned().collect()),
         );
     }
 

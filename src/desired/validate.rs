@@ -119,8 +119,8 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
 /// The fields of Cluster API v1.14 that Remuda's CRDs leave out.
 fn is_only_upstreams(pointer: &str) -> bool {
     const ENDINGS: &str = "availabilityGates bootstrapTokens certificatesDir contentFormat diskSetup \
-         discovery/file etcd/external ignition machineNaming remediation/templateRef \
-         spec/remediation spec/taints timeAdded tlsBootstrapToken unsafeSkipCAVerification";
+         discovery/file etcd/external ignition spec/remediation \
+         timeAdded tlsBootstrapToken unsafeSkipCAVerification";
     pointer.starts_with("/status")
         || ENDINGS.split(' ').any(|ending| pointer.ends_with(&format!("/{ending}")))
 }
@@ -263,6 +263,13 @@ fn pool(object: &Object) -> Vec<Fault> {
             "/spec/replicas",
             format!("a pool has at most {MAX_REPLICAS} machines; split it"),
         ));
+    }
+
+    const NAMING: &str = "/spec/machineNaming/template";
+    if kind.is_upstreams()
+        && object.text(NAMING).is_some_and(|it| !it.is_empty() && !it.contains(".random"))
+    {
+        faults.push(fault(NAMING, "every machine would get the same name; add {{ .random }}"));
     }
 
     if !kind.is_worker_pool() {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use crate::api::view::ClusterView;
 use crate::live::Live;
 use crate::object::json::child;
 use crate::object::managed_fields::FieldOwners;
@@ -19,7 +20,9 @@ use crate::plan::revision::Revision;
 /// What is ejected is for other tools to apply.
 /// They would wipe a Secret that has no values, so it has none at all.
 pub fn files(live: &Live, agent: &Agent, is_ejected: bool) -> BTreeMap<String, Vec<Object>> {
-    let users = gather(live, agent);
+    let mut users = gather(live, agent);
+    let classes = if is_ejected { BTreeMap::new() } else { current_classes(live, &users) };
+    users.retain(|key, _| !classes.contains_key(key));
     let names = if is_ejected { BTreeMap::new() } else { names_in_git(live, &users) };
     let mut files: BTreeMap<String, Vec<Object>> = BTreeMap::new();
     for (key, clusters) in users.iter().filter(|(key, _)| !is_ejected || key.kind != kinds::SECRET)
@@ -35,6 +38,9 @@ pub fn files(live: &Live, agent: &Agent, is_ejected: bool) -> BTreeMap<String, V
             }
         }
 
+        if let Some(name) = ClusterView(&object).class().and_then(|class| classes.get(&class)) {
+            object.put(ClusterView::CLASS_NAME, name.as_str());
+        }
         if let Some(name) = names.get(key) {
             object.put("/metadata/name", name.as_str());
         }
@@ -55,8 +61,7 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
         let is_by_controller =
             object.controller().is_some_and(|parent| parent.kind != kinds::CLUSTER);
         is_by_controller
-            || object.label("topology.cluster.x-k8s.io/owned").is_some()
-                && !object.is(&kinds::CLUSTER)
+            || object.label(names::TOPOLOGY_OWNED).is_some() && !object.is(&kinds::CLUSTER)
     };
     let is_free = |object: &Object| owner(object).is_none() && !is_made(object);
 
@@ -97,6 +102,16 @@ fn gather(live: &Live, agent: &Agent) -> BTreeMap<Key, BTreeSet<Key>> {
         }
     }
     users
+}
+
+/// The revisions of classes that have the content of the class which Git names, with that name.
+fn current_classes(live: &Live, exported: &BTreeMap<Key, BTreeSet<Key>>) -> BTreeMap<Key, String> {
+    let name = |key: &Key| {
+        let revision = live.get(key)?;
+        let class = live.get(&key.renamed(&Revision::of(revision)?.template))?;
+        Some((key.clone(), class.name().to_owned())).filter(|_| class.spec() == revision.spec())
+    };
+    exported.keys().filter(|key| key.kind == kinds::CLUSTER_CLASS).filter_map(name).collect()
 }
 
 /// Where two revisions of one template are in use, both keep their live names.
@@ -147,7 +162,7 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
         }
     }
 
-    for name in [names::RESUMED, names::EXPEDITE, names::EXPEDITED] {
+    for name in [names::REMEDIATIONS, names::RESUMED, names::EXPEDITE, names::EXPEDITED] {
         object.cut(&child("/metadata/annotations", name));
     }
     if live.is(&kinds::SECRET) {

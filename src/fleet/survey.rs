@@ -31,7 +31,7 @@ pub fn survey(nodes: &[Object], pods: &[Object], budgets: &[Object], now: Timest
         let name = pod.text("/spec/nodeName").unwrap_or_default();
         let Some((node, occupancy)) = nodes.get(name).zip(survey.get_mut(name)) else { continue };
         let phase = pod.text("/status/phase");
-        if fate(pod, node, |owner| owner.kind.name == "DaemonSet", now) != Fate::Evicted
+        if fate(pod, node, None, |owner| owner.kind.name == "DaemonSet", now) != Fate::Evicted
             || matches!(phase, Some("Succeeded" | "Failed"))
         {
             continue;

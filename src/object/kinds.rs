@@ -20,9 +20,15 @@ pub const MACHINE: Kind = Kind::fixed(CORE_GROUP, "Machine");
 pub const HEALTH_CHECK: Kind = Kind::fixed(CORE_GROUP, "MachineHealthCheck");
 pub const MACHINE_POOL: Kind = Kind::fixed(CORE_GROUP, "MachinePool");
 
+pub const DRAIN_RULE: Kind = Kind::fixed(CORE_GROUP, "MachineDrainRule");
+pub const EXTENSION_CONFIG: Kind = Kind::fixed("runtime.cluster.x-k8s.io", "ExtensionConfig");
+
 pub const KUBEADM_CONTROL_PLANE: Kind = Kind::fixed(CONTROL_PLANE_GROUP, "KubeadmControlPlane");
 pub const KUBEADM_CONFIG: Kind = Kind::fixed(BOOTSTRAP_GROUP, "KubeadmConfig");
 pub const KUBEADM_CONFIG_TEMPLATE: Kind = Kind::fixed(BOOTSTRAP_GROUP, "KubeadmConfigTemplate");
+pub const KUBEADM_PLANE_TEMPLATE: Kind =
+    Kind::fixed(CONTROL_PLANE_GROUP, "KubeadmControlPlaneTemplate");
+pub const SCRIPT_CONFIG: Kind = Kind::fixed(BOOTSTRAP_GROUP, "ScriptConfig");
 pub const RESOURCE_SET: Kind = Kind::fixed(ADDONS_GROUP, "ClusterResourceSet");
 
 pub const SIM_CLUSTER: Kind = Kind::fixed(INFRASTRUCTURE_GROUP, "SimCluster");
@@ -88,8 +94,14 @@ impl Kind {
     /// Defined by Cluster API. Remuda's CRD for such a kind has only some of its fields.
     pub fn is_upstreams(&self) -> bool {
         self.group == CORE_GROUP
-            || [KUBEADM_CONTROL_PLANE, KUBEADM_CONFIG, KUBEADM_CONFIG_TEMPLATE, RESOURCE_SET]
-                .contains(self)
+            || [
+                KUBEADM_CONTROL_PLANE,
+                KUBEADM_PLANE_TEMPLATE,
+                KUBEADM_CONFIG,
+                KUBEADM_CONFIG_TEMPLATE,
+                RESOURCE_SET,
+            ]
+            .contains(self)
     }
 
     /// Holds a kubeadm configuration.

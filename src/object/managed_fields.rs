@@ -250,6 +250,10 @@ pub fn take_ownership(object: &Object, manager: &str, paths: &[Vec<String>]) -> 
                 parent = above;
             }
         }
+        // What a webhook adds is nobody's.
+        if entries[ours].at(&pointer).is_none() {
+            entries[ours].try_put(&pointer, serde_json::json!({})).ok()?;
+        }
     }
     entries.retain(|entry| entry.entries("/fieldsV1").next().is_some());
     if entries == object.managed_fields() { None } else { Some(entries.into()) }

@@ -2,6 +2,7 @@
 
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+pub const POOL_NAME: &str = "cluster.x-k8s.io/pool-name";
 pub const SET_NAME: &str = "cluster.x-k8s.io/set-name";
 pub const TEMPLATE_HASH: &str = "machine-template-hash";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
@@ -9,6 +10,14 @@ pub const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 pub const MANAGED_ELSEWHERE: &str = "cluster.x-k8s.io/managed-by";
+pub const TOPOLOGY_OWNED: &str = "topology.cluster.x-k8s.io/owned";
+pub const TOPOLOGY_DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";
+pub const TOPOLOGY_POOL: &str = "topology.cluster.x-k8s.io/pool-name";
+pub const DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
+pub const HOLD_UPGRADES: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
+pub const UPGRADE_CONCURRENCY: &str = "topology.cluster.x-k8s.io/upgrade-concurrency";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
 pub const DISABLE_CREATE: &str = "cluster.x-k8s.io/disable-machine-create";
@@ -36,6 +45,7 @@ pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
 pub const INTERRUPTIBLE: &str = "cluster.x-k8s.io/interruptible";
 pub const ANNOTATIONS_FROM_MACHINE: &str = "cluster.x-k8s.io/annotations-from-machine";
 pub const LABELS_FROM_MACHINE: &str = "cluster.x-k8s.io/labels-from-machine";
+pub const TAINTS_FROM_MACHINE: &str = "cluster.x-k8s.io/taints-from-machine";
 pub const DRAIN: &str = "cluster.x-k8s.io/drain";
 pub const UNINITIALIZED_TAINT: &str = "node.cluster.x-k8s.io/uninitialized";
 pub const OUTDATED_TAINT: &str = "node.cluster.x-k8s.io/outdated-revision";
@@ -44,6 +54,7 @@ pub const CLUSTER_FINALIZER: &str = "cluster.cluster.x-k8s.io";
 pub const DEPLOYMENT_FINALIZER: &str = "cluster.x-k8s.io/machinedeployment";
 pub const SET_FINALIZER: &str = "cluster.x-k8s.io/machineset";
 pub const MACHINE_FINALIZER: &str = "machine.cluster.x-k8s.io";
+pub const POOL_FINALIZER: &str = "machinepool.cluster.x-k8s.io";
 pub const PLANE_FINALIZER: &str = "kubeadm.controlplane.cluster.x-k8s.io";
 pub const ACTUATOR_FINALIZER: &str = "remuda.dev/actuator";
 
@@ -61,6 +72,7 @@ pub const DELETION_ORDER: &str = "remuda.dev/deletion-order";
 pub const INHERITED: &str = "remuda.dev/inherited";
 pub const NOT_BEFORE: &str = "remuda.dev/not-before";
 pub const REMEDIATIONS: &str = "remuda.dev/remediations";
+pub const RENDERED: &str = "remuda.dev/rendered";
 pub const CLAIM: &str = "remuda.dev/claim";
 pub const CLAIMED_BY: &str = "remuda.dev/claimed-by";
 pub const CLAIMED_FOR: &str = "remuda.dev/claimed-for";

@@ -13,6 +13,7 @@ use super::dependencies::membership::Membership;
 use super::guards::halt::{Halted, Halts};
 use super::pacing::{self, Rollouts, Turns};
 use super::prune::{Permit, Stake};
+use super::records::ledger::Turn;
 use super::remarks::Remarks;
 use super::unit::UnitId;
 use crate::object::Key;
@@ -34,7 +35,7 @@ pub struct Grants<'a> {
     pub turns: Turns,
     pub refused_bookings: BTreeMap<Key, Timestamp>,
     /// For the ledger.
-    pub clocks: BTreeMap<String, Timestamp>,
+    pub clocks: BTreeMap<String, Turn>,
     pub deletions: Permit,
     pub remarks: Remarks,
 }

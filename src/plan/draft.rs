@@ -12,6 +12,7 @@ use super::prune::{self, Usage};
 use super::remarks::Remarks;
 use super::removal::{Removals, Sizes};
 use super::revision::{Target, Targets};
+use super::topology::{self, Classes, Outlook, Sight};
 use super::unit::Unit;
 use crate::object::{Key, Object};
 
@@ -23,6 +24,9 @@ pub struct Draft<'a> {
     /// The pools that want a turn, as they are applied while they have none.
     pub pinned: BTreeMap<Key, Targets>,
     pub sizes: &'a Sizes,
+    pub classes: &'a Classes,
+    /// For a Cluster that is made from a class which can be rendered.
+    pub outlook: Option<Box<Outlook>>,
     /// The dropped objects that may go.
     pub prunable: Vec<&'a Object>,
     pub remarks: Remarks,
@@ -30,7 +34,12 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn of(input: PlanInput<'a>, unit: Unit<'a>, removals: &'a Removals) -> Self {
+    pub fn of(
+        input: PlanInput<'a>,
+        unit: Unit<'a>,
+        removals: &'a Removals,
+        classes: &'a Classes,
+    ) -> Self {
         let checked = guards::check_unit(input, &unit);
         let sizes = removals.sizes(&unit.id);
         let unit = admit(input, unit, sizes);
@@ -40,18 +49,48 @@ impl<'a> Draft<'a> {
         prunable.retain(|object| !removals.spares(object.identity()));
 
         let diff = changes::compare(input, &unit.targets);
-        let rollouts = Rollouts::of(input, &unit, &diff.outcomes, sizes);
-        let pinned = pacing::pinned(input, &unit.targets, rollouts.as_ref(), sizes);
+        let (outlook, stalls) = look_ahead(input, &unit, &diff, classes);
+        let rollouts = Rollouts::of(input, &unit, &diff.outcomes, sizes, outlook.as_deref());
+        let pinned = pacing::pinned(input, &unit.targets, rollouts.as_ref(), sizes, classes);
 
         let summary =
             Summary { halts: halt::find(input, &unit, &diff.changes), rollouts, deletions };
-        let remarks = checked.and(Remarks::warnings(diff.warnings.clone()));
-        Self { unit, diff, pinned, sizes, prunable, remarks, summary: Arc::new(summary) }
+        let remarks = checked.and(stalls).and(Remarks::warnings(diff.warnings.clone()));
+        Self {
+            unit,
+            diff,
+            pinned,
+            sizes,
+            classes,
+            outlook,
+            prunable,
+            remarks,
+            summary: Arc::new(summary),
+        }
     }
 
     /// The objects in Git that differ from the live ones, whether or not a guard holds them.
     pub fn differing(&self) -> BTreeSet<Key> {
         self.diff.changes.iter().map(|change| change.declared.clone()).collect()
+    }
+}
+
+fn look_ahead(
+    input: PlanInput,
+    unit: &Unit,
+    diff: &Diff,
+    classes: &Classes,
+) -> (Option<Box<Outlook>>, Remarks) {
+    let Some(cluster) = unit.cluster().and_then(|key| diff.outcomes.get(key)) else {
+        return Default::default();
+    };
+    match Outlook::of(input, classes.blueprint(input, cluster), cluster) {
+        Sight::Seen(outlook) => (Some(outlook), Remarks::default()),
+        Sight::Unseen => Default::default(),
+        Sight::Stalls { stall, is_news } => {
+            let problem = [topology::forecast::problem(input, cluster, &stall)];
+            (None, if is_news { Remarks::errors(problem) } else { Remarks::warnings(problem) })
+        }
     }
 }
 

@@ -140,6 +140,7 @@ impl Plan {
             conceal_each(pool.removals.iter_mut().map(|removal| &mut removal.machine), secrets);
             conceal_each(pool.causes.iter_mut().map(|cause| &mut cause.field), secrets);
         }
+        conceal_each(self.unchanged.iter_mut().flat_map(Key::texts_mut), secrets);
         for waiting in &mut self.waiting {
             let keys = waiting.reason.other_mut().into_iter().chain([&mut waiting.key]);
             conceal_each(keys.flat_map(Key::texts_mut), secrets);

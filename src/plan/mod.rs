@@ -28,6 +28,7 @@ pub mod records;
 mod remarks;
 mod removal;
 pub mod revision;
+mod topology;
 mod unit;
 mod wait;
 mod world;
@@ -35,7 +36,7 @@ mod world;
 use rayon::prelude::*;
 
 pub use self::change::{Action, Cause, Change, Stage};
-pub use self::dependencies::watched_kinds::resources_to_follow;
+pub use self::dependencies::watched_kinds::{kinds_of_classes, resources_to_follow};
 pub use self::diff::fields::FieldChange;
 pub use self::dirty::Dirty;
 use self::draft::{Draft, Predictions};
@@ -44,11 +45,12 @@ pub use self::forecast::model::{Certainty, Drain, PoolForecast, Removal};
 pub use self::hold::{Guard, Hold, HoldReason};
 pub use self::input::{PlanInput, Restrictions};
 pub use self::model::Plan;
-pub use self::offline::{fresh_install, imagine, offline};
+pub use self::offline::{fresh_install, imagine, offline, topologies};
 pub use self::records::agent::Record;
 use self::records::ledger::Ledger;
 pub use self::records::owner::Agent;
 use self::remarks::Remarks;
+use self::topology::Classes;
 use self::unit::Unit;
 pub use self::wait::{SyncWait, Waiting};
 use crate::text::Problem;
@@ -60,14 +62,16 @@ const FEWEST_UNITS_FOR_A_CORE: usize = 8;
 pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
     let (binding, membership) =
         rayon::join(|| revision::bind(input, |key| dirty.covers(key)), || dirty.membership(input));
-    let units = Unit::divide(input, &membership, binding.targets, dirty);
+    let mut targets = binding.targets;
+    let classes = Classes::bind(input, &mut targets);
+    let units = Unit::divide(input, &membership, targets, dirty);
     let checked = guards::check_fleet(input, &units).and(Remarks::warnings(binding.warnings));
     let removals = removal::judge(input, &units);
 
     let drafts: Vec<Draft> = units
         .into_par_iter()
         .with_min_len(FEWEST_UNITS_FOR_A_CORE)
-        .map(|unit| Draft::of(input, unit, &removals))
+        .map(|unit| Draft::of(input, unit, &removals, &classes))
         .collect();
 
     let summaries = dirty.summaries(&drafts);
@@ -86,7 +90,8 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
         .map(|draft| finish::finish(input, draft, &grants, &predictions))
         .collect();
 
-    let forecast = forecast::forecast(input, &drafts, &finished, &grants.halted, &predictions);
+    let forecast =
+        forecast::forecast(input, &drafts, &finished, &grants.halted, &predictions, &classes);
 
     let remarks = checked.and(grants.remarks).and(removals.remarks.clone());
     let ledger = Ledger { turns: grants.clocks, ..removals.ledger.clone() };

@@ -40,6 +40,8 @@ pub struct Plan {
     pub differing: BTreeSet<Key>,
     /// The Clusters that lose machines, and whether what runs in them decides which.
     pub draining: BTreeMap<Key, bool>,
+    /// The edited Clusters whose topologies render the same objects as before.
+    pub unchanged: Vec<Key>,
     pub baseline: Baseline,
     pub(super) membership: Arc<Membership>,
     pub(super) summaries: Summaries,
@@ -57,6 +59,7 @@ impl Plan {
         let mut plan = Self {
             pools: forecast.pools,
             draining: forecast.draining,
+            unchanged: forecast.unchanged,
             record,
             membership,
             summaries,

@@ -1,5 +1,7 @@
 //! Plans that need no server.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use rayon::prelude::*;
 
@@ -10,9 +12,11 @@ use super::revision::{self, Target};
 use super::unit::Unit;
 use super::world::Imagined;
 use super::{Agent, Dirty, Plan, PlanInput, Record, Stage, draft, guards, plan, removal};
+use crate::api::view::ClusterView;
 use crate::desired::{Desired, PassedOver, misspellings};
 use crate::fleet::Dialect;
-use crate::object::Object;
+use crate::object::{Key, Object};
+use crate::topology::{Blueprint, Course, Group, Stall, State, variables};
 
 /// The objects as a server that has none of them would get them, without Remuda's own records.
 pub fn fresh_install(desired: &Desired) -> Vec<Object> {
@@ -24,6 +28,30 @@ pub fn fresh_install(desired: &Desired) -> Vec<Object> {
     let mut targets: Vec<Target> = revision::bind(input, |_| true).targets.into_values().collect();
     targets.sort_by_cached_key(|target| Stage::of(desired, &target.declared));
     targets.into_iter().map(|target| target.object).collect()
+}
+
+/// What a topology controller makes of the Clusters among `objects` whose classes are there too,
+/// and why it makes nothing of the others.
+pub fn topologies(objects: &[Object]) -> (Vec<Object>, Vec<Stall>) {
+    let by_key: BTreeMap<&Key, &Object> = objects.iter().map(|it| (it.identity(), it)).collect();
+    let find = |key: &Key| by_key.get(key).copied();
+    let render = |cluster: &Object| {
+        let blueprint = Blueprint::of(find(&ClusterView(cluster).class()?)?, find).ok()?;
+        let cluster = variables::defaulted(&blueprint, cluster);
+        let checked = variables::check(&blueprint, &cluster, None);
+        Some(
+            checked.and_then(|()| Course::of(&blueprint, &cluster, &State::new(), BTreeMap::new())),
+        )
+    };
+
+    let (mut made, mut stalls) = (Vec::new(), Vec::new());
+    for course in objects.par_iter().filter_map(render).collect::<Vec<Result<Course, Stall>>>() {
+        match course {
+            Ok(course) => made.extend(course.last.into_values().flat_map(Group::into_values)),
+            Err(stall) => stalls.push(stall),
+        }
+    }
+    (made, stalls)
 }
 
 /// The objects, Remuda's records included, that a sync would leave on an empty server.
@@ -80,9 +108,11 @@ pub fn offline(
     let agent = Agent::default();
     let ledger = base.map(ledger_after).unwrap_or_default();
     let record = Record { dialect: Some(dialect), ledger, ..Record::default() };
-    let (objects, is_base_faulty) =
+    let (objects, has_errors) =
         base.map(|base| imagine_and_inspect(base, &agent, now, has_errors)).unwrap_or_default();
-    let world = Imagined::from_iter(objects);
+    let (made, stalls) = topologies(&objects);
+    let is_base_faulty = has_errors || !stalls.is_empty();
+    let world = Imagined::from_iter(objects.into_iter().chain(made));
     let input = PlanInput::new(desired, &world, &agent, &record, now);
 
     let mut plan = plan(input, &Dirty::All);

@@ -18,6 +18,8 @@ pub enum SyncWait {
     Provisioning,
     Upgrade,
     Deletion,
+    /// A class, for its Clusters to move to its new revision.
+    Clusters,
     /// The remaining ones say why an object that Git has dropped is still there.
     UsedBy(Key),
     Teardown(Key),
@@ -48,7 +50,8 @@ impl SyncWait {
     /// What waits on another object leaves the answer to that one.
     pub fn is_progress(&self) -> bool {
         use rollout::RolloutWait::{Outdated, Paused};
-        !self.is_postponed_deletion() && !matches!(self, Self::Rollout(Outdated(_) | Paused))
+        !self.is_postponed_deletion()
+            && !matches!(self, Self::Rollout(Outdated(_) | Paused) | Self::Clusters)
     }
 
     /// The object that it waits for.
@@ -64,6 +67,7 @@ impl SyncWait {
             | Self::Provisioning
             | Self::Upgrade
             | Self::Deletion
+            | Self::Clusters
             | Self::Turn
             | Self::Unseen(_) => None,
         }
@@ -91,6 +95,9 @@ impl fmt::Display for SyncWait {
             Self::Provisioning => write!(out, "being provisioned"),
             Self::Upgrade => write!(out, "not yet at its version and size"),
             Self::Deletion => write!(out, "being deleted"),
+            Self::Clusters => {
+                write!(out, "edited once its Clusters have moved to the new revision")
+            }
             Self::UsedBy(user) => write!(out, "deleted once {user} no longer uses it"),
             Self::Teardown(cluster) => write!(out, "deleted once {cluster} is gone"),
             Self::Successor(pool) => write!(out, "deleted once {pool} is available"),

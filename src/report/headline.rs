@@ -45,6 +45,12 @@ pub fn lines(plan: &Plan) -> Vec<String> {
             ));
         }
         lines.push(format!("Objects: {objects}."));
+        if !plan.unchanged.is_empty() {
+            lines.push(format!(
+                "Renders the same as before for {}.",
+                counted(plan.unchanged.len(), "cluster")
+            ));
+        }
     }
 
     let queued = plan.held.iter().filter(|hold| hold.guard().is_pacing()).count();

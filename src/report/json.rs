@@ -25,6 +25,9 @@ struct RemudaPlan<'a> {
     objects: Vec<ObjectChange<'a>>,
     /// The eventual outcome, pools that wait their turn included.
     pools: Vec<Pool<'a>>,
+    /// The edited Clusters whose topologies render the same objects as before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unchanged: Vec<Subject<'a>>,
     held: Vec<Held<'a>>,
     waiting: Vec<Waiting<'a>>,
     warnings: Vec<Message<'a>>,
@@ -148,6 +151,7 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
             .map(|(change, deferred)| object(plan, change, deferred))
             .collect(),
         pools: plan.pools.iter().map(|it| pool(it, plan.baseline.has_pool(it))).collect(),
+        unchanged: plan.unchanged.iter().map(subject).collect(),
         held: plan.held.iter().map(held).collect(),
         waiting: plan
             .waiting

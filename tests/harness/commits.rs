@@ -233,8 +233,15 @@ impl Git {
         unread.filter_map(|(_, objects)| objects[0]["metadata"]["name"].as_str()).collect()
     }
 
-    /// The first promise that these fates, by pool, break.
-    pub fn fault(&self, fates: &BTreeMap<String, Fate>, now: Timestamp) -> Option<String> {
+    /// The first promise that these fates, by pool, break. `sizes` remembers, for each cluster with a
+    /// shrink that waits, the least that it has had since: what grows meanwhile makes up for that.
+    pub fn fault(
+        &self,
+        fates: &BTreeMap<String, Fate>,
+        sizes: &mut BTreeMap<String, u32>,
+        now: Timestamp,
+    ) -> Option<String> {
+        let earlier = std::mem::take(sizes);
         for (name, fate) in fates {
             let siblings = || fates.values().filter(|other| other.cluster == fate.cluster);
             let total = |side: usize| siblings().filter_map(|it| it.sizes[side]).sum::<u32>();
@@ -242,9 +249,18 @@ impl Git {
             let is_renamed =
                 is_deleted && siblings().any(|it| matches!(it.sizes, [None, Some(1..)]));
 
-            let loss = total(0).saturating_sub(total(1));
+            let start = total(0).min(earlier.get(&fate.cluster).copied().unwrap_or(u32::MAX));
+            let mut in_git = self.files.values().map(|(_, objects)| &objects[0]);
+            let declared = in_git.find(|it| it["metadata"]["name"] == **name);
+            if fate.sizes[1].map(u64::from)
+                > declared.map_or(Some(0), |it| it["spec"]["replicas"].as_u64())
+            {
+                sizes.insert(fate.cluster.clone(), start);
+            }
+
+            let loss = start.saturating_sub(total(1));
             let most = self.settings["maxShrink"]["machines"].as_u64().unwrap() as u32;
-            let is_over = loss > most && loss * 2 > total(0) || loss > 0 && total(1) == 0;
+            let is_over = loss > most && loss * 2 > start || loss > 0 && total(1) == 0;
 
             let consent = json!([{"pool": format!("default/{name}"), "to": 0}]);
             let is_unread =

@@ -296,7 +296,9 @@ impl Lab {
     /// `object` is a name in `default`, `namespace/name`, or empty for the collection in all
     /// namespaces.
     pub fn path(&self, kind: &str, object: &str) -> String {
-        let regular = format!("{}s", kind.to_lowercase()).replace("policys", "policies");
+        let regular = format!("{}s", kind.to_lowercase())
+            .replace("policys", "policies")
+            .replace("classs", "classes");
         let (root, plural, is_namespaced) = match kind {
             "Node" | "Namespace" => ("/api/v1".to_owned(), regular, false),
             "Pod" | "Secret" | "ConfigMap" | "Event" | "PersistentVolume" => {
@@ -328,7 +330,7 @@ impl Lab {
 
     fn custom_root(&self, kind: &str, plural: &str) -> String {
         let group = match kind {
-            _ if kind == "Cluster" || kind.starts_with("Machine") => "",
+            _ if kind.starts_with("Cluster") || kind.starts_with("Machine") => "",
             _ if kind.contains("ControlPlane") => "controlplane.",
             _ if kind.contains("Config") => "bootstrap.",
             _ => "infrastructure.",

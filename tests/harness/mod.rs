@@ -1,6 +1,7 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each
 //! test.
 
+pub mod class_fleet;
 pub mod commits;
 pub mod edits;
 mod git_server;

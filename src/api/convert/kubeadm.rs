@@ -1,7 +1,11 @@
 //! Conversion of the kubeadm bootstrap and control-plane kinds.
 
+use serde_json::Value;
+
 use super::core::node_timeouts;
 use super::editor::Editor;
+use crate::api::types::kubeadm::is_flag_list;
+use crate::object::Json;
 
 pub fn config(editor: &mut Editor, at: &str) {
     let cluster = format!("{at}/clusterConfiguration");
@@ -69,4 +73,16 @@ pub fn control_plane(editor: &mut Editor, at: &str) {
 pub fn control_plane_template(editor: &mut Editor) {
     editor.default("/spec/template/spec/rolloutStrategy", "type", "RollingUpdate");
     control_plane(editor, "/spec/template/spec");
+}
+
+/// Of the fields that moved, these are the only ones that patches add to.
+pub fn arguments_as_maps(value: &mut Value) {
+    for (name, inner) in value.as_object_mut().into_iter().flatten() {
+        if is_flag_list(name) && inner.is_array() {
+            let pair = |flag: &Value| Some((flag.text("/name")?.to_owned(), flag["value"].clone()));
+            *inner = inner.items("").iter().filter_map(pair).collect();
+        } else {
+            arguments_as_maps(inner);
+        }
+    }
 }

@@ -55,5 +55,16 @@ pub fn to_v1beta2(object: &mut Object) -> Conversion {
     editor.finish()
 }
 
+/// Gives a kubeadm template the shape in which a patch that was written for v1beta1 finds it, so
+/// that [`to_v1beta2`] can take it back. Returns false, and does nothing, for any other.
+pub fn as_patches_see_v1beta1(template: &mut Object, api_version: &str) -> bool {
+    if !template.kind().is_kubeadms() || !api_version.ends_with("/v1beta1") {
+        return false;
+    }
+    template.put("/apiVersion", api_version);
+    template.edit(kubeadm::arguments_as_maps);
+    true
+}
+
 #[cfg(test)]
 mod tests;

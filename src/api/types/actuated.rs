@@ -103,3 +103,10 @@ pub struct ExecInput {
 pub fn any_map(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ScriptConfigSpec {
+    /// A Secret in the Machine's namespace, whose `value` is its user data.
+    pub secret_name: String,
+}

@@ -44,6 +44,8 @@ pub struct UnhealthyCondition {
 #[serde(rename_all = "camelCase")]
 pub struct Remediation {
     pub trigger_if: Option<Trigger>,
+    /// An object is made from it for each unhealthy machine, whose controller then mends that.
+    pub template_ref: Option<super::machine::TemplateRef>,
 }
 
 /// With more machines amiss than this, the fault is likely elsewhere, and none is replaced.

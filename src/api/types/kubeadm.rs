@@ -334,6 +334,7 @@ pub struct PlaneSpec {
     machine_template: PlaneTemplate,
     kubeadm_config_spec: Option<ConfigSpec>,
     rollout: Option<PlaneRollout>,
+    machine_naming: Option<super::pool::Naming>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -349,6 +350,7 @@ struct PlaneMachine {
     infrastructure_ref: ObjectRef,
     deletion: Option<MachineDeletion>,
     readiness_gates: Option<Vec<ReadinessGate>>,
+    taints: Option<Vec<super::machine::Taint>>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -33,6 +33,28 @@ pub struct MachineSpec {
     /// Further conditions of the Machine that have to be met before it is ready.
     pub readiness_gates: Option<Vec<ReadinessGate>>,
     pub deletion: Option<MachineDeletion>,
+    /// Put on the Node.
+    pub taints: Option<Vec<Taint>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Taint {
+    pub key: String,
+    pub value: Option<String>,
+    #[schemars(extend("enum" = ["NoSchedule", "PreferNoSchedule", "NoExecute"]))]
+    pub effect: String,
+    /// Always keeps it on the Node. OnInitialization puts it there once.
+    #[schemars(extend("enum" = ["Always", "OnInitialization"]))]
+    pub propagation: String,
+}
+
+/// A template in the same namespace.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TemplateRef {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

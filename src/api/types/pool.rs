@@ -35,6 +35,13 @@ pub struct SetSpec {
     pub selector: Option<Selector>,
     pub template: MachineTemplate,
     pub deletion: Option<PoolDeletion>,
+    pub machine_naming: Option<Naming>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Naming {
+    /// A Go template, such as `{{ .cluster.name }}-{{ .random }}`. It renames nothing that exists.
+    pub template: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

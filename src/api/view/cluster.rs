@@ -12,6 +12,15 @@ impl ClusterView<'_> {
     pub const PARTS: [&'static str; 2] = [Self::INFRASTRUCTURE, Self::CONTROL_PLANE];
     pub const PAUSED: &'static str = "/spec/paused";
     pub const TOPOLOGY: &'static str = "/spec/topology";
+    pub const CLASS_NAME: &'static str = "/spec/topology/classRef/name";
+
+    pub fn class(self) -> Option<Key> {
+        let namespace = self.0.text("/spec/topology/classRef/namespace");
+        Some(
+            kinds::CLUSTER_CLASS
+                .key(namespace.unwrap_or(self.0.namespace()), self.0.text(Self::CLASS_NAME)?),
+        )
+    }
 
     pub fn infrastructure(self) -> Option<Key> {
         reference::target(self.0, Self::INFRASTRUCTURE)

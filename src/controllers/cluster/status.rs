@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::Parts;
 use super::teardown::TeardownWait;
+use crate::api::contract;
 use crate::api::types::cluster::{ClusterInitialization, ClusterStatus, Workers};
 use crate::api::types::pool::Counts;
 use crate::api::view::{ClusterView, MachineView, PoolView};
-use crate::api::{contract, crd};
 use crate::controllers::pool;
 use crate::live::Live;
 use crate::object::condition::{
@@ -38,13 +38,16 @@ pub fn of(
     let (planes, workers): (Vec<Arc<Object>>, Vec<Arc<Object>>) =
         machines.partition(|machine| MachineView(machine).is_control_plane());
     let members = live.members(cluster.identity()).map(Arc::as_ref);
-    let pools: Vec<&Object> =
-        members.filter(|it| it.kind().is_worker_pool() && it.controller().is_none()).collect();
+    let pools: Vec<&Object> = members
+        .filter(|it| {
+            (it.kind().is_worker_pool() || it.is(&kinds::MACHINE_POOL)) && it.controller().is_none()
+        })
+        .collect();
 
     // Neither of these is ever taken back.
     let initialization = ClusterInitialization {
         infrastructure_provisioned: view.is_infrastructure_provisioned()
-            || parts.infrastructure.is_none()
+            || parts.infrastructure.is_none() && !view.has_topology()
             || parts.infrastructure().is_some_and(contract::is_provisioned),
         control_plane_initialized: view.is_control_plane_initialized()
             || parts.control_plane().is_some_and(contract::is_initialized)
@@ -100,11 +103,9 @@ fn conditions(
     };
     let plane = uninitialized.clone().or(missing_plane).or_else(|| unavailability(parts));
     let workers = short_pools(pools).map(|it| format!("too few machines are available in {it}"));
-    let topology = if ClusterView(cluster).has_topology() {
-        Some(crd::NO_TOPOLOGIES.to_owned())
-    } else {
-        None
-    };
+    let stalled =
+        cluster.condition(TOPOLOGY_RECONCILED).filter(|it| it.reason == "ReconcileFailed");
+    let topology = stalled.map(|condition| condition.message);
 
     let mut conditions = Conditions::of(cluster, now);
     let lacks = [&teardown, &topology, &infrastructure, &plane, &workers];
@@ -113,9 +114,6 @@ fn conditions(
     conditions.require("ControlPlaneInitialized", "Initialized", uninitialized.as_deref());
     conditions.require("ControlPlaneAvailable", "Available", plane.as_deref());
     conditions.require("WorkersAvailable", "Available", workers.as_deref());
-    if topology.is_some() {
-        conditions.require(TOPOLOGY_RECONCILED, "Reconciled", topology.as_deref());
-    }
 
     for (activity, doing) in ACTIVITIES {
         let busy = names_of(pools, |pool| pool.is_true(activity));

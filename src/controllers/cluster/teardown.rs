@@ -11,8 +11,13 @@ use crate::reconcile::{Decision, Probe};
 use crate::text::plural::machines_are;
 
 /// The kinds that go with their Cluster.
-const OWN: [Kind; 4] =
-    [kinds::HEALTH_CHECK, kinds::MACHINE_DEPLOYMENT, kinds::MACHINE_SET, kinds::MACHINE];
+const OWN: [Kind; 5] = [
+    kinds::HEALTH_CHECK,
+    kinds::MACHINE_POOL,
+    kinds::MACHINE_DEPLOYMENT,
+    kinds::MACHINE_SET,
+    kinds::MACHINE,
+];
 
 pub enum TeardownWait {
     Workers { machines: usize },
@@ -57,7 +62,7 @@ pub fn step(cluster: &Object, live: &Live, decision: &mut Decision) -> Option<Te
     }
 
     // Clusters too, since one that has just come may be built on the same objects.
-    for kind in OWN.into_iter().chain([kinds::CLUSTER]) {
+    for kind in OWN.into_iter().chain([kinds::CLUSTER]).filter(|kind| live.listed.contains(kind)) {
         decision.probes.push(Probe::All(kind, key.namespace.clone()));
     }
 
@@ -76,9 +81,16 @@ pub fn step(cluster: &Object, live: &Live, decision: &mut Decision) -> Option<Te
         }
     }
 
-    let infrastructure = ClusterView(cluster).infrastructure()?;
-    if is_anothers(cluster, &infrastructure, live) || decision.dispose(live, &infrastructure) {
-        return None;
+    if let Some(infrastructure) = ClusterView(cluster).infrastructure()
+        && !is_anothers(cluster, &infrastructure, live)
+        && !decision.dispose(live, &infrastructure)
+    {
+        return Some(TeardownWait::Part(infrastructure));
     }
-    Some(TeardownWait::Part(infrastructure))
+
+    // What else its topology has made, such as the copies of templates.
+    for member in live.members(key).filter(|it| it.label(names::TOPOLOGY_OWNED).is_some()) {
+        decision.delete(member);
+    }
+    None
 }

@@ -9,6 +9,7 @@ use super::{Family, chores};
 use crate::api::contract;
 use crate::api::view::{ControlPlaneView, MachineView};
 use crate::controllers::inherit::inherit;
+use crate::controllers::machine_naming;
 use crate::fleet::backoff::Streak;
 use crate::fleet::control_plane::{COMPONENTS, Plane, PlaneStep};
 use crate::fleet::{Dialect, control_plane};
@@ -235,9 +236,15 @@ fn create(
     let others: Vec<&str> = family.machines.iter().map(|machine| machine.name()).collect();
     let candidate = |index: u32| {
         let suffix = digest(&json!([stored.uid(), stored.resource_version(), others, index]), 5);
-        kinds::MACHINE.key(stored.namespace(), &names::with_suffix(stored.name(), &suffix))
+        let name = machine_naming::name(stored, wanted, family.cluster.name(), &suffix)?;
+        Ok(kinds::MACHINE.key(stored.namespace(), &name))
     };
-    let key = (0..).map(candidate).find(|key| family.live.is_unused(key, &stored.key()))?;
+    if let Err(fault) = candidate(0) {
+        return Some(ReconcileWait::Groundwork(fault));
+    }
+    let key = (0..)
+        .map_while(|index| candidate(index).ok())
+        .find(|key| family.live.is_unused(key, &stored.key()))?;
     let mut machine = Object::new(&key, kinds::CORE_VERSION);
     let name = &key.name;
     let reference = |kind: &Kind| json!({"apiGroup": kind.group, "kind": kind.name, "name": name});
@@ -268,6 +275,7 @@ fn shape(family: &Family, machine: &mut Object) {
     inherit(machine, &metadata);
     machine.set_owner(family.stored, true);
     machine.mirror("/spec/deletion", template["spec"].get("deletion"));
+    machine.mirror("/spec/taints", template["spec"].get("taints"));
 
     let gates = COMPONENTS.iter().map(|name| json!({"conditionType": name}));
     machine.put(

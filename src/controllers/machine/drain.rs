@@ -9,7 +9,7 @@ use kube::api::ListParams;
 use serde_json::json;
 
 use crate::client::{ApiError, Cache, Server};
-use crate::fleet::eviction::{Fate, fate, is_unreachable};
+use crate::fleet::eviction::{Fate, Rules, fate, is_unreachable};
 use crate::object::{Json, Key, Kind, Object, edit, kinds};
 use crate::text::plural::abridged;
 
@@ -18,7 +18,17 @@ const ATTACHMENT: Kind = Kind::fixed("storage.k8s.io", "VolumeAttachment");
 const VOLUME: Kind = Kind::fixed("", "PersistentVolume");
 const MAX_NAMED: usize = 3;
 
-async fn occupants(server: &Server, node: &Object) -> Result<Vec<(Object, Fate)>, ApiError> {
+struct Occupant {
+    pod: Object,
+    fate: Fate,
+    order: i32,
+}
+
+async fn occupants(
+    server: &Server,
+    node: &Object,
+    rules: &Rules,
+) -> Result<Vec<Occupant>, ApiError> {
     let pods = server
         .find(
             &kinds::POD,
@@ -39,22 +49,34 @@ async fn occupants(server: &Server, node: &Object) -> Result<Vec<(Object, Fate)>
         }
     }
 
+    let mut namespaces = Vec::new();
+    if rules.need_namespaces() {
+        namespaces = server.find(&kinds::NAMESPACE, "", ListParams::default()).await?;
+    }
     let with_fate = |pod: Object| {
-        let fate = fate(&pod, node, |owner| daemon_sets.contains(owner), Timestamp::now());
-        (pod, fate)
+        let rule = rules.on(&pod, &namespaces);
+        let fate = fate(&pod, node, rule, |owner| daemon_sets.contains(owner), Timestamp::now());
+        Occupant { pod, fate, order: rule.and_then(|rule| rule.order).unwrap_or_default() }
     };
     Ok(pods.into_iter().map(with_fate).collect())
 }
 
 /// Returns what is still in the way.
-pub async fn drain(workload: &Cache, node: &Object, manager: &str) -> Result<Option<String>> {
+pub async fn drain(
+    workload: &Cache,
+    node: &Object,
+    rules: &Rules,
+    manager: &str,
+) -> Result<Option<String>> {
     if let Some(write) = edit::patch(node, |node| node.put("/spec/unschedulable", true)) {
         workload.write(&write, manager).await?;
     }
 
     let server = &workload.server;
-    let occupants = occupants(server, node).await?;
-    let attempts = occupants.iter().map(|(pod, fate)| clear(server, node, pod, fate));
+    let occupants = occupants(server, node, rules).await?;
+    let due = occupants.iter().filter(|it| it.fate != Fate::Stays).map(|it| it.order).min();
+    let batch = occupants.iter().filter(|it| Some(it.order) == due);
+    let attempts = batch.map(|it| clear(server, node, &it.pod, &it.fate));
     Ok(summary(join_all(attempts).await.into_iter().flatten().collect()))
 }
 
@@ -90,7 +112,11 @@ async fn clear(server: &Server, node: &Object, pod: &Object, fate: &Fate) -> Opt
 }
 
 /// The volumes of Pods that stay on the Node never detach, and are not waited for.
-pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<String>> {
+pub async fn attached_volumes(
+    server: &Server,
+    node: &Object,
+    rules: &Rules,
+) -> Result<Option<String>> {
     if is_unreachable(node) {
         return Ok(None);
     }
@@ -110,7 +136,9 @@ pub async fn attached_volumes(server: &Server, node: &Object) -> Result<Option<S
     }
 
     let mut claims = BTreeSet::new();
-    for (pod, _) in occupants(server, node).await?.iter().filter(|(_, fate)| *fate == Fate::Stays) {
+    for Occupant { pod, .. } in
+        occupants(server, node, rules).await?.iter().filter(|it| it.fate == Fate::Stays)
+    {
         let names = pod
             .items("/spec/volumes")
             .iter()

@@ -20,6 +20,7 @@ use super::workload::{NodeView, Workloads};
 use crate::api::contract;
 use crate::api::view::MachineView;
 use crate::client::Cache;
+use crate::fleet::eviction::Rules;
 use crate::live::Live;
 use crate::object::{Key, Object, Write, edit, kinds, names};
 use crate::reconcile::{Controller, Decision, Next, Runner};
@@ -152,7 +153,7 @@ impl Machines {
             cache.read(|live| teardown::due(machine, live, view, &attempts, Timestamp::now()))
         {
             let outcome = match workload.zip(view.node()) {
-                Some((workload, node)) => self.carry_out(chore, workload, node).await,
+                Some((workload, node)) => self.carry_out(chore, machine, workload, node).await,
                 None => Ok(view.lack()),
             };
             let obstacle = outcome.unwrap_or_else(|error| Some(format!("{error:#}")));
@@ -168,12 +169,14 @@ impl Machines {
     async fn carry_out(
         &self,
         chore: Chore,
+        machine: &Object,
         workload: &Cache,
         node: &Object,
     ) -> Result<Option<String>> {
+        let rules = self.runner.cache.read(|live| Rules::of(machine, live));
         match chore {
-            Chore::Drain => drain::drain(workload, node, self.runner.manager).await,
-            Chore::Detach => drain::attached_volumes(&workload.server, node).await,
+            Chore::Drain => drain::drain(workload, node, &rules, self.runner.manager).await,
+            Chore::Detach => drain::attached_volumes(&workload.server, node, &rules).await,
             Chore::DeleteNode => Ok(workload
                 .write(&Write::delete(node), self.runner.manager)
                 .await

@@ -1,6 +1,6 @@
 //! What a Machine puts on its Node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -74,9 +74,39 @@ pub fn sync(node: &mut Object, machine: &Object, server: Option<&Object>, is_out
     if is_outdated && !taints.iter().any(|taint| taint["key"] == names::OUTDATED_TAINT) {
         taints.push(json!({"key": names::OUTDATED_TAINT, "effect": "PreferNoSchedule"}));
     }
+    hand_down_taints(node, machine, &mut taints);
     if taints.is_empty() {
         node.cut("/spec/taints");
     } else {
         node.put("/spec/taints", taints);
     }
+}
+
+/// The annotation names those that are kept on the Node, and says that it has had the others once.
+fn hand_down_taints(node: &mut Object, machine: &Object, taints: &mut Vec<Value>) {
+    let name = |taint: &Value| {
+        [taint.text("/key"), taint.text("/effect")].map(Option::unwrap_or_default).join(":")
+    };
+    let wanted = machine.items("/spec/taints");
+    let record = node.annotation(names::TAINTS_FROM_MACHINE);
+    let before: Vec<&str> = record.unwrap_or_default().split(',').collect();
+    taints.retain(|taint| {
+        !before.contains(&&*name(taint)) || wanted.iter().any(|it| name(it) == name(taint))
+    });
+
+    let is_kept = |taint: &&Value| taint["propagation"] == "Always";
+    for taint in wanted.iter().filter(|taint| is_kept(taint) || record.is_none()) {
+        let mut plain = taint.clone();
+        plain.cut("/propagation");
+        match taints.iter_mut().find(|it| name(it) == name(taint)) {
+            Some(present)
+                if present.text("/value").unwrap_or_default()
+                    == taint.text("/value").unwrap_or_default() => {}
+            Some(present) => *present = plain,
+            None => taints.push(plain),
+        }
+    }
+
+    let kept: BTreeSet<String> = wanted.iter().filter(is_kept).map(name).collect();
+    node.annotate(names::TAINTS_FROM_MACHINE, &Vec::from_iter(kept).join(","));
 }

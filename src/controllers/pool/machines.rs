@@ -7,6 +7,7 @@ use super::{Branch, Family};
 use crate::api::types::pool::Order;
 use crate::api::view::PoolView;
 use crate::controllers::inherit::inherit;
+use crate::controllers::machine_naming;
 use crate::fleet::scale::{self, ScaleStep};
 use crate::object::digest::digest;
 use crate::object::{Json, Key, Object, Write, edit, kinds, names};
@@ -30,13 +31,12 @@ pub fn step(family: &Family, index: usize, decision: &mut Decision) {
         {
             // The names follow from the set as it was read, so that a create whose answer was lost
             // cannot happen twice.
+            let cluster = set.text("/spec/clusterName").unwrap_or_default();
             let name = |index: u32| {
-                names::with_suffix(
-                    set.name(),
-                    &digest(&json!([set.uid(), set.resource_version(), index]), 5),
-                )
+                let random = digest(&json!([set.uid(), set.resource_version(), index]), 5);
+                machine_naming::name(set, source, cluster, &random).ok()
             };
-            let keys = (0..).map(|index| kinds::MACHINE.key(set.namespace(), &name(index)));
+            let keys = (0..).map_while(name).map(|name| kinds::MACHINE.key(set.namespace(), &name));
             let free =
                 keys.filter(|key| family.live.is_unused(key, &set.key())).take(count as usize);
             decision.writes.extend(free.map(|key| Write::Create(new_machine(&key, set, source))));

@@ -5,6 +5,7 @@ use std::fmt;
 use super::machines::REFERENCES;
 use crate::api::view::{ClusterView, ControlPlaneView, PoolView};
 use crate::api::{contract, version};
+use crate::controllers::machine_naming;
 use crate::live::Live;
 use crate::object::{Key, Object, edit, names, reference};
 use crate::reconcile::Decision;
@@ -57,6 +58,9 @@ pub fn check(
     let Some(cluster) = cluster else {
         return Some(Obstacle::Missing(format!("{} does not exist", pool.cluster()?)));
     };
+    if let Err(fault) = machine_naming::name(pool, pool, cluster.name(), "00000") {
+        return Some(Obstacle::Missing(fault));
+    }
     let mut skipped = pool.annotation(names::SKIP_PREFLIGHT).map(str::to_owned);
     for key in templates(pool) {
         let found = decision.find(live, &key);

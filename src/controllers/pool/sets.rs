@@ -14,7 +14,7 @@ use crate::object::{Json, Object, Write, edit, kinds, names};
 use crate::reconcile::{Decision, Probe};
 
 /// The fields of a machine's spec that change without a rollout.
-pub const MUTABLE: [&str; 3] = ["minReadySeconds", "readinessGates", "deletion"];
+pub const MUTABLE: [&str; 4] = ["minReadySeconds", "readinessGates", "deletion", "taints"];
 
 pub fn step(family: &Family, decision: &mut Decision) -> Option<RolloutWait> {
     let mut sizes = Vec::new();
@@ -74,7 +74,9 @@ fn shape(family: &Family, set: &mut Object, size: Option<u32>) {
 
     set.put("/spec/template/metadata", template);
     let fields = MUTABLE.map(|field| format!("/spec/template/spec/{field}"));
-    for pointer in fields.iter().map(String::as_str).chain(["/spec/deletion"]) {
+    for pointer in
+        fields.iter().map(String::as_str).chain(["/spec/deletion", "/spec/machineNaming"])
+    {
         set.mirror(pointer, wanted.at(pointer));
     }
 

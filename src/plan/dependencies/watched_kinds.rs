@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::api::view::ClusterView;
 use crate::desired::Desired;
-use crate::live::{Catalog, Resource};
+use crate::live::{Catalog, Live, Resource};
 use crate::object::reference::{Role, references};
 use crate::object::{Kind, kinds};
 use crate::plan::Record;
@@ -35,6 +36,10 @@ pub fn resources_to_follow(
         wanted.insert(kinds::SSH_HOST);
     }
 
+    if wanted.contains(&kinds::CLUSTER_CLASS) {
+        wanted.insert(kinds::HEALTH_CHECK);
+    }
+
     let is_user = |kind: &&Kind| {
         kind.is_cluster_api() && kind.is_pool()
             || [kinds::CLUSTER, kinds::CLUSTER_CLASS, kinds::MACHINE].contains(kind)
@@ -42,4 +47,18 @@ pub fn resources_to_follow(
     wanted.extend(catalog.kinds().filter(is_user).cloned());
     resources.extend(wanted.iter().filter_map(|kind| catalog.preferred(kind)).cloned());
     resources
+}
+
+/// The kinds that the live classes of Git's Clusters make, which Git need not have.
+pub fn kinds_of_classes(desired: &Desired, live: &Live) -> BTreeSet<Kind> {
+    let classes =
+        desired.of_kind(&kinds::CLUSTER).filter_map(|it| live.get(&ClusterView(it).class()?));
+    let used = classes.flat_map(|class| references(class)).filter(|it| it.role == Role::Template);
+    let mut kinds: BTreeSet<Kind> = used
+        .flat_map(|it| it.target.kind.cloned().into_iter().chain([it.target.kind.clone()]))
+        .collect();
+    if kinds.contains(&kinds::KUBEADM_CONTROL_PLANE) {
+        kinds.insert(kinds::KUBEADM_CONFIG);
+    }
+    kinds
 }

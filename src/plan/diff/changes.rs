@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::fields::differences;
 use super::filled_items::{self, item_fields};
 use super::foreign_fields;
-use super::merge::{Rules, predict};
+use super::merge::{Prediction, Rules, predict};
 use super::site::Site;
 use super::spelling::{Blanks, blanks, respell};
 use crate::api::view::PoolView;
@@ -22,6 +22,7 @@ use crate::plan::records::declared::Declared;
 use crate::plan::revision::{self, Target, Targets};
 use crate::plan::{Action, Cause, Change, FieldChange, PlanInput, Stage};
 use crate::text::Problem;
+use crate::topology::variables::VARIABLES;
 
 /// Each target as it will be live, by its live name.
 pub type Outcomes = BTreeMap<Key, Object>;
@@ -65,7 +66,7 @@ fn examine(input: PlanInput, key: &Key, target: &Target) -> Finding {
         Some(live) => exemption::is_left_alone(live) || exemption::is_never_updated(&target.object),
         None => exemption::is_left_alone(&target.object),
     };
-    if is_spared {
+    if is_spared || target.is_left_alone {
         return Finding { change: None, outcome: live.cloned(), warnings: Vec::new() };
     }
 
@@ -232,7 +233,10 @@ fn update(
     let manager = input.agent.field_manager();
     let entries = managed_fields::entries(live);
     let root = root(input, live, &entries);
-    if target.revision.is_some() && !revision::is_edited_in_place(&wanted) {
+    if target.revision.is_some()
+        && wanted.kind().is_template()
+        && !revision::is_edited_in_place(&wanted)
+    {
         revision::conform(&mut wanted, live, &input.desired.config, &manager, is_strict);
     }
     let before = Declared::of(live);
@@ -247,7 +251,8 @@ fn update(
     let has_foreign_values = foreign_fields::keep(&mut wanted, live, &foreign, &manager);
 
     let rules = Rules { is_repeat, is_strict, foreign: &foreign, ..rules };
-    let predicted = predict(&wanted, live, &root, rules);
+    let mut predicted = predict(&wanted, live, &root, rules);
+    shed(&mut predicted, &target.shed);
     let mut fields = differences(&root, live.tree(), predicted.object.tree());
     fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
     if fields.is_empty() && is_declared_alike {
@@ -284,6 +289,19 @@ fn update(
     };
     let change = describe(input, target, &predicted.object, fields, writes);
     (Some(Change { cause, ..change }), predicted.object)
+}
+
+/// Takes variables out of a Cluster. An apply removes one that a webhook added only once it is ours.
+fn shed(predicted: &mut Prediction, names: &[String]) {
+    let mut kept = predicted.object.items(VARIABLES).to_vec();
+    for variable in kept.extract_if(.., |it| names.iter().any(|name| it["name"] == **name)) {
+        let item = format!("k:{}", json!({"name": variable["name"]}));
+        let list = ["f:spec", "f:topology", "f:variables"].map(str::to_owned);
+        predicted.contested.push(list.into_iter().chain([item]).collect());
+    }
+    if kept != predicted.object.items(VARIABLES) {
+        predicted.object.mirror(VARIABLES, Some(&json!(kept)).filter(|_| !kept.is_empty()));
+    }
 }
 
 /// An update that Git has asked for.

@@ -7,7 +7,7 @@ use super::model::CausingEdit;
 use crate::object::json::dotted;
 use crate::object::reference::{Reference, Role, references};
 use crate::object::{Key, kinds};
-use crate::plan::PlanInput;
+use crate::plan::{Change, PlanInput};
 
 const MOST_FOR_AN_OBJECT: usize = 8;
 
@@ -23,19 +23,31 @@ pub fn of(input: PlanInput, pool: &Key, context: &Context) -> Vec<CausingEdit> {
         pending.extend(templates.iter().map(|template| &template.target));
 
         let Some(change) = context.changes.get(key) else { continue };
-        let Some(manifest) = input.desired.manifests.get(&change.declared) else { continue };
-        let is_own = |at: &&String| {
-            at.starts_with("/spec") && !templates.iter().any(|template| template.pointer == **at)
-        };
-        let pointers = change.fields.iter().map(|field| &field.pointer).filter(is_own);
-        causes.extend(pointers.take(MOST_FOR_AN_OBJECT).map(|at| CausingEdit {
-            declared: change.declared.clone(),
-            kind: key.kind.name.to_string(),
-            field: dotted(at),
-            place: Some(manifest.origin.place(at)),
-        }));
+        let mut is_own = |at: &str| !templates.iter().any(|template| template.pointer == at);
+        causes.extend(edits(input, change, &mut is_own));
     }
     causes
+}
+
+/// The changed fields of one object's spec that `is_cause` picks.
+pub fn edits(
+    input: PlanInput,
+    change: &Change,
+    is_cause: &mut dyn FnMut(&str) -> bool,
+) -> Vec<CausingEdit> {
+    let Some(manifest) = input.desired.manifests.get(&change.declared) else { return Vec::new() };
+    let pointers = change.fields.iter().map(|field| &field.pointer);
+    let edit = |at: &String| CausingEdit {
+        declared: change.declared.clone(),
+        kind: change.key.kind.name.to_string(),
+        field: dotted(at),
+        place: Some(manifest.origin.place(at)),
+    };
+    pointers
+        .filter(|at| at.starts_with("/spec") && is_cause(at))
+        .take(MOST_FOR_AN_OBJECT)
+        .map(edit)
+        .collect()
 }
 
 fn changed_templates<'a>(key: &Key, context: &Context<'a>) -> Vec<&'a Reference> {

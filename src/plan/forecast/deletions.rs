@@ -37,7 +37,7 @@ fn pools(input: PlanInput, deleted: &Object) -> BTreeSet<Key> {
     pools
 }
 
-fn emptied(input: PlanInput, pool: &Object, deleted: &Object) -> PoolForecast {
+pub fn emptied(input: PlanInput, pool: &Object, deleted: &Object) -> PoolForecast {
     let cluster = deleted.cluster().map(|cluster| cluster.name).unwrap_or_default();
     let mut forecast = PoolForecast::new(pool.identity(), &cluster);
 

@@ -7,7 +7,7 @@ use crate::fleet::{Machine, Strategy};
 use crate::object::condition::ConditionStatus;
 use crate::object::{Json, Object, kinds, names};
 use crate::plan::pool::{PlannedPool, PoolKind};
-use crate::plan::{PlanInput, PoolForecast};
+use crate::plan::{Certainty, PlanInput, PoolForecast};
 
 const CERTIFICATE_DEADLINE: &str = "/spec/rollout/before/certificatesExpiryDays";
 
@@ -32,6 +32,18 @@ pub fn add(input: PlanInput, pool: &PlannedPool, context: &Context, forecast: &m
     let size = outcome.replicas();
     let rolls = pool.kind != PoolKind::Set && Strategy::of(pool.outcome) != Ok(Strategy::OnDelete);
 
+    let growth = size.saturating_sub(PoolView(current).replicas());
+    let cluster = kinds::CLUSTER.key(current.namespace(), pool.cluster);
+    let writer = if current.label(names::TOPOLOGY_OWNED).is_some() { &cluster } else { pool.key() };
+    if growth > 0 && rolls && forecast.remove > 0 && context.queued.contains(writer) {
+        forecast.create += growth;
+        forecast.remove += growth;
+        forecast.doubt(
+            Certainty::AtMost,
+            "it grows while it waits, and those machines are replaced too",
+        );
+    }
+
     if let Some(after) = outcome.rollout_after()
         && after > input.now
         && PoolView(current).rollout_after() != Some(after)
@@ -44,7 +56,7 @@ pub fn add(input: PlanInput, pool: &PlannedPool, context: &Context, forecast: &m
         forecast.may_replace(size.saturating_sub(forecast.remove), size, note.to_owned());
     }
 
-    for check in &context.health_checks {
+    for check in context.health_checks.iter().chain(&pool.health_check) {
         let count = condemned(input, pool, check).min(size);
         let note = format!("{} may find them unhealthy, and then their replacements", check.key());
         forecast.may_replace(count, size, note);

@@ -7,8 +7,8 @@
 mod add_ons;
 mod appliers;
 pub mod baseline;
-mod causes;
-mod deletions;
+pub mod causes;
+pub mod deletions;
 mod dns;
 mod host_shortage;
 pub mod later;
@@ -17,7 +17,7 @@ mod progress;
 mod unknowns;
 pub mod victim_marks;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -27,6 +27,7 @@ use super::guards::halt::Halted;
 use super::pool::{PlannedPool, PoolKind};
 use super::remarks::Remarks;
 use super::revision::bootstrap_inputs;
+use super::topology::{self, Classes};
 use super::unit::Unit;
 use super::{
     Action, Cause, Certainty, Change, Drain, FEWEST_UNITS_FOR_A_CORE, PlanInput, PoolForecast,
@@ -45,6 +46,8 @@ pub struct Context<'a> {
     pub predictions: &'a Predictions<'a>,
     /// The MachineHealthChecks that are new or edited, as they will be.
     health_checks: Vec<&'a Object>,
+    /// The objects whose changes wait for their turn.
+    queued: BTreeSet<&'a Key>,
     halted: &'a Halted<'a>,
 }
 
@@ -53,6 +56,8 @@ pub struct FleetForecast {
     pub pools: Vec<PoolForecast>,
     /// The Clusters that lose machines, and whether what runs in them decides which.
     pub draining: BTreeMap<Key, bool>,
+    /// The edited Clusters whose topologies render the same objects as before.
+    pub unchanged: Vec<Key>,
     pub remarks: Remarks,
 }
 
@@ -63,6 +68,7 @@ pub fn forecast(
     finished: &[Finished],
     halted: &Halted,
     predictions: &Predictions,
+    classes: &Classes,
 ) -> FleetForecast {
     // A pool that waits has two changes, and the deferred one counts.
     let eventual = finished.iter().flat_map(|unit| {
@@ -79,7 +85,8 @@ pub fn forecast(
             && (change.action == Action::Create || change.touches("/spec"))
     });
     let health_checks = checks.filter_map(|change| predictions.outcome(&change.key)).collect();
-    let context = Context { changes, predictions, health_checks, halted };
+    let queued = finished.iter().flat_map(|unit| &unit.deferred).map(|it| &it.key).collect();
+    let context = Context { changes, predictions, health_checks, queued, halted };
 
     let units: Vec<FleetForecast> = drafts
         .par_iter()
@@ -88,10 +95,12 @@ pub fn forecast(
         .map(|(draft, finished)| of_unit(input, draft, finished, &context))
         .collect();
 
-    let mut fleet = FleetForecast::default();
+    let (pools, remarks) = topology::forecast::of_outsiders(input, classes, &context);
+    let mut fleet = FleetForecast { pools, remarks, ..FleetForecast::default() };
     for unit in units {
         fleet.pools.extend(unit.pools);
         fleet.draining.extend(unit.draining);
+        fleet.unchanged.extend(unit.unchanged);
         fleet.remarks = fleet.remarks.and(unit.remarks);
     }
     fleet
@@ -110,30 +119,34 @@ fn of_unit(
     context: &Context,
 ) -> FleetForecast {
     let unit = &draft.unit;
+    let outlook =
+        draft.outlook.as_deref().filter(|it| !context.halted.covers(it.cluster.identity()));
     let mut pools = Vec::new();
-    let mut draining = BTreeMap::new();
-
     for (key, outcome) in &draft.diff.outcomes {
         let outcome = finished.refused.get(key).unwrap_or(outcome);
         let Some(kind) = pool_kind(unit, outcome, context.predictions) else { continue };
-        if context.halted.covers(key) {
+        if context.halted.covers(key) || kind == PoolKind::Topology && outlook.is_some() {
             continue;
         }
+
         let cluster = unit.membership.clusters(key).first();
         let pool =
             PlannedPool::new(input, kind, outcome, cluster, |key| context.predictions.outcome(key));
-        let Some(mut forecast) = pool.forecast(input, context, &finished.marks) else { continue };
+        let forecast = pool.forecast(input, context, &finished.marks);
+        if forecast.may_touch_machines() {
+            pools.push(PoolForecast { causes: causes::of(input, key, context), ..forecast });
+        }
+    }
+    pools.extend(outlook.iter().flat_map(|it| topology::forecast::pools(input, it, context)));
 
-        forecast.causes = causes::of(input, key, context);
-        forecast.drain = drain(input, &forecast);
-        if let Some(cluster) = cluster
-            && !forecast.removals.is_empty()
-        {
-            let shrinks = key.kind.is_worker_pool() && forecast.remove > forecast.create;
+    let mut draining = BTreeMap::new();
+    for forecast in pools.iter_mut().filter(|forecast| !forecast.removals.is_empty()) {
+        forecast.drain = drain(input, forecast);
+        if let Some(cluster) = unit.cluster() {
+            let shrinks = forecast.key.kind.is_worker_pool() && forecast.remove > forecast.create;
             let needs_marks = shrinks && input.dialect() == Dialect::Upstream;
             *draining.entry(cluster.clone()).or_default() |= needs_marks;
         }
-        pools.push(forecast);
     }
     pools.extend(deletions::forecast(input, finished));
     pools.extend(appliers::forecast(input, draft, context));
@@ -144,8 +157,12 @@ fn of_unit(
         Remarks::warnings(pools.iter().filter_map(outage)),
         Remarks::warnings(dns::warnings(input, &draft.diff.outcomes)),
         Remarks::waiting(progress::observe(input, unit, context.halted)),
+        Remarks::waiting(outlook.iter().flat_map(|it| progress::of_topology(input, it))),
+        Remarks::warnings(outlook.and_then(topology::forecast::infrastructure_edit)),
     ]);
-    FleetForecast { pools, draining, remarks }
+    let unchanged =
+        outlook.iter().filter(|it| it.renders_the_same()).map(|it| it.cluster.key()).collect();
+    FleetForecast { pools, draining, unchanged, remarks }
 }
 
 fn outage(pool: &PoolForecast) -> Option<Problem> {

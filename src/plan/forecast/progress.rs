@@ -8,8 +8,10 @@ use crate::live::Live;
 use crate::object::condition::{AVAILABLE, ConditionStatus, ROLLING_OUT, SCALING_DOWN, SCALING_UP};
 use crate::object::{Json, Object, kinds};
 use crate::plan::guards::halt::Halted;
+use crate::plan::topology::Outlook;
 use crate::plan::unit::Unit;
 use crate::plan::{PlanInput, SyncWait, Waiting, pool};
+use crate::topology::Part;
 
 pub fn observe(input: PlanInput, unit: &Unit, halted: &Halted) -> Vec<Waiting> {
     let mut waiting = Vec::new();
@@ -28,6 +30,26 @@ pub fn observe(input: PlanInput, unit: &Unit, halted: &Halted) -> Vec<Waiting> {
         if let Some(reason) = reason {
             waiting.push(Waiting { key: key.clone(), reason });
         }
+    }
+    waiting
+}
+
+pub fn of_topology(input: PlanInput, outlook: &Outlook) -> Vec<Waiting> {
+    let Some(cluster) = input.world.observed(outlook.cluster.identity()) else { return Vec::new() };
+    if contract::is_paused(cluster, Some(cluster)) {
+        return Vec::new();
+    }
+
+    let wait =
+        |pool: &Object| Some(Waiting { key: pool.key(), reason: pool::progress(input, pool)? });
+    let pools = outlook.current.values().filter_map(|group| group.get(&Part::Main));
+    let mut waiting: Vec<Waiting> = pools.filter_map(wait).collect();
+    let mut members = input.live.members(cluster.identity());
+    if outlook.is_pending(input)
+        || pool::keeps_its_turn(input, cluster)
+        || members.any(|it| it.kind().is_pool() && it.is_terminating())
+    {
+        waiting.push(Waiting { key: cluster.key(), reason: SyncWait::Reconciler });
     }
     waiting
 }

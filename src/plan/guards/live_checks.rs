@@ -14,6 +14,7 @@ use crate::plan::unit::Unit;
 use crate::plan::{Plan, PlanInput};
 use crate::text::Problem;
 use crate::text::problem::suggestion;
+use crate::topology::Blueprint;
 
 /// Kinds that the server lacks, or that no reconciler there would act on.
 pub(super) fn unserved(input: PlanInput, unit: &Unit) -> Remarks {
@@ -26,12 +27,14 @@ pub(super) fn unserved(input: PlanInput, unit: &Unit) -> Remarks {
     let mut errors = Vec::new();
     for manifest in &unit.manifests {
         let object = &manifest.object;
-        let needs_upstream = object.is(&kinds::CLUSTER_CLASS)
-            || object.is(&kinds::MACHINE_POOL)
-            || ClusterView(object).has_topology();
-
-        if needs_upstream && input.dialect() == Dialect::Remuda {
-            errors.push(manifest.problem(ClusterView::TOPOLOGY, crd::NO_TOPOLOGIES));
+        let class =
+            Blueprint::without_templates(object).filter(|_| input.dialect() == Dialect::Remuda);
+        if let Some(name) = class.and_then(|class| class.extensions().first().copied()) {
+            let message = format!(
+                "it names the extension {name}, and Remuda's reconcilers call none; run Remuda \
+                 beside upstream's"
+            );
+            errors.push(manifest.problem("/spec/patches", message));
         } else if catalog.at(&object.kind(), object.version()).is_none()
             && !is_coming(&object.kind())
         {

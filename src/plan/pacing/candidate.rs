@@ -1,5 +1,7 @@
 //! What pacing needs to know of one pool.
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::api::version::minor;
 use crate::api::view::{ControlPlaneView, MachineView, PoolView};
 use crate::object::json::leaves;
@@ -7,10 +9,15 @@ use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Object, kinds};
 use crate::plan::PlanInput;
 use crate::plan::diff::foreign_fields::restart_by_hand;
-use crate::plan::pool::{self, Edit, PlannedPool, PoolKind};
+use crate::plan::pool::{self, Edit, PlannedPool, PoolKind, QUIET_TIME};
 use crate::plan::records::admitted::Admitted;
 use crate::plan::removal::Sizes;
 use crate::plan::revision::Target;
+use crate::plan::topology::Outlook;
+use crate::topology::Slot;
+
+/// A Cluster may be seen to be reconciled before its pools are seen to have changed.
+const LAG_OF_WATCHES: SignedDuration = SignedDuration::from_secs(3);
 
 #[derive(Clone, PartialEq)]
 pub struct Candidate {
@@ -21,8 +28,10 @@ pub struct Candidate {
     pub leap: Option<Leap>,
     /// What has to be pinned besides its triggers while it waits.
     pub edits: Vec<Edit>,
-    /// Its turn is timed, from now on if it gets one.
-    pub needs_a_clock: bool,
+    /// The quiet time that ends its turn, if it gets one now and no status may show its rollout.
+    pub clock: Option<SignedDuration>,
+    /// A time that it has to wait for.
+    pub not_before: Option<Timestamp>,
     pub is_on_the_clock: bool,
     wanted_minor: Option<u64>,
     /// The one that the live object asks for.
@@ -58,11 +67,11 @@ impl Candidate {
                 || restart_by_hand(input, &target.object, current).is_some()
         };
         let is_by_hand = admitted.held || !is_admitted && is_overridden();
-        let is_on_the_clock = pool.is_on_the_clock(input);
+        let is_on_the_clock = pool::keeps_its_turn(input, current);
         let machines = input.live.machines(pool.key());
         let is_giving_way =
             sizes.has_successors && machines.len() > PoolView(current).replicas() as usize;
-        let is_rolling = motion.is_rolling && !is_by_hand || is_on_the_clock || is_giving_way;
+        let is_rolling = motion.is_rolling && !is_by_hand || is_on_the_clock;
 
         // Where no machine has ever joined, a rollout disturbs nothing, and is most often the mend.
         let has_joined =
@@ -82,11 +91,13 @@ impl Candidate {
 
         Some(Self {
             key: current.key(),
-            is_rolling,
+            // Giving way keeps a turn, and lets nothing else through.
+            is_rolling: is_rolling || is_giving_way,
             is_due: starts && !is_rolling && has_joined && !sizes.frozen.contains(pool.key()),
             leap,
             edits,
-            needs_a_clock: pool.needs_a_clock(),
+            clock: Some(QUIET_TIME).filter(|_| pool.needs_a_clock()),
+            not_before: None,
             is_on_the_clock,
             wanted_minor,
             applied_minor,
@@ -103,18 +114,53 @@ impl Candidate {
             return None;
         }
 
+        Some(Self::without_version(dropped.key(), is_rolling, is_due))
+    }
+
+    /// A Cluster's pools take one turn together, since one write starts them all.
+    pub fn of_topology(input: PlanInput, outlook: &Outlook, sizes: &Sizes) -> Option<Self> {
+        let live = input.live.get(outlook.cluster.identity())?;
+        let disturbed = outlook.disturbed(input);
+        let moving = outlook.moving(input);
+        let is_on_the_clock = pool::keeps_its_turn(input, live);
+        let mut members = input.live.members(live.identity());
+        let is_giving_way =
+            sizes.has_successors && members.any(|it| it.kind().is_pool() && it.is_terminating());
+
+        let is_rolling =
+            !moving.is_empty() || outlook.is_pending(input) || is_on_the_clock || is_giving_way;
+        let not_before = outlook.not_before(input.now).filter(|_| !disturbed.is_empty());
+        let is_due = !disturbed.is_subset(&moving)
+            || not_before.is_some()
+            || sizes.is_replaced(live.identity());
+
+        let is_silent = |slot: &&Slot| {
+            let pool = outlook.pool(outlook.before.last.get(slot), &outlook.after.last[slot]);
+            pool.is_some_and(|pool| pool.needs_a_clock())
+        };
+        let quiet = if disturbed.iter().any(is_silent) { QUIET_TIME } else { LAG_OF_WATCHES };
         Some(Self {
-            key: dropped.key(),
+            clock: Some(quiet).filter(|_| !disturbed.is_empty()),
+            is_on_the_clock,
+            not_before,
+            ..Self::without_version(live.key(), is_rolling, is_due)
+        })
+    }
+
+    fn without_version(key: Key, is_rolling: bool, is_due: bool) -> Self {
+        Self {
+            key,
             is_rolling,
             is_due,
             leap: None,
             edits: Vec::new(),
-            needs_a_clock: false,
+            clock: None,
+            not_before: None,
             is_on_the_clock: false,
             wanted_minor: None,
             applied_minor: None,
             running_minor: None,
-        })
+        }
     }
 
     pub fn wants_a_turn(&self) -> bool {

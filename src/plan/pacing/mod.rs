@@ -12,8 +12,6 @@ mod turns;
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
 use self::bookings::Booking;
 use self::candidate::Candidate;
 pub use self::expedite::Override;
@@ -23,12 +21,13 @@ use super::arbitration::Grants;
 use super::diff::changes::{self, Outcomes};
 use super::draft::Draft;
 use super::pool::{PlannedPool, PoolKind};
-use super::records::ledger::Ledger;
+use super::records::ledger::{Ledger, Turn};
 use super::remarks::Remarks;
 use super::removal::Sizes;
-use super::revision::Targets;
+use super::revision::{Target, Targets};
+use super::topology::Outlook;
 use super::unit::Unit;
-use super::{Change, Hold, HoldReason, PlanInput};
+use super::{Change, Hold, HoldReason, PlanInput, SyncWait, Waiting};
 use crate::object::Key;
 
 /// One cluster's pools, as far as turns go.
@@ -42,7 +41,13 @@ pub struct Rollouts {
 
 impl Rollouts {
     /// `None` for a unit with nothing that is paced.
-    pub fn of(input: PlanInput, unit: &Unit, outcomes: &Outcomes, sizes: &Sizes) -> Option<Self> {
+    pub fn of(
+        input: PlanInput,
+        unit: &Unit,
+        outcomes: &Outcomes,
+        sizes: &Sizes,
+        outlook: Option<&Outlook>,
+    ) -> Option<Self> {
         let cluster = unit.cluster()?;
         let mut paced = Vec::new();
         for outcome in outcomes.values() {
@@ -56,7 +61,10 @@ impl Rollouts {
         }
 
         let candidate =
-            |pool: &PlannedPool| Candidate::of(input, &unit.targets[pool.key()], pool, sizes);
+            |pool: &PlannedPool| match outlook.filter(|_| pool.kind == PoolKind::Topology) {
+                Some(outlook) => Candidate::of_topology(input, outlook, sizes),
+                None => Candidate::of(input, &unit.targets[pool.key()], pool, sizes),
+            };
         let leaving = unit.dropped.iter().filter_map(|object| Candidate::leaving(object, sizes));
         let pools: Vec<Candidate> = paced.iter().filter_map(candidate).chain(leaving).collect();
         if paced.is_empty() && pools.is_empty() {
@@ -77,7 +85,7 @@ pub fn clocks<'a>(
     input: PlanInput,
     fleet: impl Iterator<Item = &'a Rollouts>,
     turns: &Turns,
-) -> BTreeMap<String, Timestamp> {
+) -> BTreeMap<String, Turn> {
     let mut clocks = BTreeMap::new();
     for Rollouts { cluster, pools, .. } in fleet {
         for pool in pools {
@@ -85,10 +93,10 @@ pub fn clocks<'a>(
             let mut rulings = turns.get(cluster).into_iter().flatten();
             let starts = rulings.any(|it| it.pool == pool.key && it.obstacle.is_none());
 
-            if pool.needs_a_clock && starts {
-                clocks.insert(entry, input.now);
+            if let Some(quiet) = pool.clock.filter(|_| starts) {
+                clocks.insert(entry, Turn { start: input.now, quiet });
             } else if pool.is_on_the_clock {
-                clocks.extend(input.record.ledger.turns.get(&entry).map(|start| (entry, *start)));
+                clocks.extend(input.record.ledger.turns.get(&entry).map(|turn| (entry, *turn)));
             }
         }
     }
@@ -115,6 +123,7 @@ pub fn enforce(input: PlanInput, draft: &Draft, grants: &Grants) -> Paced {
     let mut pinned = Targets::new();
     let mut without_a_turn = Vec::new();
     let mut held = Vec::new();
+    let mut waiting = Vec::new();
     let mut hold = |reason: HoldReason| held.push(Hold { cluster: cluster.cloned(), reason });
     for ruling in rulings.into_iter().flatten() {
         let Some(obstacle) = ruling.obstacle.clone() else { continue };
@@ -134,6 +143,10 @@ pub fn enforce(input: PlanInput, draft: &Draft, grants: &Grants) -> Paced {
         {
             pinned.insert(pool.clone(), draft.sizes.meanwhile(input, target.clone()));
             hold(HoldReason::Successor { pool: pool.clone(), successor: successor.clone() });
+        }
+        if draft.classes.holds(pool) {
+            pinned.insert(pool.clone(), Target { is_left_alone: true, ..target.clone() });
+            waiting.push(Waiting { key: pool.clone(), reason: SyncWait::Clusters });
         }
         if let Some(&time) = grants.refused_bookings.get(pool) {
             let wanted = pinned.remove(pool).unwrap_or_else(|| target.clone());
@@ -167,6 +180,6 @@ pub fn enforce(input: PlanInput, draft: &Draft, grants: &Grants) -> Paced {
         outcomes,
         refused,
         without_a_turn,
-        remarks: Remarks::held(held).and(Remarks::warnings(meanwhile.warnings)),
+        remarks: Remarks { held, waiting, warnings: meanwhile.warnings, ..Remarks::default() },
     }
 }

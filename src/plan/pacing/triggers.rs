@@ -8,12 +8,13 @@ use serde_json::json;
 use super::Rollouts;
 use super::candidate::Candidate;
 use crate::api::view::{ControlPlaneView, PoolView};
-use crate::object::{Json, Key};
+use crate::object::{Json, Key, kinds};
 use crate::plan::PlanInput;
 use crate::plan::pool::{Edit, PoolKind, triggers};
 use crate::plan::records::admitted::Admitted;
 use crate::plan::removal::Sizes;
 use crate::plan::revision::{Target, Targets};
+use crate::plan::topology::{self, Classes};
 
 /// Annotations hold 256 KiB in all. Without a record, a held pool is pinned to its live values.
 const MAX_RECORD_BYTES: usize = 64 << 10;
@@ -34,10 +35,16 @@ pub fn pinned(
     targets: &Targets,
     rollouts: Option<&Rollouts>,
     sizes: &Sizes,
+    classes: &Classes,
 ) -> BTreeMap<Key, Targets> {
     let pools = rollouts.into_iter().flat_map(|rollouts| &rollouts.pools);
     let pinned = |pool: &Candidate| {
         let target = sizes.meanwhile(input, targets.get(&pool.key)?.clone());
+        if pool.key.kind == kinds::CLUSTER {
+            let target = topology::pinned(input, classes, target);
+            return Some((pool.key.clone(), Targets::from([(pool.key.clone(), target)])));
+        }
+
         let mut pinned = Targets::from([(pool.key.clone(), target)]);
         for Edit { object, pointer, .. } in &pool.edits {
             let target = pinned.entry(object.clone()).or_insert(targets.get(object)?.clone());

@@ -98,6 +98,9 @@ impl ClusterTurns<'_> {
         if let Some(leap) = pool.leap {
             return Some(Obstacle::Leap(leap));
         }
+        if let Some(time) = pool.not_before {
+            return Some(Obstacle::Later(time));
+        }
         if !is_expedited && let Some(opens_at) = self.limits.closed_until(cluster, self.now) {
             return Some(Obstacle::Window { opens_at });
         }
@@ -118,8 +121,11 @@ impl ClusterTurns<'_> {
         }
 
         // Workers that cannot go on before the control plane has moved must not keep it waiting.
-        let others: Vec<&&Candidate> =
-            self.rolling.iter().filter(|other| above.is_some() || !self.is_ahead(other)).collect();
+        let others: Vec<&&Candidate> = self
+            .rolling
+            .iter()
+            .filter(|other| other.key != pool.key && (above.is_some() || !self.is_ahead(other)))
+            .collect();
         if others.len() >= self.limits.max_pools_per_cluster {
             return others.first().map(|other| Obstacle::Sibling(other.key.clone()));
         }

@@ -3,7 +3,6 @@
 use super::{Motion, PlannedPool};
 use crate::fleet::control_plane;
 use crate::object::Object;
-use crate::plan::forecast::Changes;
 use crate::plan::{Certainty, PlanInput, PoolForecast, Removal};
 
 pub fn motion(input: PlanInput, current: &Object, pool: &PlannedPool) -> Motion {
@@ -15,14 +14,9 @@ pub fn motion(input: PlanInput, current: &Object, pool: &PlannedPool) -> Motion 
     }
 }
 
-pub fn forecast(
-    input: PlanInput,
-    pool: &PlannedPool,
-    changes: &Changes,
-    mut forecast: PoolForecast,
-) -> PoolForecast {
+pub fn forecast(input: PlanInput, pool: &PlannedPool, mut forecast: PoolForecast) -> PoolForecast {
     let plane = input.world.plane(input, pool.outcome, pool.cluster);
-    if plane.members.is_empty() && !pool.is_edited(changes) && !pool.is_released(input) {
+    if plane.members.is_empty() && !pool.is_edited() && !pool.is_released(input) {
         return forecast;
     }
 

@@ -16,23 +16,22 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::edits::Edit;
+pub use self::opaque::{QUIET_TIME, keeps_its_turn};
 use self::providers::Effect;
 use super::forecast::victim_marks::Marks;
 use super::forecast::{Context, later};
-use super::{PlanInput, PoolForecast, SyncWait};
+use super::{Certainty, PlanInput, PoolForecast, SyncWait};
 use crate::api::contract;
 use crate::api::view::{ClusterView, ControlPlaneView, PoolView};
-use crate::fleet::Triggers;
 use crate::fleet::control_plane::staleness;
+use crate::fleet::{Strategy, Triggers};
 use crate::object::json::dotted;
 use crate::object::reference::{Reference, Role, references};
 use crate::object::{Json, Key, Object, kinds};
+use crate::topology::{Group, Part};
 
 /// Where control planes had their template before Cluster API's v1beta2.
 const FORMER_TEMPLATE: &str = "/spec/machineTemplate/infrastructureRef";
-
-const TOPOLOGY_TRIGGERS: [&str; 3] =
-    ["/spec/topology/version", "/spec/topology/classRef", "/spec/topology/variables"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PoolKind {
@@ -79,7 +78,7 @@ impl PoolKind {
             Self::Kubeadm | Self::ControlPlane | Self::ForeignControlPlane => {
                 [&staleness::FIELDS[..], &[FORMER_TEMPLATE]].concat()
             }
-            Self::Topology => TOPOLOGY_TRIGGERS.to_vec(),
+            Self::Topology => vec![ClusterView::TOPOLOGY],
             Self::Set | Self::Machine => Vec::new(),
         }
     }
@@ -111,6 +110,8 @@ pub struct PlannedPool<'a> {
     pub cluster: &'a str,
     /// The objects that a MachinePool is made of, each as it is and as it will be.
     parts: Vec<(Option<&'a Object>, &'a Object)>,
+    /// The MachineHealthCheck that a topology newly renders for it.
+    pub health_check: Option<&'a Object>,
 }
 
 #[derive(Default)]
@@ -141,7 +142,57 @@ impl<'a> PlannedPool<'a> {
             outcome,
             cluster: cluster.map_or("", |cluster| &cluster.name),
             parts: parts.map(|part| (live(part), part)).collect(),
+            health_check: None,
         }
+    }
+
+    /// `None` for the group of a Cluster's infrastructure.
+    pub fn of_topology(
+        before: Option<&'a Group>,
+        after: &'a Group,
+        cluster: &'a str,
+    ) -> Option<Self> {
+        let outcome = after.get(&Part::Main)?;
+        let former = |part: Part| before.and_then(|group| group.get(&part));
+        let foreign = after.get(&Part::Infrastructure).map(|_| PoolKind::ForeignControlPlane);
+        let kind = PoolKind::of(outcome).or(foreign)?;
+
+        let parts = [Part::Bootstrap, Part::Infrastructure]
+            .into_iter()
+            .filter(|_| kind == PoolKind::MachinePool);
+        let is_news =
+            |check: &&Object| former(Part::HealthCheck).is_none_or(|it| it.spec() != check.spec());
+        Some(Self {
+            kind,
+            current: former(Part::Main),
+            outcome,
+            cluster,
+            parts: parts.filter_map(|part| Some((former(part), after.get(&part)?))).collect(),
+            health_check: after.get(&Part::HealthCheck).filter(is_news),
+        })
+    }
+
+    /// Whether the step from `current` to `outcome` would replace machines that are up to date.
+    pub fn disturbs(&self) -> bool {
+        let Some(current) = self.current else { return false };
+        let [old, new] = [current, self.outcome];
+        let rolls = |pool: &Object| Strategy::of(pool) != Ok(Strategy::OnDelete);
+        let differs = |at: &str| old.at(at) != new.at(at);
+        let is_restarted = PoolView(new).rollout_after() > PoolView(old).rollout_after();
+
+        !self.risky_edits().is_empty()
+            || match self.kind {
+                PoolKind::Deployment => {
+                    rolls(new)
+                        && (Triggers::of(old) != Triggers::of(new) || !rolls(old) || is_restarted)
+                }
+                PoolKind::Kubeadm => {
+                    let fields =
+                        staleness::FIELDS.into_iter().filter(|at| *at != PoolView::ROLLOUT);
+                    is_restarted || fields.chain(["/spec/rollout/before"]).any(differs)
+                }
+                _ => version(old) != version(new),
+            }
     }
 
     pub fn key(&self) -> &'a Key {
@@ -168,10 +219,6 @@ impl<'a> PlannedPool<'a> {
             && !self.risky_edits().is_empty()
     }
 
-    pub fn is_on_the_clock(&self, input: PlanInput) -> bool {
-        self.current.is_some_and(|current| opaque::keeps_its_turn(input, current))
-    }
-
     fn edits(&self) -> Vec<Edit> {
         edits::of(self)
     }
@@ -195,13 +242,7 @@ impl<'a> PlannedPool<'a> {
         }
     }
 
-    /// `None` if no machine is touched.
-    pub fn forecast(
-        &self,
-        input: PlanInput,
-        context: &Context,
-        marks: &Marks,
-    ) -> Option<PoolForecast> {
+    pub fn forecast(&self, input: PlanInput, context: &Context, marks: &Marks) -> PoolForecast {
         let changes = &context.changes;
         let mut start = PoolForecast::new(self.key(), self.cluster);
         if self.key().kind.is_pool() {
@@ -210,9 +251,9 @@ impl<'a> PlannedPool<'a> {
 
         let mut forecast = match self.kind {
             PoolKind::Deployment | PoolKind::Set => workers::forecast(input, self, marks, start),
-            PoolKind::Kubeadm => kubeadm::forecast(input, self, changes, start),
+            PoolKind::Kubeadm => kubeadm::forecast(input, self, start),
             PoolKind::ControlPlane | PoolKind::ForeignControlPlane => {
-                opaque::forecast_control_plane(input, self, changes, start)
+                opaque::forecast_control_plane(input, self, start)
             }
             PoolKind::MachinePool => opaque::forecast_by_provider(input, self, start),
             PoolKind::Topology => opaque::forecast(self, context, start),
@@ -223,8 +264,8 @@ impl<'a> PlannedPool<'a> {
         };
         self.add_bound(&mut forecast);
         later::add(input, self, context, &mut forecast);
-        Some(input.world.qualify(input, self, changes, forecast))
-            .filter(PoolForecast::may_touch_machines)
+        in_place_updates(input, &mut forecast);
+        input.world.qualify(input, self, forecast)
     }
 
     /// Whether Git lifts its Cluster's pause, or its own by annotation.
@@ -237,9 +278,21 @@ impl<'a> PlannedPool<'a> {
     }
 
     /// Whether it is new, or its spec changes.
-    fn is_edited(&self, changes: &super::forecast::Changes) -> bool {
-        self.current.is_none()
-            || changes.get(self.key()).is_some_and(|change| change.touches("/spec"))
+    fn is_edited(&self) -> bool {
+        self.current.is_none_or(|current| current.spec() != self.outcome.spec())
+    }
+}
+
+/// A runtime extension may update machines that would otherwise be replaced.
+fn in_place_updates(input: PlanInput, forecast: &mut PoolForecast) {
+    let handlers =
+        input.live.of_kind(&kinds::EXTENSION_CONFIG).flat_map(|it| it.items("/status/handlers"));
+    let mut hooks = handlers.filter_map(|handler| handler.text("/requestHook/hook"));
+    if forecast.remove > 0
+        && forecast.create > 0
+        && hooks.any(|hook| hook.starts_with("CanUpdateMachine"))
+    {
+        forecast.doubt(Certainty::AtMost, "an extension may update them in place");
     }
 }
 

@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use jiff::SignedDuration;
 
 use super::providers::Effect;
-use super::{Motion, PlannedPool, triggers};
+use super::{Motion, PlannedPool, PoolKind, triggers};
 use crate::api::contract;
 use crate::api::view::{ControlPlaneView, PoolView};
 use crate::object::condition::{ROLLING_OUT, TOPOLOGY_RECONCILED, UP_TO_DATE};
 use crate::object::reference::{Role, references};
 use crate::object::{Json, Object};
-use crate::plan::forecast::{Changes, Context};
-use crate::plan::records::ledger::Ledger;
+use crate::plan::forecast::Context;
+use crate::plan::records::ledger::{Ledger, Turn};
 use crate::plan::world::Census;
-use crate::plan::{Action, Certainty, PlanInput, PoolForecast, Removal, SyncWait};
+use crate::plan::{Action, Certainty, PlanInput, PoolForecast, Removal, SyncWait, topology};
 
 /// Where nothing shows that a rollout is over, it is once no machine has come for this long.
-const QUIET_TIME: SignedDuration = SignedDuration::from_mins(15);
+pub const QUIET_TIME: SignedDuration = SignedDuration::from_mins(15);
 
 pub fn reported_motion(input: PlanInput, current: &Object, pool: &PlannedPool) -> Motion {
     let view = PoolView(current);
@@ -49,12 +49,17 @@ pub fn control_plane_motion(input: PlanInput, current: &Object, pool: &PlannedPo
 
 /// An upgrade that replaces nothing still disturbs the cluster.
 fn would_roll(current: &Object, pool: &PlannedPool) -> bool {
+    if pool.kind == PoolKind::Topology {
+        return !topology::differs_in_sizes_alone(current, pool.outcome);
+    }
     triggers(current) != triggers(pool.outcome) || !pool.risky_edits().is_empty()
 }
 
 /// Whether a pool that got its turn may still be replacing machines, whatever its status says.
 pub fn keeps_its_turn(input: PlanInput, pool: &Object) -> bool {
-    let Some(&start) = input.record.ledger.turns.get(&Ledger::turn_entry(pool.identity())) else {
+    let Some(&Turn { start, quiet }) =
+        input.record.ledger.turns.get(&Ledger::turn_entry(pool.identity()))
+    else {
         return false;
     };
     let machines = input.live.machines(pool.identity());
@@ -63,19 +68,18 @@ pub fn keeps_its_turn(input: PlanInput, pool: &Object) -> bool {
     let is_renewed = !machines.is_empty()
         && births().all(|birth| birth.as_second() >= start.as_second())
         && machines.iter().all(|machine| crate::fleet::Machine::of(machine).is_available());
-    !is_renewed && input.now.duration_since(births().fold(start, Ord::max)) < QUIET_TIME
+    !is_renewed && input.now.duration_since(births().fold(start, Ord::max)) < quiet
 }
 
 pub fn forecast_control_plane(
     input: PlanInput,
     pool: &PlannedPool,
-    changes: &Changes,
     mut forecast: PoolForecast,
 ) -> PoolForecast {
     if pool.has_machines() {
         return forecast_by_provider(input, pool, forecast);
     }
-    if pool.is_edited(changes) && !ControlPlaneView(pool.outcome).is_hosted() {
+    if pool.is_edited() && !ControlPlaneView(pool.outcome).is_hosted() {
         let note = "Remuda cannot tell what this kind's controller will create or replace";
         forecast.doubt(Certainty::Unknown, note);
     }
@@ -134,7 +138,7 @@ fn members(input: PlanInput, pool: &Object) -> Vec<String> {
     staying.map(|machine| machine.name().to_owned()).collect()
 }
 
-/// Any change to the pool counts, or to what it is made from.
+/// For a Cluster whose class cannot be rendered. Any change to it counts, or to what it is made from.
 pub fn forecast(pool: &PlannedPool, context: &Context, mut forecast: PoolForecast) -> PoolForecast {
     let mut pending = vec![pool.key()];
     let mut seen = BTreeSet::new();

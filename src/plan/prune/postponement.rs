@@ -1,7 +1,7 @@
 //! Why an object that may go cannot go yet.
 
 use crate::api::view::{MachineView, PoolView};
-use crate::fleet::Machine;
+use crate::fleet::{Dialect, Machine};
 use crate::live::{Tenancy, is_furniture};
 use crate::object::reference::references;
 use crate::object::{Key, Object, kinds, names};
@@ -47,6 +47,13 @@ pub fn postponement(
 
     if key.kind == kinds::NAMESPACE {
         occupancy(input, &key.name, predictions)
+    } else if key.kind == kinds::CLUSTER_CLASS {
+        // A garbage collector would take with it the templates that no other class owns yet.
+        let kept =
+            references(object).iter().filter(|it| predictions.targets.contains_key(&it.target));
+        let mut templates = kept.filter_map(|it| input.live.get(&it.target));
+        let is_sole_owner = templates.any(|template| template.owners().eq([key.clone()]));
+        Some(SyncWait::Reconciler).filter(|_| is_sole_owner && input.dialect() == Dialect::Upstream)
     } else if is_workers(object) {
         successor(input, unit, object).map(SyncWait::Successor)
     } else {

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::object::Key;
@@ -28,9 +28,16 @@ pub struct Ledger {
     /// What that repository is known by.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub marks: BTreeSet<String>,
-    /// When each pool got its turn whose rollout no status shows.
+    /// The turns of the pools whose rollouts no status may show.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub turns: BTreeMap<String, Timestamp>,
+    pub turns: BTreeMap<String, Turn>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub start: Timestamp,
+    /// It lasts until no machine has come for this long.
+    pub quiet: SignedDuration,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

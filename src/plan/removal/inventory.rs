@@ -8,7 +8,7 @@ use super::consent::{Claim, claim};
 use crate::api::view::{ClusterView, MachineView, PoolView};
 use crate::fleet::victims::Policy;
 use crate::fleet::{Dialect, Machine};
-use crate::object::{Json, Key, Kind, Object, kinds};
+use crate::object::{Json, Key, Kind, Object, kinds, names};
 use crate::plan::diff::foreign_fields::fixed_replicas;
 use crate::plan::records::admitted::Admitted;
 use crate::plan::unit::Unit;
@@ -22,13 +22,9 @@ const TOPOLOGY_POOLS: [(&str, Kind, &str); 2] = [
     (
         "/spec/topology/workers/machineDeployments",
         kinds::MACHINE_DEPLOYMENT,
-        "topology.cluster.x-k8s.io/deployment-name",
+        names::TOPOLOGY_DEPLOYMENT,
     ),
-    (
-        "/spec/topology/workers/machinePools",
-        kinds::MACHINE_POOL,
-        "topology.cluster.x-k8s.io/pool-name",
-    ),
+    ("/spec/topology/workers/machinePools", kinds::MACHINE_POOL, names::TOPOLOGY_POOL),
 ];
 
 #[derive(Clone)]

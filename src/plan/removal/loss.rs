@@ -212,7 +212,13 @@ impl<'a> Account<'a> {
                 let needs = |credit: Credit| {
                     !course.has_consent && self.breach(input, &course, credit).is_some()
                 };
-                if needs(Credit::Available) {
+                // A topology controller deletes a renamed pool in the pass that makes the new one.
+                let is_renamed =
+                    matches!(resize.count, Count::TopologyItem { .. }) && resize.to == 0;
+                let is_coming = self
+                    .pools()
+                    .any(|(it, other)| it.pool == *successor && other.available < other.to);
+                if needs(Credit::Available) || is_renamed && is_coming {
                     sizes.postpone(resize, successor);
                 }
                 if resize.to == 0 || needs(Credit::None) {

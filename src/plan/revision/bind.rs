@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::content::{MAX_DEPTH, canonical, children, content_digest, free_fields};
+use super::content::{MAX_DEPTH, canonical, children, content_digest, free_fields, is_of_a_class};
 use super::likeness::{is_equivalent, likeness};
 use super::{Revision, Target, Targets, bootstrap_inputs, is_edited_in_place};
 use crate::object::digest::digest;
@@ -135,7 +135,16 @@ impl<'a> Binder<'a> {
 
         let replaces = predecessor.filter(|old| *old != name).map(|old| declared.renamed(old));
         let declared = declared.clone();
-        self.targets.insert(key, Target { declared, object, admitted, revision: None, replaces });
+        let target = Target {
+            declared,
+            object,
+            admitted,
+            revision: None,
+            replaces,
+            shed: Vec::new(),
+            is_left_alone: false,
+        };
+        self.targets.insert(key, target);
     }
 
     fn history(&self, user: &Object, reference: &Reference) -> History {
@@ -158,7 +167,8 @@ impl<'a> Binder<'a> {
     fn revise(&mut self, declared: &Key, history: &History, depth_left: usize) -> String {
         let source = &self.input.desired.manifests[declared].object;
         let known = self.revisions.get(declared).cloned().unwrap_or_default();
-        let name = if is_edited_in_place(source) && !history.wants_new {
+        let may_be_edited = !history.wants_new && !is_of_a_class(self.input.desired, declared);
+        let name = if is_edited_in_place(source) && may_be_edited {
             let current = history.admitted.iter().map(|pin| &pin.name).chain(&history.used).next();
             let is_its = |name: &&String| {
                 known.contains(name) || self.fits(declared, name, None, depth_left)

@@ -7,7 +7,7 @@ use crate::api::types::kubeadm::is_flag_list;
 use crate::desired::Desired;
 use crate::object::digest::digest;
 use crate::object::reference::{Reference, Role, references};
-use crate::object::{Json, Key, Object};
+use crate::object::{Json, Key, Object, kinds};
 
 const NAME_DIGITS: usize = 10;
 const LONGEST_KEPT: usize = 64;
@@ -26,9 +26,17 @@ pub fn children<'a>(desired: &Desired, object: &'a Object) -> Vec<&'a Reference>
 pub fn free_fields(desired: &Desired, template: &Object) -> Vec<String> {
     let kind = template.kind();
     let names = children(desired, template).into_iter().map(|child| child.pointer.clone());
-    let configured =
-        desired.config.in_place(&kind).into_iter().chain(desired.config.ignored(&kind));
-    names.chain(configured).chain(["/spec/template/metadata".to_owned()]).collect()
+    let mut free: Vec<String> = names.chain(desired.config.ignored(&kind)).collect();
+    if !is_of_a_class(desired, template.identity()) {
+        free.extend(desired.config.in_place(&kind));
+        free.push("/spec/template/metadata".to_owned());
+    }
+    free
+}
+
+/// Any edit to the spec of such a template rotates its copies, so none may be made in place.
+pub fn is_of_a_class(desired: &Desired, template: &Key) -> bool {
+    desired.of_kind(&kinds::CLUSTER_CLASS).flat_map(references).any(|used| used.target == *template)
 }
 
 /// `spec` without those fields, and without the maps that held nothing else.

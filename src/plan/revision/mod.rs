@@ -31,6 +31,10 @@ pub struct Target {
     pub revision: Option<Revision>,
     /// The revision that its user has today.
     pub replaces: Option<Key>,
+    /// For a Cluster, the live variables that have to go although they are not Remuda's.
+    pub shed: Vec<String>,
+    /// It is not written in this pass.
+    pub is_left_alone: bool,
 }
 
 /// By live name.
@@ -94,6 +98,11 @@ impl Revision {
             spec: content::fingerprinted(&content::canonical(declared.spec())),
             was_edited,
         }
+    }
+
+    /// A class's revision is known by its name, so its content is not recorded.
+    pub fn of_class(declared: &Object) -> Self {
+        Self { spec: Value::Null, ..Self::new(declared, None, false) }
     }
 
     /// Whether Git had the field at this pointer into the template.

@@ -11,11 +11,12 @@ use crate::fleet::control_plane::{Member, Plane, staleness};
 use crate::fleet::{Machine, Set, Strategy};
 use crate::live::{Catalog, Live, Tenancy};
 use crate::object::reference::references;
-use crate::object::{Key, Kind, Object, kinds, names};
+use crate::object::{Json, Key, Kind, Object, kinds, names};
 use crate::plan::forecast::Changes;
 use crate::plan::pool::{PlannedPool, PoolKind};
 use crate::plan::records::admitted::Admitted;
 use crate::plan::{Action, Certainty, Change, PlanInput, PoolForecast};
+use crate::topology;
 
 #[derive(Default)]
 pub struct Imagined(Live);
@@ -55,9 +56,13 @@ impl World for Imagined {
     fn census(&self, object: &Object) -> Census {
         let is_workers = object.kind().is_worker_pool() || object.is(&kinds::MACHINE_POOL);
         // Where no count was admitted, it is the autoscaler's or a person's.
-        if ClusterView(object).has_topology()
-            || is_workers && Admitted::of(object).replicas.is_none()
-        {
+        let declared = match object.label(names::TOPOLOGY_OWNED) {
+            Some(_) => PoolView(object).stated_replicas(),
+            None => Admitted::of(object).replicas,
+        };
+        let is_unrendered =
+            ClusterView(object).has_topology() && topology::current(object, &self.0).is_empty();
+        if is_unrendered || is_workers && declared.is_none() {
             Census::Unknown
         } else if object.kind().is_pool() {
             Census::Counted(PoolView(object).stated_replicas().unwrap_or(is_workers.into()))
@@ -106,14 +111,12 @@ impl World for Imagined {
         &self,
         input: PlanInput,
         pool: &PlannedPool,
-        changes: &Changes,
         mut forecast: PoolForecast,
     ) -> PoolForecast {
         let Some(current) = pool.current else { return forecast };
 
-        let edits_init = changes
-            .get(pool.key())
-            .is_some_and(|change| change.touches("/spec/kubeadmConfigSpec/initConfiguration"));
+        let init = "/spec/kubeadmConfigSpec/initConfiguration";
+        let edits_init = current.at(init) != pool.outcome.at(init);
         if pool.kind == PoolKind::Kubeadm && edits_init && forecast.remove == 0 {
             forecast.create += 1;
             forecast.remove = 1;

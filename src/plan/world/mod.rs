@@ -15,6 +15,7 @@ pub use self::imagined::Imagined;
 use super::forecast::Changes;
 use super::pool::PlannedPool;
 use super::{PlanInput, PoolForecast};
+use crate::api::view::PoolView;
 use crate::fleet::Set;
 use crate::fleet::control_plane::Plane;
 use crate::live::{Catalog, Live, Tenancy};
@@ -50,13 +51,8 @@ pub trait World: Sync {
     fn updated_in_place(&self, input: PlanInput, pool: &PlannedPool, changes: &Changes) -> u32;
 
     /// Turns what this world cannot tell of a pool's machines into a bound.
-    fn qualify(
-        &self,
-        input: PlanInput,
-        pool: &PlannedPool,
-        changes: &Changes,
-        forecast: PoolForecast,
-    ) -> PoolForecast;
+    fn qualify(&self, input: PlanInput, pool: &PlannedPool, forecast: PoolForecast)
+    -> PoolForecast;
 }
 
 /// What it means that an object of some kind is not among the objects.
@@ -74,4 +70,14 @@ pub enum Census {
     Named(Vec<Arc<Object>>),
     Counted(u32),
     Unknown,
+}
+
+impl Census {
+    pub fn size(&self, pool: &Object) -> Option<u32> {
+        match self {
+            Self::Named(machines) => Some(PoolView(pool).replicas().max(machines.len() as u32)),
+            Self::Counted(count) => Some(*count),
+            Self::Unknown => None,
+        }
+    }
 }

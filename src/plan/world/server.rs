@@ -80,13 +80,7 @@ impl World for Live {
         self.machines(pool.key()).iter().filter(is_patched).count() as u32
     }
 
-    fn qualify(
-        &self,
-        _: PlanInput,
-        _: &PlannedPool,
-        _: &Changes,
-        forecast: PoolForecast,
-    ) -> PoolForecast {
+    fn qualify(&self, _: PlanInput, _: &PlannedPool, forecast: PoolForecast) -> PoolForecast {
         forecast
     }
 }
