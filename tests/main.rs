@@ -32,6 +32,8 @@ mod kustomize;
 mod lab;
 mod layers;
 mod leading;
+mod machine_pools;
+mod machine_settings;
 mod merging;
 mod pacing;
 mod pools;

@@ -254,3 +254,22 @@ fn what_remudas_core_cannot_render_is_refused_by_name() {
     lab.until_condition("Cluster", "a", "Available", "`camelcase`");
     assert!(lab.list("MachineDeployment").is_empty());
 }
+
+/// The default changes, and then the Cluster loses a variable: one of its own, or its class's.
+pub fn keep_a_default(lab: &Lab) {
+    let (mut fleet, mut random) = (ClassFleet::of(&["a"]), fastrand::Rng::with_seed(1));
+    settle(lab, &fleet.repository);
+    fleet.class()["variables"][0]["schema"]["openAPIV3Schema"]["default"] = json!(7);
+    for (sort, removed) in [(5, 0), (11, 1), (12, 1), (5, 0), (8, 0)] {
+        let what = fleet.edit(sort, "a", &mut random);
+        assert_eq!(apply_as_previewed(lab, &fleet.repository, what).1, removed, "{what}");
+        assert_eq!(lab.list("SimMachine")[0]["spec"]["cpus"], 2, "{what}");
+    }
+}
+
+#[test]
+fn a_default_stays_when_other_variables_go() {
+    let lab = Lab::standalone();
+    let _agent = lab.agent(&[]);
+    keep_a_default(&lab);
+}

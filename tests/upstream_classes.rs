@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use crate::harness::class_fleet::{ClassFleet, documents};
 use crate::harness::*;
-use crate::topologies::{apply_as_previewed, roll_one_at_a_time, run_seeded_edits, settle};
+use crate::topologies::{
+    apply_as_previewed, keep_a_default, roll_one_at_a_time, run_seeded_edits, settle,
+};
 
 const ALL: [&str; 4] = ["core", "bootstrap", "control-plane", "in-memory"];
 
@@ -64,6 +66,15 @@ fn an_edit_to_a_class_rolls_one_of_four_clusters_at_a_time() {
     let (lab, _managers) = beside(&peers, &["core"]);
     let _agent = lab.agent(&[]);
     roll_one_at_a_time(&lab);
+}
+
+#[test]
+#[ignore = "SKIPPED: it needs upstream's programs"]
+fn a_default_stays_when_other_variables_go() {
+    let Some(peers) = Peers::with(&["core"]) else { return };
+    let (lab, _managers) = beside(&peers, &["core"]);
+    let _agent = lab.agent(&[]);
+    keep_a_default(&lab);
 }
 
 #[test]
@@ -191,6 +202,11 @@ fn real_fleet(files: [&str; 2]) -> Vec<Value> {
     }
     for object in &mut objects {
         object["metadata"]["namespace"] = json!("default");
+        // Metal3's has a field of v1beta1 at v1beta2, which no server takes.
+        if let Some(plane) = object.pointer_mut("/spec/controlPlane").and_then(Value::as_object_mut)
+        {
+            plane.remove("machineHealthCheck");
+        }
         if object["kind"] == "Cluster" {
             object["spec"]["topology"]["classRef"] = json!({"name": class["metadata"]["name"]});
         }
@@ -329,7 +345,7 @@ fn real_classes_give_the_objects_that_upstream_makes() {
             faults.push(format!("{class}: {} {}", rendered.err, synced.err));
             continue;
         }
-        let verdict = until_some("upstream has reconciled", || {
+        let verdict = until_some(&format!("upstream has reconciled {class}"), || {
             let found = condition(&lab.list("Cluster")[0], "TopologyReconciled").clone();
             Some(found).filter(|it| {
                 it["status"] == "True"

@@ -93,7 +93,8 @@ impl Syncer {
         }
 
         let compares = plan.eventual_changes().any(|change| change.action != Action::Create)
-            || !plan.held.is_empty();
+            || !plan.held.is_empty()
+            || !plan.errors.is_empty();
         if has_learnt && compares || !vacating.is_empty() {
             return Ok(self.decide(question, live));
         }

@@ -14,6 +14,7 @@ use crate::object::{Json, Key, Object, exemption, kinds, names};
 use crate::plan::Agent;
 use crate::plan::records::owner::owner;
 use crate::plan::revision::Revision;
+use crate::topology::variables::VARIABLES;
 
 /// By path: a file for each cluster, and one for what a namespace's clusters share.
 ///
@@ -165,6 +166,11 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
     for name in [names::REMEDIATIONS, names::RESUMED, names::EXPEDITE, names::EXPEDITED] {
         object.cut(&child("/metadata/annotations", name));
     }
+    // Remuda names a class's default only to keep it.
+    let mut variables = object.items(VARIABLES).to_vec();
+    variables.retain(|variable| variable.get("value").is_some());
+    object.mirror(VARIABLES, Some(&json!(variables)).filter(|_| !variables.is_empty()));
+
     if live.is(&kinds::SECRET) {
         object.cut("/data");
         object.annotate(exemption::FLUX_RECONCILE, "disabled");

@@ -20,17 +20,13 @@ pub fn spec(live: &Object, wanted: &Object, earlier: Option<&Value>) -> Value {
         return if is_news { wanted.spec() } else { live.spec() }.clone();
     }
 
-    let mut wanted = wanted.spec().clone();
-    if crate::api::contract::endpoint(live).is_some() {
-        let parts = ["/controlPlaneEndpoint/host", "/controlPlaneEndpoint/port"];
-        for at in parts {
-            if wanted.at(at).is_some_and(is_zero) {
-                wanted.cut(at);
-            }
-        }
-    }
     let entries = live.managed_fields();
-    merged(live.spec(), &wanted, earlier, &FieldOwners::of(&entries, FIELD_MANAGER).field("spec"))
+    merged(
+        live.spec(),
+        wanted.spec(),
+        earlier,
+        &FieldOwners::of(&entries, FIELD_MANAGER).field("spec"),
+    )
 }
 
 fn merged(live: &Value, wanted: &Value, earlier: Option<&Value>, owners: &FieldOwners) -> Value {

@@ -131,7 +131,13 @@ impl<'a> Patcher<'a> {
         }
 
         if is_converted {
+            // A strategy that is there already has the place that v1beta2 gives it.
+            let rollout = template.cut("/spec/template/spec/rollout");
+            let states_its_own = template.has("/spec/template/spec/rolloutStrategy");
             convert::to_v1beta2(&mut template);
+            if let Some(rollout) = rollout.filter(|_| !states_its_own) {
+                template.put("/spec/template/spec/rollout", rollout);
+            }
         }
         // Nothing else of a patched template is kept.
         let mut kept = pattern.template.clone();
@@ -244,7 +250,7 @@ fn operate(
     }
 
     let wrong = |cause: &str| Failure::Wrong(format!("{path} {cause}"));
-    if !path.starts_with("/spec/")
+    if !path.starts_with("/spec")
         || !["add", "replace", "remove"].iter().any(|it| operation["op"] == *it)
     {
         return Err(wrong("is not patched by add, replace or remove below /spec; correct that"));

@@ -104,6 +104,7 @@ fn text(schema: &Value, name: &str, variant: usize) -> String {
         format!("{digit}0%"),
         format!("/{letter}"),
         format!("10.0.0.{digit}"),
+        format!("net{digit}"),
     ];
     let pattern = schema["pattern"].as_str().and_then(|pattern| regex::Regex::new(pattern).ok());
     let fits = |text: &String| pattern.as_ref().is_none_or(|pattern| pattern.is_match(text));

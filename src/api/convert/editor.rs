@@ -137,6 +137,13 @@ impl<'a> Editor<'a> {
         self.object.put(at, list);
     }
 
+    /// Adds a field that a map lacks, if the map is there.
+    pub fn supply(&mut self, at: &str, field: &str, value: Value) {
+        if self.object.at(at).is_some_and(|map| map.is_object() && map[field].is_null()) {
+            self.object.put(&format!("{at}/{field}"), value);
+        }
+    }
+
     /// Fills in a field of a map that is there.
     pub fn default(&mut self, at: &str, field: &str, value: &str) {
         if self.object.at(at).is_some_and(|map| map.is_object() && is_zero(&map[field])) {

@@ -1,6 +1,6 @@
 //! Conversion of the kubeadm bootstrap and control-plane kinds.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::core::node_timeouts;
 use super::editor::Editor;
@@ -71,6 +71,10 @@ pub fn control_plane(editor: &mut Editor, at: &str) {
 }
 
 pub fn control_plane_template(editor: &mut Editor) {
+    // v1beta1's schema has this default. A class that names the template at v1beta1 would add it,
+    // which its webhook refuses, and no Cluster of that class would ever be made.
+    let strategy = json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1}});
+    editor.supply("/spec/template/spec", "rolloutStrategy", strategy);
     editor.default("/spec/template/spec/rolloutStrategy", "type", "RollingUpdate");
     control_plane(editor, "/spec/template/spec");
 }

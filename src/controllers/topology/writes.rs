@@ -66,12 +66,6 @@ fn write(cluster: &Object, live: Option<&Object>, wanted: &Object, part: Part) -
     if spec == *live.spec() && live.annotation(names::RENDERED) == Some(&stamp) {
         return None;
     }
-    // An empty host would wipe the endpoint that a provider has filled in.
-    for at in ["/spec/controlPlaneEndpoint/host", "/spec/controlPlaneEndpoint/port"] {
-        if object.at(at).is_some_and(crate::object::json::is_zero) {
-            object.cut(at);
-        }
-    }
     // Without this, an apply would bring back an object that was deleted a moment ago.
     object.put("/metadata/uid", live.uid());
     Some(Write::Apply(object))

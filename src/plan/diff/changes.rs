@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::fields::differences;
 use super::filled_items::{self, item_fields};
-use super::foreign_fields;
-use super::merge::{Prediction, Rules, predict};
+use super::merge::{Rules, predict};
 use super::site::Site;
 use super::spelling::{Blanks, blanks, respell};
+use super::{foreign_fields, variables};
 use crate::api::view::PoolView;
 use crate::desired::sealed;
 use crate::object::digest::digest;
@@ -22,7 +22,6 @@ use crate::plan::records::declared::Declared;
 use crate::plan::revision::{self, Target, Targets};
 use crate::plan::{Action, Cause, Change, FieldChange, PlanInput, Stage};
 use crate::text::Problem;
-use crate::topology::variables::VARIABLES;
 
 /// Each target as it will be live, by its live name.
 pub type Outcomes = BTreeMap<Key, Object>;
@@ -239,6 +238,7 @@ fn update(
     {
         revision::conform(&mut wanted, live, &input.desired.config, &manager, is_strict);
     }
+    variables::spare_defaults(&mut wanted, live, &root, &target.shed);
     let before = Declared::of(live);
     let blanks = match (is_owned, is_repeat) {
         (false, _) => Blanks::Unknown,
@@ -252,7 +252,7 @@ fn update(
 
     let rules = Rules { is_repeat, is_strict, foreign: &foreign, ..rules };
     let mut predicted = predict(&wanted, live, &root, rules);
-    shed(&mut predicted, &target.shed);
+    variables::shed(&mut predicted, &target.shed);
     let mut fields = differences(&root, live.tree(), predicted.object.tree());
     fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
     if fields.is_empty() && is_declared_alike {
@@ -289,19 +289,6 @@ fn update(
     };
     let change = describe(input, target, &predicted.object, fields, writes);
     (Some(Change { cause, ..change }), predicted.object)
-}
-
-/// Takes variables out of a Cluster. An apply removes one that a webhook added only once it is ours.
-fn shed(predicted: &mut Prediction, names: &[String]) {
-    let mut kept = predicted.object.items(VARIABLES).to_vec();
-    for variable in kept.extract_if(.., |it| names.iter().any(|name| it["name"] == **name)) {
-        let item = format!("k:{}", json!({"name": variable["name"]}));
-        let list = ["f:spec", "f:topology", "f:variables"].map(str::to_owned);
-        predicted.contested.push(list.into_iter().chain([item]).collect());
-    }
-    if kept != predicted.object.items(VARIABLES) {
-        predicted.object.mirror(VARIABLES, Some(&json!(kept)).filter(|_| !kept.is_empty()));
-    }
 }
 
 /// An update that Git has asked for.

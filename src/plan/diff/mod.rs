@@ -12,3 +12,4 @@ pub mod in_place;
 mod merge;
 mod site;
 pub mod spelling;
+mod variables;

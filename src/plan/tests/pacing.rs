@@ -206,17 +206,18 @@ fn a_pool_that_waits_for_one_part_gets_none_but_is_still_scaled() {
         .edit("team.yaml", "replicas: 1", "replicas: 2");
 
     case.says(expect![[r#"
-        Machines: 1 removed, 2 created.
+        Machines: at most 2 removed, 3 created.
         Objects: 1 rotated, 2 updated.
         Queued: 1 change.
 
         held: MachineDeployment team/team-a waits for SimControlPlane team/team to roll first
 
         MachineDeployment team/team-a
-          2 created, 1 removed; at least 1 available and at most 3 in all
+          at most 3 created, 2 removed; at least 1 available and at most 3 in all
           because of spec.replicas in its MachineDeployment: 1 -> 2  [team.yaml:41]
           because of spec.template.spec.version in its MachineDeployment: "v1.34.3" -> "v1.35.0"  [team.yaml:45]
           because of spec.template.spec.image in its SimMachineTemplate: "image-1" -> "image-2"  [team.yaml:32]
+          it grows while it waits, and those machines are replaced too
         - team-a-1 (outdated)
 
         rotate SimMachineTemplate team/team-a-532318a315 (succeeds team-a-a4dff1e4ca)  [team.yaml:32]

@@ -27,6 +27,7 @@ const MAX_ITERATIONS: u64 = 10_000;
 const CHARGE: &str = "(charge)";
 const SHOW: &str = "(show)";
 const PLAIN: &str = "(plain)";
+const FITTING: &str = "(fitting)";
 
 const PRINTERS: [&str; 5] = ["print", "println", "html", "js", "urlquery"];
 const OTHER_BUILTINS: &str = "and eq ge gt index le len lt ne not or printf slice";
@@ -50,7 +51,12 @@ fn too_costly() -> Failure {
 pub fn value(text: &str, data: &Value) -> Result<Value, Failure> {
     let output = run(text, data, MissingKey::Invalid)?;
     let node = yaml::parse(&output).map_err(|_| {
-        Failure::Wrong("what its template writes is no YAML; correct that".to_owned())
+        // Go's reader stops at the end of a quoted or bracketed value, whatever follows.
+        if output.trim_start().starts_with(['\'', '"', '[', '{']) {
+            Failure::Unsupported("a reading of YAML that is not well formed".to_owned())
+        } else {
+            Failure::Wrong("what its template writes is no YAML; correct that".to_owned())
+        }
     })?;
     Ok(node.map(yaml::Node::into_value).unwrap_or_default())
 }
@@ -93,7 +99,8 @@ fn run(text: &str, data: &Value, missing_key: MissingKey) -> Result<String, Fail
     template = template
         .func(CHARGE, meter.around(move |all: &[Go]| charged.charge(all)))
         .func(SHOW, meter.around(show))
-        .func(PLAIN, meter.around(plain));
+        .func(PLAIN, meter.around(plain))
+        .func(FITTING, meter.around(fitting));
 
     let mut output = Output::default();
     match template.add_parse_tree("main", tree).execute_template_fmt(
@@ -184,6 +191,16 @@ fn plain(values: &[Go]) -> Result<Go, Failure> {
     }
 }
 
+/// The crate and Go spell their complaints about a verb differently.
+fn fitting(values: &[Go]) -> Result<Go, Failure> {
+    match values.first() {
+        Some(text @ Go::String(output)) if !output.contains("%!") => Ok(text.clone()),
+        _ => {
+            Err(Failure::Unsupported("`printf` with a verb that does not fit its value".to_owned()))
+        }
+    }
+}
+
 fn guard_list(list: &mut ListNode, called: &mut BTreeSet<String>) {
     for node in &mut list.nodes {
         match node {
@@ -238,8 +255,13 @@ fn guard_pipe(pipe: &mut PipeNode, called: &mut BTreeSet<String>) {
         if prints && !pipe.commands.is_empty() {
             pipe.commands.push(call(pipe, PLAIN));
         }
-        let charge = call(pipe, CHARGE);
-        pipe.commands.extend([command, charge]);
+        let is_printf =
+            matches!(&command.args[..], [Expr::Identifier(_, name), ..] if name == "printf");
+        pipe.commands.push(command);
+        pipe.commands.push(call(pipe, CHARGE));
+        if is_printf {
+            pipe.commands.push(call(pipe, FITTING));
+        }
     }
 }
 
