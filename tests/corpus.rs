@@ -58,10 +58,12 @@ fn editing_one_template_changes_exactly_its_dependents() {
         list["items"] = json!(objects);
         let repository = Repository::of(&[("fleet.json", &list.to_string())]);
         let warnings = repository.plan_offline(&[]).json()["warnings"].clone();
+        // Metal3's class has this field of v1beta1 at v1beta2, and a real server refuses it too.
+        let guesses = warnings
+            .to_string()
+            .replace("unknown field `spec.controlPlane.machineHealthCheck`", "");
         assert!(
-            ["unknown field", "no such kind"]
-                .iter()
-                .all(|guess| !warnings.to_string().contains(guess)),
+            ["unknown field", "no such kind"].iter().all(|guess| !guesses.contains(guess)),
             "{template:?}: {warnings}"
         );
         for (index, edited) in objects.iter().enumerate().filter(|(_, object)| is_revised(object)) {
@@ -88,6 +90,11 @@ fn editing_one_template_changes_exactly_its_dependents() {
             let found: BTreeSet<String> =
                 actions(&plan).into_iter().filter(|action| !action.starts_with("delete")).collect();
             assert!(expected.len() > 1, "{template:?}: nothing uses {}", name(edited));
+            let has_topology = objects.iter().any(|it| it["spec"]["topology"].is_object());
+            if has_topology && plan["pools"].as_array().unwrap().iter().any(|it| it["remove"] != 0)
+            {
+                expected.extend(["rotate ClusterClass", "update Cluster"].map(str::to_owned));
+            }
             assert_eq!(found, expected, "{template:?}: {plan}");
             assert_eq!(
                 // The edit is to a field that no kind has.
@@ -95,7 +102,7 @@ fn editing_one_template_changes_exactly_its_dependents() {
                     .as_array()
                     .unwrap()
                     .iter()
-                    .filter(|it| !it.to_string().contains("spec.edited`"))
+                    .filter(|it| !it.to_string().contains("spec.edited"))
                     .count(),
                 warnings.as_array().unwrap().len(),
                 "{template:?}: {plan}"

@@ -221,6 +221,7 @@ fn full_sample(schema: &Value) -> Value {
             fields.iter().map(|(name, it)| (name.clone(), full_sample(it))).collect()
         }
         (_, Some(item)) => json!([full_sample(item), full_sample(item), full_sample(item)]),
+        _ if schema["minLength"].as_u64() > Some(1) => json!("abcdefgh"),
         _ => edits::sample(schema, "", 0),
     }
 }
@@ -341,6 +342,18 @@ fn real_classes_give_the_objects_that_upstream_makes() {
         let repository = Repository::of(&[("a.json", &list)]);
         let (rendered, synced) =
             (repository.render(&["--topologies"]), lab.remuda(&["sync", repository.path()]));
+        let refused =
+            synced.err.split_once("would be refused: `").and_then(|it| it.1.split('`').next());
+        if refused.is_some() {
+            objects
+                .iter()
+                .filter(|it| it["kind"] != "Cluster")
+                .for_each(|it| lab.create(&it.to_string()));
+            objects
+                .iter()
+                .filter(|it| it["kind"] == "Cluster")
+                .for_each(|it| lab.create(&it.to_string()));
+        }
         if !rendered.err.is_empty() && rendered.out.is_empty() || lab.list("Cluster").is_empty() {
             faults.push(format!("{class}: {} {}", rendered.err, synced.err));
             continue;
@@ -354,6 +367,10 @@ fn real_classes_give_the_objects_that_upstream_makes() {
             })
         });
 
+        if let Some(field) = refused.filter(|it| verdict["message"].to_string().contains(it)) {
+            edits::report(&format!("{class}: both refuse {field}"));
+            continue;
+        }
         let ours = rendered.json()["items"].take();
         let mut found = match verdict["status"].as_str() {
             Some("True") => differences(&lab, ours.as_array().unwrap()),

@@ -80,7 +80,8 @@ impl Syncer {
         let declared = |key: &Key| question.desired.get(key);
         let held =
             plan.differing.iter().filter_map(declared).filter(|it| live.schema(it).is_none());
-        let changing = plan.checked.iter().filter_map(declared).chain(held);
+        let patched = plan.patched.iter().map(|it| &it.object);
+        let changing = plan.checked.iter().filter_map(declared).chain(held).chain(patched);
         let resources =
             changing.filter_map(|it| live.catalog.at(&it.kind(), it.version())).collect();
         let has_learnt =

@@ -151,7 +151,7 @@ fn fault(pointer: &str, message: impl Into<String>) -> Fault {
     Fault { pointer: pointer.to_owned(), message: message.into() }
 }
 
-fn shape(object: &Object) -> Vec<Fault> {
+pub fn shape(object: &Object) -> Vec<Fault> {
     let kind = object.kind();
     let mut faults = Schema::complete(&COMMON["any"]).check(object);
     if kind == kinds::SECRET || kind == kinds::CONFIG_MAP {

@@ -12,6 +12,7 @@ use super::forecast::FleetForecast;
 use super::forecast::baseline::Baseline;
 use super::pacing::Obstacle;
 use super::remarks::Remarks;
+use super::topology::Patched;
 use super::{Action, Cause, Change, Hold, HoldReason, PoolForecast, Record, SyncWait, Waiting};
 use crate::api::crd;
 use crate::object::{Key, Object, Write, kinds};
@@ -42,6 +43,8 @@ pub struct Plan {
     pub draining: BTreeMap<Key, bool>,
     /// The edited Clusters whose topologies render the same objects as before.
     pub unchanged: Vec<Key>,
+    /// What edited topologies make of their templates, which is yet to be held against schemas.
+    pub patched: Vec<Patched>,
     pub baseline: Baseline,
     pub(super) membership: Arc<Membership>,
     pub(super) summaries: Summaries,
@@ -60,6 +63,7 @@ impl Plan {
             pools: forecast.pools,
             draining: forecast.draining,
             unchanged: forecast.unchanged,
+            patched: forecast.patched,
             record,
             membership,
             summaries,

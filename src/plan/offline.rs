@@ -13,6 +13,7 @@ use super::unit::Unit;
 use super::world::Imagined;
 use super::{Agent, Dirty, Plan, PlanInput, Record, Stage, draft, guards, plan, removal};
 use crate::api::view::ClusterView;
+use crate::desired::validate::shape;
 use crate::desired::{Desired, PassedOver, misspellings};
 use crate::fleet::Dialect;
 use crate::object::{Key, Object};
@@ -116,6 +117,8 @@ pub fn offline(
     let input = PlanInput::new(desired, &world, &agent, &record, now);
 
     let mut plan = plan(input, &Dirty::All);
+    let faults = plan.patched.iter().flat_map(|it| it.problems(desired, shape(&it.object)));
+    plan.add_errors_and_withhold(faults.collect());
     plan.warnings.extend(misspellings(desired));
     if let Some(base) = base {
         plan.warnings.extend(desired.config.loosened_since(&base.config));

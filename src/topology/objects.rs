@@ -193,7 +193,7 @@ impl<'a> Maker<'a> {
         let mut object = contract::clone_for(template, key);
         if key.kind == template.kind() {
             object = Object::new(key, template.version());
-            object.put("/spec", template.spec().clone());
+            object.mirror("/spec", template.at("/spec"));
             object.edit(|tree| lay_over(&mut tree["metadata"], template.value("/metadata")));
             for name in names::BOOKKEEPING.into_iter().chain([names::LAST_APPLIED]) {
                 object.cut(&child("/metadata/annotations", name));

@@ -27,7 +27,7 @@ use super::guards::halt::Halted;
 use super::pool::{PlannedPool, PoolKind};
 use super::remarks::Remarks;
 use super::revision::bootstrap_inputs;
-use super::topology::{self, Classes};
+use super::topology::{self, Classes, Patched};
 use super::unit::Unit;
 use super::{
     Action, Cause, Certainty, Change, Drain, FEWEST_UNITS_FOR_A_CORE, PlanInput, PoolForecast,
@@ -58,6 +58,7 @@ pub struct FleetForecast {
     pub draining: BTreeMap<Key, bool>,
     /// The edited Clusters whose topologies render the same objects as before.
     pub unchanged: Vec<Key>,
+    pub patched: Vec<Patched>,
     pub remarks: Remarks,
 }
 
@@ -101,6 +102,7 @@ pub fn forecast(
         fleet.pools.extend(unit.pools);
         fleet.draining.extend(unit.draining);
         fleet.unchanged.extend(unit.unchanged);
+        fleet.patched.extend(unit.patched);
         fleet.remarks = fleet.remarks.and(unit.remarks);
     }
     fleet
@@ -162,7 +164,8 @@ fn of_unit(
     ]);
     let unchanged =
         outlook.iter().filter(|it| it.renders_the_same()).map(|it| it.cluster.key()).collect();
-    FleetForecast { pools, draining, unchanged, remarks }
+    let patched = outlook.map(|it| it.patched()).unwrap_or_default();
+    FleetForecast { pools, draining, unchanged, patched, remarks }
 }
 
 fn outage(pool: &PoolForecast) -> Option<Problem> {

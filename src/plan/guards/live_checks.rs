@@ -168,5 +168,12 @@ pub fn against_schemas(
         }
         errors.extend(manifest.faults(schema.check(&manifest.object)));
     }
+    for patched in &plan.patched {
+        let document = live.schema(&patched.object);
+        if let Some(schema) = document.and_then(|it| Schema::published(it, &patched.object.kind()))
+        {
+            errors.extend(patched.problems(desired, schema.check(&patched.object)));
+        }
+    }
     errors
 }

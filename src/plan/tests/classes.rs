@@ -112,6 +112,7 @@ fn what_would_stall_a_cluster_is_an_error_before_the_merge() {
             "has no parent",
         ),
         (FLEET, "{template: \"echo {{ .word }}\"}", "{variable: other}", "`other` is not set"),
+        (FLEET, "echo {{ .word }}", "[{{ .word }}]", "would be refused"),
         (FLEET, "{{ .word }}", "{{ randInt 1 9 }}", "for ever"),
         (FLEET, "infrastructureRef.name", "bootstrap.configRef.name", "for ever"),
         (FLEET, "DevClusterTemplate", "OtherClusterTemplate", "cannot change to OtherCluster"),

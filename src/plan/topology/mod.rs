@@ -11,5 +11,5 @@ mod outlook;
 mod pin;
 
 pub use self::classes::Classes;
-pub use self::outlook::{Outlook, Sight};
+pub use self::outlook::{Outlook, Patched, Sight};
 pub use self::pin::{differs_in_sizes_alone, pinned};

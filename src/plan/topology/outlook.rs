@@ -6,11 +6,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Classes;
-use crate::api::view::{MachineView, PoolView};
+use crate::api::schema::Fault;
+use crate::api::view::{ClusterView, MachineView, PoolView};
+use crate::desired::Desired;
 use crate::object::condition::TOPOLOGY_RECONCILED;
-use crate::object::{Json, Object};
+use crate::object::{Json, Key, Object, kinds};
 use crate::plan::PlanInput;
 use crate::plan::pool::PlannedPool;
+use crate::text::Problem;
 use crate::topology::variables::{self, VARIABLES};
 use crate::topology::{self, Blueprint, Course, Doubt, Group, Part, Slot, Stall, State};
 
@@ -33,6 +36,28 @@ pub struct Outlook {
     pub after: Course,
     /// Whether the Cluster, its class or a template is edited.
     pub is_edited: bool,
+}
+
+pub struct Patched {
+    cluster: Key,
+    pub object: Object,
+}
+
+impl Patched {
+    /// Faults that a schema finds in it, as errors of its Cluster.
+    pub fn problems(&self, desired: &Desired, faults: Vec<Fault>) -> Vec<Problem> {
+        let Some(manifest) = desired.manifests.get(&self.cluster) else { return Vec::new() };
+        let kind = self.object.kind().name;
+        // A server drops a null, and a class may render at any version.
+        let faults = faults
+            .into_iter()
+            .filter(|it| it.pointer != "/apiVersion" && !self.object.value(&it.pointer).is_null());
+        let problem = |Fault { message, .. }| {
+            let cause = format!("its class makes a {kind} that would be refused: {message}");
+            manifest.problem(ClusterView::TOPOLOGY, format!("{cause}; correct the patch"))
+        };
+        faults.map(problem).collect()
+    }
 }
 
 impl Outlook {
@@ -159,6 +184,20 @@ impl Outlook {
                 .filter(|it| self.before.last.get(slot).is_some_and(|old| time(old) != Some(*it)))
         });
         new.max().filter(|time| *time > now)
+    }
+
+    /// What an edit makes of the class's templates. A patch may have put anything into these.
+    pub fn patched(&self) -> Vec<Patched> {
+        let mut patched = Vec::new();
+        for (slot, group) in self.after.last.iter().filter(|_| self.is_edited) {
+            for (part, object) in group {
+                let former = self.before.last.get(slot).and_then(|group| group.get(part));
+                if object.kind().group != kinds::CORE_GROUP && former != Some(object) {
+                    patched.push(Patched { cluster: self.cluster.key(), object: object.clone() });
+                }
+            }
+        }
+        patched
     }
 
     /// Whether an edit leaves every object of the topology as it is.
