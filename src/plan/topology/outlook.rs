@@ -48,10 +48,10 @@ impl Patched {
     pub fn problems(&self, desired: &Desired, faults: Vec<Fault>) -> Vec<Problem> {
         let Some(manifest) = desired.manifests.get(&self.cluster) else { return Vec::new() };
         let kind = self.object.kind().name;
-        // A server drops a null, and a class may render at any version.
-        let faults = faults
-            .into_iter()
-            .filter(|it| it.pointer != "/apiVersion" && !self.object.value(&it.pointer).is_null());
+        // A server drops a null.
+        let faults = faults.into_iter().filter(|it| {
+            it.pointer.starts_with("/spec") && !self.object.value(&it.pointer).is_null()
+        });
         let problem = |Fault { message, .. }| {
             let cause = format!("its class makes a {kind} that would be refused: {message}");
             manifest.problem(ClusterView::TOPOLOGY, format!("{cause}; correct the patch"))
