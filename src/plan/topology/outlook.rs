@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::Classes;
 use crate::api::schema::Fault;
@@ -48,9 +49,10 @@ impl Patched {
     pub fn problems(&self, desired: &Desired, faults: Vec<Fault>) -> Vec<Problem> {
         let Some(manifest) = desired.manifests.get(&self.cluster) else { return Vec::new() };
         let kind = self.object.kind().name;
-        // A server drops a null.
+        // A server drops a null, and a webhook may fill an empty map.
         let faults = faults.into_iter().filter(|it| {
-            it.pointer.starts_with("/spec") && !self.object.value(&it.pointer).is_null()
+            let value = self.object.value(&it.pointer);
+            it.pointer.starts_with("/spec") && !value.is_null() && *value != json!({})
         });
         let problem = |Fault { message, .. }| {
             let cause = format!("its class makes a {kind} that would be refused: {message}");
