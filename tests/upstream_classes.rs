@@ -192,7 +192,14 @@ fn real_fleet(files: [&str; 2]) -> Vec<Value> {
         let unset = class["spec"]["variables"].as_array().into_iter().flatten();
         let unset = unset.filter(|it| it["schema"]["openAPIV3Schema"]["default"].is_null());
         let value = |it: &Value| json!({"name": it["name"], "value": full_sample(&it["schema"]["openAPIV3Schema"])});
-        let values: Vec<Value> = unset.map(value).collect();
+        let mut values: Vec<Value> = unset.map(value).collect();
+        // Proxmox's rules ask for just these.
+        for value in values.iter_mut().filter(|it| it["name"] == "cloneSpec") {
+            let network = json!({"networkDevices": [{"name": "net0", "bridge": "vmbr0"}]});
+            let machine = |sort| json!({"machineType": sort, "sourceNode": "a", "templateID": 100, "network": network});
+            value["value"]["machineSpec"] =
+                json!(["controlPlane", "worker", "loadBalancer"].map(machine));
+        }
         if !values.is_empty() {
             topology["variables"] = json!(values);
         }
@@ -221,7 +228,6 @@ fn full_sample(schema: &Value) -> Value {
             fields.iter().map(|(name, it)| (name.clone(), full_sample(it))).collect()
         }
         (_, Some(item)) => json!([full_sample(item), full_sample(item), full_sample(item)]),
-        _ if schema["minLength"].as_u64() > Some(1) => json!("abcdefgh"),
         _ => edits::sample(schema, "", 0),
     }
 }

@@ -201,9 +201,6 @@ impl<'a> Maker<'a> {
             object.annotate(names::CLONED_FROM_NAME, template.name());
             object.annotate(names::CLONED_FROM_KIND, &template.kind().to_string());
         }
-        if *object.spec() == json!({}) {
-            object.cut("/spec");
-        }
         // An empty one would wipe what a provider has filled in.
         for at in ["/spec/controlPlaneEndpoint/host", "/spec/controlPlaneEndpoint/port"] {
             if object.at(at).is_some_and(is_zero) {
