@@ -278,7 +278,9 @@ fn history(seed: u64, sabotage: Sabotage) -> Result<u32, String> {
 #[test]
 fn no_history_removes_a_machine_beyond_its_preview_its_window_or_a_limit() {
     let count = std::env::var("PROPTEST_CASES").map_or(120, |cases| cases.parse().unwrap());
-    let results: Vec<_> = (0..count).into_par_iter().map(|seed| history(seed, |_, _| ())).collect();
+    // A pool without `replicas` is renamed in the last one.
+    let seeds = (0..count).into_par_iter().chain([861]);
+    let results: Vec<_> = seeds.map(|seed| history(seed, |_, _| ())).collect();
     let faults: Vec<&String> = results.iter().filter_map(|it| it.as_ref().err()).collect();
     assert!(
         faults.is_empty(),

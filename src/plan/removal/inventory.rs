@@ -132,11 +132,8 @@ impl Inventory {
         }
 
         // Someone else's count stays as it is, and is part of the cluster's size.
-        let view = PoolView(wanted);
         let running = current.and_then(|current| PoolView(current).stated_replicas());
-        let least = view.autoscaler_range().map(|(least, _)| least);
-        let default = u32::from(!wanted.kind().is_control_plane());
-        let to = running.or(view.stated_replicas()).or(least).unwrap_or(default);
+        let to = running.unwrap_or_else(|| size_on_a_server(wanted));
         self.resizes.push(resize(if current.is_some() { to } else { 0 }, to));
     }
 
@@ -160,7 +157,13 @@ fn stays(input: PlanInput, cluster: &Key) -> bool {
 
 /// Measuring from the admitted count lets drift be undone, however far it went.
 fn admitted_size(pool: &Object) -> u32 {
-    Admitted::of(pool).replicas.or(PoolView(pool).stated_replicas()).unwrap_or_default()
+    Admitted::of(pool).replicas.unwrap_or_else(|| size_on_a_server(pool))
+}
+
+fn size_on_a_server(pool: &Object) -> u32 {
+    let least = PoolView(pool).autoscaler_range().map(|(least, _)| least);
+    let default = u32::from(!pool.kind().is_control_plane());
+    PoolView(pool).stated_replicas().or(least).unwrap_or(default)
 }
 
 fn available(input: PlanInput, key: &Key) -> u32 {

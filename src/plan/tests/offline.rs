@@ -179,8 +179,9 @@ fn offline_a_pool_whose_size_git_does_not_fix_loses_an_unknown_number() {
             fleet("w", machine).replace("replicas: 3, ", "").replacen("{name: w}", metadata, 1)
         };
         let other = template("XMachineTemplate", "other", "{a: 1}");
+        let stays = fleet("stays", "{a: 1}");
         for after in [unsized_fleet("{a: 2}"), other] {
-            let mut plan = change(&unsized_fleet("{a: 1}"), &after);
+            let mut plan = change(&(unsized_fleet("{a: 1}") + &stays), &(after + &stays));
             assert_eq!(
                 (plan.pools[0].certainty, plan.limit_removals(100)),
                 (Certainty::Unknown, false)
@@ -188,6 +189,10 @@ fn offline_a_pool_whose_size_git_does_not_fix_loses_an_unknown_number() {
         }
         assert_eq!(change(&unsized_fleet("{a: 1}"), &unsized_fleet("{a: 1}")).pools, []);
     }
+
+    let only = fleet("w", "{a: 1}").replace("replicas: 3, ", "");
+    let plan = change(&only, &template("XMachineTemplate", "other", "{a: 1}"));
+    assert_eq!(plan.held[0].guard(), crate::plan::Guard::MaxShrink);
 }
 
 #[test]
