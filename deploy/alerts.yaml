@@ -12,9 +12,16 @@ groups:
         annotations:
           summary: Git has not been fetched and read for half an hour, so the fleet is held to an old commit.
       - alert: RemudaRolloutStalled
-        expr: time() - remuda_rollout_step_timestamp_seconds > 3600
+        expr: max by (job, namespace, cluster, pool, machine, reason) (remuda_rollout_stalled) > 0
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.pool }} has taken no step for an hour. `remuda status` says why."
+          summary: "{{ $labels.namespace }}/{{ $labels.pool }} is stalled: {{ $labels.reason }}{{ with $labels.machine }} ({{ . }}){{ end }}. `remuda status` says more."
+      - alert: RemudaCannotNotify
+        expr: >-
+          sum by (job, kind) (increase(remuda_notifications_total{result="error"}[15m])) > 0
+          unless sum by (job, kind) (increase(remuda_notifications_total{result="ok"}[15m])) > 0
+        for: 15m
+        annotations:
+          summary: "Notifications to {{ $labels.kind }} do not get through. The agent's log says why."
       - alert: RemudaHasNoLeader
         expr: (sum(remuda_leader) or vector(0)) == 0
         for: 5m

@@ -98,9 +98,9 @@ impl Board {
             }
             ("POST", path) if path.starts_with("/statuses/") => {
                 let states = if is_github {
-                    ["pending", "success", "failure"]
+                    ["pending", "success", "failure", "error"]
                 } else {
-                    ["running", "success", "failed"]
+                    ["running", "success", "failed", "canceled"]
                 };
                 assert!(states.iter().any(|state| body["state"] == *state), "{body}");
                 self.statuses.push((path["/statuses/".len()..].to_owned(), body));
@@ -347,4 +347,49 @@ fn a_webhook_starts_a_sync_and_the_result_goes_back() {
         202
     );
     until_status(commit, "failed");
+}
+
+#[test]
+fn a_stall_fails_its_commit_and_one_that_is_overtaken_is_closed_after_a_restart_too() {
+    let (lab, repository, forge) = (Lab::standalone(), Repository::quickstart(), Forge::new(true));
+    let token = format!("{}/token", lab.state.path().display());
+    std::fs::write(&token, "s3cret-token").unwrap();
+    let flags = [
+        "--interval=100ms",
+        "--forge=github",
+        "--forge-project=team/fleet",
+        "--forge-api",
+        &forge.api(),
+        "--forge-token-file",
+        &token,
+    ];
+    let start = || lab.agent(&[&[&*repository.url()], &flags[..]].concat());
+    let until_status = |commit: git2::Oid, state: &str| {
+        until_some(state, || {
+            let statuses = forge.board.lock().unwrap().statuses.clone();
+            let (_, last) =
+                statuses.into_iter().rfind(|(path, _)| path.contains(&commit.to_string()))?;
+            (last["state"] == state).then(|| last["description"].to_string())
+        })
+    };
+    let agent = start();
+    let machines = lab.until_machines(3);
+
+    let first = repository.edit("workers.yaml", "ubuntu-24.04", "broken").commit();
+    until_status(first, "pending");
+    lab.until_condition("GitSync", "remuda-system/remuda", "Ready", "Progressing");
+    until("the GitSync has it", || {
+        lab.get("GitSync", "remuda-system/remuda")["status"]["commit"] == first.to_string()
+    });
+    drop(agent);
+    let second = repository.configure("rollouts: {progressDeadline: 3s}").commit();
+    let _agent = start();
+
+    assert_has(
+        &until_status(first, "error"),
+        &[&format!("Superseded by {:.8}", second.to_string())],
+    );
+    let description = until_status(second, "failure");
+    let stuck = lab.names("Machine").into_iter().find(|it| !machines.contains(it)).unwrap();
+    assert_has(&description, &[&format!("{stuck} has not joined")]);
 }

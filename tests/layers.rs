@@ -26,7 +26,8 @@ const WITH_EFFECTS: [&str; 13] = [
 ];
 
 /// The dependencies that a pure folder may use.
-const PURE_CRATES: [&str; 21] = [
+const PURE_CRATES: [&str; 22] = [
+    "flate2",
     "anstyle",
     "gotmpl",
     "json_patch",

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use crate::harness::class_fleet::{ClassFleet, documents};
 use crate::harness::*;
+use crate::stages::{staged_class_fleet, stop_heal_and_pass};
+use crate::steering::replace_successor_first;
 use crate::topologies::{
     apply_as_previewed, keep_a_default, roll_one_at_a_time, run_seeded_edits, settle,
 };
@@ -66,6 +68,23 @@ fn an_edit_to_a_class_rolls_one_of_four_clusters_at_a_time() {
     let (lab, _managers) = beside(&peers, &["core"]);
     let _agent = lab.agent(&[]);
     roll_one_at_a_time(&lab);
+}
+
+#[test]
+#[ignore = "SKIPPED: it needs upstream's programs"]
+fn a_class_fleet_goes_through_its_stages() {
+    let Some(peers) = Peers::with(&["core"]) else { return };
+    let (lab, _managers) = beside(&peers, &["core"]);
+    stop_heal_and_pass(&lab, &mut staged_class_fleet(), "45s");
+}
+
+#[test]
+#[ignore = "SKIPPED: it needs upstream's programs"]
+fn a_machine_is_replaced_successor_first() {
+    let Some(peers) = Peers::with(&["core"]) else { return };
+    let (lab, _managers) = beside(&peers, &["core"]);
+    let _agent = lab.agent(&[]);
+    replace_successor_first(&lab, &Repository::quickstart());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use crate::apply::{SyncPhase, SyncStatus, Syncer};
 use crate::forge::{Brand, Forge, Verdict};
-use crate::plan::Agent;
+use crate::plan::{Agent, Guard, Hold};
 
 const RETRY: Duration = Duration::from_secs(15);
 
@@ -58,24 +58,38 @@ pub struct Statuses {
     forge_api: Option<String>,
 }
 
+/// To wait for an approval, or to be paused, is part of a rollout.
+fn is_refusal(hold: &Hold) -> bool {
+    let is_expected =
+        hold.is_of_a_turn() && matches!(hold.guard(), Guard::Approval | Guard::Paused);
+    !hold.guard().is_pacing() && !is_expected
+}
+
+/// The commit to which the last leader may have given no final status.
+pub async fn left_pending(syncer: &Syncer) -> Option<String> {
+    let last = syncer.published().await?.history.into_iter().next()?;
+    let is_open =
+        [SyncPhase::Progressing, SyncPhase::Held].iter().any(|it| it.name() == last.result);
+    is_open.then_some(last.commit)
+}
+
 impl Statuses {
     pub(super) async fn announce(
         self,
         agent: Agent,
+        left_pending: Option<String>,
         mut sync_statuses: watch::Receiver<SyncStatus>,
     ) {
         let mut told: Option<(String, Verdict)> = None;
+        // The commit whose status may still say that it is under way.
+        let mut pending = left_pending;
         let mut outcome = Ok(());
         while let Some(sync_status) = next(&mut sync_statuses, &outcome).await {
             outcome = Ok(());
             let verdict = match sync_status.state {
                 SyncPhase::Settled => Verdict::Success,
-                SyncPhase::Failed => Verdict::Failure,
-                SyncPhase::Held
-                    if sync_status.held.iter().any(|hold| !hold.guard().is_pacing()) =>
-                {
-                    Verdict::Failure
-                }
+                SyncPhase::Failed | SyncPhase::Stalled => Verdict::Failure,
+                SyncPhase::Held if sync_status.held.iter().any(is_refusal) => Verdict::Failure,
                 _ => Verdict::Pending,
             };
 
@@ -87,16 +101,30 @@ impl Statuses {
                 })
             };
 
-            if let Some(commit) = sync_status
-                .commit
-                .as_ref()
-                .filter(|commit| !sync_status.is_unreachable && is_news(&commit.id))
-            {
+            let Some(commit) = sync_status.commit.as_ref().filter(|_| !sync_status.is_unreachable)
+            else {
+                continue;
+            };
+            if let Some(former) = pending.take_if(|former| *former != commit.id) {
+                let message = format!("Superseded by {:.8} before it was rolled out", commit.id);
+                // It may have been force-pushed away, so it gets one try.
+                if let Err(error) = self.post(&agent, &former, Verdict::Superseded, &message).await
+                {
+                    tracing::warn!(
+                        "cannot close the status of {former:.8}: {}",
+                        crate::text::printable(&format!("{error:#}"))
+                    );
+                }
+            }
+            if is_news(&commit.id) {
                 outcome = self
                     .post(&agent, &commit.id, verdict, &sync_status.message())
                     .await
                     .context("cannot set the commit status");
-                told = if outcome.is_ok() { Some((commit.id.clone(), verdict)) } else { told };
+                if outcome.is_ok() {
+                    told = Some((commit.id.clone(), verdict));
+                    pending = (verdict == Verdict::Pending).then(|| commit.id.clone());
+                }
             }
         }
     }

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::Shared;
 use crate::desired::{Commit, Desired};
-use crate::render::{Options, render};
+use crate::render::{Options, render, with_skipped_commits};
 use crate::source::{DirectoryWatch, Source};
 
 pub struct Feed {
@@ -118,7 +118,12 @@ impl Feed {
                     commit.id
                 );
             }
-            Ok(Arc::new(desired))
+            Ok(Arc::new(with_skipped_commits(
+                desired,
+                &self.source,
+                &self.options,
+                last.or(fallback),
+            )))
         });
 
         match latest {

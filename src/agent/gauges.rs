@@ -4,9 +4,11 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 
 use super::Shared;
+use crate::api::types::git_sync::Stalled;
 use crate::live::Live;
 use crate::object::condition::{ConditionStatus, ROLLING_OUT};
-use crate::object::{Json, Object, kinds};
+use crate::object::{Json, Key, Object, kinds};
+use crate::plan::records::rollout::Stall;
 use crate::process::metrics::{self, Labels};
 
 type Samples = Vec<(Labels, i64)>;
@@ -23,7 +25,7 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
         sync_status.commit.iter().map(|commit| (vec![("commit", commit.id.clone())], 1)).collect();
 
     let read_at = if cache.is_some() { *shared.read_at.borrow() } else { None };
-    let gauges: [(&str, &str, Samples); 8] = [
+    let gauges: [(&str, &str, Samples); 9] = [
         ("leader", "Whether this process leads", plain(Some(cache.is_some().into()))),
         ("revision_info", "The latest commit that was fetched", revision),
         (
@@ -46,6 +48,11 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
             "Changes that a guard holds back",
             sync_status.held.iter().map(|it| (vec![("guard", it.guard().name())], 1)).collect(),
         ),
+        (
+            "rollout_stalled",
+            "Rollouts that have passed their progress deadline",
+            sync_status.stalls.iter().map(stall).collect(),
+        ),
         ("machines", "Machines by phase", machines),
         (
             "rollout_step_timestamp_seconds",
@@ -64,6 +71,18 @@ pub fn page(shared: &Shared) -> Result<String, std::fmt::Error> {
     }
     let mut page = String::new();
     prometheus_client::encoding::text::encode(&mut page, &registry).map(|()| page)
+}
+
+fn stall((cluster, stall): &(Key, Stall)) -> (Labels, i64) {
+    let Stalled { pool, machine, reason, .. } = stall.published(cluster);
+    let labels = vec![
+        ("namespace", cluster.namespace.clone()),
+        ("cluster", cluster.name.clone()),
+        ("pool", pool),
+        ("machine", machine.unwrap_or_default()),
+        ("reason", reason),
+    ];
+    (labels, 1)
 }
 
 fn machines(live: &Live) -> Samples {
@@ -89,7 +108,7 @@ fn rollouts(live: &Live) -> Samples {
         Some((key, pool.condition(ROLLING_OUT).filter(|it| it.status == ConditionStatus::True)?))
     });
 
-    let sample = |(key, condition): (&crate::object::Key, crate::object::condition::Condition)| {
+    let sample = |(key, condition): (&Key, crate::object::condition::Condition)| {
         let times = |machine: &Object| {
             ["/metadata/creationTimestamp", "/metadata/deletionTimestamp"]
                 .map(|at| machine.time(at))

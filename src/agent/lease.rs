@@ -63,9 +63,21 @@ impl Seat {
     }
 }
 
+fn lease_of(agent: &Agent) -> Key {
+    kinds::LEASE.key(Record::NAMESPACE, &format!("remuda-{}", agent.name()))
+}
+
+/// `None` if the Lease cannot be read. This only informs a person, so it may trust two clocks.
+pub async fn is_alive(server: &Server, agent: &Agent) -> Option<bool> {
+    let Some(lease) = server.get(&lease_of(agent)).await.ok()? else { return Some(false) };
+    let is_held = lease.text("/spec/holderIdentity").is_some_and(|holder| !holder.is_empty());
+    let renewed = lease.time("/spec/renewTime").filter(|_| is_held);
+    Some(renewed.is_some_and(|time| time >= Timestamp::now() - (DURATION + RENEW_EVERY)))
+}
+
 impl Election {
     pub fn new(server: Server, agent: &Agent, claim: Claim, state_dir: Option<&Path>) -> Self {
-        let key = kinds::LEASE.key(Record::NAMESPACE, &format!("remuda-{}", agent.name()));
+        let key = lease_of(agent);
         let seat = state_dir.and_then(|folder| Seat::open(folder, agent).ok());
         Self {
             server,

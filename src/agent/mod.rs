@@ -10,6 +10,7 @@ mod gauges;
 mod http;
 mod journal;
 mod lease;
+mod notify;
 mod rivals;
 mod sync_loop;
 
@@ -25,7 +26,9 @@ use tokio::task::JoinSet;
 
 pub use self::announce::Statuses;
 pub use self::feed::Feed;
+pub use self::lease::is_alive;
 use self::lease::{Election, Succession};
+pub use self::notify::Receiver;
 use self::rivals::Claim;
 use crate::apply::{SyncPhase, SyncStatus, Syncer, install};
 use crate::client::{ApiError, Cache, Server};
@@ -55,6 +58,7 @@ pub struct Settings {
     pub listen: Option<SocketAddr>,
     pub webhook_secret: Option<PathBuf>,
     pub statuses: Option<Statuses>,
+    pub receivers: Vec<Receiver>,
 }
 
 /// What outlives a term as the leader.
@@ -210,8 +214,10 @@ async fn work(
             let syncer = Arc::new(syncer);
             // A damaged record fails each pass, which says so.
             // The reconcilers need none, and go on.
-            let fallback = syncer.recall().await?.ok().and_then(|record| record.begun);
-            let readings = feed.clone().start(fallback, shared.clone(), &mut tasks)?;
+            let record = syncer.recall().await?.unwrap_or_default();
+            let left_pending = announce::left_pending(&syncer).await;
+            notify::start(&syncer, &settings.receivers, &record, &mut tasks).await?;
+            let readings = feed.clone().start(record.begun, shared.clone(), &mut tasks)?;
             tasks.spawn(announce::in_cluster(
                 syncer.clone(),
                 feed.source.describe(),
@@ -219,9 +225,11 @@ async fn work(
             ));
 
             if let Some(statuses) = settings.statuses.clone() {
-                tasks.spawn(
-                    statuses.announce(settings.agent.clone(), shared.sync_status.subscribe()),
-                );
+                tasks.spawn(statuses.announce(
+                    settings.agent.clone(),
+                    left_pending,
+                    shared.sync_status.subscribe(),
+                ));
             }
             tasks.spawn(sync_loop::run(syncer, readings, shared.clone()));
         }

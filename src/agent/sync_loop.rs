@@ -14,7 +14,7 @@ use super::journal::Journal;
 use crate::apply::{Pass, SyncPhase, SyncStatus, Syncer};
 use crate::client::CacheEvent;
 use crate::desired::Desired;
-use crate::object::{Json, Key, Object, kinds};
+use crate::object::{Json, Key, Object, kinds, names};
 use crate::plan::guards::hand_over::APPLIERS;
 use crate::plan::{Agent, Dirty, Plan};
 use crate::process::backoff::Backoff;
@@ -24,6 +24,9 @@ const LEAST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(60);
+/// How long a failure has to last before anyone is told: one of the commit's, and one of the network's.
+const BRIEF_ERROR: Duration = Duration::from_secs(3);
+const BRIEF_OUTAGE: Duration = Duration::from_secs(60);
 
 struct Loop {
     syncer: Arc<Syncer>,
@@ -33,6 +36,9 @@ struct Loop {
     /// Of the whole fleet, at `current`.
     last: Option<Plan>,
     retry: Backoff,
+    /// Whether anyone gets notices.
+    is_heard: bool,
+    failing_since: Option<Instant>,
     /// When a pass is due even if nothing changes.
     alarm: Option<Instant>,
     /// A rollout changes something all the time, and must leave the reconcilers their share of the
@@ -43,6 +49,7 @@ struct Loop {
 }
 
 pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, shared: Arc<Shared>) {
+    let is_heard = !syncer.notices.is_closed();
     let mut changes = syncer.cache.subscribe();
     let journal = Journal::default();
     let mut this = Loop {
@@ -52,6 +59,8 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
         current: None,
         last: None,
         retry: Backoff::new(FIRST_RETRY, LAST_RETRY),
+        is_heard,
+        failing_since: None,
         alarm: None,
         rested: Instant::now(),
         well_rested: Instant::now(),
@@ -116,7 +125,9 @@ impl Loop {
         // After errors the next pass is left to the timer, unless other clusters are waiting their
         // turn.
         let is_waiting = |plan: &Plan| {
-            !plan.deferred.is_empty() || !plan.waiting.is_empty() && plan.errors.is_empty()
+            !plan.deferred.is_empty()
+                || !plan.record.history.open.is_empty()
+                || !plan.waiting.is_empty() && plan.errors.is_empty()
         };
         if self.last.as_ref().is_some_and(is_waiting) && progress.into_iter().any(is_cluster_api) {
             self.wake_by(self.well_rested);
@@ -163,6 +174,12 @@ impl Loop {
             status.commit = faulty.or(status.commit);
         }
 
+        let pass = outcome.and_then(Result::ok);
+        if self.is_heard {
+            let has_told = pass.as_ref().map(|pass| pass.plan.record.history.is_failing);
+            delays.extend(self.tell_of_failure(&status, has_told).await);
+        }
+
         let result = if status.state == SyncPhase::Failed { "error" } else { "ok" };
         metrics::SYNCS.get_or_create(&vec![("result", result.to_owned())]).inc();
         metrics::SYNC_SECONDS.observe(started.elapsed().as_secs_f64());
@@ -170,7 +187,6 @@ impl Loop {
             .sync_status
             .send_if_modified(|shown| std::mem::replace(shown, status) != *shown);
 
-        let pass = outcome.and_then(Result::ok);
         if let Some(wake_at) = pass.as_ref().and_then(|pass| pass.wake_at) {
             delays.push(wake_at.duration_since(Timestamp::now()).try_into().unwrap_or_default());
         }
@@ -179,6 +195,27 @@ impl Loop {
         self.well_rested =
             Instant::now() + (started.elapsed() * 4).clamp(LEAST_PAUSE, LONGEST_REST);
         self.alarm = delays.into_iter().min().map(|delay| self.rested + delay);
+    }
+
+    /// `has_told` is what the record says, if it could be read. Returns when to come back.
+    async fn tell_of_failure(
+        &mut self,
+        status: &SyncStatus,
+        has_told: Option<bool>,
+    ) -> Option<Duration> {
+        let is_failing = status.state == SyncPhase::Failed;
+        self.failing_since = is_failing.then(|| self.failing_since.unwrap_or_else(Instant::now));
+        if has_told == Some(is_failing) || status.state == SyncPhase::Starting {
+            return None;
+        }
+
+        let brief = if status.is_unreachable { BRIEF_OUTAGE } else { BRIEF_ERROR };
+        if let Some(rest) = self.failing_since.and_then(|since| brief.checked_sub(since.elapsed()))
+        {
+            return Some(rest);
+        }
+        let commit = status.commit.clone().filter(|_| !status.is_unreachable);
+        self.syncer.tell_of_failure(&status.errors, commit).await.is_err().then_some(BRIEF_ERROR)
     }
 
     fn status_after(&self, outcome: Option<&anyhow::Result<Pass>>) -> SyncStatus {
@@ -190,7 +227,7 @@ impl Loop {
                 commit,
                 errors: vec![format!("{error:#}")],
                 is_unreachable: true,
-                held: Vec::new(),
+                ..SyncStatus::default()
             },
             None => SyncStatus::default(),
         }
@@ -210,6 +247,7 @@ fn is_edit(change: &CacheEvent, agent: &Agent) -> bool {
             || kind.is_pool()
             || kind == kinds::CLUSTER
             || APPLIERS.contains(&kind)
+            || object.annotation(names::REPLACE).is_some()
     };
     change.objects().any(is_followed)
         && change

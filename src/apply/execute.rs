@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::future::join_all;
 
 use super::observe::Observed;
@@ -15,7 +15,7 @@ use crate::desired::Desired;
 use crate::fleet::Dialect;
 use crate::live::Live;
 use crate::object::json::from_dotted;
-use crate::object::{Json, Key, Kind, Object, Write, kinds};
+use crate::object::{Key, Kind, Object, Write, kinds};
 use crate::plan::{Action, Cause, Change, Dirty, Guard, Hold, Plan, Record, Stage};
 use crate::text::Problem;
 use crate::text::secrecy::{replace_secrets, scrub};
@@ -45,24 +45,33 @@ impl Syncer {
         }
 
         self.tell(&plan.events).await;
-        if plan.changes.is_empty() && !plan.errors.is_empty() {
-            return Ok(Vec::new());
-        }
         plan.warnings.extend(self.make_unrecorded(&plan.unrecorded, desired).await);
+        let deadline = desired.config.rollouts.progress_deadline;
+        let before = stored.as_ref().and_then(|it| Record::read(it).ok()).unwrap_or_default();
+        // Nothing of the commit is applied, but what rolls already is still followed.
+        if plan.changes.is_empty() && !plan.errors.is_empty() {
+            let mut record = Record { history: plan.record.history.clone(), ..before };
+            let race = if stored.is_some() {
+                self.remember(&mut record, stored, deadline).await?
+            } else {
+                None
+            };
+            return Ok(Vec::from_iter(race));
+        }
 
         let commit = desired.commit.as_ref().map(|commit| commit.id.clone());
         if !desired.is_hollow() {
             plan.record.begun.clone_from(&commit);
         }
         // Before the first object, so that after a crash no kind is overlooked, no earlier
-        // commit is gone back to, and no loss or used consent is forgotten.
-        let before = stored.as_ref().and_then(|it| Record::read(it).ok()).unwrap_or_default();
+        // commit is gone back to, and no loss, used consent or rollout is forgotten.
         let is_news = !plan.record.kinds.is_subset(&before.kinds)
             || plan.record.begun != before.begun
-            || plan.record.ledger != before.ledger;
+            || plan.record.ledger != before.ledger
+            || plan.record.history.is_news_since(&before.history, deadline);
         if !plan.changes.is_empty()
             && is_news
-            && let Some(race) = self.remember(&plan.record, stored).await?
+            && let Some(race) = self.remember(&mut plan.record, stored, deadline).await?
         {
             return Ok(vec![race]);
         }
@@ -74,7 +83,7 @@ impl Syncer {
             plan.record.commit = commit;
             plan.record.content.clone_from(&desired.digest);
         }
-        raced.extend(self.remember(&plan.record, stored).await?);
+        raced.extend(self.remember(&mut plan.record, stored, deadline).await?);
         Ok(raced)
     }
 
@@ -219,40 +228,11 @@ impl Syncer {
         }
         Ok(())
     }
-
-    /// Returns the race, if it lost one to `remuda sync`, `remuda resume` or the agent.
-    async fn remember(
-        &self,
-        record: &Record,
-        stored: &mut Option<Object>,
-    ) -> Result<Option<Problem>> {
-        let mut wanted = record.stored(&self.agent);
-        if stored.as_ref().is_some_and(|stored| stored.value("/data") == wanted.value("/data")) {
-            return Ok(None);
-        }
-
-        let server = &self.cache.server;
-        let manager = self.agent.field_manager();
-        let failure = || format!("cannot write the agent's record, {}", Record::key(&self.agent));
-        match stored {
-            // A `remuda resume` in the meantime must not be undone.
-            Some(stored) => wanted.put("/metadata/resourceVersion", stored.resource_version()),
-            None => install::ensure_namespace(server).await.with_context(failure)?,
-        }
-
-        match server.write(&Write::Apply(wanted), &manager, false).await {
-            Err(error) if error.is_conflict() => {
-                return Ok(Some(Problem::general(format!("{}: {error}", failure()))));
-            }
-            answer => *stored = Some(answer.with_context(failure)?),
-        }
-        Ok(None)
-    }
 }
 
 /// While a cluster is held so, a missing object is no proof that someone has deleted it.
 fn may_keep_objects_unmade(hold: &Hold) -> bool {
-    !matches!(hold.guard(), Guard::Drift | Guard::Contested) && !hold.guard().is_pacing()
+    !matches!(hold.guard(), Guard::Drift | Guard::Contested) && !hold.is_of_a_turn()
 }
 
 /// What the server can judge before any of a plan's writes is made.

@@ -8,6 +8,7 @@ mod execute;
 pub mod install;
 mod observe;
 mod preview;
+pub mod record;
 #[cfg(test)]
 mod simulation;
 mod sync_status;
@@ -17,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
 use tracing::Instrument;
 
 use self::drift_conflicts::DriftConflicts;
@@ -24,7 +26,9 @@ pub use self::sync_status::{SyncPhase, SyncStatus};
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::fleet::Dialect;
-use crate::plan::{Agent, Change, Dirty, Plan, Record};
+use crate::plan::records::history::Notice;
+use crate::plan::records::rollout::Rollout;
+use crate::plan::{Agent, Change, Dirty, Plan};
 
 /// A pass that loses a race with another writer is planned again, this many times.
 const ATTEMPTS: usize = 8;
@@ -37,6 +41,8 @@ pub struct Syncer {
     /// Known to an agent. Other commands take it from the record.
     pub dialect: Option<Dialect>,
     pub only_reports_drift: bool,
+    /// Those in the record, as it was last read or written.
+    pub notices: watch::Sender<Vec<Notice>>,
     memory: Mutex<Memory>,
 }
 
@@ -46,6 +52,8 @@ struct Memory {
     drift_conflicts: DriftConflicts,
     /// The names of the last plan's Events.
     told: BTreeSet<String>,
+    /// Those that have started, with the machines that have come and gone since the last write.
+    rollouts: Vec<Rollout>,
 }
 
 /// Its messages are fit for a log, a status or a terminal. Its keys are the real ones.
@@ -59,21 +67,12 @@ pub struct Pass {
 
 impl Syncer {
     pub fn new(cache: Cache, agent: Agent) -> Self {
-        Self { cache, agent, dialect: None, only_reports_drift: false, memory: Mutex::default() }
+        let (notices, memory) = Default::default();
+        Self { cache, agent, dialect: None, only_reports_drift: false, notices, memory }
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// An empty one where there is none, or no right to read it.
-    /// The inner error says that it is damaged.
-    pub async fn recall(&self) -> Result<Result<Record, String>> {
-        match self.cache.server.get(&Record::key(&self.agent)).await {
-            Err(error) if error.is_passing() => Err(error.into()),
-            Ok(Some(stored)) => Ok(Record::read(&stored)),
-            _ => Ok(Ok(Record::default())),
-        }
     }
 
     /// All that the agent and `sync` say of a pass comes through here.
@@ -134,6 +133,7 @@ impl Syncer {
     fn wake_at(&self, plan: &Plan) -> Option<Timestamp> {
         let now = Timestamp::now();
         let mut times = Vec::from_iter(plan.next_opening());
+        times.extend(plan.next_look);
         times.extend(self.memory().drift_conflicts.next_cooldown_end(now));
         if !plan.vacating().is_empty() {
             times.push(now + LOOK_AGAIN_AFTER);

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use super::{Syncer, install};
+use super::Syncer;
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::live::{Live, Resource};
@@ -114,24 +114,6 @@ impl Syncer {
         let input =
             PlanInput::new(desired, live, &self.agent, record, now).restricted(&restrictions);
         tokio::task::block_in_place(|| plan::plan(input, dirty))
-    }
-
-    pub(super) async fn read_record(&self) -> Result<(Record, Option<Object>)> {
-        let server = &self.cache.server;
-        let stored = server
-            .get(&Record::key(&self.agent))
-            .await
-            .context("cannot read the agent's record")?;
-        let mut record = match &stored {
-            Some(stored) => Record::read(stored).map_err(|message| anyhow!(message))?,
-            None => Record::default(),
-        };
-
-        record.dialect = Some(match self.dialect.or(record.dialect) {
-            Some(dialect) => dialect,
-            None => install::dialect_of_crds(server).await?,
-        });
-        Ok((record, stored))
     }
 }
 

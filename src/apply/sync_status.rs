@@ -9,6 +9,7 @@ use crate::api::types::git_sync::{Entry, GitSyncStatus, Held};
 use crate::desired::Commit;
 use crate::object::condition::{ConditionStatus, Conditions, READY};
 use crate::object::{Json, Key, Object, Write, edit, kinds};
+use crate::plan::records::rollout::Stall;
 use crate::plan::{Hold, Plan, Record};
 use crate::text::printable;
 
@@ -22,6 +23,8 @@ pub enum SyncPhase {
     Starting,
     Standby,
     Progressing,
+    /// A rollout has passed its deadline.
+    Stalled,
     /// Nothing more happens without a person, or before a window opens.
     Held,
     Settled,
@@ -36,6 +39,7 @@ impl SyncPhase {
             Self::Starting => "Starting",
             Self::Standby => "Standby",
             Self::Progressing => "Progressing",
+            Self::Stalled => "Stalled",
             Self::Held => "Held",
             Self::Settled => "Settled",
             Self::Failed => "Failed",
@@ -50,14 +54,20 @@ pub struct SyncStatus {
     pub commit: Option<Commit>,
     pub errors: Vec<String>,
     pub held: Vec<Hold>,
+    /// Each with its cluster.
+    pub stalls: Vec<(Key, Stall)>,
     /// The errors are not the commit's.
     pub is_unreachable: bool,
 }
 
 impl SyncStatus {
     pub fn of(plan: &Plan, commit: Option<Commit>) -> Self {
+        let stalls: Vec<(Key, Stall)> =
+            plan.stalls().map(|(it, stall)| (it.cluster.clone(), stall.clone())).collect();
         let state = if !plan.errors.is_empty() {
             SyncPhase::Failed
+        } else if !stalls.is_empty() {
+            SyncPhase::Stalled
         } else if !plan.is_settled() {
             SyncPhase::Progressing
         } else if !plan.held.is_empty() {
@@ -70,12 +80,15 @@ impl SyncStatus {
             commit,
             errors: plan.errors.iter().map(|it| it.summary()).collect(),
             held: plan.held.clone(),
+            stalls,
             is_unreachable: false,
         }
     }
 
     pub fn message(&self) -> String {
-        let first = self.errors.first().cloned().or(self.held.first().map(Hold::to_string));
+        let stall = self.stalls.first().map(|(_, stall)| stall.to_string());
+        let first =
+            self.errors.first().cloned().or(stall).or(self.held.first().map(Hold::to_string));
         let otherwise = if self.state == SyncPhase::Settled {
             "Applied and rolled out"
         } else {
@@ -95,6 +108,8 @@ impl SyncStatus {
         let mut conditions = Conditions::of(stored, now);
         conditions.require("Synced", "Synced", failure);
         conditions.set(READY, ready, reason, &message);
+        let stall = self.stalls.first().map(|(_, stall)| line(&stall.to_string()));
+        conditions.activity("Stalled", stall.as_deref());
 
         let mut history: Vec<Entry> = stored.typed("/status/history").unwrap_or_default();
         if let Some(commit) = &self.commit
@@ -128,6 +143,12 @@ impl SyncStatus {
             subject: self.commit.as_ref().map(|commit| line(&commit.subject)),
             errors: self.errors.iter().take(MAX_LINES).map(|error| line(error)).collect(),
             held: self.held.iter().take(MAX_LINES).map(held).collect(),
+            stalled: self
+                .stalls
+                .iter()
+                .take(MAX_LINES)
+                .map(|(cluster, stall)| stall.published(cluster))
+                .collect(),
             history,
             conditions: conditions.finish(),
         }

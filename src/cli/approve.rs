@@ -5,8 +5,9 @@ use clap::Args;
 use jiff::{SignedDuration, Timestamp};
 
 use super::options::Connection;
-use super::steer::edit_record;
+use super::reason::Reason;
 use super::{Exit, print};
+use crate::apply::record::edit_record;
 use crate::desired::config::is_approval_code;
 use crate::plan::records::ledger::Approval;
 
@@ -18,6 +19,8 @@ pub struct Arguments {
     /// As `remuda plan` or `remuda status` printed it
     #[arg(value_parser = parse_code)]
     code: String,
+    #[command(flatten)]
+    reason: Reason,
 }
 
 fn parse_code(text: &str) -> Result<String, &'static str> {
@@ -25,17 +28,19 @@ fn parse_code(text: &str) -> Result<String, &'static str> {
     if is_approval_code(&code) { Ok(code) } else { Err("a code is 8 digits and letters a to f") }
 }
 
-pub async fn run(Arguments { code }: Arguments, connection: Connection) -> Result<Exit> {
+pub async fn run(Arguments { code, reason }: Arguments, connection: Connection) -> Result<Exit> {
     let server = connection.connect().await?;
     let by = server.user_name().await.context("cannot ask the server who you are")?;
     let until = Timestamp::now() + LASTS;
 
     let approval = Approval { by: by.clone(), until };
+    let act = reason.act(&format!("approve {code}"), Vec::new(), by.clone());
     let is_written = edit_record(&server, &connection.agent, |record| {
         record.ledger.approvals.insert(code.clone(), approval.clone());
+        record.history.note(act.clone());
         true
     });
-    anyhow::ensure!(is_written.await?, "this agent has synced nothing yet; check --name");
+    anyhow::ensure!(is_written.await?.is_some(), "this agent has synced nothing yet; check --name");
 
     print(&format!(
         "{by} approves {code}; the holds that have this code are lifted once, if that is before \

@@ -7,13 +7,16 @@ mod actuator;
 mod approve;
 mod dev;
 mod export;
+mod history;
 mod install;
 mod kubeconfig;
 mod naming;
 mod options;
 mod plan;
 mod quickstart;
+mod reason;
 mod render;
+mod replace;
 mod run;
 mod status;
 mod steer;
@@ -69,18 +72,24 @@ enum Command {
     Sync(sync::Arguments),
     /// Run the agent: follow the source, repair drift, and reconcile machines
     Run(Box<run::Arguments>),
-    /// Show the fleet as a tree
+    /// Show the fleet as a tree or a table, problems first
     Status(status::Arguments),
+    /// Show which commit replaced which machines, and who approved it
+    History(history::Arguments),
     /// Print a Cluster's kubeconfig
     Kubeconfig(kubeconfig::Arguments),
     /// Stop syncing a Cluster and all that is its own
     Suspend(steer::Clusters),
-    /// Lift a suspension or --adopt-only, or let a Cluster that was deleted by hand be built again
+    /// Stop a Cluster's rollouts where they are; they keep their turn
+    Pause(steer::Clusters),
+    /// Lift a suspension, a pause or --adopt-only, or let a Cluster that was deleted by hand be built again
     Resume(steer::Clusters),
-    /// Let a Cluster's next change skip maintenance windows and pacing, and nothing else
+    /// Let a Cluster's next change skip maintenance windows, pacing and soaks, but no approval
     Expedite(steer::Expedite),
     /// Lift the holds that have this code, once
     Approve(approve::Arguments),
+    /// Replace one machine, successor first
+    Replace(replace::Arguments),
     /// Write the live fleet as a repository, with no credentials in the files for Git
     Export(export::Export),
     /// Drop this agent's ownership of a Cluster; deletes nothing
@@ -151,6 +160,9 @@ fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
             Command::Actuator(command) => actuator::run(command).await,
             Command::Kubeconfig(arguments) => kubeconfig::run(arguments, connection).await,
             Command::Suspend(arguments) => steer::suspend(arguments, connection).await,
+            Command::History(arguments) => history::run(arguments, connection).await,
+            Command::Pause(arguments) => steer::pause(arguments, connection).await,
+            Command::Replace(arguments) => replace::run(arguments, connection).await,
             Command::Resume(arguments) => steer::resume(arguments, connection).await,
             Command::Expedite(arguments) => steer::expedite(arguments, connection).await,
             Command::Approve(arguments) => approve::run(arguments, connection).await,
@@ -177,14 +189,15 @@ fn stop_signal() -> Result<impl Future> {
     })
 }
 
-/// `--git-timeout` is also `REMUDA_GIT_TIMEOUT`, and so on. What picks a Cluster, or all of them, has to be typed.
+/// `--git-timeout` is also `REMUDA_GIT_TIMEOUT`, and so on. What picks Clusters, or agrees to a loss, has to be typed.
 fn with_variables(command: clap::Command) -> clap::Command {
     let bind = |argument: clap::Arg| {
         let name =
             argument.get_long().or(Some(argument.get_id().as_str()).filter(|id| *id == "source"));
-        match name
-            .filter(|name| argument.get_env().is_none() && !["all", "namespace"].contains(name))
-        {
+        match name.filter(|name| {
+            argument.get_env().is_none()
+                && !["all", "namespace", "selector", "image", "yes"].contains(name)
+        }) {
             Some(name) => {
                 let variable = format!("REMUDA_{}", name.to_uppercase().replace('-', "_"));
                 argument.env(variable).hide_env(true)

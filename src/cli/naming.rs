@@ -22,18 +22,25 @@ impl FromStr for ClusterName {
             text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
         let is_valid = namespace.is_none_or(names::is_dns_label) && names::is_dns_subdomain(name);
         let named = Self { namespace: namespace.map(str::to_owned), name: name.to_owned() };
-        if is_valid { Ok(named) } else { Err("name a Cluster as NAMESPACE/NAME") }
+        if is_valid { Ok(named) } else { Err("write it as NAMESPACE/NAME") }
+    }
+}
+
+impl ClusterName {
+    /// Without a namespace, it stands for that name in any.
+    pub fn matches(&self, namespace: &str, name: &str) -> bool {
+        self.name == name && self.namespace.as_ref().is_none_or(|own| own == namespace)
     }
 }
 
 #[derive(Args)]
 pub struct NamespaceFlag {
-    /// The namespace of a Cluster that is named without one [default: the context's]
+    /// The namespace of what is named without one [default: the context's]
     #[arg(short, long, value_parser = namespace)]
     pub namespace: Option<String>,
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub fn namespace(text: &str) -> Result<String, &'static str> {
     if names::is_dns_label(text) {
         Ok(text.to_owned())
     } else {

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::Exit;
 use super::options::{Connection, Reading};
-use crate::agent::{self, Feed, Settings};
+use crate::agent::{self, Feed, Receiver, Settings};
 use crate::apply::install::is_remudas;
 use crate::controllers::Parts;
 use crate::object::kinds;
@@ -48,6 +48,9 @@ pub struct Arguments {
     /// Serve /webhook too, for pushes that carry this secret
     #[arg(long, value_name = "FILE", requires = "listen")]
     webhook_secret_file: Option<PathBuf>,
+    /// Tell of rollouts and failures: KIND is slack, teams or webhook, and FILE holds the URL; may be repeated
+    #[arg(long, value_name = "KIND=FILE", value_delimiter = ',', requires = "source")]
+    notify: Vec<String>,
     /// Work only while holding the Lease of this --name
     #[arg(long, default_value = "true", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = clap::ArgAction::Set)]
     leader_elect: bool,
@@ -105,6 +108,9 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         follows_silence: false,
     };
     ensure!(!interval.is_zero(), "--interval has to be more than 0");
+
+    let receivers =
+        arguments.notify.iter().map(|it| it.parse()).collect::<Result<Vec<Receiver>>>()?;
 
     let feed = match source {
         Some(location) => Some(Arc::new(Feed {
@@ -165,6 +171,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         listen,
         webhook_secret: arguments.webhook_secret_file,
         statuses: arguments.statuses,
+        receivers,
     };
     agent::run(server, settings, Arc::default(), stop).await.map(|()| Exit::Done)
 }

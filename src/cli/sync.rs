@@ -9,9 +9,10 @@ use super::{Exit, note, note_all, print};
 use crate::apply::{Pass, SyncStatus, Syncer};
 use crate::client::Cache;
 use crate::desired::Desired;
+use crate::fleet::diagnosis;
 use crate::object::Key;
 use crate::plan::{Dirty, Plan};
-use crate::render::render;
+use crate::render::{render, with_skipped_commits};
 use crate::report;
 use crate::text::printable;
 
@@ -39,10 +40,16 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let source = arguments.reading.source(&arguments.source, None)?;
-    let desired = render(&source.fetch()?, &arguments.reading.options()?)?;
+    let options = arguments.reading.options()?;
+    let desired = render(&source.fetch()?, &options)?;
     let server = connection.connect().await?;
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
     let syncer = arguments.bounds.syncer(cache, connection.agent);
+    let last = match desired.commit {
+        Some(_) => syncer.recall().await?.ok().and_then(|record| record.begun),
+        None => None,
+    };
+    let desired = with_skipped_commits(desired, &source, &options, last.as_deref());
     let mut pending = BTreeSet::new();
 
     let Ok(plan) =
@@ -144,6 +151,6 @@ async fn converge(
 }
 
 fn explain(cache: &Cache, key: &Key, wait: &str) -> String {
-    let reason = cache.read(|live| report::status::reason(live.get(key)?));
+    let reason = cache.read(|live| diagnosis::reason(live.get(key)?));
     format!("{key}: {wait}{}", reason.map_or_else(String::new, |reason| format!(" ({reason})")))
 }

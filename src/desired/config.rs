@@ -178,11 +178,8 @@ impl Config {
                 "give each code as a plan printed it: 8 digits and letters a to f".into(),
             ));
         }
-        if let Some(index) = self.rollouts.windows.iter().position(|it| it.has_no_length()) {
-            return Some((
-                format!("/rollouts/windows/{index}"),
-                "this window starts when it ends; for a whole day, write 00:00 and 24:00".into(),
-            ));
+        if let Some((pointer, message)) = self.rollouts.fault() {
+            return Some((pointer, message.into()));
         }
 
         if self.max_shrink.percent > 100 {
@@ -192,7 +189,7 @@ impl Config {
             ));
         }
 
-        let windows = self.rollouts.windows.iter().flat_map(|window| &window.clusters);
+        let windows = self.rollouts.all_windows().flat_map(|window| &window.clusters);
         if !windows
             .chain(self.rollouts.expedite.iter().flat_map(|it| &it.clusters))
             .all(|cluster| is_path(cluster))

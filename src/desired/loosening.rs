@@ -25,6 +25,12 @@ impl Config {
             edits
                 .push("the maintenance windows change, so what waits for one may start".to_owned());
         }
+        if base.rollouts.is_staged() && self.rollouts.stages != base.rollouts.stages {
+            edits.push("the stages change, so what waits for one may start".to_owned());
+        }
+        if self.rollouts.progress_deadline > base.rollouts.progress_deadline {
+            edits.push("a rollout may take longer before it counts as stalled".to_owned());
+        }
         if let Some(expedite) = &self.rollouts.expedite
             && base.rollouts.expedite.as_ref() != Some(expedite)
         {

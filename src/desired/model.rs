@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::config::Config;
-use super::{Commit, Origin, PassedOver, sealed};
+use super::{Commit, Origin, PassedOver, SkippedCommit, sealed};
 use crate::api::schema::Fault;
 use crate::object::{Key, Kind, Object};
 use crate::text::{Problem, Variables};
@@ -38,6 +38,8 @@ pub struct Desired {
     /// For a preview, the objects of its base. Its reader can read those too.
     pub earlier: Arc<BTreeMap<Key, Manifest>>,
     pub commit: Option<Commit>,
+    /// Newest first.
+    pub skipped_commits: Vec<SkippedCommit>,
     /// Of all the objects.
     pub digest: String,
 }

@@ -1,13 +1,16 @@
-//! `rollouts` in `remuda.yaml`: how many at once, and when.
+//! `rollouts` in `remuda.yaml`: in which order, how many at once, and when.
 
-use jiff::civil::{Time, Weekday};
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
+use jiff::SignedDuration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::count;
-use crate::object::{Key, kinds};
+use super::windows::{Window, Windows};
+use super::{count, labels};
+use crate::api::types::pool::Selector;
+use crate::object::{Key, Object, kinds, names};
+use crate::text::duration;
+
+const LONGEST: SignedDuration = SignedDuration::from_hours(366 * 24);
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(
@@ -21,13 +24,23 @@ pub struct RolloutLimits {
     pub max_clusters: usize,
     #[serde(deserialize_with = "count::positive")]
     pub max_pools_per_cluster: usize,
+    #[serde(deserialize_with = "length")]
+    pub progress_deadline: SignedDuration,
     pub(super) windows: Vec<Window>,
+    pub stages: Vec<RolloutStage>,
     pub expedite: Option<Expedite>,
 }
 
 impl Default for RolloutLimits {
     fn default() -> Self {
-        Self { max_clusters: 5, max_pools_per_cluster: 1, windows: Vec::new(), expedite: None }
+        Self {
+            max_clusters: 5,
+            max_pools_per_cluster: 1,
+            progress_deadline: SignedDuration::from_mins(30),
+            windows: Vec::new(),
+            stages: Vec::new(),
+            expedite: None,
+        }
     }
 }
 
@@ -40,122 +53,158 @@ pub struct Expedite {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "a map with `start` and `end`")]
-pub(super) struct Window {
-    /// The days on which it opens. Empty for all.
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "a map such as {name: staging, selector: {env: staging}, soak: 2h}"
+)]
+pub struct RolloutStage {
+    pub name: String,
+    /// Without one, it has all the Clusters that no earlier stage has.
+    #[serde(default, deserialize_with = "labels::optional")]
+    pub selector: Option<Selector>,
+    #[serde(default, deserialize_with = "length")]
+    pub soak: SignedDuration,
     #[serde(default)]
-    days: Vec<Day>,
-    #[serde(deserialize_with = "clock")]
-    start: Time,
-    /// One that is before the start is on the next day.
-    #[serde(deserialize_with = "closing_clock")]
-    end: Time,
-    #[serde(deserialize_with = "zone", default = "utc")]
-    time_zone: TimeZone,
-    /// Empty for all.
+    pub approval: bool,
+    pub max_clusters: Option<Portion>,
     #[serde(default)]
-    pub clusters: Vec<String>,
+    pub max_failed: Portion,
+    #[serde(default)]
+    windows: Vec<Window>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Day(Weekday);
+/// Of the Clusters that no stage matches.
+static LAST: RolloutStage = RolloutStage {
+    name: String::new(),
+    selector: None,
+    soak: SignedDuration::ZERO,
+    approval: false,
+    max_clusters: None,
+    max_failed: Portion::Clusters(0),
+    windows: Vec::new(),
+};
 
-impl<'de> Deserialize<'de> for Day {
+/// Of a stage's clusters.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Portion {
+    Clusters(usize),
+    Percent(usize),
+}
+
+impl Default for Portion {
+    fn default() -> Self {
+        Self::Clusters(0)
+    }
+}
+
+impl Portion {
+    /// Rounded down.
+    pub fn of(self, whole: usize) -> usize {
+        match self {
+            Self::Clusters(count) => count,
+            Self::Percent(percent) => whole * percent / 100,
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Portion {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let text = String::deserialize(input)?;
-        let is_named = |day: &Weekday| {
-            text.len() >= 3 && format!("{day:?}").to_lowercase().starts_with(&text.to_lowercase())
+        let portion = match text.strip_suffix('%') {
+            Some(number) => number.trim().parse().ok().filter(|it| *it <= 100).map(Self::Percent),
+            None => text.parse().ok().map(Self::Clusters),
         };
-        let day = Weekday::Monday.cycle_forward().take(7).find(is_named);
-        day.map(Self).ok_or_else(|| {
-            D::Error::custom(format!("`{text}` is no day; list each, such as [Sat, Sun]"))
-        })
+        portion.ok_or_else(|| D::Error::custom("give a number of clusters, or a share such as 10%"))
     }
 }
 
-fn clock<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
-    time_of_day(input, Time::MIN)
+fn length<'de, D: Deserializer<'de>>(input: D) -> Result<SignedDuration, D::Error> {
+    let length = duration::parse(&String::deserialize(input)?).map_err(D::Error::custom)?;
+    let length = SignedDuration::try_from(length).ok().filter(|length| *length <= LONGEST);
+    length.ok_or_else(|| D::Error::custom("give at most a year"))
 }
 
-fn closing_clock<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
-    time_of_day(input, Time::MAX)
-}
-
-/// `midnight` is what 24:00 stands for.
-fn time_of_day<'de, D: Deserializer<'de>>(input: D, midnight: Time) -> Result<Time, D::Error> {
-    let text = String::deserialize(input)?;
-    let time = if text == "24:00" { Ok(midnight) } else { Time::strptime("%H:%M", &text) };
-    time.map_err(|_| D::Error::custom(format!("`{text}` is no time of day; write it as 22:30")))
-}
-
-fn zone<'de, D: Deserializer<'de>>(input: D) -> Result<TimeZone, D::Error> {
-    let name = String::deserialize(input)?;
-    TimeZone::get(&name).map_err(|_| {
-        D::Error::custom(format!("`{name}` is no time zone; name one such as Europe/Berlin"))
-    })
-}
-
-fn utc() -> TimeZone {
-    TimeZone::UTC
-}
-
-impl Window {
-    pub fn has_no_length(&self) -> bool {
-        self.start == self.end
+impl RolloutStage {
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() { "(no stage)" } else { &self.name }
     }
 
-    /// The start of the first opening that has not ended by `now`.
-    fn opening(&self, now: Timestamp) -> Option<Timestamp> {
-        let yesterday = now.to_zoned(self.time_zone.clone()).date().yesterday().ok()?;
-        let mut dates = yesterday.series(1.day()).take(16);
-        dates.find_map(|date| {
-            let last = if self.end <= self.start { date.tomorrow().ok()? } else { date };
-            let [start, end] = [date.to_datetime(self.start), last.to_datetime(self.end)]
-                .map(|it| self.time_zone.to_timestamp(it).ok());
-            let is_day =
-                self.days.is_empty() || self.days.iter().any(|day| day.0 == date.weekday());
-            if is_day && end > Some(now) && end > start { start } else { None }
-        })
+    pub fn matches(&self, cluster: &Object) -> bool {
+        self.selector.as_ref().is_none_or(|selector| selector.matches(cluster))
+    }
+
+    fn fault(&self, earlier: &[Self]) -> Option<&'static str> {
+        let is_for_all = |stage: &Self| stage.selector.as_ref().is_none_or(Selector::is_empty);
+        if !names::is_dns_subdomain(&self.name.to_lowercase().replace(['_', ' '], "-")) {
+            Some("name a stage with letters, digits and `-`")
+        } else if earlier.iter().any(|stage| stage.name == self.name) {
+            Some("an earlier stage has this name; give each its own")
+        } else if earlier.iter().any(is_for_all) {
+            Some(
+                "an earlier stage has no selector, so it leaves no Cluster for this one; give it one",
+            )
+        } else if matches!(self.max_clusters, Some(Portion::Clusters(0) | Portion::Percent(0))) {
+            Some("with maxClusters 0, nothing would ever roll; give 1 or more")
+        } else {
+            None
+        }
     }
 }
 
 impl RolloutLimits {
+    pub fn is_staged(&self) -> bool {
+        !self.stages.is_empty()
+    }
+
+    /// The place of its stage in the order. One past the last is for those that no stage matches.
+    pub fn place_of(&self, cluster: &Object) -> usize {
+        self.stages.iter().position(|stage| stage.matches(cluster)).unwrap_or(self.stages.len())
+    }
+
+    pub fn stage(&self, place: usize) -> &RolloutStage {
+        self.stages.get(place).unwrap_or(&LAST)
+    }
+
+    pub fn all_windows(&self) -> impl Iterator<Item = &Window> + Clone {
+        self.windows.iter().chain(self.stages.iter().flat_map(|stage| &stage.windows))
+    }
+
     pub fn named_by_windows(&self) -> impl Iterator<Item = Key> {
-        let paths = self.windows.iter().flat_map(|window| &window.clusters);
+        let paths = self.all_windows().flat_map(|window| &window.clusters);
         let names = paths.filter_map(|path| path.split_once('/'));
         names.map(|(namespace, name)| kinds::CLUSTER.key(namespace, name))
     }
 
-    /// When the cluster's next window opens, if it has windows and none is open.
-    pub fn closed_until(&self, cluster: &Key, now: Timestamp) -> Option<Timestamp> {
-        let own = self.windows.iter().filter(|window| {
-            window.clusters.is_empty() || window.clusters.contains(&cluster.path())
-        });
-        own.filter_map(|window| window.opening(now)).min().filter(|start| *start > now)
+    /// Its stage's take the place of those that are for the whole fleet.
+    pub fn windows_of(&self, cluster: &Object) -> Windows {
+        let of_stage = self.stage(self.place_of(cluster)).windows.iter();
+        let mut own: Vec<Window> = of_stage.filter(|it| it.is_for(cluster)).cloned().collect();
+        let has_own = !own.is_empty();
+        let applies = |it: &&Window| it.is_for(cluster) && !(has_own && it.is_for_all());
+        own.extend(self.windows.iter().filter(applies).cloned());
+        Windows(own)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn when_a_window_opens() {
-        let night = "{days: [sat], start: '22:00', end: '2:30', timeZone: Europe/Berlin}";
-        for (window, now, opens) in [
-            (night, "2026-03-21T20:59:00Z", Some("2026-03-21T21:00:00Z")),
-            (night, "2026-03-21T21:00:00Z", None),
-            (night, "2026-03-22T01:29:00Z", None),
-            (night, "2026-03-22T01:30:00Z", Some("2026-03-28T21:00:00Z")),
-            (night, "2026-03-29T12:00:00Z", Some("2026-04-04T20:00:00Z")),
-            ("{start: 00:00, end: 24:00}", "2026-03-29T23:59:59Z", None),
-            ("{start: 01:00, end: 02:00, clusters: [a/other]}", "2026-03-29T12:00:00Z", None),
-        ] {
-            let rollouts: RolloutLimits =
-                serde_yaml::from_str(&format!("windows: [{window}]")).unwrap();
-            let found = rollouts
-                .closed_until(&crate::object::kinds::CLUSTER.key("a", "b"), now.parse().unwrap());
-            assert_eq!(found.map(|time| time.to_string()).as_deref(), opens, "{window} at {now}");
+    /// A pointer into `remuda.yaml`, and what is wrong there.
+    pub(super) fn fault(&self) -> Option<(String, &'static str)> {
+        if self.progress_deadline.is_zero() {
+            return Some((
+                "/rollouts/progressDeadline".to_owned(),
+                "give more than 0, such as 30m",
+            ));
         }
+        let of_windows = |owner: &str, windows: &[Window]| {
+            let index = windows.iter().position(Window::has_no_length)?;
+            let message = "this window starts when it ends; for a whole day, write 00:00 and 24:00";
+            Some((format!("{owner}/windows/{index}"), message))
+        };
+        let of_stage = |(place, stage): (usize, &RolloutStage)| {
+            let pointer = format!("/rollouts/stages/{place}");
+            of_windows(&pointer, &stage.windows)
+                .or_else(|| Some((pointer, stage.fault(&self.stages[..place])?)))
+        };
+        of_windows("/rollouts", &self.windows)
+            .or_else(|| self.stages.iter().enumerate().find_map(of_stage))
     }
 }

@@ -118,7 +118,7 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
 
 /// The fields of Cluster API v1.14 that Remuda's CRDs leave out.
 fn is_only_upstreams(pointer: &str) -> bool {
-    const ENDINGS: &str = "availabilityGates bootstrapTokens certificatesDir contentFormat diskSetup \
+    const ENDINGS: &str = "bootstrapTokens certificatesDir contentFormat diskSetup \
          discovery/file etcd/external ignition spec/remediation \
          timeAdded tlsBootstrapToken unsafeSkipCAVerification";
     pointer.starts_with("/status")

@@ -163,7 +163,14 @@ fn as_written(live: &Object, agent: &Agent, is_ejected: bool) -> Object {
         }
     }
 
-    for name in [names::REMEDIATIONS, names::RESUMED, names::EXPEDITE, names::EXPEDITED] {
+    for name in [
+        names::REMEDIATIONS,
+        names::RESUMED,
+        names::EXPEDITE,
+        names::EXPEDITED,
+        names::ROLLOUTS,
+        names::ROLLOUTS_PAUSED,
+    ] {
         object.cut(&child("/metadata/annotations", name));
     }
     // Remuda names a class's default only to keep it.

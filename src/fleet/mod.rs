@@ -5,10 +5,12 @@
 
 pub mod backoff;
 pub mod control_plane;
+pub mod diagnosis;
 pub mod eviction;
 pub mod forecast;
 pub mod health;
 mod model;
+pub mod replacement;
 pub mod rollout;
 pub mod scale;
 mod strategy;

@@ -24,6 +24,8 @@ pub enum Verdict {
     Pending,
     Success,
     Failure,
+    /// A later commit came first. That is no success, which a gate might let through.
+    Superseded,
 }
 
 /// One repository on a forge.
@@ -91,8 +93,8 @@ impl Forge {
         link: Option<&str>,
     ) -> Result<()> {
         let (field, states, most) = match self.brand {
-            Brand::Github => ("context", ["pending", "success", "failure"], 140),
-            Brand::Gitlab => ("name", ["running", "success", "failed"], 255),
+            Brand::Github => ("context", ["pending", "success", "failure", "error"], 140),
+            Brand::Gitlab => ("name", ["running", "success", "failed", "canceled"], 255),
         };
         // GitHub refuses characters of four bytes here.
         let description: String = text

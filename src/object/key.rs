@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 /// Keys are copied all the time, and have few kinds among them.
 /// The bounds are for input that makes kinds up.
 fn interned(word: &str) -> Cow<'static, str> {
@@ -83,7 +85,23 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// A key as Remuda's records hold it: the kind with its group, the namespace and the name.
+type StoredKey = (String, String, String);
+
+impl From<StoredKey> for Key {
+    fn from((kind, namespace, name): StoredKey) -> Self {
+        Self { kind: Kind::parse(&kind), namespace, name }
+    }
+}
+
+impl From<Key> for StoredKey {
+    fn from(Key { kind, namespace, name }: Key) -> Self {
+        (kind.to_string(), namespace, name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "StoredKey", into = "StoredKey")]
 pub struct Key {
     pub kind: Kind,
     /// Empty for an object of a cluster-scoped kind.

@@ -82,6 +82,10 @@ pub const GENERATED: &str = "remuda.dev/generated";
 pub const RESUMED: &str = "remuda.dev/resumed";
 pub const EXPEDITE: &str = "remuda.dev/expedite";
 pub const EXPEDITED: &str = "remuda.dev/expedited";
+/// From `remuda pause`.
+pub const ROLLOUTS_PAUSED: &str = "remuda.dev/paused";
+pub const REPLACE: &str = "remuda.dev/replace";
+pub const ROLLOUTS: &str = "remuda.dev/rollouts";
 pub const BRAND: &str = "remuda.dev/brand";
 pub const INTENT: &str = "remuda.dev/intent";
 /// The annotations in which Remuda keeps its own records.

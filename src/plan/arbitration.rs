@@ -9,15 +9,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::PlanInput;
-use super::dependencies::membership::Membership;
 use super::guards::halt::{Halted, Halts};
-use super::pacing::{self, Rollouts, Turns};
+use super::pacing::{self, Fleet, Rollouts, Turns};
 use super::prune::{Permit, Stake};
 use super::records::ledger::Turn;
 use super::remarks::Remarks;
+use super::stages::Gates;
 use super::unit::UnitId;
 use crate::object::Key;
-use crate::text::Problem;
 
 /// All that the other units need to know of one.
 #[derive(PartialEq)]
@@ -31,7 +30,7 @@ pub struct Summary {
 pub type Summaries = BTreeMap<UnitId, Arc<Summary>>;
 
 pub struct Grants<'a> {
-    pub halted: Halted<'a>,
+    pub halted: &'a Halted<'a>,
     pub turns: Turns,
     pub refused_bookings: BTreeMap<Key, Timestamp>,
     /// For the ledger.
@@ -42,18 +41,14 @@ pub struct Grants<'a> {
 
 pub fn arbitrate<'a>(
     input: PlanInput,
-    membership: &'a Membership,
     summaries: &Summaries,
-    errors: &[Problem],
+    halted: &'a Halted<'a>,
+    fleet: &Fleet,
+    gates: &Gates,
 ) -> Grants<'a> {
-    let halted = Halted::of(membership, summaries.values().map(|summary| &summary.halts));
-
-    let rollouts = summaries.values().filter_map(|summary| summary.rollouts.as_ref());
-    let limits = &input.desired.config.rollouts;
-    let turns =
-        pacing::grant(rollouts.clone(), &halted, &membership.withheld(errors), limits, input.now);
-    let refused_bookings = pacing::bookings::refused(rollouts.clone(), limits);
-    let clocks = pacing::clocks(input, rollouts, &turns);
+    let turns = pacing::grant(fleet, gates, input.now);
+    let refused_bookings = pacing::bookings::refused(fleet);
+    let clocks = pacing::clocks(input, fleet.all(), &turns);
 
     let stakes = summaries.values().map(|summary| &summary.deletions);
     let deletions = Permit::of(stakes, input.desired.is_hollow());

@@ -54,6 +54,8 @@ pub enum Cause {
     Superseded,
     /// A machine is marked for upstream to remove, or no longer.
     Victim,
+    /// A machine that `remuda replace` has named has its successor.
+    Replaced,
     /// An override of pacing is used up.
     Expedite,
     /// Only what Git said of the object has to be noted on it.

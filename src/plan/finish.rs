@@ -9,7 +9,7 @@ use super::draft::{Draft, Predictions};
 use super::forecast::victim_marks::{self, Marks};
 use super::guards::drift;
 use super::remarks::Remarks;
-use super::{Cause, Change, Guard, PlanInput, SyncWait, pacing, prune};
+use super::{Cause, Change, Guard, PlanInput, SyncWait, pacing, prune, replacements};
 use crate::object::{Key, Write};
 use crate::text::Problem;
 
@@ -40,8 +40,12 @@ pub fn finish(
     let victims = victim_marks::steer(input, &paced.outcomes);
     let pruning = prune::prune(input, draft, &grants.deletions, &paced.without_a_turn, predictions);
 
+    let replaced = replacements::finish(input, unit);
+
     // Whatever a step above asks for may be suspended, and drift is told of only where it is not.
-    let mut changes = [paced.changes, in_place.changes, victims.changes, pruning.changes].concat();
+    let mut changes =
+        [paced.changes, in_place.changes, victims.changes, pruning.changes, replaced.changes]
+            .concat();
     // An override has to last until a replaced pool can go.
     if paced.remarks.held.iter().any(|hold| hold.guard() == Guard::Successor)
         || pruning.remarks.waiting.iter().any(|it| matches!(it.reason, SyncWait::Successor(_)))
@@ -60,6 +64,7 @@ pub fn finish(
         in_place.remarks,
         victims.remarks,
         pruning.remarks,
+        replaced.remarks,
         allowed.remarks,
         attended.remarks,
         Remarks::errors(attended.changes.iter().filter_map(misfit)),

@@ -51,6 +51,9 @@ pub enum Guard {
     Drift,
     Contested,
     VersionSkew,
+    MaxFailed,
+    Stage,
+    Approval,
     Window,
     ControlPlaneFirst,
     MaxPoolsPerCluster,
@@ -69,6 +72,7 @@ impl Guard {
         matches!(
             self,
             Self::Window
+                | Self::Stage
                 | Self::ControlPlaneFirst
                 | Self::MaxPoolsPerCluster
                 | Self::MaxClusters
@@ -94,10 +98,16 @@ impl Hold {
         }
     }
 
+    /// Whether it holds the start of a rollout, and nothing else.
+    pub fn is_of_a_turn(&self) -> bool {
+        matches!(self.reason, HoldReason::Turn { .. } | HoldReason::Successor { .. })
+    }
+
     /// The code that lifts it.
     pub fn approval(&self) -> Option<&str> {
         match &self.reason {
             HoldReason::Removal { approval, .. } => approval.as_deref(),
+            HoldReason::Turn { obstacle, .. } => obstacle.approval(),
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{Change, FieldChange, Hold, Plan};
+use super::{Change, FieldChange, Hold, Obstacle, Plan};
 use crate::desired::{Desired, Wording};
 use crate::object::json::{child, leaves, steps};
 use crate::object::{Json, Key, Kind, Object, kinds};
@@ -116,12 +116,21 @@ impl Change {
 }
 
 impl Plan {
-    /// Takes known secrets out of its errors, warnings and holds.
+    /// Takes known secrets out of its errors, warnings, holds and stalls.
     pub fn conceal_messages(&mut self, secrets: &BTreeSet<String>) {
         for problem in self.errors.iter_mut().chain(&mut self.warnings) {
             problem.conceal(secrets);
         }
         conceal_each(self.held.iter_mut().flat_map(Hold::texts_mut), secrets);
+        for rollout in &mut self.record.history.open {
+            if let Some(stall) = &mut rollout.stall {
+                let keys = [&mut rollout.cluster, &mut stall.pool];
+                conceal_each(
+                    keys.into_iter().flat_map(Key::texts_mut).chain(&mut stall.machine),
+                    secrets,
+                );
+            }
+        }
     }
 
     /// Takes them out of every name too. It cannot be carried out afterwards.
@@ -139,6 +148,18 @@ impl Plan {
             conceal_each(pool.notes.iter_mut().chain([&mut pool.cluster]), secrets);
             conceal_each(pool.removals.iter_mut().map(|removal| &mut removal.machine), secrets);
             conceal_each(pool.causes.iter_mut().map(|cause| &mut cause.field), secrets);
+        }
+        for leg in &mut self.stages {
+            let hidden = |mut key: Key| {
+                conceal_each(key.texts_mut(), secrets);
+                key
+            };
+            leg.clusters = std::mem::take(&mut leg.clusters)
+                .into_iter()
+                .map(|(key, loss)| (hidden(key), loss))
+                .collect();
+            leg.skipped = std::mem::take(&mut leg.skipped).into_iter().map(hidden).collect();
+            conceal_each(leg.waits_for.iter_mut().flat_map(Obstacle::texts_mut), secrets);
         }
         conceal_each(self.unchanged.iter_mut().flat_map(Key::texts_mut), secrets);
         for waiting in &mut self.waiting {

@@ -3,7 +3,7 @@
 //! The fleet is divided into [units](unit): each cluster, and each object that several clusters or
 //! none use. What a commit [takes away](removal) is judged first.
 //! Each unit is then [drafted](draft) alone. What else needs the whole fleet is
-//! [arbitrated](arbitration) over small summaries. Each unit is then [finished](finish) with what
+//! [arbitrated](arbitration) over small summaries and the [history] of rollouts. Each unit is then [finished](finish) with what
 //! it was granted, and its machines are [forecast]. Every step returns what it found, and changes
 //! nothing that another has made.
 
@@ -16,6 +16,7 @@ mod draft;
 mod finish;
 mod forecast;
 pub mod guards;
+pub mod history;
 mod hold;
 mod input;
 mod masking;
@@ -27,7 +28,9 @@ mod prune;
 pub mod records;
 mod remarks;
 mod removal;
+mod replacements;
 pub mod revision;
+mod stages;
 mod topology;
 mod unit;
 mod wait;
@@ -42,14 +45,20 @@ pub use self::dirty::Dirty;
 use self::draft::{Draft, Predictions};
 use self::finish::Finished;
 pub use self::forecast::model::{Certainty, Drain, PoolForecast, Removal};
+use self::guards::halt::Halted;
+use self::history::{Admission, Conclusion};
 pub use self::hold::{Guard, Hold, HoldReason};
 pub use self::input::{PlanInput, Restrictions};
 pub use self::model::Plan;
 pub use self::offline::{fresh_install, imagine, offline, topologies};
+use self::pacing::Fleet;
+pub use self::pacing::Obstacle;
 pub use self::records::agent::Record;
 use self::records::ledger::Ledger;
 pub use self::records::owner::Agent;
 use self::remarks::Remarks;
+pub use self::stages::Leg;
+use self::stages::{Gates, Journey};
 use self::topology::Classes;
 use self::unit::Unit;
 pub use self::wait::{SyncWait, Waiting};
@@ -81,7 +90,14 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
         .chain(&checked.errors)
         .cloned()
         .collect();
-    let grants = arbitration::arbitrate(input, &membership, &summaries, &errors);
+    let halted = Halted::of(&membership, summaries.values().map(|summary| &summary.halts));
+    let withheld = membership.withheld(&errors);
+    let rollouts = summaries.values().filter_map(|summary| summary.rollouts.as_ref());
+    let fleet = Fleet::new(rollouts, &input.desired.config.rollouts, &halted, &withheld);
+
+    let followed = history::follow(input, &fleet);
+    let gates = Gates::of(&fleet, &followed.history.open);
+    let grants = arbitration::arbitrate(input, &summaries, &halted, &fleet, &gates);
 
     let predictions = Predictions::of(input, &drafts);
     let finished: Vec<Finished> = drafts
@@ -90,13 +106,39 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
         .map(|draft| finish::finish(input, draft, &grants, &predictions))
         .collect();
 
-    let forecast =
-        forecast::forecast(input, &drafts, &finished, &grants.halted, &predictions, &classes);
+    let forecast = forecast::forecast(input, &drafts, &finished, &halted, &predictions, &classes);
+    let journey = Journey::of(input, &fleet, &gates, &grants.turns, &forecast.pools);
 
-    let remarks = checked.and(grants.remarks).and(removals.remarks.clone());
     let ledger = Ledger { turns: grants.clocks, ..removals.ledger.clone() };
-    let record = Record { ledger, ..input.record.next(input) };
-    Plan::assemble(record, membership.clone(), summaries, remarks, finished, forecast)
+    let ledger = ledger.spending(&followed.redeemed, &input.desired.config);
+    let admission = Admission {
+        fleet: &fleet,
+        turns: &grants.turns,
+        finished: &finished,
+        forecasts: &forecast.pools,
+        consents: &removals.consents,
+    };
+    let Conclusion { history, unrecorded, remarks, next_look } =
+        history::conclude(input, followed, &admission, |cluster| dirty.covers(cluster));
+
+    let remarks = Remarks::from_iter([
+        checked,
+        grants.remarks,
+        removals.remarks.clone(),
+        remarks,
+        Remarks::warnings(journey.warnings),
+    ]);
+    let record = Record { ledger, history, ..input.record.next(input) };
+    let fleetwide = Plan {
+        record,
+        unrecorded,
+        next_look,
+        stages: journey.legs,
+        membership: membership.clone(),
+        summaries: summaries.clone(),
+        ..Plan::default()
+    };
+    fleetwide.assemble(remarks, finished, forecast)
 }
 
 #[cfg(test)]

@@ -11,9 +11,12 @@ use super::finish::Finished;
 use super::forecast::FleetForecast;
 use super::forecast::baseline::Baseline;
 use super::pacing::Obstacle;
+use super::records::rollout::{Rollout, Stall};
 use super::remarks::Remarks;
 use super::topology::Patched;
-use super::{Action, Cause, Change, Hold, HoldReason, PoolForecast, Record, SyncWait, Waiting};
+use super::{
+    Action, Cause, Change, Hold, HoldReason, Leg, PoolForecast, Record, SyncWait, Waiting,
+};
 use crate::api::crd;
 use crate::object::{Key, Object, Write, kinds};
 use crate::text::Problem;
@@ -45,16 +48,19 @@ pub struct Plan {
     pub unchanged: Vec<Key>,
     /// What edited topologies make of their templates, which is yet to be held against schemas.
     pub patched: Vec<Patched>,
+    /// Empty without stages, and while nothing rolls.
+    pub stages: Vec<Leg>,
+    /// When a rollout's deadline passes, or a soak ends.
+    pub next_look: Option<Timestamp>,
     pub baseline: Baseline,
     pub(super) membership: Arc<Membership>,
     pub(super) summaries: Summaries,
 }
 
 impl Plan {
+    /// Adds the units' parts to what is the whole fleet's.
     pub(super) fn assemble(
-        record: Record,
-        membership: Arc<Membership>,
-        summaries: Summaries,
+        self,
         mut remarks: Remarks,
         units: Vec<Finished>,
         forecast: FleetForecast,
@@ -64,10 +70,7 @@ impl Plan {
             draining: forecast.draining,
             unchanged: forecast.unchanged,
             patched: forecast.patched,
-            record,
-            membership,
-            summaries,
-            ..Self::default()
+            ..self
         };
         for unit in units {
             plan.changes.extend(unit.changes);
@@ -123,7 +126,11 @@ impl Plan {
         self.changes
             .retain(|change| !doomed.contains(&change.key) && !withheld.covers(&change.declared));
         self.deferred.retain(|change| !withheld.covers(&change.declared));
-        self.unrecorded.clear();
+        self.unrecorded
+            .retain(|change| change.key.kind == kinds::CLUSTER && !withheld.covers(&change.key));
+        self.record
+            .history
+            .withhold(|subject| doomed.contains(subject) || withheld.covers(subject));
 
         let remaining: Vec<Key> = self.changes.iter().map(|change| change.key.clone()).collect();
         self.changes.retain(|change| is_still_needed(change, &remaining, &self.membership));
@@ -185,6 +192,10 @@ impl Plan {
             _ => None,
         };
         self.held.iter().filter_map(opening).min()
+    }
+
+    pub fn stalls(&self) -> impl Iterator<Item = (&Rollout, &Stall)> {
+        self.record.history.open.iter().filter_map(|it| Some((it, it.stall.as_ref()?)))
     }
 
     /// Whether the change itself asks for something that will never be admitted.

@@ -18,6 +18,8 @@ pub enum SyncWait {
     Provisioning,
     Upgrade,
     Deletion,
+    /// A cluster that later stages wait for.
+    Stage,
     /// A class, for its Clusters to move to its new revision.
     Clusters,
     /// The remaining ones say why an object that Git has dropped is still there.
@@ -67,6 +69,7 @@ impl SyncWait {
             | Self::Provisioning
             | Self::Upgrade
             | Self::Deletion
+            | Self::Stage
             | Self::Clusters
             | Self::Turn
             | Self::Unseen(_) => None,
@@ -95,6 +98,7 @@ impl fmt::Display for SyncWait {
             Self::Provisioning => write!(out, "being provisioned"),
             Self::Upgrade => write!(out, "not yet at its version and size"),
             Self::Deletion => write!(out, "being deleted"),
+            Self::Stage => write!(out, "has to roll and soak before the next stage"),
             Self::Clusters => {
                 write!(out, "edited once its Clusters have moved to the new revision")
             }

@@ -9,7 +9,8 @@ use super::Commits;
 use crate::object::Key;
 use crate::object::json::dotted;
 use crate::plan::{
-    Action, Cause, Certainty, Change, Drain, Guard, Hold, Plan, PoolForecast, Removal,
+    Action, Cause, Certainty, Change, Drain, Guard, Hold, Leg, Obstacle, Plan, PoolForecast,
+    Removal,
 };
 use crate::text::Problem;
 use crate::text::problem::Place;
@@ -28,6 +29,9 @@ struct RemudaPlan<'a> {
     /// The edited Clusters whose topologies render the same objects as before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unchanged: Vec<Subject<'a>>,
+    /// In their order. It is there only with stages, and while something rolls or is to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    stages: Vec<Stage<'a>>,
     held: Vec<Held<'a>>,
     waiting: Vec<Waiting<'a>>,
     warnings: Vec<Message<'a>>,
@@ -100,6 +104,25 @@ struct Pool<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Stage<'a> {
+    name: &'a str,
+    /// Those that roll or are to, as namespace/name.
+    clusters: Vec<String>,
+    /// The machines that they have yet to lose.
+    remove: u64,
+    /// The suspended ones, which catch up later.
+    skipped: Vec<String>,
+    /// The guards that hold some of it.
+    waits_for: Vec<String>,
+    /// The code that it needs.
+    approval: Option<&'a str>,
+    /// If rollouts took no time. Null if it is halted, or has nothing left to start.
+    earliest_start: Option<String>,
+    soak_seconds: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
 struct Trigger<'a> {
     kind: &'a str,
     path: &'a str,
@@ -152,6 +175,7 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
             .collect(),
         pools: plan.pools.iter().map(|it| pool(it, plan.baseline.has_pool(it))).collect(),
         unchanged: plan.unchanged.iter().map(subject).collect(),
+        stages: plan.stages.iter().map(stage).collect(),
         held: plan.held.iter().map(held).collect(),
         waiting: plan
             .waiting
@@ -161,6 +185,19 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
         warnings: plan.warnings.iter().map(message).collect(),
         errors: plan.errors.iter().map(message).collect(),
     })
+}
+
+fn stage(leg: &Leg) -> Stage<'_> {
+    Stage {
+        name: &leg.stage,
+        clusters: leg.clusters.keys().map(Key::path).collect(),
+        remove: leg.clusters.values().copied().map(u64::from).sum(),
+        skipped: leg.skipped.iter().map(Key::path).collect(),
+        waits_for: leg.waits_for.iter().map(|obstacle| obstacle.guard().name()).collect(),
+        approval: leg.waits_for.iter().find_map(Obstacle::approval),
+        earliest_start: leg.earliest_start.map(|time| format!("{time:.0}")),
+        soak_seconds: leg.soak.as_secs(),
+    }
 }
 
 fn subject(key: &Key) -> Subject<'_> {

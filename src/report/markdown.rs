@@ -77,6 +77,7 @@ fn page(plan: &Plan, commits: &Commits, without: Without) -> String {
         "diff",
         objects::deletions(plan, without >= Without::MachineNames),
     ));
+    blocks.extend(open("Stages", "text", super::stages::lines(plan)));
     blocks.extend(open("Held back", "text", remarks(super::holds(plan).into_iter(), without)));
     blocks.extend(open("Machines", "diff", machines(plan, false, without)));
     blocks.extend(open("Infrastructure", "diff", remarks(objects::infrastructure(plan), without)));

@@ -5,10 +5,12 @@
 
 mod fields;
 mod headline;
+pub mod history;
 pub mod json;
 pub mod markdown;
 mod objects;
 mod pools;
+mod stages;
 pub mod status;
 pub mod text;
 
@@ -16,7 +18,7 @@ use std::collections::BTreeMap;
 
 use crate::desired::Commit;
 use crate::object::Json;
-use crate::plan::{Action, Cause, Change, Plan};
+use crate::plan::{Action, Cause, Change, Guard, Plan};
 
 /// Of one guard and with one code.
 const MOST_HOLDS: usize = 20;
@@ -67,6 +69,7 @@ fn cause(cause: Cause) -> &'static str {
         Cause::Adoption => " (adoption)",
         Cause::InPlace => " (in place)",
         Cause::Victim => " (which machine goes)",
+        Cause::Replaced => " (its successor is available)",
         Cause::Expedite => " (the override is used up)",
         Cause::Superseded => " (no longer used)",
     }
@@ -80,7 +83,7 @@ pub fn summary(plan: &Plan) -> String {
 /// Pools that only wait their turn are counted.
 fn holds(plan: &Plan) -> Vec<String> {
     let describe = |group: Vec<&crate::plan::Hold>| match group[..] {
-        [first, _, ..] if first.guard().is_pacing() => {
+        [first, _, ..] if first.is_of_a_turn() && first.guard() != Guard::VersionSkew => {
             vec![format!("{first}; {} more wait likewise", group.len() - 1)]
         }
         [first, ..] if first.approval().is_some() => {
@@ -88,7 +91,12 @@ fn holds(plan: &Plan) -> Vec<String> {
         }
         _ => group.iter().map(|hold| hold.to_string()).collect(),
     };
-    grouped(plan.held.iter(), |hold| hold.guard()).into_iter().flat_map(describe).collect()
+    grouped(plan.held.iter(), |hold| {
+        (hold.guard(), hold.approval().filter(|_| hold.is_of_a_turn()).map(str::to_owned))
+    })
+    .into_iter()
+    .flat_map(describe)
+    .collect()
 }
 
 /// Items that are alike, in the order of their first.

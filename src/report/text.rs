@@ -33,6 +33,7 @@ pub fn plan(plan: &Plan, has_colour: bool) -> String {
     let mut blocks = vec![
         block(headline::lines(plan), None),
         block(objects::deletions(plan, false), None),
+        block(super::stages::lines(plan), None),
         block(super::holds(plan).iter().map(|line| format!("held: {line}")).collect(), yellow),
     ];
     blocks.extend(part(false));

@@ -114,6 +114,13 @@ impl Repository {
         history.last().map(|commit| commit.id().to_string())
     }
 
+    /// The commits before `later` on its branch, newest first.
+    pub fn ancestors(&self, later: &str, most: usize) -> Vec<String> {
+        let repository = self.lock();
+        let history = std::iter::successors(find(&repository, later).ok(), |it| it.parent(0).ok());
+        history.skip(1).take(most).map(|commit| commit.id().to_string()).collect()
+    }
+
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -166,6 +166,13 @@ impl Source {
             .is_ok_and(|base| base == earlier)
     }
 
+    /// The commits after `earlier` and before `later`, newest first.
+    pub fn between(&self, earlier: &str, later: &str, most: usize) -> Vec<String> {
+        let repository = self.repository().ok().filter(|_| earlier != later);
+        let ancestors = repository.map(|it| it.ancestors(later, most)).unwrap_or_default();
+        ancestors.into_iter().take_while(|commit| commit != earlier).collect()
+    }
+
     /// An earlier commit, from what has been fetched already.
     pub fn recall(&self, commit: &str) -> Result<Snapshot> {
         let repository = self.repository()?;

@@ -15,6 +15,7 @@ mod proxy;
 mod repository;
 mod servers;
 mod sshd;
+mod staged;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ pub use proxy::{Fault, Proxy};
 pub use repository::Repository;
 use serde_json::Value;
 pub use sshd::Sshd;
+pub use staged::*;
 
 pub const CLUSTER: &str = include_str!("../../examples/quickstart/cluster.yaml");
 pub const WORKERS: &str = include_str!("../../examples/quickstart/workers.yaml");

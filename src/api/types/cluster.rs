@@ -17,6 +17,8 @@ pub struct ClusterSpec {
     pub control_plane_endpoint: Option<Endpoint>,
     pub control_plane_ref: Option<ObjectRef>,
     pub infrastructure_ref: Option<ObjectRef>,
+    /// Conditions of your own that the Cluster needs to be Available.
+    pub availability_gates: Option<Vec<super::machine::ReadinessGate>>,
     /// Has everything made from a ClusterClass, the two references too.
     pub topology: Option<super::topology::Topology>,
 }

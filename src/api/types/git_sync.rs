@@ -21,9 +21,12 @@ pub struct GitSyncStatus {
     pub subject: Option<String>,
     pub errors: Vec<String>,
     pub held: Vec<Held>,
+    /// The rollouts that have passed their deadline.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stalled: Vec<Stalled>,
     /// Newest first.
     pub history: Vec<Entry>,
-    /// Synced: the commit was applied without errors. Ready: nothing is held either, and all is rolled out.
+    /// Synced: the commit was applied without errors. Ready: nothing is held either, and all is rolled out. Stalled: a rollout is.
     pub conditions: Vec<Condition>,
 }
 
@@ -43,4 +46,16 @@ pub struct Entry {
     pub first_seen: String,
     /// The reason that the condition Ready last had for it.
     pub result: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stalled {
+    /// As namespace/name.
+    pub cluster: String,
+    pub pool: String,
+    /// The one that is stuck, if one is.
+    pub machine: Option<String>,
+    /// NotJoined, NotAvailable, NotDeleted, NoProgress or Unhealthy.
+    pub reason: String,
+    pub message: String,
 }

@@ -6,6 +6,11 @@ use super::pool::{Operator, Requirement, Selector};
 use crate::object::Object;
 
 impl Selector {
+    pub fn is_empty(&self) -> bool {
+        self.match_labels.iter().flatten().count() + self.match_expressions.iter().flatten().count()
+            == 0
+    }
+
     /// An empty selector matches everything.
     pub fn matches(&self, object: &Object) -> bool {
         let meets = |Requirement { key, operator, values }: &Requirement| {

@@ -115,6 +115,8 @@ struct Remedies {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClassSpec {
+    /// For the Clusters that name none of their own.
+    availability_gates: Option<Vec<super::machine::ReadinessGate>>,
     infrastructure: Option<InfrastructureClass>,
     control_plane: Option<PlaneClass>,
     workers: Option<WorkerClasses>,

@@ -11,6 +11,7 @@ use crate::api::types::cluster::{ClusterInitialization, ClusterStatus, Workers};
 use crate::api::types::pool::Counts;
 use crate::api::view::{ClusterView, MachineView, PoolView};
 use crate::controllers::pool;
+use crate::fleet::diagnosis;
 use crate::live::Live;
 use crate::object::condition::{
     AVAILABLE, ConditionStatus, Conditions, DELETING, ROLLING_OUT, SCALING_DOWN, SCALING_UP,
@@ -69,7 +70,8 @@ pub fn of(
     let standalone = workers.iter().filter(|machine| machine.controller().is_none()).count() as u32;
     ClusterStatus {
         phase: phase.to_owned(),
-        conditions: conditions(cluster, parts, &pools, &initialization, teardown, now).finish(),
+        conditions: conditions(cluster, live, parts, &pools, &initialization, teardown, now)
+            .finish(),
         initialization,
         workers: Workers {
             desired_replicas: in_pools.saturating_add(standalone),
@@ -83,6 +85,7 @@ pub fn of(
 
 fn conditions(
     cluster: &Object,
+    live: &Live,
     parts: &Parts,
     pools: &[&Object],
     initialization: &ClusterInitialization,
@@ -108,7 +111,8 @@ fn conditions(
     let topology = stalled.map(|condition| condition.message);
 
     let mut conditions = Conditions::of(cluster, now);
-    let lacks = [&teardown, &topology, &infrastructure, &plane, &workers];
+    let gate = diagnosis::closed_gate(cluster, live);
+    let lacks = [&teardown, &topology, &infrastructure, &plane, &gate, &workers];
     conditions.require(AVAILABLE, "Available", lacks.into_iter().find_map(Option::as_deref));
     conditions.require("InfrastructureReady", "Ready", infrastructure.as_deref());
     conditions.require("ControlPlaneInitialized", "Initialized", uninitialized.as_deref());

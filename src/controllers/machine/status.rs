@@ -8,6 +8,7 @@ use crate::api::contract;
 use crate::api::types::machine::{DeletionProgress, MachineInitialization, MachineStatus, NodeRef};
 use crate::api::view::MachineView;
 use crate::controllers::workload::NodeView;
+use crate::fleet::diagnosis;
 use crate::fleet::{Dialect, Pool, Set};
 use crate::live::Live;
 use crate::object::condition::{
@@ -225,12 +226,7 @@ fn unmet(machine: &Object, conditions: &Conditions) -> Option<String> {
     {
         required.push((HEALTH_CHECK_SUCCEEDED, ConditionStatus::True));
     }
-    for gate in machine.items("/spec/readinessGates") {
-        let Some(name) = gate.text("/conditionType") else { continue };
-        let is_negative = gate["polarity"] == "Negative";
-        required
-            .push((name, if is_negative { ConditionStatus::False } else { ConditionStatus::True }));
-    }
+    required.extend(machine.items("/spec/readinessGates").iter().filter_map(diagnosis::gate));
 
     required.into_iter().find_map(|(name, wanted)| match conditions.get(name) {
         Some(condition) if condition.status == wanted => None,

@@ -176,6 +176,12 @@ impl<'a> Halted<'a> {
         self.halts.contains_key(key) || self.halted_cluster(key).is_some()
     }
 
+    /// Its own halt, and its cluster's.
+    pub fn on(&self, key: &Key) -> impl Iterator<Item = (&Key, &Halt)> {
+        let own = self.halts.get_key_value(key);
+        own.into_iter().chain(self.halted_cluster(key).and_then(|it| self.halts.get_key_value(it)))
+    }
+
     /// The first of the object's clusters, if every one is halted.
     fn halted_cluster(&self, key: &Key) -> Option<&'a Key> {
         let clusters = self.membership.clusters(key);

@@ -38,6 +38,7 @@ const OF_THE_FLEET: &[fn(PlanInput, &[Unit]) -> Remarks] = &[
     lost_variables::unread,
     hand_over::remind,
     restraints::windows,
+    restraints::window_selectors,
     restraints::in_place,
 ];
 

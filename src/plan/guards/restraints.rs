@@ -38,6 +38,23 @@ pub fn windows(input: PlanInput, _: &[Unit]) -> Remarks {
     remarks
 }
 
+pub fn window_selectors(input: PlanInput, _: &[Unit]) -> Remarks {
+    let config = &input.desired.config;
+    let live = input.live.of_kind(&kinds::CLUSTER).map(|cluster| &**cluster);
+    let clusters: Vec<&Object> = input.desired.of_kind(&kinds::CLUSTER).chain(live).collect();
+
+    let selectors = config.rollouts.all_windows().filter_map(|window| window.selector.as_ref());
+    let idle = selectors.filter(|selector| !clusters.iter().any(|it| selector.matches(it)));
+    let problems = idle.map(|selector| {
+        let message = format!(
+            "no Cluster has {selector}, so its window restrains nothing; correct it or take it out"
+        );
+        Problem::in_file(&config.file, message)
+    });
+    // Offline, Clusters that are kept elsewhere cannot be seen.
+    if clusters.is_empty() { Remarks::warnings(problems) } else { Remarks::errors(problems) }
+}
+
 pub fn in_place(input: PlanInput, _: &[Unit]) -> Remarks {
     input.desired.config.in_place_rules().iter().map(|rule| check(input, rule)).collect()
 }

@@ -6,9 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Rollouts;
+use super::Fleet;
 use crate::api::view::PoolView;
-use crate::desired::RolloutLimits;
 use crate::fleet::Strategy;
 use crate::object::{Key, Object};
 use crate::plan::pool::PlannedPool;
@@ -40,12 +39,12 @@ impl Booking {
 }
 
 /// The pools that have to wait, each with its time.
-pub fn refused<'a>(
-    fleet: impl Iterator<Item = &'a Rollouts>,
-    limits: &RolloutLimits,
-) -> BTreeMap<Key, Timestamp> {
-    let mut bookings: Vec<(&Key, &Booking)> =
-        fleet.flat_map(|it| it.bookings.iter().map(|booking| (&it.cluster, booking))).collect();
+pub fn refused(fleet: &Fleet) -> BTreeMap<Key, Timestamp> {
+    let limits = fleet.limits;
+    let mut bookings: Vec<(&Key, &Booking)> = fleet
+        .all()
+        .flat_map(|it| it.bookings.iter().map(|booking| (&it.cluster, booking)))
+        .collect();
     bookings.sort_by_key(|(cluster, it)| (!it.is_made, *cluster, !it.pool.kind.is_control_plane()));
 
     let mut made: Vec<(&Key, Timestamp)> = Vec::new();
@@ -54,7 +53,9 @@ pub fn refused<'a>(
         let near = made.iter().filter(|(_, at)| at.duration_since(booking.at).abs() < OVERLAP);
         let (siblings, others): (Vec<&Key>, Vec<&Key>) =
             near.map(|(other, _)| *other).partition(|other| *other == cluster);
-        let fits = limits.closed_until(cluster, booking.at).is_none()
+        // No stage could hold it back.
+        let fits = !limits.is_staged()
+            && fleet.closed_until(cluster, booking.at).is_none()
             && siblings.len() < limits.max_pools_per_cluster
             && BTreeSet::from_iter(others).len() < limits.max_clusters;
 

@@ -1,9 +1,12 @@
 //! What pacing needs to know of one pool.
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 
+use super::departure::{self, Departure};
 use crate::api::version::minor;
 use crate::api::view::{ControlPlaneView, MachineView, PoolView};
+use crate::desired::RolloutLimits;
 use crate::object::json::leaves;
 use crate::object::managed_fields::FieldOwners;
 use crate::object::{Json, Key, Object, kinds};
@@ -25,6 +28,12 @@ pub struct Candidate {
     pub is_rolling: bool,
     /// Applying it would start a rollout that has not been admitted.
     pub is_due: bool,
+    /// The change, if it starts a rollout or takes the place of one.
+    pub departure: Option<Departure>,
+    /// It has a departure that only stages hold back, as one that is rolling has.
+    pub needs_no_turn: bool,
+    /// Machines are being replaced, with a turn or without.
+    pub is_replacing: bool,
     pub leap: Option<Leap>,
     /// What has to be pinned besides its triggers while it waits.
     pub edits: Vec<Edit>,
@@ -86,14 +95,23 @@ impl Candidate {
         };
         let leap = leap.filter(|leap| leap.to > leap.from || !may_go_down(input, pool, current));
         let edits = pool.risky_edits();
-        let starts = motion.would_roll && (!is_admitted || !edits.is_empty())
-            || sizes.is_replaced(pool.key());
+        let is_new = !is_admitted || !edits.is_empty();
+        let starts = motion.would_roll && is_new || sizes.is_replaced(pool.key());
+        let is_frozen = sizes.frozen.contains(pool.key());
+        let is_due = starts && !is_rolling && has_joined && !is_frozen;
+
+        // Another pace or a pause changes no rollout, and a revert may leave no machine outdated.
+        let overtakes = is_new && pool.disturbs() && !PoolView(pool.outcome).is_paused();
+        let departs = if is_rolling { overtakes } else { starts } || leap.is_some();
 
         Some(Self {
             key: current.key(),
             // Giving way keeps a turn, and lets nothing else through.
             is_rolling: is_rolling || is_giving_way,
-            is_due: starts && !is_rolling && has_joined && !sizes.frozen.contains(pool.key()),
+            is_due,
+            departure: departs.then(|| Departure::of(input, target, pool, &admitted, &edits)),
+            needs_no_turn: departs && !is_due && !is_frozen,
+            is_replacing: motion.is_rolling,
             leap,
             edits,
             clock: Some(QUIET_TIME).filter(|_| pool.needs_a_clock()),
@@ -106,7 +124,7 @@ impl Candidate {
     }
 
     /// A pool that Git has dropped in favour of another. It rolls until its machines are gone.
-    pub fn leaving(dropped: &Object, sizes: &Sizes) -> Option<Self> {
+    pub fn leaving(input: PlanInput, dropped: &Object, sizes: &Sizes) -> Option<Self> {
         let kind = dropped.kind();
         let is_due = sizes.is_replaced(dropped.identity());
         let is_rolling = dropped.is_terminating() && sizes.has_successors;
@@ -114,7 +132,9 @@ impl Candidate {
             return None;
         }
 
-        Some(Self::without_version(dropped.key(), is_rolling, is_due))
+        let sides = [dropped.spec().clone(), Value::Null];
+        let departure = is_due.then(|| Departure::between(input, dropped.identity(), sides));
+        Some(Self { departure, ..Self::without_version(dropped.key(), is_rolling, is_due) })
     }
 
     /// A Cluster's pools take one turn together, since one write starts them all.
@@ -139,7 +159,16 @@ impl Candidate {
             pool.is_some_and(|pool| pool.needs_a_clock())
         };
         let quiet = if disturbed.iter().any(is_silent) { QUIET_TIME } else { LAG_OF_WATCHES };
+        let departs = is_due || outlook.is_edited && !outlook.replaced(input).is_empty();
+        let departure = departs.then(|| {
+            let sides =
+                [outlook.former.clone(), departure::of_topology(&outlook.cluster, &outlook.class)];
+            Departure::between(input, live.identity(), sides)
+        });
         Some(Self {
+            departure,
+            needs_no_turn: departs && !is_due,
+            is_replacing: !moving.is_empty(),
             clock: Some(quiet).filter(|_| !disturbed.is_empty()),
             is_on_the_clock,
             not_before,
@@ -152,6 +181,9 @@ impl Candidate {
             key,
             is_rolling,
             is_due,
+            departure: None,
+            needs_no_turn: false,
+            is_replacing: false,
             leap: None,
             edits: Vec::new(),
             clock: None,
@@ -163,8 +195,8 @@ impl Candidate {
         }
     }
 
-    pub fn wants_a_turn(&self) -> bool {
-        self.is_due || self.leap.is_some()
+    pub fn wants_a_ruling(&self, limits: &RolloutLimits) -> bool {
+        self.is_due || self.leap.is_some() || self.needs_no_turn && limits.is_staged()
     }
 
     pub fn is_control_plane(&self) -> bool {
@@ -174,7 +206,7 @@ impl Candidate {
     /// A pool that is left alone starts nothing, but keeps its turn: a stall is the usual reason to
     /// suspend one.
     pub fn at_a_halt(&self) -> Self {
-        Self { is_due: false, leap: None, ..self.clone() }
+        Self { is_due: false, needs_no_turn: false, leap: None, ..self.clone() }
     }
 
     /// Whether `workers` are to follow this control plane to where it cannot go.

@@ -8,6 +8,7 @@ use super::turns::{Obstacle, Ruling};
 use crate::object::event::event;
 use crate::object::json::child;
 use crate::object::{Json, Key, Object, Write, names};
+use crate::plan::records::rollout;
 use crate::plan::{Cause, Change, FieldChange, PlanInput, Stage};
 
 /// What `remuda expedite` writes on a Cluster.
@@ -15,12 +16,14 @@ use crate::plan::{Cause, Change, FieldChange, PlanInput, Stage};
 pub struct Override {
     until: Timestamp,
     reason: String,
+    by: Option<String>,
 }
 
 pub struct Consent<'a> {
     cluster: &'a Object,
     /// The ID in `remuda.yaml`, or else the consent is the annotation that `remuda expedite` made.
     id: Option<&'a str>,
+    by: Option<String>,
     reason: String,
 }
 
@@ -32,15 +35,24 @@ pub fn consent<'a>(input: PlanInput<'a>, cluster: &Key) -> Option<Consent<'a>> {
         && live.annotation(names::EXPEDITED) != Some(&entry.id)
     {
         let reason = format!("`expedite` {} in remuda.yaml", entry.id);
-        return Some(Consent { cluster: live, id: Some(&entry.id), reason });
+        return Some(Consent { cluster: live, id: Some(&entry.id), by: None, reason });
     }
 
-    let Override { until, reason } =
+    let Override { until, reason, by } =
         serde_json::from_str(live.annotation(names::EXPEDITE)?).ok()?;
     if until <= input.now {
         return None;
     }
-    Some(Consent { cluster: live, id: None, reason: format!("`remuda expedite`: {reason}") })
+    Some(Consent { cluster: live, id: None, by, reason: format!("`remuda expedite`: {reason}") })
+}
+
+/// For the history.
+pub fn expedited_by(input: PlanInput, cluster: &Key) -> Option<rollout::Consent> {
+    let Consent { id, by, reason, .. } = consent(input, cluster)?;
+    Some(match id {
+        Some(id) => rollout::Consent::in_git(input.desired, &format!("expedite {id}")),
+        None => rollout::Consent { what: reason, by: by.unwrap_or_else(|| "someone".to_owned()) },
+    })
 }
 
 impl Consent<'_> {

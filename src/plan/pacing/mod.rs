@@ -6,7 +6,9 @@
 
 pub mod bookings;
 mod candidate;
+pub mod departure;
 mod expedite;
+mod fleet;
 mod triggers;
 mod turns;
 
@@ -14,7 +16,9 @@ use std::collections::BTreeMap;
 
 use self::bookings::Booking;
 use self::candidate::Candidate;
-pub use self::expedite::Override;
+pub use self::departure::Departure;
+pub use self::expedite::{Override, expedited_by};
+pub use self::fleet::{Fleet, Standing};
 pub use self::triggers::{pinned, recorded};
 pub use self::turns::{Obstacle, Turns, grant};
 use super::arbitration::Grants;
@@ -28,7 +32,8 @@ use super::revision::{Target, Targets};
 use super::topology::Outlook;
 use super::unit::Unit;
 use super::{Change, Hold, HoldReason, PlanInput, SyncWait, Waiting};
-use crate::object::Key;
+use crate::desired::Windows;
+use crate::object::{Key, Object, kinds, names};
 
 /// One cluster's pools, as far as turns go.
 #[derive(PartialEq)]
@@ -37,6 +42,11 @@ pub struct Rollouts {
     pools: Vec<Candidate>,
     bookings: Vec<Booking>,
     is_expedited: bool,
+    /// By `remuda pause`.
+    is_paused: bool,
+    /// Of its stage, in their order.
+    place: usize,
+    windows: Windows,
 }
 
 impl Rollouts {
@@ -65,13 +75,21 @@ impl Rollouts {
                 Some(outlook) => Candidate::of_topology(input, outlook, sizes),
                 None => Candidate::of(input, &unit.targets[pool.key()], pool, sizes),
             };
-        let leaving = unit.dropped.iter().filter_map(|object| Candidate::leaving(object, sizes));
+        let leaving =
+            unit.dropped.iter().filter_map(|object| Candidate::leaving(input, object, sizes));
         let pools: Vec<Candidate> = paced.iter().filter_map(candidate).chain(leaving).collect();
         if paced.is_empty() && pools.is_empty() {
             return None;
         }
 
+        let limits = &input.desired.config.rollouts;
+        let live = input.live.get(cluster).map(|live| &**live);
+        let unknown = Object::new(cluster, kinds::CORE_VERSION);
+        let labelled = outcomes.get(cluster).or(live).unwrap_or(&unknown);
         Some(Self {
+            is_paused: live.is_some_and(|it| it.annotation(names::ROLLOUTS_PAUSED).is_some()),
+            place: limits.place_of(labelled),
+            windows: limits.windows_of(labelled),
             cluster: cluster.clone(),
             pools,
             bookings: paced.iter().filter_map(|pool| Booking::of(pool, input.now)).collect(),
@@ -126,13 +144,15 @@ pub fn enforce(input: PlanInput, draft: &Draft, grants: &Grants) -> Paced {
     let mut waiting = Vec::new();
     let mut hold = |reason: HoldReason| held.push(Hold { cluster: cluster.cloned(), reason });
     for ruling in rulings.into_iter().flatten() {
-        let Some(obstacle) = ruling.obstacle.clone() else { continue };
-        let pool = ruling.pool.clone();
-        match draft.pinned.get(&pool) {
+        let pool = &ruling.pool;
+        match draft.pinned.get(pool) {
+            _ if ruling.obstacle.is_none() => continue,
             Some(targets) => pinned.extend(targets.clone()),
             None => without_a_turn.push(pool.clone()),
         }
-        hold(HoldReason::Turn { pool, obstacle });
+        for obstacle in ruling.obstacles() {
+            hold(HoldReason::Turn { pool: pool.clone(), obstacle: obstacle.clone() });
+        }
     }
     for (pool, target) in &draft.unit.targets {
         if draft.sizes.frozen.contains(pool) {

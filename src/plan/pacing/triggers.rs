@@ -57,7 +57,9 @@ pub fn pinned(
         Some((pool.key.clone(), pinned))
     };
     pools
-        .filter(|pool| pool.wants_a_turn() || sizes.frozen.contains(&pool.key))
+        .filter(|pool| {
+            pool.wants_a_ruling(&input.desired.config.rollouts) || sizes.frozen.contains(&pool.key)
+        })
         .filter_map(pinned)
         .collect()
 }

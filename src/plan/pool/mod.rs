@@ -195,6 +195,13 @@ impl<'a> PlannedPool<'a> {
             }
     }
 
+    /// The pool or one of its parts, as it is and as it will be.
+    pub fn sides(&self, key: &Key) -> [Option<&'a Object>; 2] {
+        let mut all = self.parts.iter().copied().chain([(self.current, self.outcome)]);
+        all.find(|(_, after)| after.identity() == key)
+            .map_or([None; 2], |(before, after)| [before, Some(after)])
+    }
+
     pub fn key(&self) -> &'a Key {
         self.outcome.identity()
     }

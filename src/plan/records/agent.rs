@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use jiff::SignedDuration;
 use serde_json::json;
 
 use crate::fleet::Dialect;
 use crate::object::{Json, Key, Kind, Object, kinds, names};
+use crate::plan::records::history::History;
 use crate::plan::records::ledger::Ledger;
+use crate::plan::records::packing::{pack, unpack};
 use crate::plan::{Agent, PlanInput};
 
 const FORMAT: &str = "1";
+const HISTORY: &str = "/binaryData/history.json.gz";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -29,6 +33,7 @@ pub struct Record {
     /// Going on from an earlier one would undo that.
     pub begun: Option<String>,
     pub ledger: Ledger,
+    pub history: History,
 }
 
 impl Record {
@@ -74,8 +79,14 @@ impl Record {
             None => Ledger::default(),
         };
 
+        let history = match stored.text(HISTORY) {
+            Some(text) => unpack(text).ok_or_else(|| damaged("history.json.gz"))?,
+            None => History::default(),
+        };
+
         Ok(Self {
             ledger,
+            history,
             kinds: words("kinds").map(Kind::parse).collect(),
             clusters: clusters("clusters")?,
             unfinished: clusters("unfinished")?,
@@ -105,7 +116,16 @@ impl Record {
             "ledger": json!(self.ledger).to_string(),
         });
         stored.put("/data", data);
+        if self.history != History::default() {
+            stored.put(HISTORY, pack(&self.history));
+        }
         stored
+    }
+
+    /// Whether it is worth a write. `deadline` is that of rollouts.
+    pub fn is_news_since(&self, stored: &Self, deadline: SignedDuration) -> bool {
+        let rest = |record: &Self| Self { history: History::default(), ..record.clone() };
+        rest(self) != rest(stored) || self.history.is_news_since(&stored.history, deadline)
     }
 
     pub fn next(&self, PlanInput { desired, live, agent, .. }: PlanInput) -> Self {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::desired::config::Config;
 use crate::object::Key;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +58,14 @@ pub struct Approval {
 impl Ledger {
     pub fn has_spent_approval(&self, code: &str) -> bool {
         self.spent.contains(&Self::approval_entry(code))
+    }
+
+    /// With these codes used up.
+    pub fn spending(mut self, codes: &BTreeSet<String>, config: &Config) -> Self {
+        self.approvals.retain(|code, _| !codes.contains(code));
+        let in_git = config.approve.iter().filter(|code| codes.contains(*code));
+        self.spent.extend(in_git.map(|code| Self::approval_entry(code)));
+        self
     }
 
     pub fn turn_entry(pool: &Key) -> String {

@@ -9,14 +9,18 @@
 //! | `declared` | fields that were `""` or in lists, and variables from outside | [`declared`] |
 //! | `applied` | a digest of what was sent, which tells a commit from drift | `diff::changes` |
 //!
-//! The [`agent`]'s own record is a ConfigMap.
+//! The [`agent`]'s own record is a ConfigMap, and so is its [`archive`] of rollouts.
 //! A record that cannot be read stops its cluster, since a default could replace machines.
 
 pub mod admitted;
 pub mod agent;
+pub mod archive;
 pub mod declared;
+pub mod history;
 pub mod ledger;
 pub mod owner;
+mod packing;
+pub mod rollout;
 
 use serde::de::DeserializeOwned;
 

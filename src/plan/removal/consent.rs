@@ -15,6 +15,7 @@ use crate::object::event::event;
 use crate::object::{Key, Object};
 use crate::plan::PlanInput;
 use crate::plan::records::ledger::Ledger;
+use crate::plan::records::rollout::Consent;
 
 /// An object and the size that Git gives it, which is 0 for one that it has dropped.
 pub type Claim = String;
@@ -64,19 +65,23 @@ pub struct Consents {
     granted: BTreeSet<Claim>,
     /// The codes that have lifted a hold in this plan.
     redeemed: BTreeSet<String>,
+    /// For the history, by the object that loses machines.
+    pub(super) given: BTreeMap<Key, Consent>,
 }
 
 impl Consents {
     pub(super) fn of(input: PlanInput, inventories: &[Inventory]) -> Self {
         let mut granted = input.record.ledger.granted.clone();
+        let mut given = BTreeMap::new();
         for resize in inventories.iter().flat_map(Inventory::shrinking) {
             if input.desired.config.allows_shrink(&resize.pool, resize.to)
                 && !Self::is_shrink_spent(input, &resize.pool, resize.to)
             {
                 granted.insert(resize.claim());
+                given.insert(resize.object.clone(), Consent::in_git(input.desired, "allowShrink"));
             }
         }
-        Self { granted, redeemed: BTreeSet::new() }
+        Self { granted, redeemed: BTreeSet::new(), given }
     }
 
     pub(super) fn is_shrink_spent(input: PlanInput, pool: &Key, to: u32) -> bool {
@@ -107,7 +112,9 @@ impl Consents {
             let Some(approver) = approver(input, &code) else { continue };
             for case in group {
                 if self.granted.insert(case.claim.clone()) {
-                    events.push(news(input, case, &code, approver));
+                    events.push(news(input, case, &code, &approver));
+                    let consent = Consent { what: format!("approve {code}"), by: approver.clone() };
+                    self.given.insert(written(input, case).clone(), consent);
                 }
             }
             self.redeemed.insert(code);
@@ -126,35 +133,34 @@ impl Consents {
                 spent.insert(delete_entry(&cluster));
             }
         }
-        for code in &config.approve {
-            if self.redeemed.contains(code) || before.has_spent_approval(code) {
-                spent.insert(Ledger::approval_entry(code));
-            }
-        }
+        let codes = config.approve.iter().filter(|code| before.has_spent_approval(code));
+        spent.extend(codes.map(|code| Ledger::approval_entry(code)));
 
         let mut approvals = before.approvals.clone();
-        approvals.retain(|code, it| it.until > input.now && !self.redeemed.contains(code));
+        approvals.retain(|_, approval| approval.until > input.now);
         Ledger { granted: &self.granted & pending, spent, approvals, ..Ledger::default() }
+            .spending(&self.redeemed, config)
     }
 }
 
-fn approver<'a>(input: PlanInput<'a>, code: &str) -> Option<&'a str> {
+/// Who has approved a code that is not yet used up.
+pub fn approver(input: PlanInput, code: &str) -> Option<String> {
     let ledger = &input.record.ledger;
     let is_in_git = input.desired.config.approve.iter().any(|listed| listed == code);
     if is_in_git && !ledger.has_spent_approval(code) {
-        return Some("remuda.yaml");
+        return Some(Consent::in_git(input.desired, code).by);
     }
+    ledger.approvals.get(code).filter(|it| it.until > input.now).map(|it| it.by.clone())
+}
 
-    let approval = ledger.approvals.get(code)?;
-    if approval.until > input.now { Some(&approval.by) } else { None }
+/// A pool of a topology has no object of that name.
+fn written<'a>(input: PlanInput, case: &'a Case) -> &'a Key {
+    case.cluster.as_ref().filter(|_| input.live.get(&case.object).is_none()).unwrap_or(&case.object)
 }
 
 fn news(input: PlanInput, case: &Case, code: &str, approver: &str) -> Object {
     let message = format!("The hold on {} is lifted by {approver}, with {code}", case.object);
-    // A pool of a topology has no object of that name.
-    let live = [Some(&case.object), case.cluster.as_ref()]
-        .into_iter()
-        .find_map(|key| input.live.get(key?).map(|live| (**live).clone()));
+    let live = input.live.get(written(input, case)).map(|live| (**live).clone());
     let about = live.unwrap_or_else(|| Object::new(&case.object, "v1"));
     event(&about, false, "Approved", &message, input.now)
 }

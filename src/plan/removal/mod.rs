@@ -16,12 +16,13 @@ mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::consent::{Consents, spent_by};
+pub use self::consent::{Consents, approver, spent_by};
 use self::inventory::Inventory;
 use self::objection::Case;
 pub use self::objection::Objection;
 pub use self::sizes::Sizes;
 use super::records::ledger::Ledger;
+use super::records::rollout::Consent;
 use super::remarks::Remarks;
 use super::unit::{Unit, UnitId};
 use super::{Hold, HoldReason, PlanInput};
@@ -32,6 +33,8 @@ pub struct Removals {
     /// The dropped objects that stay.
     spared: BTreeSet<Key>,
     pub remarks: Remarks,
+    /// Those that this plan uses, by the object that loses machines.
+    pub consents: BTreeMap<Key, Consent>,
     /// As it is once the plan is carried out.
     pub ledger: Ledger,
 }
@@ -57,6 +60,7 @@ pub fn judge(input: PlanInput, units: &[Unit]) -> Removals {
 
     let pending = others.iter().map(|case| case.claim.clone());
     let pending = pending.chain(inventories.iter().flat_map(Inventory::claims)).collect();
+    let given = std::mem::take(&mut consents.given);
     let ledger = Ledger {
         shrunk: loss.shrunk,
         grown: loss.grown,
@@ -87,6 +91,7 @@ pub fn judge(input: PlanInput, units: &[Unit]) -> Removals {
         sizes: units.iter().map(|unit| unit.id.clone()).zip(loss.sizes).collect(),
         spared: cases.iter().map(|case| case.object.clone()).collect(),
         remarks: Remarks { held: cases.iter().map(hold).collect(), events, ..Remarks::default() },
+        consents: given,
         // An empty source is taken for an accident, and uses nothing up.
         ledger: if input.desired.is_hollow() { input.record.ledger.clone() } else { ledger },
     }

@@ -32,7 +32,7 @@ pub fn sources(desired: &Desired, pool: &Object) -> BTreeSet<Key> {
     found.into_iter().map(|reference| reference.target).filter(is_source).collect()
 }
 
-fn content(source: &Object) -> Value {
+pub fn content(source: &Object) -> Value {
     json!([source.value("/data"), source.value("/binaryData")])
 }
 

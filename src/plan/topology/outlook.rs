@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Classes;
 use crate::api::schema::Fault;
@@ -13,6 +13,7 @@ use crate::desired::Desired;
 use crate::object::condition::TOPOLOGY_RECONCILED;
 use crate::object::{Json, Key, Object, kinds};
 use crate::plan::PlanInput;
+use crate::plan::pacing::departure;
 use crate::plan::pool::PlannedPool;
 use crate::text::Problem;
 use crate::topology::variables::{self, VARIABLES};
@@ -37,6 +38,8 @@ pub struct Outlook {
     pub after: Course,
     /// Whether the Cluster, its class or a template is edited.
     pub is_edited: bool,
+    /// What the topology and its class say today, if they are edited.
+    pub former: Value,
 }
 
 pub struct Patched {
@@ -110,7 +113,18 @@ impl Outlook {
             Ok(after) => {
                 let before = before.unwrap_or_else(|| Course { last: start, ..Course::default() });
                 let class = blueprint.class.clone();
-                Sight::Seen(Box::new(Self { cluster, class, current, before, after, is_edited }))
+                let former = former
+                    .filter(|_| is_edited)
+                    .map_or(Value::Null, |(old, it)| departure::of_topology(&old, it.class));
+                Sight::Seen(Box::new(Self {
+                    cluster,
+                    class,
+                    current,
+                    before,
+                    after,
+                    is_edited,
+                    former,
+                }))
             }
             // Its controller manages what Remuda does not, so Remuda's verdict is worth nothing.
             Err(_) if before.is_none() && is_reconciled => Sight::Unseen,
@@ -146,10 +160,14 @@ impl Outlook {
                 pool.map(|pool| input.live.machines(pool.identity())).unwrap_or_default();
             machines.is_empty() || machines.iter().any(|machine| MachineView(machine).has_joined())
         };
+        self.replaced(input).into_iter().filter(|slot| has_joined(slot)).collect()
+    }
+
+    /// Those, and the pools whose machines have never joined.
+    pub fn replaced(&self, input: PlanInput) -> BTreeSet<&Slot> {
         let is_disturbed = |(slot, after): &(&Slot, &Group)| {
             let pool = self.before.last.get(slot).and_then(|before| self.pool(Some(before), after));
-            let may_roll = |pool: PlannedPool| pool.disturbs() || !self.doubts(slot).is_empty();
-            pool.is_some_and(may_roll) && has_joined(slot)
+            pool.is_some_and(|pool| pool.disturbs() || !self.doubts(slot).is_empty())
         };
 
         let live = input.world.observed(self.cluster.identity());

@@ -20,11 +20,12 @@ use crate::plan::{Agent, Certainty, Dirty, Plan, PlanInput, Record, plan};
 use crate::render::{Options, render};
 use crate::source::Source;
 
-#[path = "../../tests/harness/commits.rs"]
+#[path = "../../../tests/harness/commits.rs"]
 mod commits;
 #[allow(dead_code, reason = "the integration tests use the rest")]
-#[path = "../../tests/harness/edits.rs"]
+#[path = "../../../tests/harness/edits.rs"]
 mod edits;
+mod stages;
 
 /// Machines that were made from one template.
 #[derive(Clone)]
