@@ -11,11 +11,16 @@ use crate::harness::*;
 
 /// What an agent follows: the same for plain pools and for a class.
 pub trait Imaged {
+    /// A topology's templates get new names at every edit, so its revert makes new machines too.
+    const MADE_BY_A_REVERT: usize;
+
     fn repository(&self) -> &Repository;
     fn set_all_images(&mut self, image: &str);
 }
 
 impl Imaged for Repository {
+    const MADE_BY_A_REVERT: usize = 0;
+
     fn repository(&self) -> &Repository {
         self
     }
@@ -26,6 +31,8 @@ impl Imaged for Repository {
 }
 
 impl Imaged for ClassFleet {
+    const MADE_BY_A_REVERT: usize = 1;
+
     fn repository(&self) -> &Repository {
         &self.repository
     }
@@ -66,7 +73,7 @@ fn code(plan: &Value) -> String {
         .to_owned()
 }
 
-pub fn stop_heal_and_pass(lab: &Lab, fleet: &mut impl Imaged, deadline: &str) {
+pub fn stop_heal_and_pass<F: Imaged>(lab: &Lab, fleet: &mut F, deadline: &str) {
     // The receiver kills the agent at each notification's first coming: before it answers, or after.
     let pid = Arc::new(AtomicU32::new(0));
     let (victim, mut seen) = (pid.clone(), Vec::new());
@@ -111,7 +118,8 @@ pub fn stop_heal_and_pass(lab: &Lab, fleet: &mut impl Imaged, deadline: &str) {
     let status = lab.remuda(&["status"]).out;
     assert_has(&status, &[&format!("stalled: {stuck} has not joined")]);
     assert!(
-        status.find("Cluster default/test ") < status.find("Cluster default/prod "),
+        status.find("\nCluster default/test ").unwrap()
+            < status.find("\nCluster default/prod ").unwrap(),
         "{status}"
     );
     assert_eq!(
@@ -122,7 +130,11 @@ pub fn stop_heal_and_pass(lab: &Lab, fleet: &mut impl Imaged, deadline: &str) {
     fleet.set_all_images("ubuntu-24.04");
     fleet.repository().commit();
     revive_until("the revert has healed it", &|| is_told("finished first", 1));
-    assert_eq!((lab.names("Machine"), history.created()), (first.clone(), vec![stuck.clone()]));
+    let (created, first) = (history.created(), lab.names("Machine"));
+    assert_eq!((&created[0], created.len()), (&stuck, 1 + F::MADE_BY_A_REVERT));
+    assert!(created.iter().all(|it| it.starts_with("test-")), "{created:?}");
+    assert_eq!(lab.images_of("test"), ["ubuntu-24.04"]);
+    assert_eq!(lab.rollouts(&["test"])[0]["difference"], Value::Null);
     let rollout = &lab.rollouts(&[&stuck])[1];
     assert_eq!([&rollout["commit"], &rollout["state"]], [&json!(bad), &json!("reverted")]);
 

@@ -40,7 +40,7 @@ fn a_paused_rollout_keeps_its_turn_and_its_time() {
 }
 
 pub fn replace_successor_first(lab: &Lab, repository: &Repository) {
-    let bounds = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '1', cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: '9'";
+    let bounds = "{cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '1', cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: '9'}";
     lab.settle(repository.annotate_pool(bounds));
     let (machines, history) = (lab.until_machines(3), lab.record("Machine"));
     let generation = lab.get("MachineDeployment", POOL)["metadata"]["generation"].take();
@@ -99,7 +99,7 @@ fn status_picks_clusters_tells_their_images_and_says_when_no_agent_is_alive() {
     lab.until_condition("GitSync", "remuda-system/remuda", "Ready", "Settled");
     let names = |flags: &[&str]| -> Value {
         let status = lab.remuda(&[&["status", "-o", "json"], flags].concat()).json();
-        status["clusters"].as_array().unwrap().iter().map(name).collect()
+        status["clusters"].as_array().unwrap().iter().map(|it| it["name"].clone()).collect()
     };
     assert_eq!(
         [&["test"][..], &["-l", "env in (prod,test)"], &["-n", "other"], &["--image", "ubuntu"]]

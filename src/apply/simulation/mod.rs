@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::commits::{Fate, Git};
 use crate::api::crd;
 use crate::desired::{Desired, PassedOver};
-use crate::live::{Live, Resource};
+use crate::live::{Catalog, Live, Resource};
 use crate::object::json::overlay;
 use crate::object::{Json, Key, Object, Write, kinds, names};
 use crate::plan::{Agent, Certainty, Dirty, Plan, PlanInput, Record, plan};
@@ -45,6 +45,18 @@ struct Fleet {
     fates: BTreeMap<String, Fate>,
     sizes: BTreeMap<String, u32>,
 }
+
+static CATALOG: std::sync::LazyLock<Arc<Catalog>> = std::sync::LazyLock::new(|| {
+    let own = CRDS.iter().flat_map(|it| crd::served(&Object::from(it.clone())));
+    let served = own.chain([kinds::SECRET, kinds::NAMESPACE].map(|kind| (kind, "v1".to_owned())));
+    let resource = |(kind, version)| Resource {
+        namespaced: kind != kinds::NAMESPACE,
+        kind,
+        version,
+        plural: String::new(),
+    };
+    Arc::new(served.map(resource).collect())
+});
 
 /// Takes a rule away from the planner, while the judge goes on believing in it.
 type Sabotage = fn(&mut Value, &mut Record);
@@ -97,17 +109,8 @@ impl Fleet {
             }
         }
 
-        let own = CRDS.iter().flat_map(|it| crd::served(&Object::from(it.clone())));
-        let served =
-            own.chain([kinds::SECRET, kinds::NAMESPACE].map(|kind| (kind, "v1".to_owned())));
-        let resource = |(kind, version)| Resource {
-            namespaced: kind != kinds::NAMESPACE,
-            kind,
-            version,
-            plural: String::new(),
-        };
         let mut live = Live::from_iter(objects);
-        live.catalog = Arc::new(served.map(resource).collect());
+        live.catalog = CATALOG.clone();
         live
     }
 

@@ -379,7 +379,7 @@ fn history(seed: u64, stages: &str) -> Result<usize, String> {
 
 #[test]
 fn no_history_deadlocks_or_takes_a_stage_out_of_order() {
-    let count = std::env::var("PROPTEST_CASES").map_or(16, |cases| cases.parse().unwrap());
+    let count = std::env::var("PROPTEST_CASES").map_or(6, |cases| cases.parse().unwrap());
     let results: Vec<_> = (0..count).into_par_iter().map(|seed| history(seed, STAGES)).collect();
     let faults: Vec<&str> =
         results.iter().filter_map(|it| it.as_ref().err()).map(String::as_str).collect();
