@@ -2,7 +2,14 @@
 # The GitHub Action's one step. Its inputs come as variables, so none of them is ever read as shell code.
 set -euo pipefail
 
-flags=(--comment "--base=origin/${GITHUB_BASE_REF:?run this for a pull request}" "--path=${FOLDER:-.}")
+base=${GITHUB_BASE_REF:-}
+# A merge queue names its branches gh-readonly-queue/BASE/pr-NUMBER-COMMIT.
+if [[ -z $base && ${GITHUB_REF:-} == refs/heads/gh-readonly-queue/* ]]; then
+  base=${GITHUB_REF#refs/heads/gh-readonly-queue/}
+  base=${base%/*}
+fi
+
+flags=(--comment "--base=origin/${base:?run this for a pull request or a merge queue}" "--path=${FOLDER:-.}")
 [ -z "${MOST:-}" ] || flags+=("--max-removed=$MOST")
 if [ -n "${CONFIG:-}" ]; then
   kubeconfig=$(mktemp)

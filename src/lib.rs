@@ -7,6 +7,7 @@ mod actuator;
 mod agent;
 mod api;
 mod apply;
+mod charts;
 mod cli;
 mod client;
 mod controllers;

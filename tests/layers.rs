@@ -9,10 +9,11 @@ use regex::Regex;
 /// A folder may use only those before it, so there is no cycle.
 const PURE: [&str; 10] =
     ["object", "text", "api", "live", "fleet", "topology", "desired", "plan", "export", "report"];
-const WITH_EFFECTS: [&str; 13] = [
+const WITH_EFFECTS: [&str; 14] = [
     "process",
     "client",
     "source",
+    "charts",
     "render",
     "kubeadm",
     "reconcile",

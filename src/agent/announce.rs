@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 
 use crate::apply::{SyncPhase, SyncStatus, Syncer};
-use crate::forge::{Brand, Forge, Verdict};
+use crate::forge::{Brand, Forge, Status, Verdict};
 use crate::plan::{Agent, Guard, Hold};
+use crate::source::{App, AppFlags};
 
 const RETRY: Duration = Duration::from_secs(15);
 
@@ -42,7 +43,7 @@ async fn next(
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Forge")]
-#[group(requires_all = ["forge", "forge_project", "forge_token_file"])]
+#[group(requires_all = ["forge", "forge_project"])]
 pub struct Statuses {
     /// Report each commit's result there, as a commit status
     #[arg(long, required = false)]
@@ -50,12 +51,14 @@ pub struct Statuses {
     /// The repository, as OWNER/NAME
     #[arg(long, required = false, value_name = "PATH")]
     forge_project: String,
-    /// A token that may set statuses; it is read anew each time
-    #[arg(long, required = false, value_name = "FILE")]
-    forge_token_file: PathBuf,
+    /// A token that may set statuses; it is read anew each time [default: the GitHub App's]
+    #[arg(long, value_name = "FILE")]
+    forge_token_file: Option<PathBuf>,
     /// The API of a server of your own, such as https://git.example.com/api/v4
     #[arg(long, value_name = "URL")]
     forge_api: Option<String>,
+    #[arg(skip)]
+    app: Option<Arc<App>>,
 }
 
 /// To wait for an approval, or to be paused, is part of a rollout.
@@ -74,6 +77,31 @@ pub async fn left_pending(syncer: &Syncer) -> Option<String> {
 }
 
 impl Statuses {
+    /// Fails unless the flags give an API and a way to log in to it.
+    pub fn with_login(self, flags: &AppFlags) -> Result<Self> {
+        let api = self.api()?;
+        if self.forge_token_file.is_some() {
+            return Ok(self);
+        }
+        let app = flags.app(api, &self.forge_project, serde_json::json!({"statuses": "write"}));
+        let app = app
+            .filter(|_| self.forge == Brand::Github)
+            .context("--forge needs --forge-token-file, or on GitHub an App")?;
+        Ok(Self { app: Some(app.into()), ..self })
+    }
+
+    fn api(&self) -> Result<&str> {
+        let public = match self.forge {
+            Brand::Github => Some("https://api.github.com"),
+            Brand::Gitlab => Some("https://gitlab.com/api/v4"),
+            Brand::Gitea => None,
+        };
+        self.forge_api
+            .as_deref()
+            .or(public)
+            .context("Gitea and Forgejo need --forge-api, such as https://git.example.com/api/v1")
+    }
+
     pub(super) async fn announce(
         self,
         agent: Agent,
@@ -136,22 +164,28 @@ impl Statuses {
         verdict: Verdict,
         message: &str,
     ) -> Result<()> {
-        let public = if self.forge == Brand::Github {
-            "https://api.github.com"
-        } else {
-            "https://gitlab.com/api/v4"
+        let token = match &self.app {
+            Some(app) => app.token().await?,
+            None => {
+                let file = self.forge_token_file.clone().unwrap_or_default();
+                tokio::fs::read_to_string(file).await.context("cannot read --forge-token-file")?
+            }
         };
-        let token = tokio::fs::read_to_string(&self.forge_token_file)
-            .await
-            .context("cannot read --forge-token-file")?;
-        let forge = Forge::new(
-            self.forge,
-            self.forge_api.as_deref().unwrap_or(public),
-            &self.forge_project,
-            &token,
-        )?;
-        forge
-            .set_status(commit, &format!("{}/sync", agent.field_manager()), verdict, message, None)
-            .await
+        let forge = Forge::new(self.forge, self.api()?, &self.forge_project, &token)?;
+        let name = &format!("{}/sync", agent.field_manager());
+        let outcome = forge
+            .set_status(&Status {
+                commit,
+                name,
+                verdict,
+                text: message,
+                link: None,
+                pipeline: None,
+            })
+            .await;
+        if let (Err(_), Some(app)) = (&outcome, &self.app) {
+            app.forget().await;
+        }
+        outcome.map(drop)
     }
 }

@@ -93,9 +93,12 @@ impl Feed {
             if let Some(desired) = &before.desired
                 && snapshot.commit.is_some()
                 && snapshot.commit == desired.commit
+                && before.failure.is_none()
+                && !self.options.management.as_ref().is_some_and(|cluster| cluster.has_news())
             {
                 return Ok(desired.clone());
             }
+            self.options.management.iter().for_each(|cluster| cluster.forget());
 
             faulty.clone_from(&snapshot.commit);
             let desired = render(&snapshot, &self.options)?;

@@ -76,7 +76,7 @@ impl Syncer {
 
         if let Some(base) = base {
             plan.compare_with_base(self.decide(Question { desired: base, ..question }, &live));
-            plan.mark_unknown_ciphertext(desired, base);
+            plan.mark_unknown_inputs(desired, base);
             plan.warnings.extend(desired.config.loosened_since(&base.config));
         }
         if !sees_secrets {

@@ -10,8 +10,10 @@ use super::{Exit, note, print, quickstart, status};
 use crate::agent::{self, Feed, Settings};
 use crate::apply::{SyncPhase, Syncer, install};
 use crate::client::{Cache, Server};
+use crate::live::Scope;
 use crate::local::ControlPlane;
 use crate::process::folders::private_folder;
+use crate::render::Management;
 
 /// A directory may hold machines that never come up here, such as a real provider's.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -34,15 +36,17 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     let repository = if source.is_none() { Some(folder.path().join("fleet")) } else { None };
     repository.iter().try_for_each(|path| quickstart::create(path))?;
     let location = source.unwrap_or_else(|| format!("file://{}/fleet", folder.path().display()));
-    let feed = Feed {
+    let mut feed = Feed {
         source: reading.source(&location, Some(folder.path().to_owned()))?,
-        options: reading.options()?,
+        options: reading.options(None, None)?,
         interval: Duration::from_secs(1),
     };
 
     note("Starting etcd and kube-apiserver on loopback.");
     let mut plane = ControlPlane::start().await?;
     let server = Server::connect(Some(&plane.kubeconfig()), None).await?;
+    let management = Management::new(std::future::ready(Ok(server.clone())), Scope::default());
+    feed.options.management = Some(management.into());
     let syncer = Syncer::new(Cache::listing(server.clone()), connection.agent.clone());
     install::install(&syncer.cache).await?;
 

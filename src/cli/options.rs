@@ -1,16 +1,19 @@
 //! Flags that several subcommands share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
 use crate::apply::Syncer;
 use crate::client::{Cache, Server};
+use crate::desired::Desired;
 use crate::live::Scope;
 use crate::plan::Agent;
-use crate::render::{Options, decode};
-use crate::source::Source;
+use crate::render::{Management, Options, decode, render, with_directions};
+use crate::source::{Snapshot, Source};
+use crate::text::problem::Problems;
 use crate::text::variables;
 
 #[derive(Args, Clone)]
@@ -30,6 +33,12 @@ pub struct Connection {
 impl Connection {
     pub async fn connect(&self) -> Result<Server> {
         Server::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+    }
+
+    /// For a renderer. It connects when it is first needed.
+    pub fn management(&self, scope: Scope) -> Management {
+        let connection = self.clone();
+        Management::new(async move { connection.connect().await }, scope)
     }
 }
 
@@ -52,6 +61,13 @@ pub struct Reading {
     /// The age keys that open SOPS Secrets; SOPS_AGE_KEY may hold more
     #[arg(long, value_name = "FILE", env = "SOPS_AGE_KEY_FILE")]
     age_key_file: Option<PathBuf>,
+    /// Run `sops`, or this program, for what no age key opens, and decrypt charts' values too
+    #[arg(long, value_name = "PROGRAM", num_args = 0..=1, require_equals = true, default_missing_value = "sops")]
+    sops_program: Option<String>,
+    #[command(flatten)]
+    charts: crate::charts::Flags,
+    #[command(flatten)]
+    pub app: crate::source::AppFlags,
     #[command(flatten)]
     access: crate::source::Access,
     #[command(flatten)]
@@ -69,11 +85,22 @@ impl Reading {
             cache,
             (self.access.clone(), self.signers.clone()),
         )
+        .map(|source| source.through(&self.app))
     }
 
-    pub fn options(&self) -> Result<Options> {
-        let mut options =
-            Options { has_variable_file: !self.files.is_empty(), ..Options::default() };
+    /// Without a `cache`, charts are kept in the user's.
+    pub fn options(
+        &self,
+        cache: Option<PathBuf>,
+        management: Option<Management>,
+    ) -> Result<Options> {
+        let mut options = Options {
+            has_variable_file: !self.files.is_empty(),
+            charts: self.charts.charts(cache.or(crate::process::folders::cache_folder().ok()))?,
+            management: management.map(Arc::new),
+            ..Options::default()
+        };
+        options.keys.program.clone_from(&self.sops_program);
         for file in &self.files {
             options.variables.extend(read_assignments(file)?);
         }
@@ -139,6 +166,13 @@ impl Bounds {
         syncer.only_reports_drift = self.only_reports_drift();
         syncer
     }
+}
+
+/// Renders for a person, who may have pointed at more than a fleet.
+pub fn read(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
+    render(snapshot, options).map_err(|problems| {
+        with_directions(snapshot, options, &problems.0).map_or(problems, Problems)
+    })
 }
 
 pub fn read_text(file: &Path) -> Result<String> {

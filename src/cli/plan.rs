@@ -5,15 +5,18 @@ use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 
-use super::options::{Connection, Reading};
+use super::options::{Connection, Reading, read};
 use super::{Exit, note, note_all, print, wants_colour};
 use crate::client::Cache;
+use crate::desired::Commit;
 use crate::fleet::Dialect;
-use crate::forge::{PullRequest, Verdict, find_pull_request};
+use crate::forge::{PullRequest, Status, Verdict, find_pull_request};
 use crate::object::digest::digest;
 use crate::plan::{Agent, Plan};
-use crate::render::{edited_input, render};
+use crate::render::{edited_input, render, with_directions};
 use crate::report::{self, Commits};
+use crate::source::Source;
+use crate::text::Problem;
 
 #[derive(Args)]
 #[command(
@@ -86,45 +89,70 @@ struct Preview {
     commits: Commits,
     /// It is within `--max-removed`, and all of it can be admitted some day.
     passes: bool,
+    /// To be shown in place of its errors.
+    directions: Option<Vec<Problem>>,
+}
+
+/// Nothing is said of a commit that was not planned, not even a failure.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "what is checked out does not contain {0:.8}, which this job is for, so nothing is reported; \
+     check that commit out, as `pull_request_target` does not by itself"
+)]
+struct OtherCommit(String);
+
+/// `head` is the commit of a Git URL.
+fn check_commit(
+    source: &Source,
+    head: Option<&Commit>,
+    request: Option<&PullRequest>,
+) -> Result<()> {
+    match request {
+        Some(PullRequest { commit, .. })
+            if !source
+                .contains(head.map(|it| &*it.id), commit)
+                .context(OtherCommit(commit.clone()))? =>
+        {
+            Err(OtherCommit(commit.clone()).into())
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Arguments {
-    async fn preview(&self, connection: &Connection) -> Result<Preview> {
+    async fn preview(
+        &self,
+        connection: &Connection,
+        request: Option<&PullRequest>,
+    ) -> Result<Preview> {
         let source = self.reading.source(self.source.as_deref().unwrap_or_default(), None)?;
-        let options = self.reading.options()?;
+        let management = (!self.offline).then(|| connection.management(self.bounds.scope()));
+        let options = self.reading.options(None, management)?;
+        let head = source.fetch()?;
+        check_commit(&source, head.commit.as_ref(), request)?;
+        let compared = self.base.as_ref().map(|name| source.compare(&head, name)).transpose()?;
+
+        // The fleet is listed while the source is being read.
         let mut ahead = JoinSet::new();
-        let mut list_meanwhile = || {
-            let connection = connection.clone();
-            let bounds = self.bounds.clone();
-            let list = async move {
-                let syncer =
-                    bounds.syncer(Cache::listing(connection.connect().await?), connection.agent);
+        if let Some(management) = options.management.clone() {
+            let (bounds, agent) = (self.bounds.clone(), connection.agent.clone());
+            ahead.spawn(async move {
+                let syncer = bounds.syncer(Cache::listing(management.server().await?), agent);
                 anyhow::Ok((syncer.list_ahead().await, syncer))
-            };
-            if !self.offline {
-                ahead.spawn(list);
-            }
-        };
+            });
+        }
 
-        let mut compared = None;
-        let (desired, base, mut commits) = match &self.base {
-            None => {
-                let snapshot = source.fetch()?;
-                list_meanwhile();
-                (render(&snapshot, &options)?, None, Commits::default())
-            }
-            Some(name) => {
-                let comparison = compared.insert(source.compare(name)?);
-                list_meanwhile();
-                let commits = Commits {
-                    head: Some(comparison.head.clone()),
-                    base: comparison.base.commit.clone().map(|it| it.id),
-                };
-                let merged = render(&comparison.merged, &options)?;
-
-                // A pull request may be the mend for a broken base.
-                (merged, render(&comparison.base, &options).ok(), commits)
-            }
+        // A pull request may be the mend for a broken base.
+        let base = compared.as_ref().and_then(|it| render(&it.base, &options).ok());
+        if compared.is_some() || request.is_some() {
+            options.management.iter().for_each(|cluster| cluster.read_no_more_secrets());
+        }
+        let snapshot = compared.as_ref().map_or(&head, |it| &it.merged);
+        let desired = read(snapshot, &options)?;
+        let mut directions = with_directions(snapshot, &options, &desired.errors);
+        let mut commits = Commits {
+            head: compared.as_ref().map(|it| it.head.clone()),
+            base: compared.as_ref().and_then(|it| Some(it.base.commit.clone()?.id)),
         };
         commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
         let is_base_broken = self.base.is_some() && base.is_none();
@@ -148,7 +176,7 @@ impl Arguments {
         let unread =
             "the base cannot be read, so what is due without this change is not shown apart";
         if is_base_broken {
-            plan.warnings.push(crate::text::Problem::general(unread));
+            plan.warnings.push(Problem::general(unread));
             if self.offline {
                 plan.mark_unknown_repair();
             }
@@ -156,7 +184,8 @@ impl Arguments {
         let is_within_limit = self.max_removed.is_none_or(|most| plan.limit_removals(most));
         let passes = is_within_limit && !plan.asks_the_impossible();
         plan.conceal(&desired.confidential);
-        Ok(Preview { plan, commits, passes })
+        directions.iter_mut().flatten().for_each(|it| it.conceal(&desired.confidential));
+        Ok(Preview { plan, commits, passes, directions })
     }
 
     /// Jobs that plan different folders, or for different agents, each keep their own comment.
@@ -185,19 +214,21 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         return print(&format!("{:#}\n", report::json::schema())).map(|()| Exit::Done);
     }
     let request = if arguments.comment { Some(find_pull_request()?) } else { None };
-    let outcome = arguments.preview(&connection).await;
+    let outcome = arguments.preview(&connection, request.as_ref()).await;
 
-    if let Ok(Preview { plan, commits, .. }) = &outcome {
+    if let Ok(Preview { plan, commits, directions, .. }) = &outcome {
         let text = match arguments.output {
             Format::Text => report::text::plan(plan, wants_colour(std::io::stdout().is_terminal())),
             Format::Markdown => report::markdown::plan(plan, commits, usize::MAX),
             Format::Json => format!("{:#}\n", report::json::plan(plan, commits)),
         };
         print(&text)?;
-        note_all("error", &plan.errors);
+        note_all("error", directions.as_ref().unwrap_or(&plan.errors));
     }
 
-    if let Some(request) = request {
+    if let Some(request) =
+        request.filter(|_| !outcome.as_ref().is_err_and(|it| it.is::<OtherCommit>()))
+    {
         let published =
             publish(&request, &arguments.job_name(&connection.agent), outcome.as_ref()).await;
         match published.context("cannot comment") {
@@ -223,9 +254,9 @@ async fn publish(
     name: &str,
     outcome: Result<&Preview, &anyhow::Error>,
 ) -> Result<()> {
-    let PullRequest { forge, number, commit } = request;
+    let PullRequest { forge, number, commit, pipeline } = request;
     let (text, verdict, summary) = match outcome {
-        Ok(Preview { plan, commits, passes }) => {
+        Ok(Preview { plan, commits, passes, .. }) => {
             let verdict =
                 if plan.errors.is_empty() && *passes { Verdict::Success } else { Verdict::Failure };
             (
@@ -240,12 +271,23 @@ async fn publish(
             "The plan failed.".to_owned(),
         ),
     };
-    let link = forge.comment(*number, name, &text).await;
+    let mut status = Status {
+        commit,
+        name,
+        verdict: Verdict::Pending,
+        text: &summary,
+        link: None,
+        pipeline: *pipeline,
+    };
+    let link = match number {
+        Some(number) => forge.comment(*number, &status, &text).await,
+        None => Ok(None),
+    };
 
     // A reviewer who did not get the comment must not see a green check.
-    let verdict = if link.is_ok() { verdict } else { Verdict::Failure };
-    let status = forge
-        .set_status(commit, name, verdict, &summary, link.as_ref().ok().and_then(Option::as_deref))
-        .await;
-    link.and(status)
+    status.verdict = if link.is_ok() { verdict } else { Verdict::Failure };
+    status.link = link.as_ref().ok().and_then(Option::as_deref);
+    let outcome =
+        if request.takes_a_status() { forge.set_status(&status).await.map(drop) } else { Ok(()) };
+    link.and(outcome)
 }

@@ -2,10 +2,10 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::options::Reading;
+use super::options::{Reading, read};
 use super::{Exit, note, note_all, print};
 use crate::plan::{self, fresh_install};
-use crate::render::render;
+use crate::render::with_directions;
 use crate::text::{Problem, yaml};
 use crate::topology::Stall;
 
@@ -30,7 +30,9 @@ enum Format {
 }
 
 pub fn run(Arguments { source, output, topologies, reading }: &Arguments) -> Result<Exit> {
-    let mut desired = render(&reading.source(source, None)?.fetch()?, &reading.options()?)?;
+    let (snapshot, options) =
+        (reading.source(source, None)?.fetch()?, reading.options(None, None)?);
+    let mut desired = read(&snapshot, &options)?;
     for file in &desired.skipped {
         note(&format!("skipped {file}: it holds no Kubernetes object"));
     }
@@ -39,7 +41,10 @@ pub fn run(Arguments { source, output, topologies, reading }: &Arguments) -> Res
         problem.conceal(&desired.confidential);
     }
     note_all("warning", &desired.warnings);
-    note_all("error", &desired.errors);
+    note_all(
+        "error",
+        with_directions(&snapshot, &options, &desired.errors).as_ref().unwrap_or(&desired.errors),
+    );
     if !desired.errors.is_empty() {
         return Ok(Exit::Failed);
     }

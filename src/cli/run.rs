@@ -112,10 +112,15 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let receivers =
         arguments.notify.iter().map(|it| it.parse()).collect::<Result<Vec<Receiver>>>()?;
 
+    let statuses = arguments.statuses.map(|it| it.with_login(&reading.app)).transpose()?;
+
     let feed = match source {
         Some(location) => Some(Arc::new(Feed {
             source: reading.source(&location, state_dir.clone())?,
-            options: reading.options()?,
+            options: reading.options(
+                state_dir.clone(),
+                Some(connection.management(arguments.bounds.scope())),
+            )?,
             interval,
         })),
         None => None,
@@ -170,7 +175,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         state_dir: state_dir.or(crate::process::folders::cache_folder().ok()),
         listen,
         webhook_secret: arguments.webhook_secret_file,
-        statuses: arguments.statuses,
+        statuses,
         receivers,
     };
     agent::run(server, settings, Arc::default(), stop).await.map(|()| Exit::Done)

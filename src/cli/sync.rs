@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::options::{Connection, Reading};
+use super::options::{Connection, Reading, read};
 use super::{Exit, note, note_all, print};
 use crate::apply::{Pass, SyncStatus, Syncer};
 use crate::client::Cache;
@@ -12,7 +12,7 @@ use crate::desired::Desired;
 use crate::fleet::diagnosis;
 use crate::object::Key;
 use crate::plan::{Dirty, Plan};
-use crate::render::{render, with_skipped_commits};
+use crate::render::with_skipped_commits;
 use crate::report;
 use crate::text::printable;
 
@@ -40,8 +40,9 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let source = arguments.reading.source(&arguments.source, None)?;
-    let options = arguments.reading.options()?;
-    let desired = render(&source.fetch()?, &options)?;
+    let options =
+        arguments.reading.options(None, Some(connection.management(arguments.bounds.scope())))?;
+    let desired = read(&source.fetch()?, &options)?;
     let server = connection.connect().await?;
     let cache = if arguments.wait { Cache::watching(server) } else { Cache::listing(server) };
     let syncer = arguments.bounds.syncer(cache, connection.agent);

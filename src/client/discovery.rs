@@ -1,5 +1,6 @@
 //! Asks a server which kinds it serves.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError};
 
 use futures::future::join_all;
@@ -38,6 +39,24 @@ impl Server {
         let catalog: Arc<Catalog> = Arc::new(resources.into_iter().collect());
         *self.catalog.write().unwrap_or_else(PoisonError::into_inner) = catalog.clone();
         Ok(catalog)
+    }
+
+    /// Its version, and each API that it serves, alone and with each of its kinds, as Helm lists them.
+    pub async fn capabilities(&self) -> Result<(String, BTreeSet<String>), ApiError> {
+        let version =
+            self.patiently(|| self.bounded(async { self.client().apiserver_version().await }));
+        let (version, groups) = tokio::try_join!(version, self.api_groups())?;
+        let mut served = BTreeSet::new();
+        for group in groups {
+            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            for version in group.versions {
+                let api = Kind::new(&name, "").api_version(&version.version.unwrap_or_default());
+                let kinds = version.resources.into_iter().filter_map(|it| it.response_kind?.kind);
+                served.extend(kinds.map(|kind| format!("{api}/{kind}")));
+                served.insert(api);
+            }
+        }
+        Ok((version.git_version, served))
     }
 
     pub(super) async fn api_groups(&self) -> Result<Vec<APIGroupDiscovery>, ApiError> {

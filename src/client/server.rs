@@ -132,6 +132,33 @@ impl Server {
         }
     }
 
+    /// One object at this version, or with no name a list. `None` if there is no such object.
+    pub async fn look_up(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>, ApiError> {
+        let tree = |mut object: Object| {
+            object.cut("/metadata/managedFields");
+            Value::from(object)
+        };
+        if name.is_empty() {
+            let objects = self.pages(resource, namespace, ListParams::default()).await?.objects;
+            return Ok(Some(Value::from_iter([(
+                "items",
+                Value::from_iter(objects.into_iter().map(tree)),
+            )])));
+        }
+        match self
+            .send(Request::new(resource.path(namespace)).get(name, &GetParams::default()))
+            .await
+        {
+            Err(error) if error.is_not_found() => Ok(None),
+            found => found.map(|object| Some(tree(object))),
+        }
+    }
+
     /// The objects of a kind that pass `filter`. An empty namespace stands for all.
     pub async fn find(
         &self,

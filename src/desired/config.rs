@@ -20,7 +20,9 @@ pub struct Config {
     api_version: Option<String>,
     kind: Option<String>,
     include: Vec<Include>,
-    /// Flux's GitRepositories that stand for this repository, as `namespace/name`.
+    pub charts: Vec<super::charts::Lock>,
+    /// What stands for this repository: Flux's GitRepositories as `namespace/name`, and the URLs of
+    /// Argo CD's sources.
     git_repositories: Vec<String>,
     allow_delete: Vec<String>,
     allow_shrink: Vec<Shrink>,
@@ -37,6 +39,8 @@ pub struct Config {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map such as {path: clusters}")]
 pub struct Include {
+    /// Empty for a chart from elsewhere.
+    #[serde(default)]
     pub path: String,
     /// An empty map still switches substitution on, for templates whose variables all have
     /// defaults.
@@ -48,6 +52,10 @@ pub struct Include {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map such as {values: [prod.yaml]}")]
 pub struct Helm {
+    /// These three name a chart from elsewhere.
+    pub repository: Option<String>,
+    pub chart: Option<String>,
+    pub version: Option<String>,
     pub release: Option<String>,
     pub namespace: Option<String>,
     #[serde(default)]
@@ -159,11 +167,24 @@ impl Config {
                 "name each pool as namespace/name".into(),
             ));
         }
-        if let Some(index) = self.git_repositories.iter().position(|source| !is_path(source)) {
+        if let Some(index) = self
+            .git_repositories
+            .iter()
+            .position(|source| !is_path(source) && !source.contains(':'))
+        {
             return Some((
                 format!("/gitRepositories/{index}"),
-                "name each GitRepository as namespace/name".into(),
+                "name a GitRepository as namespace/name, or give a URL".into(),
             ));
+        }
+        let is_whole = |include: &Include| {
+            let named = include.helm.iter().flat_map(|it| [&it.repository, &it.chart, &it.version]);
+            named.flatten().count() == if include.path.is_empty() { 3 } else { 0 }
+        };
+        if let Some(index) = self.include.iter().position(|it| !is_whole(it)) {
+            let message =
+                "give either `path`, or under `helm` all of `repository`, `chart` and `version`";
+            return Some((format!("/include/{index}"), message.into()));
         }
 
         if let Some(index) = self.makes_no_machines.iter().position(|it| !is_path(it)) {
@@ -254,6 +275,12 @@ impl Config {
 
     pub fn is_own_repository(&self, source: &Key) -> bool {
         self.git_repositories.contains(&source.path())
+    }
+
+    /// Each perhaps with a ref, which follows a `#`.
+    pub fn own_urls(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let urls = self.git_repositories.iter().filter(|entry| entry.contains(':'));
+        urls.map(|url| url.split_once('#').map_or((&**url, None), |(url, name)| (url, Some(name))))
     }
 
     pub fn makes_no_machines(&self, applier: &Key) -> bool {

@@ -4,6 +4,7 @@
 //! `render` reads the files.
 //! Templates still have their authors' names here, and nothing encrypted passes for a value.
 
+pub mod charts;
 mod class;
 mod commit;
 pub mod config;

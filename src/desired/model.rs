@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::charts::Fetched;
 use super::config::Config;
 use super::{Commit, Origin, PassedOver, SkippedCommit, sealed};
 use crate::api::schema::Fault;
@@ -33,8 +34,10 @@ pub struct Desired {
     pub given: Variables,
     /// The sources of variables that Flux may do without, and that are not in Git.
     pub unread: Vec<Unread>,
-    /// Flux's Kustomizations that have been carried out, as `namespace/name`.
-    pub kustomizations: BTreeSet<String>,
+    /// Flux's and Argo CD's objects that have been replaced by what they make.
+    pub carried_out: BTreeSet<Key>,
+    /// Those from outside the repository, by address and version.
+    pub charts: BTreeMap<String, Fetched>,
     /// For a preview, the objects of its base. Its reader can read those too.
     pub earlier: Arc<BTreeMap<Key, Manifest>>,
     pub commit: Option<Commit>,
@@ -54,6 +57,10 @@ pub struct Manifest {
     pub inputs: Arc<BTreeSet<String>>,
     /// A digest of the encrypted patches and generators' files of its overlay, if it has any.
     pub encrypted_inputs: Option<String>,
+    /// For an object that is left to Argo CD, a digest of what it reads from this repository.
+    pub unseen_inputs: Option<String>,
+    /// What led to its file, such as a HelmRelease or an entry of `include`.
+    pub route: Option<Arc<str>>,
     /// Pointers to the nulls that were taken out.
     /// Only a schema tells which of them stand in a free-form value.
     pub nulls: Vec<String>,
@@ -74,6 +81,8 @@ impl Manifest {
             is_sealed: false,
             inputs: Arc::default(),
             encrypted_inputs: None,
+            unseen_inputs: None,
+            route: None,
             nulls: Vec::new(),
         }
     }
@@ -95,6 +104,19 @@ impl Manifest {
         }
     }
 
+    /// `first` is another object of the same name.
+    pub fn conflict_with(&self, first: &Self) -> Problem {
+        let through =
+            |it: &Self| it.route.as_ref().map_or_else(String::new, |it| format!(" through {it}"));
+        let message = format!(
+            "it is declared here{}, and differently at {}{}; make them alike, or remove or rename one",
+            through(self),
+            first.origin.place(""),
+            through(first)
+        );
+        self.problem("", message)
+    }
+
     pub fn faults(&self, faults: Vec<Fault>) -> impl Iterator<Item = Problem> {
         faults.into_iter().map(|fault| self.problem(&fault.pointer, fault.message))
     }
@@ -104,13 +126,12 @@ impl Desired {
     pub(super) fn insert(&mut self, manifest: Manifest) {
         match self.manifests.entry(manifest.object.key()) {
             Entry::Vacant(slot) => drop(slot.insert(manifest)),
-            Entry::Occupied(first) => {
-                let message = format!(
-                    "it is also declared at {}; remove or rename one",
-                    first.get().origin.place("")
-                );
-                self.errors.push(manifest.problem("", message));
-            }
+            // Every cluster that is made from one template declares what they all share.
+            Entry::Occupied(first)
+                if first.get().object == manifest.object && !manifest.is_sealed => {}
+            Entry::Occupied(first)
+                if manifest.is_sealed && first.get().origin.reads_like(&manifest.origin) => {}
+            Entry::Occupied(first) => self.errors.push(manifest.conflict_with(first.get())),
         }
     }
 

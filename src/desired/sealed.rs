@@ -11,8 +11,7 @@ use crate::text::problem::Problem;
 /// Stands for a value that could not be decrypted.
 /// It is no base64, so no server takes it as a Secret's data.
 pub const PLACEHOLDER: &str = "(sops-encrypted)";
-pub const KEY_ADVICE: &str =
-    "name an age key that opens it in --age-key-file, SOPS_AGE_KEY_FILE or SOPS_AGE_KEY";
+pub const KEY_ADVICE: &str = "name an age key that opens it in --age-key-file, SOPS_AGE_KEY_FILE or SOPS_AGE_KEY, or give --sops-program";
 
 /// How every encrypted value starts, plainly and at each of the three offsets of base64.
 const SIGNS: [&str; 4] = [

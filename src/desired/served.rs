@@ -37,10 +37,6 @@ impl Desired {
     fn take_out_of_namespace(&mut self, key: &Key) {
         let Some(mut manifest) = self.manifests.remove(key) else { return };
         manifest.object.cut("/metadata/namespace");
-
-        // Every cluster that is made from one template declares the provider's shared identity.
-        if self.get(manifest.object.identity()) != Some(&manifest.object) {
-            self.insert(manifest);
-        }
+        self.insert(manifest);
     }
 }

@@ -45,6 +45,19 @@ pub fn is_never_deleted(live: &Object) -> bool {
         || live.is_marked(HELM_POLICY, "keep") && !live.kind().is_template()
 }
 
+/// Argo CD makes it for the length of a sync only.
+pub fn is_argo_hook(object: &Object) -> bool {
+    argo_words(object, ARGO_HOOK).any(|hook| hook != "skip")
+}
+
+pub fn keep_from_pruning(object: &mut Object) {
+    if !is_never_deleted(object) {
+        let options: Vec<&str> =
+            object.annotation(ARGO_OPTIONS).into_iter().chain(["Prune=false"]).collect();
+        object.annotate(ARGO_OPTIONS, &options.join(","));
+    }
+}
+
 /// Takes a tree that need not be a whole object.
 pub fn takes_no_variables(tree: &serde_json::Value) -> bool {
     Object::from(serde_json::json!({"metadata": tree["metadata"]}))

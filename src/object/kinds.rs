@@ -51,6 +51,7 @@ pub const FLUX_KUSTOMIZATION: Kind = Kind::fixed("kustomize.toolkit.fluxcd.io", 
 pub const FLUX_RELEASE: Kind = Kind::fixed("helm.toolkit.fluxcd.io", "HelmRelease");
 
 pub const ARGO_APPLICATION: Kind = Kind::fixed("argoproj.io", "Application");
+pub const ARGO_APPLICATION_SET: Kind = Kind::fixed("argoproj.io", "ApplicationSet");
 pub const BARE_METAL_HOST: Kind = Kind::fixed("metal3.io", "BareMetalHost");
 
 pub const NAMESPACE: Kind = Kind::fixed("", "Namespace");

@@ -123,7 +123,7 @@ pub fn offline(
     if let Some(base) = base {
         plan.warnings.extend(desired.config.loosened_since(&base.config));
         plan.mark_unknown_consents(desired, base, input.live);
-        plan.mark_unknown_ciphertext(desired, base);
+        plan.mark_unknown_inputs(desired, base);
         if is_base_faulty {
             plan.mark_unknown_repair();
         }

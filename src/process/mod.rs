@@ -10,3 +10,4 @@ pub mod folders;
 pub mod leadership;
 pub mod metrics;
 pub mod tls;
+pub mod waiting;

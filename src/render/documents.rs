@@ -11,6 +11,7 @@ use super::{Findings, sops};
 use crate::desired::origin::Document;
 use crate::desired::substitution::Substitution;
 use crate::desired::{Manifest, Origin};
+use crate::object::json::leaves;
 use crate::object::{Json, exemption};
 use crate::text::problem::Problem;
 use crate::text::variables::expand;
@@ -105,7 +106,9 @@ fn decrypt(
 
     let mut opened = Vec::new();
     for (nodes, origins) in groups.into_values() {
-        match sops::open(nodes, keys) {
+        let texts: Vec<&str> =
+            origins.iter().map(|it| it.document.written.trim_start_matches("---")).collect();
+        match sops::open(nodes, &texts.join("\n---\n"), keys) {
             Ok(trees) => opened.extend(trees.into_iter().zip(origins)),
             Err(fault) => {
                 findings.errors.push(Problem::at(origins[0].place(""), fault.to_string()))
@@ -120,13 +123,15 @@ pub fn values(
     file: &str,
     text: &str,
     variables: Option<&Variables>,
+    keys: &sops::Keys,
     findings: &mut Findings,
 ) -> Option<Manifest> {
     let (tree, origin) = findings.attempt(Origin::parse(file, text))?;
     if !tree["sops"]["mac"].is_null() {
-        findings
-            .errors
-            .push(Problem::at(origin.place("/sops"), sops::SopsFault::NoSecret.to_string()));
+        let opened = sops::open_values(yaml::parse(text).ok()??, text, keys);
+        let opened =
+            findings.attempt(opened.map_err(|fault| Problem::in_file(file, fault.to_string())))?;
+        return Some(decrypted_values(&tree, opened, origin, findings));
     }
     let mut values = Manifest::new(tree.into(), origin);
     let mut quoting = Quoting::default();
@@ -135,6 +140,24 @@ pub fn values(
         substitute(&mut values, variables, &quoting, findings);
     }
     Some(values)
+}
+
+/// What was encrypted is masked, as a Secret's values are.
+fn decrypted_values(
+    sealed: &Value,
+    opened: Value,
+    mut origin: Origin,
+    findings: &mut Findings,
+) -> Manifest {
+    let mut substitution = Substitution::of_tree(sealed, &Variables::new());
+    for (pointer, text) in leaves(&opened, |_| true) {
+        if sealed.text(&pointer) != Some(text) {
+            findings.confidential.insert(text.to_owned());
+            substitution.values.insert(pointer, text.to_owned());
+        }
+    }
+    origin.substitution = Some(substitution.into());
+    Manifest::new(opened.into(), origin)
 }
 
 fn parse(text: &str) -> Result<Value, yaml::Error> {

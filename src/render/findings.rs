@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::desired::Unread;
+use crate::desired::charts::Fetched;
+use crate::desired::{Manifest, Unread};
+use crate::object::Key;
 use crate::text::problem::{Place, Problem, Problems};
 
 #[derive(Default)]
@@ -15,7 +17,12 @@ pub struct Findings {
     /// Values that went from a Secret into other objects.
     pub confidential: BTreeSet<String>,
     pub unread: Vec<Unread>,
-    pub kustomizations: BTreeSet<String>,
+    /// Those that Argo CD would create, unless something declares them.
+    pub namespaces: Vec<Manifest>,
+    pub carried_out: BTreeSet<Key>,
+    pub charts: BTreeMap<String, Fetched>,
+    /// The objects that were looked for in Git, and had not been read by then.
+    pub missed: BTreeSet<Key>,
 }
 
 impl Findings {
@@ -25,7 +32,10 @@ impl Findings {
         self.skipped.extend(other.skipped);
         self.confidential.extend(other.confidential);
         self.unread.extend(other.unread);
-        self.kustomizations.extend(other.kustomizations);
+        self.namespaces.extend(other.namespaces);
+        self.carried_out.extend(other.carried_out);
+        self.charts.extend(other.charts);
+        self.missed.extend(other.missed);
         for (name, place) in other.missing {
             self.missing.entry(name).or_insert(place);
         }

@@ -1,14 +1,21 @@
 //! Snapshot → [`Desired`]: every object that a repository declares.
 //!
-//! Nothing outside the snapshot is read, so a pull request cannot reach the machine that previews
-//! it. A file that cannot be read fails the whole, since what it held must not seem deleted.
+//! Nothing is read but the snapshot and what [`Options`] allow, so a pull request cannot reach the
+//! machine that previews it.
+//! A file that cannot be read fails the whole, since what it held must not seem deleted.
 
+mod appliers;
+mod argo;
 mod citation;
 mod documents;
 mod findings;
+mod first_contact;
 mod flux;
 mod helm;
+mod identity;
+mod inputs;
 mod kustomize;
+mod management;
 mod parts;
 mod passed_over;
 mod program;
@@ -24,8 +31,11 @@ use std::sync::Arc;
 
 pub use self::citation::edited_input;
 use self::findings::Findings;
-use self::parts::{Part, Reader};
+pub use self::first_contact::with_directions;
+pub use self::management::Management;
+use self::parts::Reader;
 pub use self::skipped::with_skipped_commits;
+use crate::charts::Charts;
 use crate::desired::{Desired, Manifest};
 use crate::source::Snapshot;
 use crate::text::problem::{Problem, Problems};
@@ -37,6 +47,8 @@ pub struct Options {
     /// A file of variables was given, if only an empty one.
     pub has_variable_file: bool,
     pub keys: sops::Keys,
+    pub charts: Option<Arc<Charts>>,
+    pub management: Option<Arc<Management>>,
 }
 
 /// Fails if a file cannot be read, since nobody can tell what it held.
@@ -46,7 +58,7 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     let mut findings = Findings::default();
     let mut manifests = Vec::new();
     let mut read = BTreeSet::new();
-    for mut part in parts(Reader { snapshot, options, config: &config }) {
+    for mut part in appliers::parts(Reader { snapshot, options, config: &config }) {
         if !part.manifests.is_empty() {
             tracing::debug!(objects = part.manifests.len(), from = ?part.inputs, "rendered a part");
         }
@@ -57,6 +69,7 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         manifests.extend(made.map(|manifest| Manifest { inputs: inputs.clone(), ..manifest }));
         findings.absorb(part.findings);
     }
+    manifests.extend(argo::namespaces(std::mem::take(&mut findings.namespaces), &manifests));
     findings.errors.extend(settings::misplaced(snapshot, &config, &findings.skipped));
     let sources = manifests.iter().map(|manifest| manifest.origin.file()).collect();
     read.remove(&config.file);
@@ -70,7 +83,7 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     findings.confidential.extend(secret.map(|(_, value)| value));
 
     let confidential = std::mem::take(&mut findings.confidential);
-    let Findings { warnings, skipped, unread, kustomizations, .. } =
+    let Findings { warnings, skipped, unread, carried_out, charts, .. } =
         findings.into_result().map_err(|mut problems| {
             for problem in &mut problems.0 {
                 problem.conceal(&confidential);
@@ -88,16 +101,12 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         confidential,
         given: options.variables.clone(),
         unread,
-        kustomizations,
+        carried_out,
+        charts,
         commit: snapshot.commit.clone(),
         ..Desired::default()
     };
     Ok(context.with(manifests))
-}
-
-fn parts(reader: Reader) -> Vec<Part> {
-    let includes = reader.config.includes();
-    flux::resolve(reader, includes.iter().flat_map(|include| reader.include(include)).collect())
 }
 
 /// UTF-8, or UTF-16 with a byte order mark, as kubectl takes them.

@@ -1,6 +1,9 @@
 //! Reads what is below a path: plain files, kustomize overlays and Helm charts, each of them once.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -8,6 +11,7 @@ use super::helm::{Chart, Release};
 use super::kustomize::Overlay;
 use super::walk::{Item, Walker};
 use super::{Findings, Options, decode, documents, read_text};
+use crate::charts::Address;
 use crate::desired::config::{Config, Include};
 use crate::desired::{Manifest, sealed};
 use crate::object::digest::digest;
@@ -24,7 +28,7 @@ pub struct Reader<'a> {
 }
 
 /// What one file, overlay or chart gave.
-/// A Flux object may yet claim its path, and then none of it counts.
+/// An object of Flux or Argo CD may yet claim its path, and then none of it counts.
 #[derive(Default)]
 pub struct Part {
     /// `None` for what nothing can claim.
@@ -36,6 +40,19 @@ pub struct Part {
 }
 
 impl Part {
+    /// Takes in another's objects and findings.
+    pub fn absorb(&mut self, mut other: Self) {
+        self.manifests.append(&mut other.manifests);
+        self.findings.absorb(other.findings);
+    }
+
+    pub fn note_route(&mut self, route: &str) {
+        let route: Arc<str> = route.into();
+        for manifest in &mut self.manifests {
+            manifest.route = Some(route.clone());
+        }
+    }
+
     /// Without the key, only the ciphertext tells that a patch or a generator's file was edited.
     pub fn note_encrypted_inputs(&mut self, snapshot: &Snapshot) {
         if !self.manifests.iter().any(|manifest| manifest.object.is(&kinds::SECRET)) {
@@ -63,8 +80,7 @@ pub struct Used(pub BTreeSet<String>);
 
 impl Used {
     pub fn covers(&self, path: &str) -> bool {
-        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
-        above.chain(["", path]).any(|folder| self.0.contains(folder))
+        path::ancestors(path).any(|folder| self.0.contains(folder))
     }
 }
 
@@ -82,6 +98,12 @@ pub enum Prepared<'a> {
     Chart(Box<Chart<'a>>),
 }
 
+impl Staged<'_> {
+    pub fn file(path: String) -> Self {
+        Self { path, prepared: Prepared::File, inputs: BTreeSet::new() }
+    }
+}
+
 impl Prepared<'_> {
     /// The other items that it is made from.
     fn used(&self) -> impl Iterator<Item = String> {
@@ -95,7 +117,16 @@ impl Prepared<'_> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn include(self, include: &Include) -> Vec<Part> {
+    pub fn include(self, include: &Include, index: usize) -> Vec<Part> {
+        let mut parts = self.included(include);
+        if !include.path.is_empty() || include.helm.is_some() {
+            let route = format!("entry {} of `include`", index + 1);
+            parts.iter_mut().for_each(|part| part.note_route(&route));
+        }
+        parts
+    }
+
+    fn included(self, include: &Include) -> Vec<Part> {
         let mut variables = self.options.variables.clone();
         variables.extend(include.variables.clone().unwrap_or_default());
         let is_on =
@@ -118,7 +149,13 @@ impl<'a> Reader<'a> {
         let files: Vec<String> =
             helm.values.iter().filter_map(|file| own.findings.attempt(inside(file))).collect();
         let (manifests, inputs) = self.snapshot.trace(|| {
-            let chart = Chart::stage(self, &start);
+            let chart = match (&helm.repository, &helm.chart, &helm.version) {
+                (Some(repository), Some(name), Some(version)) => {
+                    let fault = |message: String| Problem::in_file(&self.config.file, message);
+                    Chart::fetch(self, Address::new(repository, name, version), fault)
+                }
+                _ => Chart::stage(self, &start),
+            };
             let mut release = chart.default_release(&files, variables, &mut own.findings);
             release.name = helm.release.clone().unwrap_or(release.name);
             release.namespace = helm.namespace.clone().unwrap_or(release.namespace);
@@ -129,36 +166,41 @@ impl<'a> Reader<'a> {
 
     pub fn below(self, start: &str, variables: Option<&Variables>, used: &mut Used) -> Vec<Part> {
         let mut walk = Part { path: Some(start.to_owned()), ..Part::default() };
-        let mut built: Vec<(Part, Option<String>)> = Vec::new();
-        for staged in self.survey(start, used, &mut walk.findings) {
-            if self.snapshot.is_exhausted() && built.last().is_some_and(|(it, _)| has_errors(it)) {
-                break;
-            }
-            built.push(self.build(staged, variables));
-        }
-
-        // Only the snapshot is tied to this thread.
-        let keys = &self.options.keys;
-        let parse = |(mut part, text): (Part, Option<String>)| {
-            if let Some((path, text)) = part.path.as_ref().zip(text) {
-                part.manifests = documents::read(path, &text, variables, keys, &mut part.findings);
-            }
-            part
-        };
-        built.into_par_iter().map(parse).chain([walk]).collect()
+        let staged = self.survey(start, used, &mut walk.findings);
+        self.build_all(staged, variables).into_iter().chain([walk]).collect()
     }
 
-    /// For a plain file it returns the text too, which is yet to be parsed.
-    fn build(self, staged: Staged, variables: Option<&Variables>) -> (Part, Option<String>) {
+    pub fn build_all(self, staged: Vec<Staged>, variables: Option<&Variables>) -> Vec<Part> {
+        // Past a limit on the whole source, each would only repeat the error.
+        let has_failed = AtomicBool::new(false);
+        let build = |staged: Staged| {
+            if self.snapshot.is_exhausted() && has_failed.load(Relaxed) {
+                return None;
+            }
+            let part = self.build(staged, variables);
+            has_failed.fetch_or(
+                self.snapshot.is_exhausted() && !part.findings.errors.is_empty(),
+                Relaxed,
+            );
+            Some(part)
+        };
+        let parts: Vec<Part> = staged.into_par_iter().filter_map(build).collect();
+        self.snapshot.note(parts.iter().flat_map(|part| part.inputs.iter().cloned()));
+        parts
+    }
+
+    fn build(self, staged: Staged, variables: Option<&Variables>) -> Part {
         let Staged { path, prepared, mut inputs } = staged;
         let mut findings = Findings::default();
-        let mut text = None;
+        let is_plain = matches!(prepared, Prepared::File);
 
         let (manifests, more) = self.snapshot.trace(|| match prepared {
-            Prepared::File => {
-                text = findings.attempt(read_text(self.snapshot, &path));
-                Vec::new()
-            }
+            Prepared::File => match findings.attempt(read_text(self.snapshot, &path)) {
+                Some(text) => {
+                    documents::read(&path, &text, variables, &self.options.keys, &mut findings)
+                }
+                None => Vec::new(),
+            },
             Prepared::Overlay(overlay) => overlay.build(variables, &mut findings),
             Prepared::Chart(chart) => {
                 let release: Release = chart.default_release(&[], variables, &mut findings);
@@ -166,7 +208,12 @@ impl<'a> Reader<'a> {
             }
         });
         inputs.extend(more);
-        (Part { path: Some(path), inputs, manifests, findings }, text)
+
+        let mut part = Part { path: None, inputs, manifests, findings };
+        if !is_plain {
+            part.note_route(if path.is_empty() { "." } else { &path });
+        }
+        Part { path: Some(path), ..part }
     }
 
     /// The items below `start`, without those that another is made from.
@@ -180,8 +227,12 @@ impl<'a> Reader<'a> {
             Staged { path, prepared, inputs }
         };
         let walked = Walker::new(self.snapshot, findings).items(start);
-        let mut items: Vec<Staged> =
-            walked.into_iter().filter(|(path, _)| *path != self.config.file).map(prepare).collect();
+        let mut items: Vec<Staged> = walked
+            .into_par_iter()
+            .filter(|(path, _)| *path != self.config.file)
+            .map(prepare)
+            .collect();
+        self.snapshot.note(items.iter().flat_map(|item| item.inputs.iter().cloned()));
 
         // Only what is itself used by nothing counts, so that overlays in a circle do not hide each
         // other's error.
@@ -193,8 +244,4 @@ impl<'a> Reader<'a> {
         used.0.extend(by_roots);
         items
     }
-}
-
-fn has_errors(part: &Part) -> bool {
-    !part.findings.errors.is_empty()
 }

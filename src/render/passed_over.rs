@@ -48,7 +48,7 @@ pub fn find(
     found
 }
 
-fn files(snapshot: &Snapshot) -> Vec<String> {
+pub fn files(snapshot: &Snapshot) -> Vec<String> {
     let Ok(Some((start, Entry::Folder))) = snapshot.resolve(&snapshot.path) else {
         return Vec::new();
     };

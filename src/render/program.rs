@@ -1,4 +1,4 @@
-//! Runs kustomize or helm on a private copy of their input, with no environment and within limits.
+//! Runs kustomize, helm or sops on a private copy of their input, within limits.
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -15,17 +15,30 @@ const MAX_MESSAGE_CHARS: usize = 700;
 pub struct Sandbox {
     folder: TempDir,
     deadline: Duration,
+    inherits_environment: bool,
 }
 
 impl Sandbox {
     pub fn with(files: &[(String, Vec<u8>)]) -> Result<Self> {
         let folder = crate::process::folders::private_folder("remuda-render-")?;
-        for (name, bytes) in files {
-            let path = folder.path().join(name);
-            path.parent().map(std::fs::create_dir_all).transpose()?;
-            std::fs::write(path, bytes).context("cannot write a temporary file; check TMPDIR")?;
-        }
-        Ok(Self { folder, deadline: DEADLINE })
+        let sandbox = Self { folder, deadline: DEADLINE, inherits_environment: false };
+        files.iter().try_for_each(|(name, bytes)| sandbox.write(name, bytes))?;
+        Ok(sandbox)
+    }
+
+    /// For a program that finds the operator's keys there, and runs nothing of the repository's.
+    pub fn with_environment(self) -> Self {
+        Self { inherits_environment: true, ..self }
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.folder.path().join(name);
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        std::fs::write(path, bytes).context("cannot write a temporary file; check TMPDIR")
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        Ok(std::fs::read(self.folder.path().join(name))?)
     }
 
     /// `tidy` makes the program's complaint fit to be shown.
@@ -43,11 +56,13 @@ impl Sandbox {
         })?;
         let out = self.folder.path().join("stdout");
         let err = self.folder.path().join("stderr");
-        // With no PATH there is no git to fetch with, and with this HOME no plugin.
-        let mut child = Command::new(program)
+        let mut command = Command::new(program);
+        if !self.inherits_environment {
+            // With no PATH there is no git to fetch with, and with this HOME no plugin.
+            command.env_clear().env("HOME", self.folder.path());
+        }
+        let mut child = command
             .args(arguments)
-            .env_clear()
-            .env("HOME", self.folder.path())
             .current_dir(&self.folder)
             .stdin(Stdio::null())
             .stdout(File::create(&out)?)

@@ -20,6 +20,16 @@ pub struct Walker<'a> {
     /// Real paths, so that what two links lead to is read once.
     seen: BTreeSet<String>,
     items: Vec<(String, Item)>,
+    manner: Manner,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    Whole,
+    /// As Argo CD reads a directory: an overlay or a chart is files like any others.
+    Files {
+        recurses: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +41,18 @@ pub enum Item {
 
 impl<'a> Walker<'a> {
     pub fn new(snapshot: &'a Snapshot, findings: &'a mut Findings) -> Self {
-        Self { snapshot, findings, rules: Vec::new(), seen: BTreeSet::new(), items: Vec::new() }
+        Self {
+            snapshot,
+            findings,
+            rules: Vec::new(),
+            seen: BTreeSet::new(),
+            items: Vec::new(),
+            manner: Manner::Whole,
+        }
+    }
+
+    pub fn in_manner(self, manner: Manner) -> Self {
+        Self { manner, ..self }
     }
 
     /// `start` itself is read whatever it is called, and even if an ignore file lists it.
@@ -82,7 +103,9 @@ impl<'a> Walker<'a> {
         self.load_rules(folder);
 
         let has = |name: &str| {
-            listing.contains_key(name) && !self.is_ignored(&path::child(folder, name), false)
+            self.manner == Manner::Whole
+                && listing.contains_key(name)
+                && !self.is_ignored(&path::child(folder, name), false)
         };
         if kustomize::FILE_NAMES.into_iter().any(has) {
             self.items.push((folder.to_owned(), Item::Overlay));
@@ -99,7 +122,8 @@ impl<'a> Walker<'a> {
     fn entry(&mut self, path: &str, entry: &Entry) {
         let (_, name) = path::split(path);
         let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
-        let is_manifest = matches!(extension.as_deref(), Some("yaml" | "yml" | "json"));
+        let is_manifest = matches!(extension.as_deref(), Some("yaml" | "yml" | "json"))
+            || self.manner != Manner::Whole && extension.as_deref() == Some("jsonnet");
         if name == ".git" || self.is_ignored(path, *entry != Entry::File) {
             return;
         }
@@ -113,6 +137,7 @@ impl<'a> Walker<'a> {
         let may_hold_manifests =
             is_manifest || extension.is_none() || matches!(entry, Entry::Submodule | Entry::Absent);
         match self.snapshot.resolve(path) {
+            Ok(Some((_, Entry::Folder))) if self.manner == (Manner::Files { recurses: false }) => {}
             Ok(Some((real, Entry::Folder))) => self.folder(&real),
             Ok(Some((real, _))) if is_manifest && self.seen.insert(real.clone()) => {
                 self.items.push((real, Item::File))

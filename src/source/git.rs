@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail};
-use git2::{FileMode, Oid};
+use git2::{ErrorClass, ErrorCode, FileMode, Oid};
 
 use super::snapshot::{Entry, Listing, Tree};
 use crate::desired::Commit;
@@ -28,6 +28,17 @@ impl Url {
         let path = self.0.strip_prefix("file://")?;
         let decoded = reqwest::Url::parse(&self.0).ok().and_then(|url| url.to_file_path().ok());
         Some(decoded.filter(|path| path.exists()).unwrap_or_else(|| path.into()))
+    }
+
+    /// The API's address and `owner/name`, if this is a repository on GitHub or its Enterprise Server.
+    pub fn on_github(&self) -> Option<(String, String)> {
+        let url =
+            reqwest::Url::parse(&self.0).ok().filter(|url| url.scheme().starts_with("http"))?;
+        let api = match url.host_str()? {
+            "github.com" => "https://api.github.com".to_owned(),
+            _ => format!("{}/api/v3", url.origin().ascii_serialization()),
+        };
+        Some((api, url.path().trim_matches('/').trim_end_matches(".git").to_owned()))
     }
 
     pub fn folder(&self, cache: &Path) -> PathBuf {
@@ -61,10 +72,38 @@ fn plain(error: git2::Error) -> anyhow::Error {
     anyhow!("{}", error.message())
 }
 
+/// A file is in a commit, and its content is not in the repository.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this clone lacks its content, as a blobless or treeless one does; clone without --filter, or \
+     run `git config --unset remote.origin.partialclonefilter && git fetch --refetch`"
+)]
+pub struct PartialClone;
+
+/// The formats that libgit2 cannot read.
+fn unreadable_format(folder: &Path) -> Option<anyhow::Error> {
+    let mut files = [".git/config", "config"].into_iter().map(|name| folder.join(name));
+    let config = git2::Config::open(&files.find(|file| file.is_file())?).ok()?;
+    let has = |name: &str, value: &str| config.get_string(name).is_ok_and(|it| it == value);
+    if has("extensions.objectformat", "sha256") {
+        Some(anyhow!(
+            "its IDs are SHA-256, which Remuda cannot read; give the checked-out directory as SOURCE \
+             without --base, or use a repository with SHA-1"
+        ))
+    } else if has("extensions.refstorage", "reftable") {
+        Some(anyhow!(
+            "it keeps its refs in a reftable, which Remuda cannot read; run `git refs migrate \
+             --ref-format=files`, or clone with --ref-format=files"
+        ))
+    } else {
+        None
+    }
+}
+
 impl Repository {
     pub fn open(folder: &Path) -> Result<Self> {
         let repository = git2::Repository::open(folder)
-            .map_err(plain)
+            .map_err(|error| unreadable_format(folder).unwrap_or_else(|| plain(error)))
             .with_context(|| format!("cannot open the Git repository at {}", folder.display()))?;
         Ok(Self(Arc::new(Mutex::new(repository))))
     }
@@ -106,6 +145,14 @@ impl Repository {
             .collect()
     }
 
+    /// Whether it is the name of a branch or a tag.
+    pub fn is_named(&self, revision: &str) -> bool {
+        let repository = self.lock();
+        let names = [revision.to_owned(), format!("origin/{revision}")];
+        revision != "HEAD"
+            && names.iter().any(|it| repository.resolve_reference_from_short_name(it).is_ok())
+    }
+
     /// Where the default branch's history starts.
     pub fn first_commit(&self) -> Option<String> {
         let repository = self.lock();
@@ -119,6 +166,17 @@ impl Repository {
         let repository = self.lock();
         let history = std::iter::successors(find(&repository, later).ok(), |it| it.parent(0).ok());
         history.skip(1).take(most).map(|commit| commit.id().to_string()).collect()
+    }
+
+    /// Whether `commit` is `head`, or in its history. A shallow clone still names the parents.
+    pub fn contains(&self, head: &str, commit: &str) -> Result<bool> {
+        let repository = self.lock();
+        let head = find(&repository, head)?;
+        let Ok(id) = Oid::from_str(commit) else { return Ok(false) };
+        let header = String::from_utf8_lossy(head.raw_header_bytes());
+        Ok(head.id() == id
+            || header.lines().any(|line| line == format!("parent {id}"))
+            || repository.graph_descendant_of(head.id(), id).unwrap_or_default())
     }
 
     fn lock(&self) -> MutexGuard<'_, git2::Repository> {
@@ -211,7 +269,12 @@ impl CommitTree {
                 .and_then(|tree| tree.get_path(Path::new(path)))
                 .map(|entry| entry.id()),
         };
-        id.and_then(|id| read(&repository, id)).map_err(plain)
+        id.and_then(|id| read(&repository, id)).map_err(|error| {
+            match (error.class(), error.code()) {
+                (ErrorClass::Odb, ErrorCode::NotFound) => PartialClone.into(),
+                _ => plain(error),
+            }
+        })
     }
 }
 

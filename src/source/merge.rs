@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use git2::MergeFileInput;
 
+use super::git::PartialClone;
 use super::path;
 use super::snapshot::{Entry, Listing, MAX_FILE_BYTES, Tree};
 
@@ -25,7 +26,10 @@ fn listing(tree: &dyn Tree, folder: &str) -> Result<Listing> {
 
 /// A side's content of a file, where a file that cannot be found counts as absent.
 fn content(tree: &dyn Tree, file: &str) -> Result<Option<Vec<u8>>> {
-    let Ok(size) = tree.size(file) else { return Ok(None) };
+    let size = match tree.size(file) {
+        Err(error) if !error.is::<PartialClone>() => return Ok(None),
+        size => size?,
+    };
     if size > MAX_FILE_BYTES {
         bail!("{file} is over the limit of {} MiB on one side of the merge", MAX_FILE_BYTES >> 20);
     }

@@ -57,6 +57,8 @@ pub struct Fetch {
     /// A commit whose files have been read whole before.
     pub sound: Option<String>,
     pub access: Access,
+    /// An App's, which takes the place of `--git-token-file`.
+    pub token: Option<String>,
 }
 
 impl Fetch {
@@ -175,7 +177,11 @@ impl Fetch {
             std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
         };
         let token = self.access.git_token_file.as_ref().map(read).transpose()?;
-        let token = token.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim());
+        let token = self
+            .token
+            .as_ref()
+            .or(token.as_ref())
+            .map(|text| text.trim_start_matches('\u{feff}').trim());
 
         let fresh = self.folder.with_extension("new");
         std::fs::remove_dir_all(&fresh).ok();

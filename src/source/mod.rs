@@ -4,6 +4,7 @@
 
 mod directory;
 mod git;
+mod github_app;
 mod merge;
 mod mirror;
 pub mod path;
@@ -18,6 +19,7 @@ use anyhow::{Context, Result, bail};
 
 use self::directory::Directory;
 use self::git::{Repository, Url};
+pub use self::github_app::{App, AppFlags};
 pub use self::mirror::{Access, FETCH_COMMAND, Fetch};
 pub use self::signature::Signers;
 pub use self::snapshot::{Entry, MAX_FILE_BYTES, Snapshot};
@@ -25,6 +27,7 @@ use self::snapshot::{Names, Tree};
 pub use self::watch::DirectoryWatch;
 use crate::desired::Commit;
 use crate::object::digest::digest;
+use crate::process::waiting::Waiter;
 
 pub struct Source {
     location: Location,
@@ -32,6 +35,7 @@ pub struct Source {
     path: String,
     /// Finding it takes a walk through the history.
     first_commit: OnceLock<Option<String>>,
+    app: Option<(App, Waiter)>,
 }
 
 enum Location {
@@ -74,6 +78,7 @@ impl Source {
             return Ok(Self {
                 path: inside("")?,
                 first_commit: OnceLock::new(),
+                app: None,
                 location: Location::Git { url, reference, cache, access: access.into(), signers },
             });
         }
@@ -102,8 +107,25 @@ impl Source {
         Ok(Self {
             path: inside(&start)?,
             first_commit: OnceLock::new(),
+            app: None,
             location: Location::Directory { root: root.to_owned() },
         })
+    }
+
+    /// Fetches as that App, if the flags name one and there is anything to fetch.
+    pub fn through(mut self, flags: &AppFlags) -> Self {
+        if let Location::Git { url, .. } = &self.location
+            && let Some((api, project)) = url.on_github()
+        {
+            let app = flags.app(&api, &project, serde_json::json!({"contents": "read"}));
+            self.app = app.map(|app| (app, Waiter::new()));
+        }
+        self
+    }
+
+    /// Whether `commit` is `head` or in its history. Without a head, that is what is checked out.
+    pub fn contains(&self, head: Option<&str>, commit: &str) -> Result<bool> {
+        self.repository()?.contains(head.unwrap_or("HEAD"), commit)
     }
 
     /// The source's name, without any credentials.
@@ -142,9 +164,15 @@ impl Source {
             let folder = url.folder(cache);
             let sound = sound.map(str::to_owned);
             let access = Access::clone(access);
-            let fetch =
-                Fetch { url: url.0.clone(), reference: reference.clone(), folder, sound, access };
-            fetch.run().with_context(|| format!("cannot fetch {url}"))?;
+            let token =
+                self.app.as_ref().map(|(app, waiter)| waiter.wait(app.token())).transpose()?;
+            let reference = reference.clone();
+            let outcome =
+                Fetch { url: url.0.clone(), reference, folder, sound, access, token }.run();
+            if let (Err(_), Some((app, waiter))) = (&outcome, &self.app) {
+                waiter.wait(app.forget());
+            }
+            outcome.with_context(|| format!("cannot fetch {url}"))?;
         }
 
         let repository = self.repository()?;
@@ -185,9 +213,8 @@ impl Source {
         self.at(&repository, commit)
     }
 
-    /// The files at `base`, and what merging the source into it would give.
-    pub fn compare(&self, base: &str) -> Result<Comparison> {
-        let head = self.fetch()?;
+    /// The files at `base`, and what merging `head` into it would give.
+    pub fn compare(&self, head: &Snapshot, base: &str) -> Result<Comparison> {
         let repository = self.repository()?;
         let (base_tree, base_commit) = repository.tree(base)?;
         let head_id = head.commit.as_ref().map_or("HEAD", |commit| &commit.id);
@@ -196,12 +223,12 @@ impl Source {
         let merged = merge::Merge {
             ancestor,
             base: base_tree.clone(),
-            head: head.tree,
+            head: head.tree.clone(),
             base_name: base.to_owned(),
         };
         let mut sides = [
             self.snapshot(base_tree, Some(base_commit)),
-            self.snapshot(Arc::new(merged), head.commit),
+            self.snapshot(Arc::new(merged), head.commit.clone()),
         ];
 
         // The change is read as it will be once it is on the base.
@@ -209,8 +236,11 @@ impl Source {
             .trim_start_matches("refs/heads/")
             .trim_start_matches("refs/remotes/")
             .trim_start_matches("origin/");
-        for side in &mut sides {
-            side.names.refs = vec![branch.to_owned()];
+        // A base such as HEAD~1 names no branch.
+        if repository.is_named(base) {
+            for side in &mut sides {
+                side.names.refs = vec![branch.to_owned()];
+            }
         }
         let [base, merged] = sides;
         Ok(Comparison { head: head_id, base, merged })
@@ -248,6 +278,7 @@ impl Source {
         let first = self.first_commit.get_or_init(|| repository?.first_commit());
         let marks = urls.iter().chain([&own]).map(|url| git::address(url)).chain(first.clone());
         let marks = marks.map(|mark| digest(&mark.into(), 12)).collect();
-        Names { urls, refs, marks }
+        let folder = matches!(self.location, Location::Directory { .. }).then_some(own);
+        Names { urls, refs, folder, marks }
     }
 }

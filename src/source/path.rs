@@ -26,6 +26,12 @@ pub fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
+/// The root, each folder on the way, and the path itself.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    let above = path.match_indices('/').map(|(end, _)| &path[..end]);
+    [""].into_iter().chain(above).chain([path])
+}
+
 /// The rest of `path` if it is `folder` or lies below it.
 pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     match path.strip_prefix(folder)? {

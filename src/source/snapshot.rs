@@ -1,9 +1,10 @@
 //! One state of a repository. Files are read on demand, and never from outside it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail, ensure};
 
@@ -40,6 +41,8 @@ pub trait Tree: Send + Sync {
 pub struct Names {
     pub urls: Vec<String>,
     pub refs: Vec<String>,
+    /// Where it is on this machine, for a directory.
+    pub folder: Option<String>,
     /// Any one of these in common makes two sources the same repository.
     pub marks: BTreeSet<String>,
 }
@@ -50,11 +53,14 @@ pub struct Snapshot {
     pub path: String,
     pub commit: Option<Commit>,
     pub names: Names,
-    listings: RefCell<HashMap<String, Rc<Listing>>>,
-    /// The paths that have been asked for, while someone wants to know.
-    trail: RefCell<Option<BTreeSet<String>>>,
-    entries_seen: Cell<usize>,
-    bytes_read: Cell<u64>,
+    listings: Mutex<HashMap<String, Arc<Listing>>>,
+    entries_seen: AtomicUsize,
+    bytes_read: AtomicU64,
+}
+
+thread_local! {
+    /// The paths that this thread has asked for, while someone wants to know.
+    static TRAIL: RefCell<Option<BTreeSet<String>>> = const { RefCell::new(None) };
 }
 
 impl Snapshot {
@@ -64,54 +70,51 @@ impl Snapshot {
         commit: Option<Commit>,
         names: Names,
     ) -> Self {
-        Self {
-            tree,
-            path,
-            commit,
-            names,
-            listings: RefCell::default(),
-            trail: RefCell::default(),
-            entries_seen: Cell::new(0),
-            bytes_read: Cell::new(0),
-        }
+        let (listings, entries_seen, bytes_read) = Default::default();
+        Self { tree, path, commit, names, listings, entries_seen, bytes_read }
+    }
+
+    /// The same files, with the manifests somewhere else.
+    pub fn at(&self, path: &str) -> Self {
+        Self::new(self.tree.clone(), path.to_owned(), self.commit.clone(), self.names.clone())
     }
 
     /// What `work` gives, and the paths on which that depends, absent ones too. A folder that was
     /// listed ends in `/`.
+    ///
+    /// A thread that waits may run others' work meanwhile, so a trace adds nothing to the one around
+    /// it. [`Self::note`] does that.
     pub fn trace<T>(&self, work: impl FnOnce() -> T) -> (T, BTreeSet<String>) {
-        let outer = self.trail.replace(Some(BTreeSet::new()));
+        let outer = TRAIL.replace(Some(BTreeSet::new()));
         let result = work();
-        let paths = self.trail.replace(outer).unwrap_or_default();
-
-        if let Some(outer) = &mut *self.trail.borrow_mut() {
-            outer.extend(paths.iter().cloned());
-        }
-        (result, paths)
+        (result, TRAIL.replace(outer).unwrap_or_default())
     }
 
-    fn note(&self, path: String) {
-        if let Some(trail) = &mut *self.trail.borrow_mut() {
-            trail.insert(path);
-        }
+    pub fn note(&self, paths: impl IntoIterator<Item = String>) {
+        TRAIL.with_borrow_mut(|trail| trail.as_mut().map(|trail| trail.extend(paths)));
+    }
+
+    fn listings(&self) -> MutexGuard<'_, HashMap<String, Arc<Listing>>> {
+        self.listings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `folder` has to come from [`Self::resolve`].
-    pub fn list(&self, folder: &str) -> Result<Rc<Listing>> {
-        self.note(format!("{folder}/"));
+    pub fn list(&self, folder: &str) -> Result<Arc<Listing>> {
+        self.note([format!("{folder}/")]);
         self.listing(folder)
     }
 
-    fn listing(&self, folder: &str) -> Result<Rc<Listing>> {
-        if let Some(listing) = self.listings.borrow().get(folder) {
+    fn listing(&self, folder: &str) -> Result<Arc<Listing>> {
+        if let Some(listing) = self.listings().get(folder) {
             return Ok(listing.clone());
         }
         ensure!(
-            self.entries_seen.get() <= MAX_ENTRIES,
+            self.entries_seen.load(Relaxed) <= MAX_ENTRIES,
             "the source has over {MAX_ENTRIES} files; narrow it with --path or .remudaignore"
         );
-        let listing = Rc::new(self.tree.list(folder)?);
-        self.entries_seen.update(|seen| seen + listing.len());
-        self.listings.borrow_mut().insert(folder.to_owned(), listing.clone());
+        let listing = Arc::new(self.tree.list(folder)?);
+        self.entries_seen.fetch_add(listing.len(), Relaxed);
+        self.listings().insert(folder.to_owned(), listing.clone());
         Ok(listing)
     }
 
@@ -162,7 +165,7 @@ impl Snapshot {
         let entry = self.listing(folder)?.get(name).cloned();
         // A folder on the way matters only by what is found in it.
         if entry != Some(Entry::Folder) {
-            self.note(path::child(folder, name));
+            self.note([path::child(folder, name)]);
         }
         Ok(entry)
     }
@@ -179,10 +182,10 @@ impl Snapshot {
             "the file is over the limit of {} MiB; split it, or list it in .remudaignore",
             MAX_FILE_BYTES >> 20
         );
-        self.bytes_read.update(|read| read + size);
+        self.bytes_read.fetch_add(size, Relaxed);
 
         ensure!(
-            self.bytes_read.get() <= MAX_TOTAL_BYTES,
+            self.bytes_read.load(Relaxed) <= MAX_TOTAL_BYTES,
             "the manifests are over the limit of {} MiB in all; narrow the source with --path or \
              .remudaignore",
             MAX_TOTAL_BYTES >> 20
@@ -208,10 +211,10 @@ impl Snapshot {
     }
 
     /// Likewise, for a folder.
-    pub fn peek_into(&self, folder: &str) -> Option<Rc<Listing>> {
-        let mut listings = self.listings.borrow_mut();
+    pub fn peek_into(&self, folder: &str) -> Option<Arc<Listing>> {
+        let mut listings = self.listings();
         if !listings.contains_key(folder) {
-            listings.insert(folder.to_owned(), Rc::new(self.tree.list(folder).ok()?));
+            listings.insert(folder.to_owned(), Arc::new(self.tree.list(folder).ok()?));
         }
         listings.get(folder).cloned()
     }
@@ -219,6 +222,7 @@ impl Snapshot {
     /// Whether a limit on the whole source has been passed, so that reading on would only repeat
     /// the error.
     pub fn is_exhausted(&self) -> bool {
-        self.bytes_read.get() > MAX_TOTAL_BYTES || self.entries_seen.get() > MAX_ENTRIES
+        self.bytes_read.load(Relaxed) > MAX_TOTAL_BYTES
+            || self.entries_seen.load(Relaxed) > MAX_ENTRIES
     }
 }

@@ -11,7 +11,7 @@ mod objects;
 mod patches;
 mod state;
 mod step;
-mod template;
+pub mod template;
 mod upgrade;
 pub mod variables;
 

@@ -38,11 +38,7 @@ impl Classes {
                 // Each cluster that is made from one template declares its classes.
                 Some(first) if first.manifest.object.spec() == manifest.object.spec() => {}
                 Some(first) => {
-                    let message = format!(
-                        "it is also declared at {}; remove or rename one",
-                        first.manifest.origin.place("")
-                    );
-                    errors.push(manifest.problem("", message));
+                    errors.push(manifest.conflict_with(&first.manifest));
                     first.class = None;
                 }
                 None => {

@@ -6,14 +6,12 @@ use crate::object::{Json, Key, Kind, Object, kinds};
 use crate::plan::PlanInput;
 use crate::plan::guards::hand_over::{APPLIERS, appliers_of};
 
-const APPLICATION_SET: Kind = Kind::fixed("argoproj.io", "ApplicationSet");
-
 /// Where one names the objects that its output depends on.
 const INPUT_LISTS: [&str; 2] = ["/spec/valuesFrom", "/spec/postBuild/substituteFrom"];
 const INPUTS: [&str; 3] = ["/spec/sourceRef", "/spec/chartRef", "/spec/chart/spec/sourceRef"];
 
 pub fn is_applier(kind: &Kind) -> bool {
-    APPLIERS.contains(kind) || *kind == APPLICATION_SET
+    APPLIERS.contains(kind) || *kind == kinds::ARGO_APPLICATION_SET
 }
 
 pub fn targets_another_cluster(applier: &Object) -> bool {

@@ -65,8 +65,20 @@ impl Plan {
         }
     }
 
+    /// Edits that change no object which a preview can see.
+    pub fn mark_unknown_inputs(&mut self, desired: &Desired, base: &Desired) {
+        self.mark_unknown_ciphertext(desired, base);
+        for (key, now) in desired.manifests.iter().filter(|(_, it)| it.unseen_inputs.is_some()) {
+            if base.manifests.get(key).is_some_and(|then| then.unseen_inputs != now.unseen_inputs) {
+                let note = "files that it reads change, and Remuda cannot see what it makes; allow \
+                            its chart with --chart-source, or list it under makesNoMachines";
+                self.mark_unknown(key, note);
+            }
+        }
+    }
+
     /// The agent has the key, and will see whether the data differs.
-    pub fn mark_unknown_ciphertext(&mut self, desired: &Desired, base: &Desired) {
+    fn mark_unknown_ciphertext(&mut self, desired: &Desired, base: &Desired) {
         let is_edited = |source: &Key| {
             let now = &desired.manifests[source];
             let is_alike = |then: &Manifest| {

@@ -11,6 +11,7 @@ pub mod hand_over;
 pub mod live_checks;
 mod lost_variables;
 mod needs;
+mod republished;
 mod restraints;
 pub mod sharing;
 
@@ -36,6 +37,7 @@ const OF_THE_FLEET: &[fn(PlanInput, &[Unit]) -> Remarks] = &[
     sharing::check,
     lost_variables::check,
     lost_variables::unread,
+    republished::check,
     hand_over::remind,
     restraints::windows,
     restraints::window_selectors,

@@ -78,9 +78,14 @@ pub fn prunable<'a>(input: PlanInput, unit: &Unit<'a>) -> Vec<&'a Object> {
 }
 
 pub fn is_exempt(desired: &Desired, live: &Object) -> bool {
-    let maker = live.annotation(names::OUTLIVES);
+    let maker = live.annotation(names::OUTLIVES).map(|path| {
+        let (namespace, name) = path.split_once('/').unwrap_or_default();
+        kinds::FLUX_KUSTOMIZATION.key(namespace, name)
+    });
     exemption::is_never_deleted(live)
-        || maker.is_some_and(|maker| !desired.kustomizations.contains(maker))
+        || maker.is_some_and(|maker| !desired.carried_out.contains(&maker))
+        // Git still has it. Its controller would answer a deletion by deleting all that it made.
+        || desired.carried_out.contains(live.identity())
 }
 
 pub fn prune(

@@ -1,6 +1,6 @@
 //! What an agent remembers between passes, kept in one ConfigMap.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
 use serde_json::json;
@@ -32,6 +32,8 @@ pub struct Record {
     /// The last commit of which anything may have been applied.
     /// Going on from an earlier one would undo that.
     pub begun: Option<String>,
+    /// The digest that each chart from outside the repository had when it was first used.
+    pub charts: BTreeMap<String, String>,
     pub ledger: Ledger,
     pub history: History,
 }
@@ -84,7 +86,10 @@ impl Record {
             None => History::default(),
         };
 
+        let charts = serde_json::from_str(stored.text("/data/charts").unwrap_or("{}"));
+
         Ok(Self {
+            charts: charts.map_err(|_| damaged("charts"))?,
             ledger,
             history,
             kinds: words("kinds").map(Kind::parse).collect(),
@@ -116,6 +121,9 @@ impl Record {
             "ledger": json!(self.ledger).to_string(),
         });
         stored.put("/data", data);
+        if !self.charts.is_empty() {
+            stored.put("/data/charts", json!(self.charts).to_string());
+        }
         if self.history != History::default() {
             stored.put(HISTORY, pack(&self.history));
         }
@@ -139,7 +147,13 @@ impl Record {
         let expected =
             self.clusters.iter().filter(|it| desired.get(it).is_some() || desired.is_hollow());
 
+        let charts = desired.charts.iter().map(|(address, now)| {
+            let first = self.charts.get(address).filter(|_| !now.is_locked);
+            (address.clone(), first.unwrap_or(&now.digest).clone())
+        });
+
         Self {
+            charts: if desired.is_hollow() { self.charts.clone() } else { charts.collect() },
             kinds: present.chain(unlisted).cloned().collect(),
             clusters: existing.chain(expected).cloned().collect(),
             ..self.clone()

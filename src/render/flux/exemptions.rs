@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use super::key;
 use crate::object::{Json, Key, Object, exemption, names};
+use crate::render::inputs::key;
 
 pub fn pass_on(flux: &Object, made: &mut Object) {
     let spec = flux.spec();

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::Inputs;
 use crate::desired::{Manifest, Unread};
-use crate::object::{Json, Kind};
+use crate::object::{Json, Key, kinds};
+use crate::render::inputs::{Data, Inputs, target};
 use crate::render::kustomize::Overlay;
 use crate::render::parts::{Part, Prepared, Reader, Used};
 use crate::render::{Findings, documents, read_text};
@@ -35,7 +35,14 @@ pub fn expand(
     part: &mut Part,
 ) {
     let spec = manifest.object.spec();
-    let variables = variables(reader, manifest, inputs, &mut part.findings);
+    let read = |source: &Value| {
+        let key = target(&manifest.object, source).unwrap_or_else(|| kinds::CONFIG_MAP.key("", ""));
+        let data = inputs.data(reader, &key, &mut part.findings);
+        (key, data)
+    };
+    let sources: Vec<(Key, Data)> =
+        spec.items("/postBuild/substituteFrom").iter().map(read).collect();
+    let variables = variables(reader, manifest, &sources, &mut part.findings);
     let is_always = spec["postBuild"]["substituteStrategy"] == "Always";
     let variables = if !variables.is_empty() || is_always || reader.options.has_variable_file {
         Some(&variables)
@@ -55,10 +62,7 @@ pub fn expand(
             components.iter().filter_map(Value::as_str).map(|it| path::child(folder, it)).collect();
     }
     if settings == json!({}) {
-        for mut made in reader.below(folder, variables, used) {
-            part.manifests.append(&mut made.manifests);
-            part.findings.absorb(made.findings);
-        }
+        reader.below(folder, variables, used).into_iter().for_each(|made| part.absorb(made));
     } else {
         let items = reader.survey(folder, used, &mut part.findings).into_iter();
         let resources =
@@ -69,7 +73,7 @@ pub fn expand(
         part.manifests = overlay.build(variables, &mut part.findings);
     }
 
-    doubt_unread_sources(reader, manifest, inputs, part);
+    doubt_unread_sources(reader, manifest, sources, part);
     for made in &mut part.manifests {
         for map in ["labels", "annotations"] {
             for (name, value) in spec["commonMetadata"][map].entries("") {
@@ -84,24 +88,30 @@ pub fn expand(
 
 /// Flux would read them from the cluster, and any variable that has no value here might have one
 /// there.
-fn doubt_unread_sources(reader: Reader, manifest: &Manifest, inputs: &Inputs, part: &mut Part) {
-    let sources = manifest.object.items("/spec/postBuild/substituteFrom").iter().enumerate();
-    for (index, source) in
-        sources.filter(|(_, source)| inputs.data(&manifest.object, source).is_none())
-    {
+fn doubt_unread_sources(
+    reader: Reader,
+    manifest: &Manifest,
+    sources: Vec<(Key, Data)>,
+    part: &mut Part,
+) {
+    let references = manifest.object.items("/spec/postBuild/substituteFrom").iter().enumerate();
+    for ((index, source), (key, data)) in references.zip(sources) {
+        match data {
+            Data::InGit(_) | Data::InCluster(_) => continue,
+            Data::Absent if source.flag("/optional") => continue,
+            Data::Absent | Data::Unknown(_) => {}
+        }
         let unset: BTreeSet<String> =
             part.manifests.iter().flat_map(Manifest::unset_variables).collect();
-        let text = |pointer: &str| source.text(pointer).unwrap_or_default();
-        let key = Kind::new("", text("/kind"))
-            .key(&super::key(&manifest.object).namespace, text("/name"));
         let lack = match Vec::from_iter(unset).join(", ") {
             names if names.is_empty() => names,
             names => format!(", and may have a value for {names}"),
         };
         let message = format!(
-            "its variables come from {}, which is not in Git{lack}; commit that, or pass them with \
+            "its variables come from {}, which is {}{lack}; commit that, or pass them with \
              --var-file",
-            key.name
+            key.name,
+            data.lack()
         );
         let problem = manifest.problem(&format!("/spec/postBuild/substituteFrom/{index}"), message);
 
@@ -135,18 +145,23 @@ fn is_resource(reader: Reader, path: &str, item: &Prepared) -> bool {
 fn variables(
     reader: Reader,
     manifest: &Manifest,
-    inputs: &Inputs,
+    sources: &[(Key, Data)],
     findings: &mut Findings,
 ) -> Variables {
     let object = &manifest.object;
     let mut variables = reader.options.variables.clone();
-    for source in object.items("/spec/postBuild/substituteFrom") {
-        let Some(data) = inputs.data(object, source) else { continue };
-        if source["kind"] == "Secret" {
-            findings.confidential.extend(data.values().cloned());
-        }
+    for (key, source) in sources {
+        let (Data::InGit(data) | Data::InCluster(data)) = source else { continue };
         // Flux takes line breaks out of these.
-        variables.extend(data.into_iter().map(|(name, value)| (name, value.replace('\n', ""))));
+        for (name, value) in data.iter().map(|(name, value)| (name, value.replace('\n', ""))) {
+            if key.kind == kinds::SECRET {
+                findings.confidential.extend([data[name].clone(), value.clone()]);
+            }
+            // The operator's own stand in for the cluster's, also where there is no cluster.
+            if matches!(source, Data::InGit(_)) || !reader.options.variables.contains_key(name) {
+                variables.insert(name.clone(), value);
+            }
+        }
     }
 
     for (name, value) in object.entries("/spec/postBuild/substitute") {

@@ -64,9 +64,18 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn stage(reader: Reader<'a>, folder: &str) -> Self {
+        Self::edited(reader, folder, Ok)
+    }
+
+    /// `edit` changes its own kustomization first.
+    pub fn edited(
+        reader: Reader<'a>,
+        folder: &str,
+        edit: impl FnOnce(Value) -> Result<Value, Problem>,
+    ) -> Self {
         let mut overlay = Self::new(reader);
         overlay.copies.insert(folder.to_owned(), None);
-        match overlay.load(folder) {
+        match overlay.load(folder).and_then(|(settings, origin)| Ok((edit(settings)?, origin))) {
             Ok((settings, origin)) if settings["kind"] == "Component" => {
                 overlay.settings(folder, settings, &origin);
                 overlay.findings.skipped.insert(origin.file().to_owned());

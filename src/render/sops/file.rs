@@ -20,18 +20,48 @@ pub fn open_file(path: &str, bytes: &[u8], keys: &Keys) -> Result<Option<Vec<u8>
     // placeholder.
     let placeholder = format!("{PLACEHOLDER}{}", digest(&text.lines().collect(), 8));
     let plain = if text.lines().any(|line| line.starts_with("sops_mac=")) {
-        dotenv(&text, keys)?.replace(PLACEHOLDER, &placeholder).into_bytes()
+        match keys.run(&text, "dotenv", &flat_metadata(&text)) {
+            Some(plain) => plain?,
+            None => dotenv(&text, keys)?.replace(PLACEHOLDER, &placeholder).into_bytes(),
+        }
     } else if text.lines().any(|line| line.trim() == "[sops]") {
-        ini(&text, keys)?.unwrap_or(placeholder).into_bytes()
+        match ini(&text, keys)? {
+            Some(plain) => plain.into_bytes(),
+            None => keys
+                .run(&text, "ini", &flat_metadata(&text))
+                .unwrap_or(Ok(placeholder.into_bytes()))?,
+        }
     } else {
         let parse = |chunk: yaml::Chunk| yaml::parse(chunk.text).ok().flatten();
         let documents: Vec<Node> = yaml::split(&text).into_iter().filter_map(parse).collect();
         if documents.first().and_then(mac).is_none() {
             return Ok(None);
         }
-        structured(path, documents, keys)?.unwrap_or(placeholder.into_bytes())
+        let format = match path.rsplit('.').next() {
+            Some("json") => "json",
+            Some("yaml" | "yml") => "yaml",
+            _ => "binary",
+        };
+        match keys.run(&text, format, &metadata(&documents)) {
+            Some(plain) => plain?,
+            None => structured(path, documents, keys)?.unwrap_or(placeholder.into_bytes()),
+        }
     };
     Ok(Some(plain))
+}
+
+/// Every line counts, also one that repeats a name, since the program may read either.
+fn flat_metadata(text: &str) -> Value {
+    let lines = text.lines().filter_map(|line| line.split_once(['=', ':']));
+    let all: Value = lines
+        .map(|(name, value)| json!({name.trim().trim_matches(['"', '`']): value.trim()}))
+        .collect();
+    let own = pairs(text.lines());
+    let mut metadata = unflattened(
+        own.iter().filter_map(|(name, value)| Some((name.strip_prefix("sops_")?, value.as_str()))),
+    );
+    metadata["lines"] = all;
+    metadata
 }
 
 fn dotenv(text: &str, keys: &Keys) -> Result<String, SopsFault> {

@@ -1,8 +1,10 @@
-//! Secrets encrypted by SOPS for an age key.
+//! Secrets and values that SOPS has encrypted. Age keys open them in process, and other keys through
+//! the `sops` program.
 //!
 //! A file's MAC is checked before its values are used, and ciphertext never passes for a value.
 
 mod file;
+mod program;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -18,30 +20,45 @@ use serde_json::Value;
 pub use self::file::open_file;
 use crate::desired::sealed::{KEY_ADVICE, PLACEHOLDER};
 use crate::object::Json;
-use crate::text::yaml::{Node, Shape};
+use crate::text::yaml::{self, Node, Shape};
 
 const PREFIX: &str = "ENC[AES256_GCM,";
 
 type Cipher = AesGcm<Aes256, U32>;
 
 #[derive(Clone, Default)]
-pub struct Keys(Vec<Arc<age::x25519::Identity>>);
+pub struct Keys {
+    age: Vec<Arc<age::x25519::Identity>>,
+    /// The `sops` to run, if the operator asks for that.
+    pub program: Option<String>,
+}
 
 impl Keys {
     /// Reads what `age-keygen` writes. The error is the number of a line that is no key.
     pub fn add(&mut self, text: &str) -> Result<(), usize> {
         for (line, number) in text.lines().map(str::trim).zip(1_usize..) {
             if !line.is_empty() && !line.starts_with('#') {
-                self.0.push(Arc::new(line.parse().map_err(|_| number)?));
+                self.age.push(Arc::new(line.parse().map_err(|_| number)?));
             }
         }
         Ok(())
     }
 
+    /// `None` if the program is not to run, or an age key fits.
+    fn run(
+        &self,
+        text: &str,
+        format: &str,
+        metadata: &Value,
+    ) -> Option<Result<Vec<u8>, SopsFault>> {
+        let program = self.program.as_ref().filter(|_| self.cipher(metadata).is_none())?;
+        Some(program::decrypt(program, text, format, metadata))
+    }
+
     fn cipher(&self, metadata: &Value) -> Option<Cipher> {
         let open = |recipient: &Value| {
             let armored = age::armor::ArmoredReader::new(recipient.text("/enc")?.as_bytes());
-            let identities = self.0.iter().map(|key| &**key as &dyn age::Identity);
+            let identities = self.age.iter().map(|key| &**key as &dyn age::Identity);
             let mut key = Vec::new();
             age::Decryptor::new(armored)
                 .ok()?
@@ -69,6 +86,15 @@ pub enum SopsFault {
          with `sops`"
     )]
     Tampered,
+    #[error(
+        "only Secrets are decrypted, unless --sops-program is given, since a preview may show a \
+         chart's values; give that, or move the values into a Secret"
+    )]
+    Values,
+    #[error("it names a key server that is not yours; set VAULT_ADDR to it, if you trust it")]
+    ForeignVault,
+    #[error("{0}")]
+    Program(String),
 }
 
 /// The documents that were encrypted together share it.
@@ -79,9 +105,29 @@ pub fn mac(document: &Node) -> Option<&Value> {
     }
 }
 
+/// `text` is that of the documents.
+fn open_any(documents: Vec<Node>, text: &str, keys: &Keys) -> Result<Vec<Value>, SopsFault> {
+    let metadata = metadata(&documents);
+    let Some(plain) = keys.run(text, "yaml", &metadata).transpose()? else {
+        return open_trees(&metadata, documents, keys);
+    };
+    let plain = String::from_utf8_lossy(&plain);
+    let parse = |chunk: yaml::Chunk| yaml::parse(chunk.text).transpose();
+    let trees =
+        yaml::split(&plain).into_iter().filter_map(parse).map(|it| it.map(Node::into_value));
+    let trees: Result<Vec<Value>, yaml::Error> = trees.collect();
+    trees.map_err(|_| SopsFault::Program("what sops printed is no YAML".to_owned()))
+}
+
+/// A chart's values.
+pub fn open_values(document: Node, text: &str, keys: &Keys) -> Result<Value, SopsFault> {
+    keys.program.as_ref().ok_or(SopsFault::Values)?;
+    Ok(open_any(vec![document], text, keys)?.pop().unwrap_or_default())
+}
+
 /// Decrypts documents that share a MAC. Without a key that fits, their values become placeholders.
-pub fn open(documents: Vec<Node>, keys: &Keys) -> Result<Vec<Value>, SopsFault> {
-    let opened = open_trees(&metadata(&documents), documents, keys)?;
+pub fn open(documents: Vec<Node>, text: &str, keys: &Keys) -> Result<Vec<Value>, SopsFault> {
+    let opened = open_any(documents, text, keys)?;
     if opened.iter().any(|document| document["kind"] == PLACEHOLDER) {
         return Err(SopsFault::Opaque);
     }

@@ -40,7 +40,7 @@ pub fn is_met(constraint: &str, version: &Version) -> Result<bool, Failure> {
         while !rest.is_empty() || terms.is_empty() {
             let found =
                 TERM.as_ref().and_then(|term| term.captures(rest)).ok_or_else(unsupported)?;
-            let bound = parse(&found[2]).filter(|(it, _)| it.major > 0).ok_or_else(unsupported)?;
+            let bound = parse(&found[2]).ok_or_else(unsupported)?;
             terms.push((found.get(1).map_or("=", |it| it.as_str()), bound));
             rest = &rest[found[0].len()..];
         }
@@ -71,6 +71,8 @@ fn meets(version: &Version, operator: &str, bound: &Version, given: usize) -> Op
         "<" => whole.is_lt(),
         ">=" | "=>" => whole.is_ge(),
         "<=" | "=<" => stated.is_le(),
+        "~" | "~>" | "^" if (bound.major, bound.minor) == (0, 0) => return None,
+        "^" if bound.major == 0 => whole.is_ge() && leading(2).is_eq(),
         "~" | "~>" => whole.is_ge() && leading(given.min(2)).is_eq(),
         "^" => whole.is_ge() && leading(1).is_eq(),
         _ => return None,

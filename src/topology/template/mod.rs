@@ -1,8 +1,9 @@
-//! Go templates, as a class's patches and names have them.
+//! Go templates, as a class's patches and names have them, and Argo CD's ApplicationSets.
 //!
 //! They come from pull requests, so every value that one touches is charged to a budget.
 
-mod constraint;
+mod argo;
+pub mod constraint;
 mod sprig;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use gotmpl::parse::{CommandNode, Expr, ListNode, Node, Parser, PipeNode};
 use gotmpl::{MissingKey, Template, TemplateError, Value as Go};
 use serde_json::Value;
 
+pub use self::argo::normalize;
 use crate::text::yaml;
 
 /// Upstream's limit on a patch's template.
@@ -49,7 +51,7 @@ fn too_costly() -> Failure {
 
 /// The output, read as YAML.
 pub fn value(text: &str, data: &Value) -> Result<Value, Failure> {
-    let output = run(text, data, MissingKey::Invalid)?;
+    let output = of_class(text, data, MissingKey::Invalid)?;
     let node = yaml::parse(&output).map_err(|_| {
         // Go's reader stops at the end of a quoted or bracketed value, whatever follows.
         if output.trim_start().starts_with(['\'', '"', '[', '{']) {
@@ -62,7 +64,20 @@ pub fn value(text: &str, data: &Value) -> Result<Value, Failure> {
 }
 
 pub fn name(text: &str, data: &Value) -> Result<String, Failure> {
-    run(text, data, MissingKey::Error)
+    of_class(text, data, MissingKey::Error)
+}
+
+/// With Argo CD's functions. `is_strict` makes a missing key an error.
+pub fn of_argo(text: &str, data: &Value, is_strict: bool) -> Result<String, Failure> {
+    if text.len() > MAX_VALUE_BYTES {
+        return Err(too_costly());
+    }
+    run(text, data, if is_strict { MissingKey::Error } else { MissingKey::Invalid }, argo::function)
+}
+
+/// As Go's `%v` writes it.
+pub fn printed(value: &Value) -> String {
+    if value.is_null() { "<nil>".to_owned() } else { sprig::text(&sprig::from_json(value)) }
 }
 
 /// Whether it may hand all the variables to a function, and so read one without naming it.
@@ -71,12 +86,23 @@ pub fn reads_everything(text: &str) -> bool {
         .any(|word| word == "." || word == "$")
 }
 
-fn run(text: &str, data: &Value, missing_key: MissingKey) -> Result<String, Failure> {
+fn of_class(text: &str, data: &Value, missing_key: MissingKey) -> Result<String, Failure> {
     if text.len() > MAX_TEXT_BYTES {
         return Err(Failure::Wrong(format!(
             "its template is over {MAX_TEXT_BYTES} bytes; split it"
         )));
     }
+    run(text, data, missing_key, |name| Ok(Box::new(sprig::function(name)?)))
+}
+
+type Function = Box<dyn Fn(&[Go]) -> Result<Go, Failure> + Send + Sync>;
+
+fn run(
+    text: &str,
+    data: &Value,
+    missing_key: MissingKey,
+    function: fn(&str) -> Result<Function, Failure>,
+) -> Result<String, Failure> {
     let wrong = |error: TemplateError| Failure::Wrong(error.to_string());
     let (mut tree, defined) =
         Parser::new(text, "{{", "}}").and_then(Parser::parse).map_err(wrong)?;
@@ -93,7 +119,7 @@ fn run(text: &str, data: &Value, missing_key: MissingKey) -> Result<String, Fail
         !PRINTERS.contains(&&**name) && !OTHER_BUILTINS.split(' ').any(|it| it == name)
     });
     for name in &called {
-        template = template.func(name, meter.around(sprig::function(name)?));
+        template = template.func(name, meter.around(function(name)?));
     }
     let charged = meter.clone();
     template = template

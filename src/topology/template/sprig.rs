@@ -240,7 +240,7 @@ pub fn from_json(value: &Value) -> Go {
     }
 }
 
-fn to_json(value: &Go) -> Value {
+pub fn to_json(value: &Go) -> Value {
     match value {
         Go::Bool(flag) => json!(flag),
         Go::Int(number) => json!(number),
