@@ -79,7 +79,13 @@ fn a_source_of_variables_that_is_only_live_is_not_done_without() {
     repository.write("flux.yaml", from(", optional: true"));
     plan(&[]).exits(0);
     lab.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: live}, data: {COUNT: '8'}}");
-    assert_has(&plan(&[]).exits(2).err, &["may have a value for COUNT"]);
+    assert_has(&plan(&[]).exits(0).out, &["8 created"]);
+
+    // Without the right to read it, nobody can tell.
+    lab.kubectl(&["apply", "-k", &shipped("deploy/preview")]);
+    repository.edit("flux.yaml", "kind: ConfigMap", "kind: Secret");
+    let outcome = plan(&["--kubeconfig", &lab.kubeconfig_of("remuda-preview")]).exits(2);
+    assert_has(&outcome.err, &["cannot be read from the cluster", "may have a value for COUNT"]);
 }
 
 #[test]

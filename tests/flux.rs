@@ -62,9 +62,9 @@ fn what_cannot_be_carried_out_is_refused_by_name() {
     let repository = template();
     repository.write(
         "argo.yaml",
-        "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a}, spec: {source: {path: template}}}",
+        "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a}, spec: {source: {repoURL: 'https://example.com/a/b', path: template}}}",
     );
-    assert_has(&repository.render(&[]).exits(2).err, &["Application", "`include`"]);
+    assert_has(&repository.render(&[]).exits(2).err, &["Application", "`gitRepositories`"]);
 }
 
 #[test]

@@ -141,11 +141,13 @@ impl Forge {
         token: &str,
     ) -> Outcome {
         let event = format!("{}/.git/event.json", repository.path());
-        std::fs::write(
-            &event,
-            json!({"pull_request": {"number": 7, "head": {"sha": "abc"}}}).to_string(),
-        )
-        .unwrap();
+        let head = repository.git.head().unwrap().target().unwrap().to_string();
+        if !std::fs::exists(&event).unwrap() {
+            repository.write(
+                ".git/event.json",
+                json!({"pull_request": {"number": 7, "head": {"sha": head}}}).to_string(),
+            );
+        }
         let variables: &[(&str, &str)] = match self.is_github {
             true => &[
                 ("GITHUB_API_URL", &self.api()),
@@ -157,11 +159,16 @@ impl Forge {
                 ("CI_API_V4_URL", &self.api()),
                 ("CI_PROJECT_ID", "team/fleet"),
                 ("CI_MERGE_REQUEST_IID", "7"),
-                ("CI_COMMIT_SHA", "abc"),
+                ("CI_COMMIT_SHA", &head),
+                ("CI_PIPELINE_ID", "5"),
                 ("GITLAB_TOKEN", token),
             ],
         };
-        Outcome::of(job.envs(variables.iter().copied()).current_dir(repository.path()))
+        let own: Vec<_> = job
+            .get_envs()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
+            .collect();
+        Outcome::of(job.envs(variables.iter().copied()).envs(own).current_dir(repository.path()))
     }
 
     fn plan(&self, repository: &Repository) -> Outcome {
@@ -200,7 +207,10 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
         }
         forge.plan(repository.edit("workers.yaml", "replicas: 3", "replicas: 2")).exits(0);
         assert_has(&forge.latest().1, &["1 removed"]);
-        assert_has(&forge.latest().2, &["abc", "success", "remuda/plan", "1 removed"]);
+        assert_has(
+            &forge.latest().2,
+            &[repository.run(&["rev-parse", "HEAD"]).trim(), "success", "remuda/plan", "1 removed"],
+        );
 
         let header = |name: &str, value: &str| (name.to_owned(), value.to_owned());
         let spent = vec![header("x-ratelimit-remaining", "0"), header("x-ratelimit-reset", "0")];
@@ -235,7 +245,7 @@ fn one_comment_is_kept_up_to_date_through_pages_limits_and_failures() {
     }
     assert_has(
         &remuda(&["plan", ".", "--comment"]).exits(2).err,
-        &["GitHub Actions and GitLab CI"],
+        &["Actions of GitHub, Gitea and Forgejo, and in GitLab CI"],
     );
 }
 
@@ -273,14 +283,125 @@ fn the_actions_script_comments_and_fails_past_the_limit() {
     let (repository, forge) = (Repository::quickstart(), Forge::new(true));
     repository.run(&["update-ref", "refs/remotes/origin/main", "main"]);
     repository.edit("workers.yaml", "ubuntu-24.04", "ubuntu-26.04");
-    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_remuda")).parent().unwrap().display();
-    let mut step = std::process::Command::new("bash");
-    step.arg(shipped("deploy/github-plan.sh"))
-        .env_clear()
-        .env("PATH", format!("{folder}:/usr/bin:/bin"))
-        .envs([("GITHUB_BASE_REF", "main"), ("MOST", "2")]);
-    forge.in_job(&repository, step, "s3cret-token").exits(3);
+    forge.in_job(&repository, action_step("GITHUB_BASE_REF", "main"), "s3cret-token").exits(3);
     assert_has(&format!("{:?}", forge.latest()), &["--max-removed allows 2", "failure"]);
+}
+
+fn action_step(name: &str, value: &str) -> std::process::Command {
+    let program = command(&[]).get_program().to_owned();
+    let path =
+        format!("{}:/usr/bin:/bin", std::path::Path::new(&program).parent().unwrap().display());
+    let mut step = std::process::Command::new("bash");
+    step.arg(shipped("deploy/github-plan.sh")).env_clear().envs([
+        ("PATH", &*path),
+        (name, value),
+        ("MOST", "2"),
+    ]);
+    step
+}
+
+#[test]
+fn nothing_is_said_of_a_commit_that_was_not_planned_and_a_merge_queue_gets_its_status() {
+    let (repository, forge) = (Repository::quickstart(), Forge::new(true));
+    repository.run(&["update-ref", "refs/remotes/origin/release/1", "main"]);
+    repository.run(&["checkout", "-qb", "change"]);
+    let head = repository.edit("workers.yaml", "24.04", "26.04").commit().to_string();
+    repository.write(
+        ".git/event.json",
+        json!({"pull_request": {"number": 7, "head": {"sha": head}}}).to_string(),
+    );
+    repository.run(&["checkout", "-q", "main"]);
+    assert_has(&forge.plan(&repository).exits(2).err, &[&head[..8], "pull_request_target"]);
+    assert_eq!(forge.latest(), (0, String::new(), String::new()));
+
+    repository.run(&["checkout", "-q", "--detach"]);
+    repository.run(&["merge", "-q", "--no-ff", "change", "-m", "Merge"]);
+    forge.plan(&repository).exits(0);
+    assert_has(&forge.latest().2, &[&head, "3 removed"]);
+
+    let queued = repository.run(&["rev-parse", "HEAD"]).trim().to_owned();
+    repository.write(".git/event.json", json!({"merge_group": {"head_sha": queued}}).to_string());
+    let step = action_step("GITHUB_REF", "refs/heads/gh-readonly-queue/release/1/pr-7-0123");
+    forge.in_job(&repository, step, "s3cret-token").exits(3);
+    assert_has(&forge.latest().2, &[&queued, "failure"]);
+    assert_eq!(forge.latest().0, 1);
+}
+
+#[test]
+fn on_gitlab_a_status_is_part_of_its_pipeline_or_is_not_set() {
+    let (repository, forge) = (Repository::quickstart(), Forge::new(false));
+    for variables in [
+        &[("CI_PIPELINE_ID", "")][..],
+        &[("CI_PROJECT_ID", "a/fork"), ("CI_MERGE_REQUEST_PROJECT_ID", "team/fleet")],
+    ] {
+        let mut job = command(&["plan", ".", "--offline", "--comment"]);
+        job.envs(variables.iter().copied());
+        forge.in_job(&repository, job, "s3cret-token").exits(0);
+        assert_eq!((forge.latest().0, &*forge.latest().2), (1, ""));
+    }
+    forge.plan(&repository).exits(0);
+    assert_has(&forge.latest().2, &[r#""pipeline_id":5"#]);
+}
+
+#[test]
+fn a_github_app_fetches_and_sets_statuses_with_a_token_for_each() {
+    use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+
+    let (lab, repository, forge) = (Lab::standalone(), Repository::quickstart(), Forge::new(true));
+    let key = openssl::rsa::Rsa::generate(2048).unwrap();
+    repository
+        .write(".git/app.pem", key.private_key_to_pem().unwrap())
+        .write(".git/password", "for-contents");
+    let key = openssl::pkey::PKey::from_rsa(key).unwrap();
+    let tokens = Web::serve(move |call| {
+        let (signed, signature) =
+            call.header("authorization").trim_start_matches("Bearer ").rsplit_once('.').unwrap();
+        let decoded = |text: &str| BASE64_URL_SAFE_NO_PAD.decode(text).unwrap();
+        let mut verifier =
+            openssl::sign::Verifier::new(openssl::hash::MessageDigest::sha256(), &key).unwrap();
+        assert!(verifier.verify_oneshot(&decoded(signature), signed.as_bytes()).unwrap());
+        let claims: Value =
+            serde_json::from_slice(&decoded(signed.split_once('.').unwrap().1)).unwrap();
+        assert!(
+            claims["iss"] == "12"
+                && claims["exp"].as_i64() <= Some(jiff::Timestamp::now().as_second() + 600)
+        );
+
+        let wanted: Value = serde_json::from_slice(&call.body).unwrap_or_default();
+        match &*call.path {
+            path if path.ends_with("/installation") => reply(200, json!({"id": 3})),
+            "/app/installations/3/access_tokens"
+                if wanted["permissions"] == json!({"contents": "read"}) =>
+            {
+                reply(201, json!({"token": "for-contents"}))
+            }
+            _ if wanted
+                == json!({"repositories": ["fleet"], "permissions": {"statuses": "write"}}) =>
+            {
+                reply(201, json!({"token": "s3cret-token"}))
+            }
+            _ => reply(422, json!({})),
+        }
+    });
+
+    let (git, file) = (backend(&repository), format!("{}/.git/app.pem", repository.path()));
+    let app =
+        ["--github-app-id=12", "--github-app-key-file", &file, "--github-app-api", &tokens.url()];
+    let agent = lab.agent(
+        &[
+            &[
+                &*format!("{}/.git", git.url()),
+                "--forge=github",
+                "--forge-project=team/fleet",
+                "--forge-api",
+                &forge.api(),
+            ],
+            &app[..],
+        ]
+        .concat(),
+    );
+    until("the status is set", || forge.latest().2.contains("success"));
+    assert!(!agent.log().contains("for-contents"));
 }
 
 #[test]

@@ -78,12 +78,30 @@ fn what_a_chart_may_not_do_is_refused() {
             "x{{ randAlphaNum 20 }}",
             "renders differently each time",
         ),
-        ("Chart.yaml", "file://../shared", "oci://example.invalid/charts", "downloads none"),
+        (
+            "Chart.yaml",
+            "file://../shared",
+            "oci://example.invalid/charts",
+            "add --chart-source oci://example.invalid/charts",
+        ),
         ("Chart.yaml", "file://../shared", "file://../../../shared", "not in the repository"),
     ] {
         assert_has(
             &chart().edit(&format!("charts/cluster/{file}"), old, new).render(&[]).exits(2).err,
             &["charts/cluster/", expected],
         );
+    }
+}
+
+#[test]
+fn of_a_key_that_a_chart_writes_twice_the_last_counts() {
+    if has_program("helm") {
+        let repository = chart();
+        repository.edit(
+            "charts/cluster/templates/fleet.yaml",
+            "  replicas:",
+            "  replicas: 9\n  replicas:",
+        );
+        assert_eq!(pools(&repository.render(&[]).json()), ["default/cluster-workers 2"]);
     }
 }

@@ -4,7 +4,11 @@
 
 mod actuators;
 mod adoption;
+mod argo;
+mod argo_peers;
+mod asking;
 mod capture;
+mod charts;
 mod checker;
 mod classes;
 mod contract;
@@ -18,9 +22,11 @@ mod drift;
 mod ec2;
 mod exporting;
 mod faults;
+mod first_contact;
 mod flux;
 mod forges;
 mod git;
+mod gitea;
 mod guards;
 mod harness;
 mod health;

@@ -14,7 +14,8 @@ use super::observe::{Question, as_served, follow_optional_kinds, resources, sche
 use crate::desired::Desired;
 use crate::live::{Live, Resource};
 use crate::object::{Key, kinds};
-use crate::plan::{self, Change, Dirty, Plan};
+use crate::plan::unguarded::{self, Theirs};
+use crate::plan::{self, Change, Dirty, Plan, PlanInput};
 use crate::text::Problem;
 use crate::text::plural::abridged;
 
@@ -76,6 +77,14 @@ impl Syncer {
 
         if let Some(base) = base {
             plan.compare_with_base(self.decide(Question { desired: base, ..question }, &live));
+            let input = PlanInput::new(desired, &live, &self.agent, &record, Timestamp::now());
+            if let Some(theirs) = Theirs::of(input, &plan, base) {
+                let decide =
+                    |desired: &Desired| self.decide(Question { desired, ..question }, &theirs.live);
+                let mut unguarded = unguarded::plan(desired, decide);
+                unguarded.compare_with_base(decide(base));
+                plan.forecast_as(&theirs, unguarded);
+            }
             plan.mark_unknown_inputs(desired, base);
             plan.warnings.extend(desired.config.loosened_since(&base.config));
         }

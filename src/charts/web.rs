@@ -103,11 +103,14 @@ impl Web {
     }
 
     pub fn check(&self, url: &Url) -> Result<()> {
+        let folder = shown(&url.join(".")?);
+        // GitHub has a folder for each version.
+        let folder = folder.split_inclusive("/releases/download/").next().unwrap_or_default();
         ensure!(
             self.sources.covering(url).is_some(),
             "it leads to {}, which is below no --chart-source; if you trust that, add --chart-source {}",
             shown(url),
-            shown(&url.join(".").unwrap_or_else(|_| url.clone()))
+            folder
         );
         Ok(())
     }

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use super::options::{Connection, Reading, read};
 use super::{Exit, note, note_all, print, wants_colour};
 use crate::client::Cache;
-use crate::desired::Commit;
+use crate::desired::{Commit, Desired};
 use crate::fleet::Dialect;
 use crate::forge::{PullRequest, Status, Verdict, find_pull_request};
 use crate::object::digest::digest;
@@ -37,6 +37,9 @@ pub struct Arguments {
     /// Whose reconcilers to forecast offline [default: remuda]
     #[arg(long, requires = "offline")]
     dialect: Option<DialectName>,
+    /// Offline, forecast as if Remuda held nothing back; for a fleet that Flux or Argo CD applies
+    #[arg(long, requires = "offline")]
+    unguarded: bool,
     /// Ask admission about each write too; this needs the right to make it
     #[arg(long, conflicts_with = "offline")]
     server_dry_run: bool,
@@ -159,12 +162,17 @@ impl Arguments {
         let (desired, base) = desired.beside(base);
 
         let mut plan = match ahead.join_next().await.transpose()?.transpose()? {
-            None => crate::plan::offline(
-                &desired,
-                base.as_ref(),
-                self.dialect.map(Dialect::from).unwrap_or_default(),
-                Timestamp::now(),
-            ),
+            None => {
+                let dialect = self.dialect.map(Dialect::from).unwrap_or_default();
+                let offline = |desired: &Desired| {
+                    crate::plan::offline(desired, base.as_ref(), dialect, Timestamp::now())
+                };
+                if self.unguarded {
+                    crate::plan::unguarded::plan(&desired, offline)
+                } else {
+                    offline(&desired)
+                }
+            }
             Some((listed, syncer)) => {
                 syncer.preview(&desired, base.as_ref(), &listed, self.server_dry_run).await?
             }

@@ -24,6 +24,8 @@ pub struct Config {
     /// What stands for this repository: Flux's GitRepositories as `namespace/name`, and the URLs of
     /// Argo CD's sources.
     git_repositories: Vec<String>,
+    /// Further names and URLs by which Argo CD knows it.
+    management_cluster: Vec<String>,
     allow_delete: Vec<String>,
     allow_shrink: Vec<Shrink>,
     /// Codes that a plan printed.
@@ -281,6 +283,12 @@ impl Config {
     pub fn own_urls(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         let urls = self.git_repositories.iter().filter(|entry| entry.contains(':'));
         urls.map(|url| url.split_once('#').map_or((&**url, None), |(url, name)| (url, Some(name))))
+    }
+
+    pub fn is_management_cluster(&self, destination: &str) -> bool {
+        self.management_cluster
+            .iter()
+            .any(|it| it.trim_end_matches('/') == destination.trim_end_matches('/'))
     }
 
     pub fn makes_no_machines(&self, applier: &Key) -> bool {

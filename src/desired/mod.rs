@@ -23,7 +23,7 @@ pub mod validate;
 mod windows;
 
 pub use self::commit::{Commit, Shape, SkippedCommit};
-pub use self::model::{Desired, Manifest, Unread};
+pub use self::model::{Desired, Manifest, Route, Unread};
 pub use self::origin::Origin;
 pub use self::passed_over::PassedOver;
 pub use self::rollouts::{RolloutLimits, RolloutStage};

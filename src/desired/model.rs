@@ -59,11 +59,22 @@ pub struct Manifest {
     pub encrypted_inputs: Option<String>,
     /// For an object that is left to Argo CD, a digest of what it reads from this repository.
     pub unseen_inputs: Option<String>,
-    /// What led to its file, such as a HelmRelease or an entry of `include`.
-    pub route: Option<Arc<str>>,
+    pub route: Option<Route>,
     /// Pointers to the nulls that were taken out.
     /// Only a schema tells which of them stand in a free-form value.
     pub nulls: Vec<String>,
+}
+
+/// What led to a manifest's file.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Route {
+    #[error("{0}")]
+    Applier(Arc<Key>),
+    #[error("entry {} of `include`", .0 + 1)]
+    Include(usize),
+    /// An overlay or a chart.
+    #[error("{0}")]
+    Folder(Arc<str>),
 }
 
 #[derive(Clone, Debug)]

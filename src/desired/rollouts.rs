@@ -153,6 +153,10 @@ impl RolloutStage {
 }
 
 impl RolloutLimits {
+    pub fn none() -> Self {
+        Self { max_clusters: usize::MAX, max_pools_per_cluster: usize::MAX, ..Self::default() }
+    }
+
     pub fn is_staged(&self) -> bool {
         !self.stages.is_empty()
     }

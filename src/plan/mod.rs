@@ -32,6 +32,7 @@ mod replacements;
 pub mod revision;
 mod stages;
 mod topology;
+pub mod unguarded;
 mod unit;
 mod wait;
 mod world;

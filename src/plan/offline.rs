@@ -124,6 +124,7 @@ pub fn offline(
         plan.warnings.extend(desired.config.loosened_since(&base.config));
         plan.mark_unknown_consents(desired, base, input.live);
         plan.mark_unknown_inputs(desired, base);
+        plan.mark_unknown_holds(base);
         if is_base_faulty {
             plan.mark_unknown_repair();
         }

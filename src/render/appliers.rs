@@ -183,6 +183,16 @@ fn expand(
         true => flux::expand(reader, manifest, inputs),
         false => argo::expand(reader, manifest),
     });
+    let own = key(&manifest.object);
+    let errors = &mut expansion.part.findings.errors;
+    if !is_flux(&manifest.object) && errors.iter().any(|error| error.object.is_none()) {
+        let message = format!(
+            "what it makes cannot be read, as the other errors say; if that is no part of a cluster, \
+             leave it to Argo CD by listing {} under makesNoMachines in remuda.yaml",
+            own.path()
+        );
+        errors.push(manifest.problem("", message));
+    }
     expansion.part.inputs = paths.into_iter().chain(behind.iter().cloned()).collect();
     expansion
 }

@@ -29,6 +29,8 @@ struct Signs {
     all: BTreeSet<String>,
     /// Those that declare one, or a template of one.
     clusters: BTreeSet<String>,
+    /// Those with Argo CD's objects, which may make Clusters from a chart that cannot be seen.
+    roots: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -67,7 +69,11 @@ pub fn with_directions(
     }
 
     let survey = Survey::of(snapshot, options, &signs);
-    if survey.sound.is_empty() && (!has_strays || survey.faulty.is_empty()) {
+    let is_elsewhere = |error: &Problem| {
+        let file = error.place.as_ref().map_or("", |place| &place.file);
+        !survey.faulty.iter().any(|(path, _)| path::below(path, file).is_some())
+    };
+    if survey.sound.is_empty() && (survey.faulty.is_empty() || !errors.iter().any(is_elsewhere)) {
         return None;
     }
     let mut shown: Vec<Problem> = errors.iter().take(ERRORS_SHOWN).cloned().collect();
@@ -95,6 +101,9 @@ impl Signs {
             let has_cluster = kinds.contains(&"Cluster") && text.contains("cluster.x-k8s.io/");
             if has_cluster {
                 signs.clusters.insert(file.clone());
+            }
+            if kinds.iter().any(|kind| kind.starts_with("Application")) {
+                signs.roots.insert(file.clone());
             }
             if has_cluster || kinds.iter().any(|kind| *kind != "Cluster") || is_built(name) {
                 signs.all.insert(file);
@@ -139,7 +148,7 @@ impl Survey {
             let parts = inside(&path);
             if !parts.is_empty() && !parts.iter().any(|it| is_built(path::split(it).1)) {
                 pending.extend(parts);
-            } else if any_below(&signs.clusters, &path) {
+            } else if any_below(&signs.clusters, &path) || signs.roots.contains(&path) {
                 survey.faulty.push((path, error));
             }
         }
@@ -172,7 +181,7 @@ impl Survey {
             )
         });
         let faulty = self.faulty.iter().map(|(path, error)| {
-            format!("--path {path} has Clusters too, but: {}", error.summary())
+            format!("--path {path} may have Clusters, but: {}", error.summary())
         });
         let places: Vec<String> = sound.chain(faulty).collect();
         let mut text = format!(

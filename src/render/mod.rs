@@ -66,7 +66,10 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         read.extend(part.inputs.iter().cloned());
         let inputs = Arc::new(part.inputs);
         let made = part.manifests.into_iter();
-        manifests.extend(made.map(|manifest| Manifest { inputs: inputs.clone(), ..manifest }));
+        manifests.extend(made.map(|manifest| match manifest.inputs.is_empty() {
+            true => Manifest { inputs: inputs.clone(), ..manifest },
+            false => manifest,
+        }));
         findings.absorb(part.findings);
     }
     manifests.extend(argo::namespaces(std::mem::take(&mut findings.namespaces), &manifests));

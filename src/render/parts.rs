@@ -1,7 +1,6 @@
 //! Reads what is below a path: plain files, kustomize overlays and Helm charts, each of them once.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,9 +12,9 @@ use super::walk::{Item, Walker};
 use super::{Findings, Options, decode, documents, read_text};
 use crate::charts::Address;
 use crate::desired::config::{Config, Include};
-use crate::desired::{Manifest, sealed};
+use crate::desired::{Manifest, Route, sealed};
 use crate::object::digest::digest;
-use crate::object::kinds;
+use crate::object::{Key, kinds};
 use crate::source::{MAX_FILE_BYTES, Snapshot, path};
 use crate::text::Variables;
 use crate::text::problem::Problem;
@@ -46,8 +45,13 @@ impl Part {
         self.findings.absorb(other.findings);
     }
 
-    pub fn note_route(&mut self, route: &str) {
-        let route: Arc<str> = route.into();
+    /// It is what `applier` makes.
+    pub fn note_maker(&mut self, applier: Key) {
+        self.note_route(Route::Applier(applier.clone().into()));
+        self.findings.carried_out.insert(applier);
+    }
+
+    fn note_route(&mut self, route: Route) {
         for manifest in &mut self.manifests {
             manifest.route = Some(route.clone());
         }
@@ -120,8 +124,7 @@ impl<'a> Reader<'a> {
     pub fn include(self, include: &Include, index: usize) -> Vec<Part> {
         let mut parts = self.included(include);
         if !include.path.is_empty() || include.helm.is_some() {
-            let route = format!("entry {} of `include`", index + 1);
-            parts.iter_mut().for_each(|part| part.note_route(&route));
+            parts.iter_mut().for_each(|part| part.note_route(Route::Include(index)));
         }
         parts
     }
@@ -211,7 +214,7 @@ impl<'a> Reader<'a> {
 
         let mut part = Part { path: None, inputs, manifests, findings };
         if !is_plain {
-            part.note_route(if path.is_empty() { "." } else { &path });
+            part.note_route(Route::Folder(if path.is_empty() { "." } else { &path }.into()));
         }
         Part { path: Some(path), ..part }
     }

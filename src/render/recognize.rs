@@ -43,7 +43,11 @@ pub fn nature(document: &Value) -> Nature {
         || group.ends_with(".config.k8s.io")
         || matches!((group, kind), ("", "Config") | ("clusterctl.cluster.x-k8s.io", "Metadata"));
 
-    if is_local || is_tool {
+    let is_hook = ["argocd.argoproj.io/hook", "helm.sh/hook"]
+        .iter()
+        .any(|it| document["metadata"]["annotations"][it].is_string());
+
+    if is_local || is_tool || is_hook && document["metadata"]["name"].is_null() {
         Nature::Settings
     } else if (group, kind) == (kinds::REMUDA_GROUP, "Config") {
         Nature::Broken(

@@ -145,6 +145,15 @@ impl Repository {
             .collect()
     }
 
+    /// What stands in for the default branch in a checkout that does not say which that is.
+    pub fn usual_branch(&self) -> Option<String> {
+        let is_said = self.lock().find_reference("refs/remotes/origin/HEAD").is_ok();
+        ["main", "master"]
+            .into_iter()
+            .find(|name| !is_said && self.is_named(name))
+            .map(str::to_owned)
+    }
+
     /// Whether it is the name of a branch or a tag.
     pub fn is_named(&self, revision: &str) -> bool {
         let repository = self.lock();

@@ -267,7 +267,10 @@ impl Source {
         let (mut urls, mut refs) =
             repository.as_ref().map(|it| (it.remote_urls(), it.branches())).unwrap_or_default();
         let own = match &self.location {
-            Location::Directory { root } => root.display().to_string(),
+            Location::Directory { root } => {
+                refs.extend(repository.as_ref().and_then(Repository::usual_branch));
+                root.display().to_string()
+            }
             Location::Git { url, reference, .. } => {
                 urls.insert(0, url.to_string());
                 refs = reference.clone().map_or(refs, |name| vec![name]);

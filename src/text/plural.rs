@@ -1,7 +1,13 @@
 //! Numbers with their nouns.
 
 pub fn counted(count: usize, noun: &str) -> String {
-    let ending = if count == 1 {
+    if count != 1
+        && let Some(stem) = noun.strip_suffix('y').filter(|it| !it.ends_with(['a', 'e', 'o', 'u']))
+    {
+        return format!("{count} {stem}ies");
+    }
+    let is_plural_already = noun.ends_with('s') && !noun.ends_with("ss") && !noun.ends_with("us");
+    let ending = if count == 1 || is_plural_already {
         ""
     } else if noun.ends_with('s') {
         "es"

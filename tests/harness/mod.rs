@@ -1,6 +1,7 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each
 //! test.
 
+mod chart_server;
 pub mod class_fleet;
 pub mod commits;
 pub mod edits;
@@ -21,12 +22,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use chart_server::{ChartServer, helm, package};
 pub use git_server::backend;
 pub use history::History;
 pub use lab::Lab;
 pub use metrics::{client_writes, total};
 pub use network::{Call, Relay, Reply, Web, fetch};
-pub use peers::{Peers, in_memory_cluster};
+pub use peers::{Peers, free_port, in_memory_cluster};
 pub use program::{Outcome, Running, command, remuda};
 pub use proxy::{Fault, Proxy};
 pub use repository::Repository;

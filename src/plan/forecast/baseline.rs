@@ -45,8 +45,9 @@ impl Baseline {
         self.pools = std::mem::take(&mut self.pools).into_iter().map(edited).collect();
     }
 
-    pub fn disown(&mut self, pool: &Key) {
+    pub fn note_pool(&mut self, pool: &Key, is_due_anyway: bool) {
         self.pools.remove(pool);
+        self.pools.extend(is_due_anyway.then(|| pool.clone()));
     }
 
     pub fn has_pool(&self, pool: &PoolForecast) -> bool {

@@ -70,8 +70,8 @@ impl Plan {
         self.mark_unknown_ciphertext(desired, base);
         for (key, now) in desired.manifests.iter().filter(|(_, it)| it.unseen_inputs.is_some()) {
             if base.manifests.get(key).is_some_and(|then| then.unseen_inputs != now.unseen_inputs) {
-                let note = "files that it reads change, and Remuda cannot see what it makes; allow \
-                            its chart with --chart-source, or list it under makesNoMachines";
+                let note = "its settings or its values change, and Remuda cannot see what it makes; the \
+                            warning about it says how to have it rendered";
                 self.mark_unknown(key, note);
             }
         }
@@ -102,7 +102,7 @@ impl Plan {
         }
     }
 
-    fn mark_unknown(&mut self, key: &Key, note: &str) {
+    pub(in crate::plan) fn mark_unknown(&mut self, key: &Key, note: &str) {
         let cluster = match self.membership.clusters(key).first() {
             Some(cluster) => &cluster.name,
             None if key.kind == kinds::CLUSTER => &key.name,
@@ -114,6 +114,6 @@ impl Plan {
         };
 
         forecast.doubt(Certainty::Unknown, note);
-        self.baseline.disown(key);
+        self.baseline.note_pool(key, false);
     }
 }

@@ -44,7 +44,7 @@ impl Rival {
     }
 }
 
-pub(super) fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
+pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
     let object = input.world.observed(key)?;
     // Where the rival's own objects cannot be listed, its marks are believed until the object is
     // adopted.

@@ -8,7 +8,7 @@ use super::source::{self, Location, Source};
 use super::{exemptions, files, helm, kustomize};
 use crate::desired::Manifest;
 use crate::object::digest::digest;
-use crate::object::json::overlay;
+use crate::object::json::{is_zero, overlay};
 use crate::object::{Json, Key, Object};
 use crate::plan::dependencies::appliers::targets_another_cluster;
 use crate::render::appliers::Expansion;
@@ -40,8 +40,40 @@ impl Site<'_> {
     }
 }
 
+pub fn is_for_management(reader: Reader, application: &Object) -> bool {
+    let mut destinations = ["/spec/destination/server", "/spec/destination/name"]
+        .into_iter()
+        .filter_map(|at| application.text(at));
+    !targets_another_cluster(application)
+        || destinations.any(|it| reader.config.is_management_cluster(it))
+}
+
+/// For an object that is left to Argo CD with these paths. If they hold anything of Cluster API's,
+/// its destination may well be the management cluster under another name.
+pub fn doubt_destination(
+    reader: Reader,
+    kept: &mut Manifest,
+    used: &Used,
+    findings: &mut Findings,
+) {
+    let files =
+        used.0.iter().flat_map(|path| files::tracked(reader.snapshot, path).unwrap_or_default());
+    let texts: Vec<String> =
+        files.filter_map(|file| decode(&reader.snapshot.peek(&file, MAX_FILE_BYTES)?)).collect();
+    if texts.iter().any(|text| text.contains("cluster.x-k8s.io/v"))
+        && !reader.config.makes_no_machines(&key(&kept.object))
+    {
+        let message = "it is left to Argo CD, and its files have objects of Cluster API; if its \
+                       destination is the management cluster, list that under `managementCluster` in \
+                       remuda.yaml, or else list this under makesNoMachines";
+        findings.warnings.push(kept.problem("", message));
+        kept.unseen_inputs =
+            Some(digest(&serde_json::json!([kept.unseen_inputs, kept.object, texts]), 16));
+    }
+}
+
 pub fn is_for_remuda(reader: Reader, application: &Object) -> bool {
-    !targets_another_cluster(application) && !reader.config.makes_no_machines(&key(application))
+    is_for_management(reader, application) && !reader.config.makes_no_machines(&key(application))
 }
 
 pub fn expand(reader: Reader, manifest: &Manifest) -> Expansion {
@@ -83,8 +115,7 @@ pub fn expand(reader: Reader, manifest: &Manifest) -> Expansion {
     }
 
     exemptions::pass_on(manifest, part);
-    part.note_route(&key(&manifest.object).to_string());
-    part.findings.carried_out.insert(key(&manifest.object));
+    part.note_maker(key(&manifest.object));
     expansion
 }
 
@@ -127,6 +158,9 @@ fn leave(reader: Reader, manifest: &Manifest, sources: &[Source]) -> Expansion {
         kept.unseen_inputs = Some(digest(&values.iter().map(text).collect(), 16));
     }
     expansion.used.0.extend(values);
+    if !is_for_management(reader, &manifest.object) {
+        doubt_destination(reader, &mut kept, &expansion.used, &mut expansion.part.findings);
+    }
     expansion.kept.push(kept);
     expansion
 }
@@ -157,9 +191,12 @@ fn build(site: Site, used: &mut Used, part: &mut Part) -> Result<(), Problem> {
 
     let settings = with_overrides(site, folder)?;
     let has = |name: &str| reader.snapshot.is_file(&path::child(folder, name));
-    let stated = ["plugin", "helm", "kustomize", "directory"]
-        .into_iter()
-        .find(|it| settings[it].is_object());
+    // Argo CD drops settings that say nothing, and then goes by the folder's files.
+    let is_stated = |it: &&str| match *it {
+        "plugin" => settings[it].is_object(),
+        _ => settings[it].entries("").any(|(_, value)| !is_zero(value)),
+    };
+    let stated = ["plugin", "helm", "kustomize", "directory"].into_iter().find(is_stated);
     match stated {
         Some("plugin") => Err(site.fault("/plugin", "Remuda runs no plugin of Argo CD's; commit its output, or leave the Application to Argo CD under makesNoMachines")),
         _ if stated.map_or(has(charts::FILE_NAME), |it| it == "helm") => helm::render(site, &settings, Chart::stage(reader, folder), used, part),

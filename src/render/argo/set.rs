@@ -1,6 +1,7 @@
 //! An ApplicationSet, as the Applications that it stands for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -128,7 +129,14 @@ pub fn expand(reader: Reader, set: &Manifest) -> Expansion {
             whole.used.0.extend(
                 folders.into_iter().filter(|it| path::below(it, set.origin.file()).is_none()),
             );
-            whole.kept.push(set.clone());
+            let mut kept = set.clone();
+            application::doubt_destination(
+                reader,
+                &mut kept,
+                &whole.used,
+                &mut whole.part.findings,
+            );
+            whole.kept.push(kept);
             return whole;
         }
     };
@@ -137,6 +145,9 @@ pub fn expand(reader: Reader, set: &Manifest) -> Expansion {
     let expansions: Vec<(Expansion, BTreeSet<String>)> =
         applications.par_iter().map(expand).collect();
     for (mut expansion, paths) in expansions {
+        // An edit is then cited where this Application has it, and not where another does.
+        let own = Arc::new(paths.iter().cloned().chain([set.origin.file().to_owned()]).collect());
+        expansion.part.manifests.iter_mut().for_each(|made| made.inputs = Arc::clone(&own));
         reader.snapshot.note(paths);
         whole.used.0.append(&mut expansion.used.0);
         whole.kept.append(&mut expansion.kept);
@@ -163,7 +174,7 @@ fn is_to_be_rendered(reader: Reader, template: &Object, lack: &Lack) -> bool {
     let is_elsewhere =
         match is_open("/spec/destination/server") || is_open("/spec/destination/name") {
             true => matches!(lack, Lack::Outside(_)),
-            false => crate::plan::dependencies::appliers::targets_another_cluster(template),
+            false => !application::is_for_management(reader, template),
         };
     let may_be_here = |source: source::Source| match &source.location {
         Location::Chart(address) => reader.may_fetch(address),

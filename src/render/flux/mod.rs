@@ -43,6 +43,7 @@ const HARMLESS: &[&str] = &[
     "timeout",
     "uninstall",
     "upgrade",
+    "validation",
     "wait",
     "waitStrategy",
 ];
@@ -126,8 +127,7 @@ pub fn expand(reader: Reader, manifest: &Manifest, inputs: &Inputs) -> Expansion
     for made in &mut part.manifests {
         exemptions::pass_on(object, &mut made.object);
     }
-    part.note_route(&key(object).to_string());
-    part.findings.carried_out.insert(key(object));
+    part.note_maker(key(object));
     expansion
 }
 

@@ -172,7 +172,15 @@ impl<'a> Chart<'a> {
         let committed = self.files.len();
         let mut seen = BTreeSet::new();
 
-        for (index, dependency) in metadata.items("/dependencies").iter().enumerate() {
+        // Charts of the first API version list them apart.
+        let apart = path::child(folder, "requirements.yaml");
+        let (listing, origin, lock_file) = match snapshot.is_file(&apart) {
+            true => Origin::parse(&apart, &read_text(snapshot, &apart)?)
+                .map(|(tree, origin)| (tree, origin, "requirements.lock"))?,
+            false => (metadata.clone(), origin, "Chart.lock"),
+        };
+
+        for (index, dependency) in listing.items("/dependencies").iter().enumerate() {
             let [name, repository] =
                 ["/name", "/repository"].map(|at| dependency.text(at).unwrap_or_default());
             let fault = |message: String| {
@@ -207,7 +215,7 @@ impl<'a> Chart<'a> {
                     .any(|it| repository.starts_with(it)) =>
                 {
                     let wanted = Address::new(repository, name, &version);
-                    let lock = self.text(&format!("{copy}/Chart.lock")).unwrap_or_default();
+                    let lock = self.text(&format!("{copy}/{lock_file}")).unwrap_or_default();
                     let (name, bytes, _) =
                         self.download(lock::of_dependency(wanted, &lock)).map_err(fault)?;
                     let file = format!("{copy}/charts/{name}");

@@ -103,8 +103,21 @@ impl Chart<'_> {
 
             // The lines of the output are not those of the template, and may hold a secret value.
             let mut own = Findings::default();
-            let read =
-                documents::read(&template, chunk.text, None, &self.reader.options.keys, &mut own);
+            let keys = &self.reader.options.keys;
+            let mut read = documents::read(&template, chunk.text, None, keys, &mut own);
+            // A chart that sets a label twice installs all the same, and may not be the user's to mend.
+            if !own.errors.is_empty()
+                && let Ok(Some(tree)) = yaml::parse_leniently(chunk.text)
+            {
+                own = Findings::default();
+                read = documents::read(
+                    &template,
+                    &yaml::emit(&tree.into_value()),
+                    None,
+                    keys,
+                    &mut own,
+                );
+            }
             findings.errors.extend(
                 own.errors.into_iter().map(|error| Problem::in_file(&template, error.message)),
             );

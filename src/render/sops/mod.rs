@@ -93,7 +93,7 @@ pub enum SopsFault {
     Values,
     #[error("it names a key server that is not yours; set VAULT_ADDR to it, if you trust it")]
     ForeignVault,
-    #[error("{0}")]
+    #[error("{0}; check that `sops --decrypt` opens it here")]
     Program(String),
 }
 

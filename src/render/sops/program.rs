@@ -23,7 +23,10 @@ pub fn decrypt(
         let arguments =
             [&["--config", "config", "--decrypt", "--output", "plain"][..], &types, &["input"]]
                 .concat();
-        sandbox.run(program, &arguments, str::to_owned)?;
+        // It goes on to list every place where it has looked for a key.
+        sandbox.run(program, &arguments, |complaint| {
+            complaint.trim().lines().take(4).collect::<Vec<&str>>().join(" ")
+        })?;
         sandbox.read("plain")
     };
     run().map_err(|error| SopsFault::Program(format!("{error:#}")))

@@ -9,7 +9,7 @@ mod scalar;
 mod split;
 
 pub use self::emit::{emit, quoted};
-pub use self::parse::{Error, Node, Shape, YamlFault, parse};
+pub use self::parse::{Error, Node, Shape, YamlFault, parse, parse_in_file, parse_leniently};
 pub use self::split::{Chunk, split};
 
 #[cfg(test)]

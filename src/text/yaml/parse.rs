@@ -11,7 +11,7 @@ use crate::object::json::steps;
 
 /// Below the 128 levels at which JSON readers, ours included, give up on the server's answer.
 const MAX_DEPTH: usize = 100;
-/// What aliases may add to one document: a node counts as 16 bytes plus its text. etcd stores 1.5
+/// What aliases may add to one file: a node counts as 16 bytes plus its text. etcd stores 1.5
 /// MiB an object.
 const MAX_ALIAS_BYTES: usize = 8 << 20;
 
@@ -64,7 +64,7 @@ pub enum YamlFault {
     Recursive,
     #[error("values are nested more than {MAX_DEPTH} deep, which is over the limit")]
     TooDeep,
-    #[error("aliases expand this document by more than {} MiB, which is over the limit", MAX_ALIAS_BYTES >> 20)]
+    #[error("aliases expand this file by more than {} MiB, which is over the limit", MAX_ALIAS_BYTES >> 20)]
     TooManyAliases,
 }
 
@@ -113,9 +113,23 @@ impl Node {
 
 /// Reads one chunk from [`super::split`]. `None` is an empty document.
 pub fn parse(text: &str) -> Result<Option<Node>, Error> {
+    parse_in_file(text, &mut 0)
+}
+
+/// The documents of one file share the limit on aliases. `alias_bytes` is what they have added.
+pub fn parse_in_file(text: &str, alias_bytes: &mut usize) -> Result<Option<Node>, Error> {
+    build(text, alias_bytes, true)
+}
+
+/// Of a key that is given twice, the last counts, as it does for Helm.
+pub fn parse_leniently(text: &str) -> Result<Option<Node>, Error> {
+    build(text, &mut 0, false)
+}
+
+fn build(text: &str, alias_bytes: &mut usize, is_strict: bool) -> Result<Option<Node>, Error> {
     let options = granit_parser::options! { emit_comments: false };
     let events = Parser::new_from_str_with_options(text, options);
-    let mut builder = Builder { text, events, anchors: HashMap::new(), alias_bytes: 0 };
+    let mut builder = Builder { text, events, anchors: HashMap::new(), alias_bytes, is_strict };
     let mut document = None;
     loop {
         match builder.next()? {
@@ -135,7 +149,8 @@ struct Builder<'a> {
     text: &'a str,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
-    alias_bytes: usize,
+    alias_bytes: &'a mut usize,
+    is_strict: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -174,8 +189,8 @@ impl<'a> Builder<'a> {
             Event::Alias { anchor_id, .. } => {
                 let target = self.anchors.get(&anchor_id).ok_or(fail(YamlFault::Recursive))?;
                 let (weight, height) = target.measure();
-                self.alias_bytes += weight;
-                if self.alias_bytes > MAX_ALIAS_BYTES {
+                *self.alias_bytes += weight;
+                if *self.alias_bytes > MAX_ALIAS_BYTES {
                     return Err(fail(YamlFault::TooManyAliases));
                 }
                 if depth + height > MAX_DEPTH {
@@ -222,7 +237,7 @@ impl<'a> Builder<'a> {
             if merges {
                 fields.merge(shape).map_err(fail)?;
             } else {
-                fields.set(key, Node { line, shape }, true).map_err(fail)?;
+                fields.set(key, Node { line, shape }, self.is_strict).map_err(fail)?;
             }
         }
     }
