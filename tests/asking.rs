@@ -154,10 +154,6 @@ fn values_and_variables_come_from_the_cluster_and_the_agent_follows_them() {
     lab.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: out}, data: {a: b}}");
     let plan = lab.plan(&repository).to_string();
     assert!(plan.contains("large") && !plan.contains("hunter2"), "{plan}");
-    assert_has(
-        &lab.remuda(&["plan", repository.path(), "--var=TYPE=given"]).exits(0).out,
-        &["given"],
-    );
     if has_program("helm") {
         assert_has(
             &lab.plan(&charted(
@@ -168,6 +164,9 @@ fn values_and_variables_come_from_the_cluster_and_the_agent_follows_them() {
             &["large"],
         );
     }
+
+    lab.remuda(&["sync", &repository.url(), "--var=TYPE=given"]).exits(0);
+    assert_eq!(lab.get("ConfigMap", "out")["data"]["type"], "given");
 
     let agent = lab.agent(&[&repository.url(), "--interval=100ms"]);
     until("it is applied", || {

@@ -82,6 +82,7 @@ fn a_source_of_variables_that_is_only_live_is_not_done_without() {
     assert_has(&plan(&[]).exits(0).out, &["8 created"]);
 
     // Without the right to read it, nobody can tell.
+    lab.kubectl(&["create", "namespace", "remuda-system"]);
     lab.kubectl(&["apply", "-k", &shipped("deploy/preview")]);
     repository.edit("flux.yaml", "kind: ConfigMap", "kind: Secret");
     let outcome = plan(&["--kubeconfig", &lab.kubeconfig_of("remuda-preview")]).exits(2);

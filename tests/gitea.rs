@@ -133,8 +133,8 @@ fn a_pull_request_gets_its_comment_and_its_merge_a_status() {
         until_some("the request is opened", || opened().filter(|(status, _)| *status == 201));
     gitea.home.write("event.json", json!({"pull_request": request}).to_string());
     for token in [&gitea.narrow_token, &gitea.narrow_token, &gitea.token] {
-        let mut job = lab.command(&["plan", repository.path(), "--base=main", "--comment"]);
-        job.envs([
+        let mut job = lab.command(&["plan", ".", "--base=main", "--comment"]);
+        job.current_dir(repository.path()).envs([
             ("GITHUB_API_URL", &*api),
             ("GITHUB_REPOSITORY", "team/fleet"),
             ("GITHUB_TOKEN", token),
