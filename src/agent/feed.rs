@@ -102,6 +102,7 @@ impl Feed {
 
             faulty.clone_from(&snapshot.commit);
             let desired = render(&snapshot, &self.options)?;
+            tracing::debug!(work = ?self.options.memo.take_work(), "rendered");
             let has_held_more = before
                 .desired
                 .as_ref()

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use kube::api::ListParams;
 use serde::{Deserialize, Serialize};
 
-use crate::client::Server;
+use crate::client::{ApiError, Server};
 use crate::object::{Json, Key, Kind, Object, kinds};
 
 const ANNOTATION: &str = "remuda.dev/reconciles";
@@ -56,6 +56,10 @@ impl Claim {
         self.parts.iter().find(|part| meets && other.parts.contains(part))
     }
 
+    fn has_only_roles(&self, error: &ApiError) -> bool {
+        !self.namespaces.is_empty() && error.code() == Some(403)
+    }
+
     /// Called with the agent's own Lease held, so that of two that start together at least one sees
     /// the other.
     pub async fn refuse_rivals(&self, server: &Server, own: &Key) -> Result<()> {
@@ -68,12 +72,16 @@ impl Claim {
         for (part, _, name) in
             UPSTREAM.iter().filter(|(part, ..)| self.parts.iter().any(|ours| ours == part))
         {
-            if server
-                .get(&WEBHOOKS.key("", name))
-                .await
-                .context("cannot look for upstream's managers")?
-                .is_some()
-            {
+            let found = match server.get(&WEBHOOKS.key("", name)).await {
+                Err(error) if self.has_only_roles(&error) => {
+                    tracing::warn!(
+                        "no right to look for upstream's {part} manager, which must not run on these namespaces"
+                    );
+                    None
+                }
+                found => found.context("cannot look for upstream's managers")?,
+            };
+            if found.is_some() {
                 bail!(
                     "upstream's {part} manager is installed here (see the {} {name}); {mend}",
                     WEBHOOKS.name
@@ -81,11 +89,13 @@ impl Claim {
             }
         }
 
-        for lease in server
-            .find(&kinds::LEASE, "", ListParams::default())
-            .await
-            .context("cannot look for other reconcilers")?
-        {
+        let leases = match server.find(&kinds::LEASE, "", ListParams::default()).await {
+            Err(error) if self.has_only_roles(&error) => {
+                server.find(&kinds::LEASE, &own.namespace, ListParams::default()).await
+            }
+            found => found,
+        };
+        for lease in leases.context("cannot look for other reconcilers")? {
             if lease.identity() != own
                 && let Some(part) = Self::of(&lease).and_then(|other| self.overlap(&other))
                 && is_alive(server, &lease).await?

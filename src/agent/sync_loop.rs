@@ -1,5 +1,5 @@
-//! Makes a pass over the fleet whenever Git changes or a rollout moves, and over one cluster
-//! whenever an object of it is edited.
+//! Makes a pass over the clusters that a commit or an edit touches, and over the fleet after a commit
+//! and whenever a rollout moves.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -35,6 +35,8 @@ struct Loop {
     current: Option<Arc<Desired>>,
     /// Of the whole fleet, at `current`.
     last: Option<Plan>,
+    /// The clusters in which anything has happened since `last`. `None` if that may be any.
+    stirred: Option<BTreeSet<Key>>,
     retry: Backoff,
     /// Whether anyone gets notices.
     is_heard: bool,
@@ -58,6 +60,7 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
         journal,
         current: None,
         last: None,
+        stirred: None,
         retry: Backoff::new(FIRST_RETRY, LAST_RETRY),
         is_heard,
         failing_since: None,
@@ -86,7 +89,9 @@ pub async fn run(syncer: Arc<Syncer>, mut readings: watch::Receiver<Reading>, sh
             }
             () = ringing(), if alarm.is_some() => {}
         }
-        while changes.try_recv().is_ok() {}
+        while let Ok(change) = changes.try_recv() {
+            this.note(&change);
+        }
         let reading = readings.borrow_and_update().clone();
         this.pass(reading).await;
     }
@@ -109,7 +114,39 @@ impl Loop {
         self.alarm = Some(self.alarm.map_or(time, |alarm| alarm.min(time)));
     }
 
+    fn note(&mut self, change: &CacheEvent) {
+        let (Some(stirred), Some(last)) = (&mut self.stirred, &self.last) else { return };
+        let served = |object: &Arc<Object>| {
+            Vec::from_iter(
+                last.clusters_of(object.identity()).iter().cloned().chain(object.cluster()),
+            )
+        };
+        let clusters: Vec<Key> = change.objects().flat_map(served).collect();
+        // Nothing leads to a revision that was collected, so it matters to no cluster.
+        let is_collected =
+            change.new.is_none() && change.objects().all(|it| it.kind().is_template());
+        if clusters.is_empty() && !is_collected && is_edit(change, &self.syncer.agent) {
+            self.stirred = None;
+        } else {
+            stirred.extend(clusters);
+        }
+    }
+
+    /// Applies a commit ahead of the pass over the fleet, which tells of a failure if it lasts.
+    async fn pass_over_commit(&mut self, desired: &Desired) {
+        let (Some(before), Some(last), Some(stirred)) = (&self.current, &self.last, &self.stirred)
+        else {
+            return;
+        };
+        if let Some(dirty) = Dirty::of_commit(before, desired, stirred, last)
+            && let Ok(pass) = self.syncer.pass(desired, &dirty).await
+        {
+            self.journal.applied(&pass.applied);
+        }
+    }
+
     async fn attend(&mut self, changes: Vec<CacheEvent>) {
+        changes.iter().for_each(|change| self.note(change));
         if self.current.is_none() {
             return;
         }
@@ -151,8 +188,10 @@ impl Loop {
             && !self.is_current(&desired)
         {
             self.journal.reading(&desired);
+            self.pass_over_commit(&desired).await;
             self.current = Some(desired);
         }
+        self.stirred = Some(BTreeSet::new());
         let outcome = match &self.current {
             Some(desired) => Some(self.syncer.pass(desired, &Dirty::All).await),
             None => None,

@@ -39,8 +39,7 @@ impl Syncer {
             let grounded = plan.changes.iter().filter(|change| ground.bears(change));
             plan.add_errors_and_withhold(self.dry_run(desired, grounded).await);
         }
-        // The news and the record are of the whole fleet.
-        if !dirty.is_all() {
+        if !dirty.keeps_the_record() {
             return self.make_in_stages(plan, desired, &ground, applied).await;
         }
 

@@ -95,8 +95,13 @@ pub async fn dialect_of_crds(server: &Server) -> Result<Dialect> {
 /// The namespace of the agents' records and Leases.
 pub async fn ensure_namespace(server: &Server) -> Result<(), crate::client::ApiError> {
     let key = kinds::NAMESPACE.key("", crate::plan::Record::NAMESPACE);
-    if server.get(&key).await?.is_none() {
-        server.write(&Write::Apply(Object::new(&key, "v1")), "remuda-record", false).await?;
+    match server.get(&key).await {
+        Ok(None) => server
+            .write(&Write::Apply(Object::new(&key, "v1")), "remuda-record", false)
+            .await
+            .map(drop),
+        // Whoever has only Roles has one there, so it exists.
+        Err(error) if error.code() == Some(403) => Ok(()),
+        found => found.map(drop),
     }
-    Ok(())
 }

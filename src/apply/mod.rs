@@ -3,6 +3,7 @@
 //! What a plan shows is what is sent, and nothing else writes Git's objects. The process may die
 //! between any two writes, and a deletion rests only on lists that started after it was decided.
 
+mod confirm;
 mod drift_conflicts;
 mod execute;
 pub mod install;
@@ -68,6 +69,8 @@ pub struct Pass {
 impl Syncer {
     pub fn new(cache: Cache, agent: Agent) -> Self {
         let (notices, memory) = Default::default();
+        // A first sync has thousands of writes, and remediation must not wait behind them.
+        let cache = cache.with_own_queue();
         Self { cache, agent, dialect: None, only_reports_drift: false, notices, memory }
     }
 
@@ -111,8 +114,13 @@ impl Syncer {
             if observed.plan.deletions().next().is_some() {
                 // Watches lag each by its own amount, so only lists that start now can show that
                 // nothing uses an object.
-                self.cache.discover().await?;
-                observed = self.observe(&self.cache.afresh(), desired, dirty, &refusals).await?;
+                observed = match self.confirm_nearby(observed, desired, dirty, &refusals).await? {
+                    Some(confirmed) => confirmed,
+                    None => {
+                        self.cache.discover().await?;
+                        self.observe(&self.cache.afresh(), desired, dirty, &refusals).await?
+                    }
+                };
             }
 
             let raced = self.execute(&mut observed, dirty, &mut applied).await?;

@@ -11,6 +11,7 @@ use super::Syncer;
 use crate::client::Cache;
 use crate::desired::Desired;
 use crate::live::{Live, Resource};
+use crate::object::reference::references;
 use crate::object::{Key, Kind, Object, kinds};
 use crate::plan;
 use crate::plan::guards::{hand_over, live_checks};
@@ -47,6 +48,7 @@ impl Syncer {
         let desired = as_served(cache, desired).await?;
         cache.follow(&resources(cache, &desired, &record)).await?;
         follow_optional_kinds(cache, &desired).await;
+        cache.fetch_omitted(&secrets_of(&desired)).await?;
 
         let question = Question { desired: &desired, dirty, record: &record, refusals };
         let mut live = cache.read(Live::clone);
@@ -113,7 +115,9 @@ impl Syncer {
 
         let input =
             PlanInput::new(desired, live, &self.agent, record, now).restricted(&restrictions);
-        tokio::task::block_in_place(|| plan::plan(input, dirty))
+        let plan = tokio::task::block_in_place(|| plan::plan(input, dirty));
+        tracing::debug!(changes = plan.changes.len(), "planned");
+        plan
     }
 }
 
@@ -138,6 +142,12 @@ pub(super) async fn as_served<'a>(cache: &Cache, desired: &'a Desired) -> Result
 pub(super) fn resources(cache: &Cache, desired: &Desired, record: &Record) -> BTreeSet<Resource> {
     let (catalog, scope) = cache.read(|live| (live.catalog.clone(), live.scope.clone()));
     plan::resources_to_follow(desired, record, &catalog, &scope)
+}
+
+/// Those that it declares or names.
+pub(super) fn secrets_of(desired: &Desired) -> Vec<&Key> {
+    let named = desired.objects().flat_map(references).map(|reference| &reference.target);
+    named.chain(desired.manifests.keys()).filter(|key| key.kind == kinds::SECRET).collect()
 }
 
 /// Without the right to, whatever carries another applier's marks is taken to be still that one's,

@@ -10,12 +10,14 @@ use jiff::Timestamp;
 
 use super::Syncer;
 use super::execute::Ground;
-use super::observe::{Question, as_served, follow_optional_kinds, resources, schema_faults};
+use super::observe::{
+    Question, as_served, follow_optional_kinds, resources, schema_faults, secrets_of,
+};
 use crate::desired::Desired;
 use crate::live::{Live, Resource};
 use crate::object::{Key, kinds};
 use crate::plan::unguarded::{self, Theirs};
-use crate::plan::{self, Change, Dirty, Plan, PlanInput};
+use crate::plan::{self, Change, Dirty, Plan, PlanInput, Touched};
 use crate::text::Problem;
 use crate::text::plural::abridged;
 
@@ -33,14 +35,15 @@ impl Syncer {
     }
 
     /// With `asks_admission`, every write is also sent as a dry run, which needs the right to make
-    /// it.
+    /// it. Gives `None` if `touched` turns out to be too little to look at.
     pub async fn preview(
         &self,
         desired: &Desired,
         base: Option<&Desired>,
+        touched: Option<&Touched>,
         listed_ahead: &BTreeSet<Resource>,
         asks_admission: bool,
-    ) -> Result<Plan> {
+    ) -> Result<Option<Plan>> {
         let cache = &self.cache;
         let (record, _) = self.read_record().await?;
         let desired = &*as_served(cache, desired).await?;
@@ -55,6 +58,11 @@ impl Syncer {
             sides.flat_map(|side| resources(cache, side, &record)).collect();
         let sees_secrets = self.list(&wanted - listed_ahead).await?;
         follow_optional_kinds(cache, desired).await;
+        cache
+            .fetch_omitted(
+                &[secrets_of(desired), base.map(secrets_of).unwrap_or_default()].concat(),
+            )
+            .await?;
 
         let mut live = cache.read(Live::clone);
         if !sees_secrets {
@@ -65,7 +73,15 @@ impl Syncer {
             }
         }
 
-        let question = Question { desired, dirty: &Dirty::All, record: &record, refusals: &[] };
+        if let Some((touched, base)) = touched.zip(base) {
+            let input = PlanInput::new(base, &live, &self.agent, &record, Timestamp::now());
+            if !touched.stands_alone(input, desired) {
+                return Ok(None);
+            }
+        }
+
+        let dirty = &touched.map_or(Dirty::All, Dirty::Preview);
+        let question = Question { desired, dirty, record: &record, refusals: &[] };
         let mut plan = self.decide_fully(cache, question, &mut live).await?;
         // A cluster that cannot be asked is planned without the answer.
         let surveys = join_all(plan.draining.keys().map(|cluster| cache.survey(cluster))).await;
@@ -94,7 +110,7 @@ impl Syncer {
         if asks_admission {
             self.ask_admission(&mut plan, desired, &live).await;
         }
-        Ok(plan)
+        Ok(Some(plan))
     }
 
     /// Returns false if it may not list Secrets.

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result};
@@ -7,13 +8,15 @@ use tokio::task::JoinSet;
 
 use super::options::{Connection, Reading, read};
 use super::{Exit, note, note_all, print, wants_colour};
+use crate::apply::Syncer;
 use crate::client::Cache;
 use crate::desired::{Commit, Desired};
 use crate::fleet::Dialect;
 use crate::forge::{PullRequest, Status, Verdict, find_pull_request};
+use crate::live::Resource;
 use crate::object::digest::digest;
-use crate::plan::{Agent, Plan};
-use crate::render::{edited_input, render, with_directions};
+use crate::plan::{Agent, Dirty, Plan, Touched, offline, unguarded};
+use crate::render::{Narrowed, edited_input, render, render_change, with_directions};
 use crate::report::{self, Commits};
 use crate::source::Source;
 use crate::text::Problem;
@@ -31,6 +34,9 @@ pub struct Arguments {
     /// Plan the result of merging the source into this branch or commit, and show apart what is due without it
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// Look at every cluster, also where the change from --base touches only a few of many
+    #[arg(long)]
+    all: bool,
     /// Compare with --base, or with nothing, instead of with a cluster
     #[arg(long)]
     offline: bool,
@@ -145,13 +151,39 @@ impl Arguments {
             });
         }
 
-        // A pull request may be the mend for a broken base.
-        let base = compared.as_ref().and_then(|it| render(&it.base, &options).ok());
-        if compared.is_some() || request.is_some() {
-            options.management.iter().for_each(|cluster| cluster.read_no_more_secrets());
+        let narrowed =
+            compared.as_ref().filter(|_| !self.all).and_then(|it| render_change(it, &options));
+        let mut live = None;
+        let mut planned = None;
+        if let Some(Narrowed { base, desired, touched }) = narrowed {
+            let (desired, base) = desired.beside(Some(base));
+            live = ahead.join_next().await.transpose()?.transpose()?;
+            let plan = self.plan(&desired, base.as_ref(), Some(&touched), live.as_ref()).await?;
+            if let Some(mut plan) = plan.filter(Plan::needs_no_wider_look) {
+                // They have not changed, and may be meant for what has not been rendered.
+                let settings = &desired.config.file;
+                plan.warnings.retain(|it| it.place.as_ref().is_none_or(|at| at.file != *settings));
+                planned = Some((plan, desired, base));
+            }
         }
+
         let snapshot = compared.as_ref().map_or(&head, |it| &it.merged);
-        let desired = read(snapshot, &options)?;
+        let (mut plan, desired, base) = match planned {
+            Some(planned) => planned,
+            None => {
+                // A pull request may be the mend for a broken base.
+                let base = compared.as_ref().and_then(|it| render(&it.base, &options).ok());
+                if compared.is_some() || request.is_some() {
+                    options.management.iter().for_each(|cluster| cluster.read_no_more_secrets());
+                }
+                let (desired, base) = read(snapshot, &options)?.beside(base);
+                let live = ahead.join_next().await.transpose()?.transpose()?.or(live);
+                let plan = self.plan(&desired, base.as_ref(), None, live.as_ref()).await?;
+                (plan.context("the fleet has not been planned")?, desired, base)
+            }
+        };
+        tracing::debug!(work = ?options.memo.take_work(), "rendered");
+
         let mut directions = with_directions(snapshot, &options, &desired.errors);
         let mut commits = Commits {
             head: compared.as_ref().map(|it| it.head.clone()),
@@ -159,24 +191,6 @@ impl Arguments {
         };
         commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
         let is_base_broken = self.base.is_some() && base.is_none();
-        let (desired, base) = desired.beside(base);
-
-        let mut plan = match ahead.join_next().await.transpose()?.transpose()? {
-            None => {
-                let dialect = self.dialect.map(Dialect::from).unwrap_or_default();
-                let offline = |desired: &Desired| {
-                    crate::plan::offline(desired, base.as_ref(), dialect, Timestamp::now())
-                };
-                if self.unguarded {
-                    crate::plan::unguarded::plan(&desired, offline)
-                } else {
-                    offline(&desired)
-                }
-            }
-            Some((listed, syncer)) => {
-                syncer.preview(&desired, base.as_ref(), &listed, self.server_dry_run).await?
-            }
-        };
         if let Some((comparison, base)) = compared.as_ref().zip(base.as_ref()) {
             plan.cite(|key| edited_input(comparison, &desired, base, key));
         }
@@ -194,6 +208,23 @@ impl Arguments {
         plan.conceal(&desired.confidential);
         directions.iter_mut().flatten().for_each(|it| it.conceal(&desired.confidential));
         Ok(Preview { plan, commits, passes, directions })
+    }
+
+    /// `None` if `touched` is too little to look at.
+    async fn plan(
+        &self,
+        desired: &Desired,
+        base: Option<&Desired>,
+        touched: Option<&Touched>,
+        live: Option<&(BTreeSet<Resource>, Syncer)>,
+    ) -> Result<Option<Plan>> {
+        if let Some((listed, syncer)) = live {
+            return syncer.preview(desired, base, touched, listed, self.server_dry_run).await;
+        }
+        let dialect = self.dialect.map(Dialect::from).unwrap_or_default();
+        let dirty = touched.map_or(Dirty::All, Dirty::Preview);
+        let plan = |desired: &Desired| offline(desired, base, dialect, Timestamp::now(), &dirty);
+        Ok(Some(if self.unguarded { unguarded::plan(desired, plan) } else { plan(desired) }))
     }
 
     /// Jobs that plan different folders, or for different agents, each keep their own comment.

@@ -2,35 +2,31 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures::future::try_join_all;
 use kube::api::ListParams;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
+use super::listing::Listed;
 use super::store::Store;
 use super::{ApiError, CacheEvent, Server, watch};
 use crate::api::layout::Layout;
 use crate::live::{Catalog, Live, Resource, Tenancy};
-use crate::object::{Json, Key, Kind, Object, Write};
+use crate::object::{Json, Key, Kind, Object, Write, kinds};
 
 #[derive(Clone)]
 pub struct Cache {
     pub server: Server,
     store: Arc<Mutex<Store>>,
     /// `None` for a cache that only lists, and so needs no right to watch.
-    watches: Option<Arc<tokio::sync::Mutex<BTreeMap<Resource, Watch>>>>,
+    watches: Option<Arc<tokio::sync::Mutex<BTreeMap<Resource, JoinSet<()>>>>>,
     /// Where a list brings what this has already, the two share one copy.
     lender: Option<Arc<Mutex<Store>>>,
 }
 
-struct Watch(JoinHandle<()>);
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}
+const FETCH_AGAIN: Duration = Duration::from_secs(1);
 
 impl Cache {
     pub fn listing(server: Server) -> Self {
@@ -48,12 +44,17 @@ impl Cache {
         self
     }
 
-    /// An empty cache that only lists, for a decision that must not rest on a watch.
+    /// An empty cache that only lists, for a deletion, which must not rest on a watch.
     pub fn afresh(&self) -> Self {
         let fresh = Self::listing(self.server.clone()).within(self.read(|live| live.scope.clone()));
         let schemas = self.read(|live| live.schemas.clone());
         fresh.store().live.schemas = schemas;
         Self { lender: Some(self.store.clone()), ..fresh }
+    }
+
+    /// The same cache, for work whose queue of requests must keep no other work waiting.
+    pub fn with_own_queue(self) -> Self {
+        Self { server: self.server.with_own_queue(), ..self }
     }
 
     pub fn is_watching(&self) -> bool {
@@ -90,9 +91,8 @@ impl Cache {
     /// A cache that only lists, lists them anew.
     pub async fn follow(&self, resources: &BTreeSet<Resource>) -> Result<(), ApiError> {
         let Some(watches) = &self.watches else {
-            return try_join_all(resources.iter().map(|resource| self.list(resource)))
-                .await
-                .map(drop);
+            try_join_all(resources.iter().map(|resource| self.list(resource))).await?;
+            return self.fetch_omitted(&[]).await;
         };
 
         let mut watches = watches.lock().await;
@@ -112,17 +112,44 @@ impl Cache {
 
         let missing: Vec<&Resource> =
             resources.iter().filter(|resource| !watches.contains_key(resource)).collect();
-        let versions = try_join_all(missing.iter().map(|resource| self.list(resource))).await?;
-        for (resource, version) in missing.into_iter().zip(versions) {
-            let task = watch::keep_current(
-                self.server.clone(),
-                self.store.clone(),
-                resource.clone(),
-                version,
-            );
-            watches.insert(resource.clone(), Watch(tokio::spawn(task)));
+        if missing.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let starts = try_join_all(missing.iter().map(|resource| self.list(resource))).await?;
+        for (resource, starts) in missing.into_iter().zip(starts) {
+            let tasks = watches.entry(resource.clone()).or_default();
+            for (namespace, version) in starts.into_iter().filter(|(_, it)| !it.is_empty()) {
+                let (server, store) = (self.server.clone(), self.store.clone());
+                tasks.spawn(watch::keep_current(
+                    server,
+                    store,
+                    resource.clone(),
+                    namespace,
+                    version,
+                ));
+            }
+            if resource.kind == kinds::SECRET {
+                // With the watches, the task would keep itself alive.
+                tasks.spawn(Self { watches: None, ..self.clone() }.keep_fetching_omitted());
+            }
+        }
+        self.fetch_omitted(&[]).await
+    }
+
+    /// Fetches the large Secrets that were left out, if they are `wanted` or a live object names them.
+    pub async fn fetch_omitted(&self, wanted: &[&Key]) -> Result<(), ApiError> {
+        let overdue = self.store().overdue(wanted.iter().copied());
+        try_join_all(overdue.iter().map(|key| self.refresh(key))).await.map(drop)
+    }
+
+    async fn keep_fetching_omitted(self) {
+        let bell = self.store().bell.clone();
+        loop {
+            bell.notified().await;
+            while self.fetch_omitted(&[]).await.is_err() {
+                tokio::time::sleep(FETCH_AGAIN).await;
+            }
+        }
     }
 
     pub async fn follow_kinds(&self, kinds: &[Kind]) -> Result<(), ApiError> {
@@ -135,11 +162,13 @@ impl Cache {
         .await
     }
 
-    async fn list(&self, resource: &Resource) -> Result<String, ApiError> {
-        let mut listing = self.server.list(resource).await?;
+    /// Returns the namespace and the version of each list that it took.
+    async fn list(&self, resource: &Resource) -> Result<Vec<(String, String)>, ApiError> {
+        let scope = self.read(|live| live.scope.clone());
+        let mut all = self.server.list_within(resource, &scope, self.lender.is_some()).await?;
         if let Some(lender) = &self.lender {
             let lender = lender.lock().unwrap_or_else(PoisonError::into_inner);
-            for object in &mut listing.objects {
+            for object in all.iter_mut().flat_map(|listed| &mut listed.listing.objects) {
                 if let Some(same) =
                     lender.live.get(object.identity()).filter(|known| ***known == *object)
                 {
@@ -148,9 +177,14 @@ impl Cache {
             }
         }
 
-        let version = listing.version.clone();
-        self.store().listed(resource, listing);
-        Ok(version)
+        // In one step, since the kind counts as listed from the first.
+        let mut store = self.store();
+        let keep = |Listed { namespace, listing }: Listed| {
+            let version = listing.version.clone();
+            store.listed(resource, &namespace, listing);
+            (namespace, version)
+        };
+        Ok(all.into_iter().map(keep).collect())
     }
 
     /// Reads past the cache, and corrects it.

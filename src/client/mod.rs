@@ -4,10 +4,12 @@
 //! cache is not kube's reflector, which holds one kind, has no indexes, and cannot show a process
 //! its own writes or order them against watch events.
 
+mod bulky;
 mod cache;
 mod discovery;
 mod error;
 pub mod kubeconfig;
+mod listing;
 mod login;
 mod response;
 mod server;

@@ -73,6 +73,11 @@ impl Server {
         })
     }
 
+    /// The same server, for work whose queue of requests must keep no other work waiting.
+    pub fn with_own_queue(&self) -> Self {
+        Self { in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)), ..self.clone() }
+    }
+
     pub(super) fn client(&self) -> Client {
         self.login.client()
     }
@@ -169,17 +174,23 @@ impl Server {
         Ok(self.pages(&self.resource(kind, None)?, namespace, filter).await?.objects)
     }
 
-    pub(super) async fn list(&self, resource: &Resource) -> Result<Listing, ApiError> {
-        self.pages(resource, "", ListParams::default()).await
-    }
-
     pub(super) async fn pages(
         &self,
         resource: &Resource,
         namespace: &str,
         filter: ListParams,
     ) -> Result<Listing, ApiError> {
-        let mut params = filter.limit(PAGE);
+        self.pages_through(resource, namespace, filter.limit(PAGE), |object| object).await
+    }
+
+    /// Each object passes `keep` before the next page is asked for.
+    pub(super) async fn pages_through(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        mut params: ListParams,
+        keep: fn(Object) -> Object,
+    ) -> Result<Listing, ApiError> {
         let mut objects = Vec::new();
         loop {
             let Page { metadata, items } =
@@ -188,7 +199,7 @@ impl Server {
             objects.extend(items.into_iter().flatten().map(|Received(mut item)| {
                 item.put("/apiVersion", resource.kind.api_version(&resource.version));
                 item.put("/kind", &*resource.kind.name);
-                item
+                keep(item)
             }));
 
             match metadata.text("/continue").filter(|token| !token.is_empty()) {
@@ -206,11 +217,12 @@ impl Server {
     pub(super) async fn watch(
         &self,
         resource: &Resource,
+        namespace: &str,
         version: &str,
         seconds: u32,
     ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
         let request = self.built(
-            Request::new(resource.path(""))
+            Request::new(resource.path(namespace))
                 .watch(&WatchParams::default().timeout(seconds), version),
         )?;
         let url = self.url.clone();

@@ -4,10 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::bulky;
 use super::server::Listing;
 use crate::live::{Catalog, Live, Resource};
+use crate::object::reference::references;
 use crate::object::{Key, Kind, Object};
 
 #[derive(Clone, Debug)]
@@ -22,7 +25,7 @@ impl CacheEvent {
     }
 }
 
-/// What is known of one kind at one version.
+/// What is known of one kind at one version, in one namespace or in all.
 #[derive(Default)]
 struct Shelf {
     is_preferred: bool,
@@ -35,7 +38,12 @@ struct Shelf {
 #[derive(Default)]
 pub struct Store {
     pub live: Live,
-    shelves: BTreeMap<(Kind, String), Shelf>,
+    /// By kind, version and namespace, which is empty for all.
+    shelves: BTreeMap<(Kind, String, String), Shelf>,
+    /// The [bulky] Secrets that are missing from `live` or out of date there, each with its revision.
+    omitted: BTreeMap<Key, u64>,
+    /// Rings when one of those may be needed.
+    pub bell: Arc<Notify>,
     pub subscribers: Vec<UnboundedSender<CacheEvent>>,
 }
 
@@ -45,19 +53,57 @@ fn revision(version: &str) -> u64 {
 }
 
 impl Store {
-    pub fn listed(&mut self, resource: &Resource, listing: Listing) {
+    fn shelf(&mut self, kind: &Kind, version: &str, namespace: &str) -> Option<&mut Shelf> {
+        let mut name = (kind.clone(), version.to_owned(), String::new());
+        if !self.shelves.contains_key(&name) {
+            name.2 = namespace.to_owned();
+        }
+        self.shelves.get_mut(&name)
+    }
+
+    fn shelf_of(&mut self, object: &Object) -> Option<&mut Shelf> {
+        self.shelf(&object.identity().kind, object.version(), object.namespace())
+    }
+
+    /// The omitted Secrets that a live object names, or that are among `wanted`.
+    pub fn overdue<'a>(&'a self, wanted: impl Iterator<Item = &'a Key>) -> BTreeSet<Key> {
+        if self.omitted.is_empty() {
+            return BTreeSet::new();
+        }
+        let named = self.live.all().flat_map(|(_, object)| references(object)).map(|it| &it.target);
+        let held = self.omitted.keys().filter(|key| self.live.get(key).is_some());
+        named
+            .chain(wanted)
+            .chain(held)
+            .filter(|key| self.omitted.contains_key(key))
+            .cloned()
+            .collect()
+    }
+
+    pub fn listed(&mut self, resource: &Resource, namespace: &str, listing: Listing) {
+        let is_there = |key: &Key| {
+            key.kind == resource.kind && (namespace.is_empty() || key.namespace == namespace)
+        };
+        self.omitted.retain(|key, _| !is_there(key));
         let at = revision(&listing.version);
         let is_preferred = self.live.catalog.preferred(&resource.kind) == Some(resource);
         if is_preferred {
             // A CRD's upgrade can change which version is preferred.
-            self.shelves.retain(|(kind, version), shelf| {
+            self.shelves.retain(|(kind, version, _), shelf| {
                 *kind != resource.kind || *version == resource.version || !shelf.is_preferred
             });
             self.live.listed.insert(resource.kind.clone());
+            if namespace.is_empty() {
+                self.live.confined.remove(&resource.kind);
+            } else {
+                self.live.confined.insert(resource.kind.clone());
+            }
         }
 
-        let shelf =
-            self.shelves.entry((resource.kind.clone(), resource.version.clone())).or_default();
+        let shelf = self
+            .shelves
+            .entry((resource.kind.clone(), resource.version.clone(), namespace.to_owned()))
+            .or_default();
         // A server that was restored from a backup counts from an earlier revision.
         let is_rewound = at < shelf.seen;
         shelf.is_preferred = is_preferred;
@@ -74,7 +120,7 @@ impl Store {
                 .cloned()
                 .collect()
         };
-        for object in held {
+        for object in held.iter().filter(|object| is_there(object.identity())) {
             if is_rewound
                 || !uids.contains(object.uid()) && revision(object.resource_version()) <= at
             {
@@ -88,10 +134,17 @@ impl Store {
     }
 
     /// What to watch in place of a resource that an upgrade of its CRD has taken away.
-    pub fn successor(&mut self, resource: Resource, catalog: Arc<Catalog>) -> Resource {
-        let shelf = self.shelves.get(&(resource.kind.clone(), resource.version.clone()));
+    pub fn successor(
+        &mut self,
+        resource: Resource,
+        namespace: &str,
+        catalog: Arc<Catalog>,
+    ) -> Resource {
+        // The watch of another namespace may have moved on already, and taken the shelf away.
+        let shelf = self.shelf(&resource.kind, &resource.version, namespace);
+        let is_preferred = shelf.map_or(!namespace.is_empty(), |shelf| shelf.is_preferred);
         let next = match catalog.preferred(&resource.kind) {
-            Some(preferred) if shelf.is_some_and(|shelf| shelf.is_preferred) => preferred.clone(),
+            Some(preferred) if is_preferred => preferred.clone(),
             _ => resource,
         };
         self.live.catalog = catalog;
@@ -99,10 +152,13 @@ impl Store {
     }
 
     pub fn watched(&mut self, object: Object, is_deleted: bool) {
-        let Some(shelf) = self.shelves.get_mut(&(object.kind(), object.version().to_owned()))
-        else {
-            return;
-        };
+        let is_held = self.live.get(object.identity()).is_some();
+        let lighter = bulky::lighten(object.clone());
+        let object = if is_held && bulky::is_omitted(&lighter) { object } else { lighter };
+        if is_deleted {
+            self.omitted.remove(object.identity());
+        }
+        let Some(shelf) = self.shelf_of(&object) else { return };
 
         let at = revision(object.resource_version());
         shelf.seen = shelf.seen.max(at);
@@ -123,8 +179,9 @@ impl Store {
     /// Takes the server's answer to a read or a write, so that the next decision need not wait for
     /// the watch.
     pub fn answered(&mut self, object: Object) {
-        let shelf = self.shelves.get(&(object.kind(), object.version().to_owned()));
-        if shelf.is_some_and(|shelf| revision(object.resource_version()) > shelf.seen) {
+        let at = revision(object.resource_version());
+        let is_awaited = self.omitted.get(object.identity()).is_some_and(|known| at >= *known);
+        if self.shelf_of(&object).is_some_and(|shelf| at > shelf.seen || is_awaited) {
             self.advance(object);
         }
     }
@@ -133,20 +190,16 @@ impl Store {
         if self.live.get(key).is_none_or(|held| held.uid() != uid) {
             return;
         }
-        for (_, shelf) in self
-            .shelves
-            .iter_mut()
-            .filter(|((kind, _), shelf)| *kind == key.kind && shelf.is_preferred)
-        {
+        for (_, shelf) in self.shelves.iter_mut().filter(|((kind, _, namespace), shelf)| {
+            *kind == key.kind && shelf.is_preferred && ["", &key.namespace].contains(&&**namespace)
+        }) {
             shelf.buried.insert(uid.to_owned());
         }
         self.put(true, "", key.clone(), None);
     }
 
     fn advance(&mut self, object: Object) {
-        let Some(shelf) = self.shelves.get(&(object.kind(), object.version().to_owned())) else {
-            return;
-        };
+        let Some(shelf) = self.shelf_of(&object) else { return };
         let is_preferred = shelf.is_preferred;
         let is_buried = shelf.buried.contains(object.uid());
         let age =
@@ -156,10 +209,22 @@ impl Store {
             let offered = age(&object);
             held.0 > offered.0 || held == offered
         });
-        if !is_buried && !is_known {
-            let object = Arc::new(object);
-            self.put(is_preferred, object.version(), object.key(), Some(object.clone()));
+        if is_buried || is_known {
+            return;
         }
+
+        if bulky::is_omitted(&object) {
+            self.omitted.insert(object.key(), revision(object.resource_version()));
+            return self.bell.notify_one();
+        }
+        if !self.omitted.is_empty() {
+            self.omitted.remove(object.identity());
+            if references(&object).iter().any(|it| self.omitted.contains_key(&it.target)) {
+                self.bell.notify_one();
+            }
+        }
+        let object = Arc::new(object);
+        self.put(is_preferred, object.version(), object.key(), Some(object.clone()));
     }
 
     fn held(&mut self, is_preferred: bool, like: &Object) -> Option<Arc<Object>> {
@@ -242,6 +307,7 @@ mod tests {
                 match told {
                     List(at, held) => store.listed(
                         &resource,
+                        "",
                         Listing { objects: Vec::from_iter(held), version: at.to_string() },
                     ),
                     Event(object) => store.watched(object, false),

@@ -25,6 +25,7 @@ pub async fn keep_current(
     server: Server,
     store: Arc<Mutex<Store>>,
     mut resource: Resource,
+    namespace: String,
     listed_at: String,
 ) {
     let mut version = Some(listed_at);
@@ -32,7 +33,7 @@ pub async fn keep_current(
     loop {
         let started = Instant::now();
         let mut pause = LEAST_PAUSE;
-        match follow(&server, &store, &resource, &mut version).await {
+        match follow(&server, &store, &resource, &namespace, &mut version).await {
             Ok(()) => backoff.reset(),
             Err(error) => {
                 // Events may have been lost, or the server restored. Only a list tells.
@@ -46,7 +47,7 @@ pub async fn keep_current(
                     resource = store
                         .lock()
                         .unwrap_or_else(PoisonError::into_inner)
-                        .successor(resource, catalog);
+                        .successor(resource, &namespace, catalog);
                 }
                 pause = next_pause(&mut backoff, started.elapsed());
             }
@@ -67,19 +68,20 @@ async fn follow(
     server: &Server,
     store: &Mutex<Store>,
     resource: &Resource,
+    namespace: &str,
     version: &mut Option<String>,
 ) -> Result<(), ApiError> {
     let store = || store.lock().unwrap_or_else(PoisonError::into_inner);
     let version = match version {
         Some(version) => version,
         None => {
-            let listing = server.list(resource).await?;
+            let listing = server.list(resource, namespace).await?;
             let version = version.insert(listing.version.clone());
-            store().listed(resource, listing);
+            store().listed(resource, namespace, listing);
             version
         }
     };
-    let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
+    let mut events = server.watch(resource, namespace, version, WATCH_SECONDS).await?;
 
     while let Some(event) =
         tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))?

@@ -17,6 +17,9 @@ pub struct Config {
     /// Where the file is, or would be.
     #[serde(skip)]
     pub file: String,
+    /// All of the file but what says where the objects are read from.
+    #[serde(skip)]
+    pub rules: serde_json::Value,
     api_version: Option<String>,
     kind: Option<String>,
     include: Vec<Include>,
@@ -138,7 +141,12 @@ impl Config {
         })?;
         match config.fault() {
             Some((pointer, message)) => Err(at(Some(tree.line_of(&pointer)), message)),
-            None => Ok(Self { file: file.to_owned(), ..config }),
+            None => {
+                let mut rules = tree.into_value();
+                rules.cut("/include");
+                rules.cut("/charts");
+                Ok(Self { file: file.to_owned(), rules, ..config })
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::class::Classes;
+use super::class::{self, Classes};
 use super::validate::{self, OWN_CRDS};
 use super::{Desired, Manifest, sealed};
 use crate::api::convert::{self, Conversion};
@@ -12,13 +12,15 @@ use crate::api::crd;
 use crate::api::layout::Layout;
 use crate::object::digest::digest;
 use crate::object::normalize::{is_known_free_form, normalize};
-use crate::object::{Json, Kind, Object, kinds};
+use crate::object::{Json, Key, Kind, Object, kinds};
 
 impl Desired {
     /// Takes objects as they were written, settles their namespace, version and form, and checks
     /// them.
     pub fn with(mut self, mut manifests: Vec<Manifest>) -> Self {
-        self.warnings.par_extend(manifests.par_iter().filter_map(validate::unsubstituted));
+        let is_raw = |manifest: &Manifest| manifest.settled_digest().is_none();
+        let raw = manifests.par_iter().filter(|it| is_raw(it));
+        self.warnings.par_extend(raw.filter_map(validate::unsubstituted));
 
         let cluster_scoped: BTreeSet<Kind> = definitions(&manifests)
             .filter(|(_, crd)| crd.text("/spec/scope") == Some("Cluster"))
@@ -27,13 +29,18 @@ impl Desired {
         let classes = Classes::take(&mut manifests, &mut self.errors);
         for manifest in &mut manifests {
             settle_namespace(&mut manifest.object, &cluster_scoped);
-            self.errors.extend(sealed::seal(manifest));
+            if is_raw(manifest) {
+                self.errors.extend(sealed::seal(manifest));
+            }
         }
         classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
 
         let crds: BTreeMap<Kind, Object> = definitions(&manifests).collect();
-        let conversions: Vec<Conversion> =
-            manifests.par_iter_mut().map(|manifest| settle_form(manifest, &crds)).collect();
+        let settle = |manifest: &mut Manifest| match is_raw(manifest) {
+            true => settle_form(manifest, &crds),
+            false => Conversion::default(),
+        };
+        let conversions: Vec<Conversion> = manifests.par_iter_mut().map(settle).collect();
         for (manifest, conversion) in manifests.into_iter().zip(conversions) {
             if manifest.is_sealed {
                 let message = format!(
@@ -50,9 +57,39 @@ impl Desired {
         self.warnings.dedup();
         validate::check(&mut self);
 
-        let digests: Vec<String> =
-            self.manifests.par_iter().map(|(_, it)| digest(it.object.tree(), 32)).collect();
+        let of_one = |(_, it): (&Key, &Manifest)| {
+            it.settled_digest().map_or_else(|| digest(it.object.tree(), 32), str::to_owned)
+        };
+        let digests: Vec<String> = self.manifests.par_iter().map(of_one).collect();
         Self { digest: digest(&digests.into(), 16), ..self }
+    }
+}
+
+impl Manifest {
+    /// Does ahead what [`Desired::with`] would do to it in any repository, so that a part which is
+    /// kept is not checked again. It stays as it is if there is anything to say about it, or if its
+    /// form depends on other objects.
+    pub fn settled(self) -> Self {
+        if !self.object.kind().is_cluster_api()
+            || class::is_involved(&self.object)
+            || validate::unsubstituted(&self).is_some()
+        {
+            return self;
+        }
+
+        let mut manifest = self.clone();
+        settle_namespace(&mut manifest.object, &BTreeSet::new());
+        let is_plain = sealed::seal(&mut manifest).is_none() && !manifest.is_sealed;
+        let Conversion { dropped, errors } = convert::to_v1beta2(&mut manifest.object);
+        let is_whole = dropped.is_empty() && errors.is_empty();
+        let nulls = normalize(&mut manifest.object);
+        if !is_plain || !is_whole || !nulls.is_empty() || !validate::own(&manifest, None).is_empty()
+        {
+            return self;
+        }
+
+        let digest = digest(manifest.object.tree(), 32);
+        Self { settled: Some((manifest.object.clone(), digest.into())), ..manifest }
     }
 }
 

@@ -63,6 +63,8 @@ pub struct Manifest {
     /// Pointers to the nulls that were taken out.
     /// Only a schema tells which of them stand in a free-form value.
     pub nulls: Vec<String>,
+    /// Set by [`Self::settled`]: the object as it was then, and its digest.
+    pub settled: Option<(Object, Arc<str>)>,
 }
 
 /// What led to a manifest's file.
@@ -95,7 +97,23 @@ impl Manifest {
             unseen_inputs: None,
             route: None,
             nulls: Vec::new(),
+            settled: None,
         }
+    }
+
+    /// `None` unless it is known to be in its final form, and to have no fault of its own.
+    pub(super) fn settled_digest(&self) -> Option<&str> {
+        self.settled.as_ref().filter(|(then, _)| *then == self.object).map(|(_, digest)| &**digest)
+    }
+
+    /// Whether a plan could tell the two apart, other than by their lines.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.object == other.object
+            && self.origin.is_like(&other.origin)
+            && (!self.is_sealed || self.origin.reads_like(&other.origin))
+            && (self.is_sealed, &self.nulls) == (other.is_sealed, &other.nulls)
+            && self.encrypted_inputs == other.encrypted_inputs
+            && self.unseen_inputs == other.unseen_inputs
     }
 
     pub(super) fn restore_nulls(&mut self, is_free_form: impl Fn(&str) -> bool) {

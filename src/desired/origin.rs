@@ -1,6 +1,6 @@
 //! Where an object stands in the repository. Lines are worked out only when a message needs one.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
@@ -11,6 +11,8 @@ use crate::text::secrecy::{MASK, is_sensitive_field};
 use crate::text::yaml;
 
 const EXCERPT_CHARS: usize = 160;
+/// A longer document may be a List of thousands, each of which is cited.
+const LONG_DOCUMENT_BYTES: usize = 16 << 10;
 
 /// One document of a file.
 #[derive(Debug)]
@@ -23,6 +25,21 @@ pub struct Document {
     /// The text that was parsed, and for each of its lines the line of `written` that it came from,
     /// from 0.
     pub expanded: Option<(String, Vec<usize>)>,
+    /// Kept only for a long document.
+    outline: OnceLock<Arc<Outline>>,
+}
+
+/// What it takes to cite a document.
+#[derive(Debug)]
+struct Outline {
+    tree: Option<yaml::Node>,
+    /// Where each line of `written` starts, without the blank ones at its end.
+    lines: Vec<usize>,
+    may_be_secret: bool,
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|next: char| !next.is_alphanumeric() && next != '_')
 }
 
 impl Document {
@@ -32,34 +49,72 @@ impl Document {
             written: chunk.text.into(),
             offset: chunk.offset,
             expanded: None,
+            outline: OnceLock::new(),
+        }
+    }
+
+    /// The same document, as `text` once its variables have their values.
+    pub fn expanded_to(&self, text: String, lines: Vec<usize>) -> Self {
+        Self {
+            file: self.file.clone(),
+            written: self.written.clone(),
+            offset: self.offset,
+            expanded: Some((text, lines)),
+            outline: OnceLock::new(),
+        }
+    }
+
+    fn outline(&self) -> Arc<Outline> {
+        let make = || {
+            let text = self.expanded.as_ref().map_or(&*self.written, |(text, _)| text);
+            let breaks = self.written.trim_end().match_indices('\n').map(|(at, _)| at + 1);
+            Arc::new(Outline {
+                tree: yaml::parse(text).ok().flatten(),
+                lines: [0].into_iter().chain(breaks).collect(),
+                may_be_secret: words(&self.written)
+                    .any(|it| ["Secret", "stringData", "data"].contains(&it)),
+            })
+        };
+        if self.written.len() < LONG_DOCUMENT_BYTES {
+            make()
+        } else {
+            self.outline.get_or_init(make).clone()
         }
     }
 
     /// `line` counts from 1 in the text that was parsed.
     pub fn place(&self, line: usize) -> Place {
+        self.cite(self.written_index(line), &self.outline())
+    }
+
+    fn written_index(&self, line: usize) -> usize {
         let index = line.saturating_sub(1);
-        self.written_place(match &self.expanded {
+        match &self.expanded {
             Some((_, lines)) => lines.get(index).or(lines.last()).copied().unwrap_or_default(),
             None => index,
-        })
+        }
     }
 
     /// `index` counts from 0 in the text as it is written.
     pub fn written_place(&self, index: usize) -> Place {
+        self.cite(index, &self.outline())
+    }
+
+    fn cite(&self, index: usize, outline: &Outline) -> Place {
         // A parser reports an unfinished document just past its end.
-        let index = index.min(self.written.trim_end().lines().count().saturating_sub(1));
+        let index = index.min(outline.lines.len() - 1);
         Place {
             file: self.file.clone(),
             line: Some(self.offset + index + 1),
-            excerpt: self.excerpt(index),
+            excerpt: self.excerpt(outline.lines[index], outline.may_be_secret),
         }
     }
 
     /// Shows a value only where it can be no credential: the document may be too broken to know
     /// what it is.
-    fn excerpt(&self, index: usize) -> Option<String> {
-        let lines: Vec<&str> = self.written.lines().take(index + 1).collect();
-        let (line, before) = lines.split_last()?;
+    fn excerpt(&self, start: usize, may_be_secret: bool) -> Option<String> {
+        let (before, rest) = self.written.split_at(start);
+        let line = rest.lines().next()?;
         let (field, value) = line.split_once(':')?;
         let name = field.trim_start_matches([' ', '\t', '-']).trim_matches('"');
         let is_field = !name.is_empty()
@@ -68,30 +123,25 @@ impl Document {
             return None;
         }
 
-        let words = |text: &'_ str| -> Vec<String> {
-            text.split(|next: char| !next.is_alphanumeric() && next != '_')
-                .map(str::to_owned)
-                .collect()
-        };
-        let is_secret = words(&self.written)
-            .iter()
-            .any(|word| ["Secret", "stringData", "data"].contains(&word.as_str()));
-        let is_hidden = is_secret
-            || line.split(':').rev().skip(1).flat_map(words).any(|word| is_sensitive_field(&word));
+        let is_hidden =
+            may_be_secret || line.split(':').rev().skip(1).flat_map(words).any(is_sensitive_field);
         let shown = if is_hidden && !value.trim().is_empty() {
             format!("{field}: {MASK}")
         } else {
-            (*line).to_owned()
+            line.to_owned()
         };
         Some(shown.chars().take(EXCERPT_CHARS).collect())
     }
 }
 
 /// Whether a `|` or `>` block may hold the line, even if a slip of indentation has just ended it.
-fn is_in_text_block(line: &str, before: &[&str]) -> bool {
+fn is_in_text_block(line: &str, before: &str) -> bool {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let mut depth = indent(line);
-    for above in before.iter().rev().filter(|above| !above.trim().is_empty()) {
+    for above in before.lines().rev().filter(|above| !above.trim().is_empty()) {
+        if depth == 0 {
+            break;
+        }
         if indent(above) < depth {
             if above
                 .trim_end()
@@ -154,7 +204,22 @@ impl Origin {
 
     /// Whether the two documents are written alike, white space aside.
     pub fn reads_like(&self, other: &Self) -> bool {
-        self.document.written.split_whitespace().eq(other.document.written.split_whitespace())
+        Arc::ptr_eq(&self.document.written, &other.document.written)
+            || self
+                .document
+                .written
+                .split_whitespace()
+                .eq(other.document.written.split_whitespace())
+    }
+
+    /// Whether they are the same but for their lines. The rest of a List does not count.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let is_written_alike = Arc::ptr_eq(&self.document, &other.document)
+            || !self.pointer.is_empty() && !other.pointer.is_empty()
+            || self.document.written == other.document.written;
+        self.file() == other.file()
+            && is_written_alike
+            && self.substitutions().eq(other.substitutions())
     }
 
     /// None where substitution was off, or the document names no variable.
@@ -180,11 +245,10 @@ impl Origin {
             return Place::file(self.file());
         }
 
-        let text =
-            self.document.expanded.as_ref().map_or(&*self.document.written, |(text, _)| text);
-        let tree = yaml::parse(text).ok().flatten();
-        self.document
-            .place(tree.map_or(1, |tree| tree.line_of(&format!("{}{pointer}", self.pointer))))
+        let outline = self.document.outline();
+        let pointer = format!("{}{pointer}", self.pointer);
+        let line = outline.tree.as_ref().map_or(1, |tree| tree.line_of(&pointer));
+        self.document.cite(self.document.written_index(line), &outline)
     }
 }
 
@@ -202,8 +266,7 @@ mod tests {
             ("files:\n- content: |\n    cloud:\n      id: hunter2", None),
             ("kind: X\nhunter2", None),
         ] {
-            let document =
-                Document { file: "f".into(), written: written.into(), offset: 0, expanded: None };
+            let document = Document::of("f", yaml::Chunk { text: written, offset: 0 });
             assert_eq!(
                 document.place(written.lines().count()).excerpt.as_deref(),
                 excerpt,

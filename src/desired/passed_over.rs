@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::object::Key;
 use crate::object::digest::digest;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PassedOver {
     pub file: String,
     /// Kinds and names as they are written. An overlay may set the namespace, so that is left out.

@@ -11,7 +11,7 @@ use crate::object::json::strings;
 use crate::text::Variables;
 use crate::text::variables::expand;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Substitution {
     /// Each line of each string, before any variable had its value.
     written: BTreeSet<String>,

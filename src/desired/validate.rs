@@ -52,29 +52,14 @@ pub(super) fn check(desired: &mut Desired) {
     };
 
     let problems = |manifest: &Manifest| {
-        let mut faults = shape(&manifest.object);
-        if faults.is_empty() {
-            faults.extend(naming(&manifest.object));
-            faults.extend(annotations(&manifest.object));
-            faults.extend(switches(&manifest.object));
-            faults.extend(pool(&manifest.object));
-            faults.extend(kubernetes_version(&manifest.object));
-            faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
-        }
-        // Any other fault says more plainly what is malformed.
-        if faults.is_empty()
-            && let Some(misfit) = manifest.object.misfit()
-        {
-            faults.push(fault(&misfit.pointer, misfit.to_string()));
-        }
-
-        let mut errors: Vec<Problem> = manifest.faults(faults).collect();
-        if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
-            errors.push(manifest.problem(
-                "",
-                "it is over the 1.5 MiB that Kubernetes stores in one object; split it",
-            ));
-        }
+        let mut errors = match manifest.settled_digest() {
+            Some(_) => manifest
+                .faults(
+                    version::skew(&manifest.object, |key| desired.get(key)).into_iter().collect(),
+                )
+                .collect(),
+            None => own(manifest, Some(desired)),
+        };
         errors.extend(chain(desired, manifest));
         errors
     };
@@ -85,8 +70,40 @@ pub(super) fn check(desired: &mut Desired) {
     desired.warnings.extend(desired.config.idle_rules(desired.objects()));
 }
 
+/// The faults of one object. Without `desired`, its version is not held against its cluster's.
+pub(super) fn own(manifest: &Manifest, desired: Option<&Desired>) -> Vec<Problem> {
+    let mut faults = shape(&manifest.object);
+    if faults.is_empty() {
+        faults.extend(naming(&manifest.object));
+        faults.extend(annotations(&manifest.object));
+        faults.extend(switches(&manifest.object));
+        faults.extend(pool(&manifest.object));
+        faults.extend(kubernetes_version(&manifest.object));
+        if let Some(desired) = desired {
+            faults.extend(version::skew(&manifest.object, |key| desired.get(key)));
+        }
+    }
+    // Any other fault says more plainly what is malformed.
+    if faults.is_empty()
+        && let Some(misfit) = manifest.object.misfit()
+    {
+        faults.push(fault(&misfit.pointer, misfit.to_string()));
+    }
+
+    let mut errors: Vec<Problem> = manifest.faults(faults).collect();
+    if manifest.object.to_string().len() > MAX_OBJECT_BYTES {
+        errors.push(
+            manifest.problem(
+                "",
+                "it is over the 1.5 MiB that Kubernetes stores in one object; split it",
+            ),
+        );
+    }
+    errors
+}
+
 /// Only a server knows all the fields of upstream's kinds, so without one these are only warnings.
-pub fn misspellings(desired: &Desired) -> Vec<Problem> {
+pub fn misspellings(desired: &Desired, is_wanted: impl Fn(&Key) -> bool) -> Vec<Problem> {
     let faulty: BTreeSet<&Key> =
         desired.errors.iter().filter_map(|error| error.object.as_ref()).collect();
     let guess = |(key, manifest): (&Key, &Manifest)| {
@@ -113,7 +130,7 @@ pub fn misspellings(desired: &Desired) -> Vec<Problem> {
         faults.retain(|fault| !is_only_upstreams(&fault.pointer));
         Some(manifest.faults(faults).collect::<Vec<Problem>>())
     };
-    desired.manifests.iter().filter_map(guess).flatten().collect()
+    desired.manifests.iter().filter(|(key, _)| is_wanted(key)).filter_map(guess).flatten().collect()
 }
 
 /// The fields of Cluster API v1.14 that Remuda's CRDs leave out.

@@ -21,6 +21,8 @@ pub struct Live {
     /// The kinds of which every object is known.
     /// Of any other kind, a missing object may well exist.
     pub listed: BTreeSet<Kind>,
+    /// Those among them that are listed only in the scope's namespaces.
+    pub confined: BTreeSet<Kind>,
     /// By Cluster, for those that have been asked.
     pub surveys: BTreeMap<Key, Arc<Survey>>,
     /// What the server publishes, by kind and version, for those that have been asked about.
@@ -42,6 +44,12 @@ pub struct Live {
 impl Live {
     pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
         self.objects.get(key)
+    }
+
+    /// Whether an object of this kind in this namespace would be here, if it existed.
+    pub fn has_listed(&self, kind: &Kind, namespace: &str) -> bool {
+        self.listed.contains(kind)
+            && (!self.confined.contains(kind) || self.scope.has_namespace(namespace))
     }
 
     /// The object at `version`, or failing that at the preferred one.

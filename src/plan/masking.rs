@@ -136,6 +136,11 @@ impl Plan {
     /// Takes them out of every name too. It cannot be carried out afterwards.
     pub fn conceal(&mut self, secrets: &BTreeSet<String>) {
         self.conceal_messages(secrets);
+        let hidden = |mut key: Key| {
+            conceal_each(key.texts_mut(), secrets);
+            key
+        };
+        self.only = self.only.take().map(|only| only.into_iter().map(hidden).collect());
 
         let own = self.changes.iter_mut().chain(&mut self.deferred);
         for change in own.chain(self.baseline.changes_mut()) {

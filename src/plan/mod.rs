@@ -32,6 +32,7 @@ mod replacements;
 pub mod revision;
 mod stages;
 mod topology;
+mod touched;
 pub mod unguarded;
 mod unit;
 mod wait;
@@ -61,6 +62,7 @@ use self::remarks::Remarks;
 pub use self::stages::Leg;
 use self::stages::{Gates, Journey};
 use self::topology::Classes;
+pub use self::touched::Touched;
 use self::unit::Unit;
 pub use self::wait::{SyncWait, Waiting};
 use crate::text::Problem;
@@ -70,11 +72,15 @@ const FEWEST_UNITS_FOR_A_CORE: usize = 8;
 
 /// Plans the `dirty` part of the fleet.
 pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
-    let (binding, membership) =
-        rayon::join(|| revision::bind(input, |key| dirty.covers(key)), || dirty.membership(input));
+    let (whole, membership) = rayon::join(
+        || dirty.is_all().then(|| revision::bind(input, |_| true)),
+        || dirty.membership(input),
+    );
+    let cover = dirty.cover(input, &membership);
+    let binding = whole.unwrap_or_else(|| revision::bind(input, |key| cover.has(key)));
     let mut targets = binding.targets;
     let classes = Classes::bind(input, &mut targets);
-    let units = Unit::divide(input, &membership, targets, dirty);
+    let units = Unit::divide(input, &membership, targets, &cover);
     let checked = guards::check_fleet(input, &units).and(Remarks::warnings(binding.warnings));
     let removals = removal::judge(input, &units);
 
@@ -111,7 +117,9 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
     let journey = Journey::of(input, &fleet, &gates, &grants.turns, &forecast.pools);
 
     let ledger = Ledger { turns: grants.clocks, ..removals.ledger.clone() };
-    let ledger = ledger.spending(&followed.redeemed, &input.desired.config);
+    let ledger = dirty
+        .ledger(&input.record.ledger, ledger)
+        .spending(&followed.redeemed, &input.desired.config);
     let admission = Admission {
         fleet: &fleet,
         turns: &grants.turns,
@@ -120,7 +128,7 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
         consents: &removals.consents,
     };
     let Conclusion { history, unrecorded, remarks, next_look } =
-        history::conclude(input, followed, &admission, |cluster| dirty.covers(cluster));
+        history::conclude(input, followed, &admission, |cluster| cover.has(cluster));
 
     let remarks = Remarks::from_iter([
         checked,
@@ -135,6 +143,7 @@ pub fn plan(input: PlanInput, dirty: &Dirty) -> Plan {
         unrecorded,
         next_look,
         stages: journey.legs,
+        only: dirty.clusters().cloned(),
         membership: membership.clone(),
         summaries: summaries.clone(),
         ..Plan::default()

@@ -53,6 +53,8 @@ pub struct Plan {
     /// When a rollout's deadline passes, or a soak ends.
     pub next_look: Option<Timestamp>,
     pub baseline: Baseline,
+    /// The clusters that were planned, unless that is all of them.
+    pub only: Option<BTreeSet<Key>>,
     pub(super) membership: Arc<Membership>,
     pub(super) summaries: Summaries,
 }
@@ -155,6 +157,11 @@ impl Plan {
 
     pub fn eventual_changes(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().chain(&self.deferred)
+    }
+
+    /// Those that the object serves.
+    pub fn clusters_of(&self, key: &Key) -> &BTreeSet<Key> {
+        self.membership.clusters(key)
     }
 
     pub fn cluster_of(&self, change: &Change) -> Option<&Key> {

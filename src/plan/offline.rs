@@ -58,7 +58,7 @@ pub fn topologies(objects: &[Object]) -> (Vec<Object>, Vec<Stall>) {
 /// The objects, Remuda's records included, that a sync would leave on an empty server.
 /// Errors are no reason to imagine that objects are missing.
 pub fn imagine(desired: &Desired, agent: &Agent, now: Timestamp) -> Vec<Object> {
-    imagine_and_inspect(desired, agent, now, |_, _| ()).0
+    imagine_and_inspect(desired, agent, now, &Dirty::All, |_, _| ()).0
 }
 
 /// `inspect` sees the units on the way, so that they are not bound and divided twice.
@@ -66,15 +66,17 @@ fn imagine_and_inspect<T>(
     desired: &Desired,
     agent: &Agent,
     now: Timestamp,
+    dirty: &Dirty,
     inspect: impl FnOnce(PlanInput, &[Unit]) -> T,
 ) -> (Vec<Object>, T) {
     let world = Imagined::default();
     let record = Record::default();
     let input = PlanInput::new(desired, &world, agent, &record, now);
     let membership = Membership::of(desired, input.live, agent);
-    let targets = revision::bind(input, |_| true).targets;
+    let cover = dirty.cover(input, &membership);
+    let targets = revision::bind(input, |key| cover.has(key)).targets;
 
-    let units = Unit::divide(input, &membership, targets, &Dirty::All);
+    let units = Unit::divide(input, &membership, targets, &cover);
     let found = inspect(input, &units);
 
     let removals = removal::judge(input, &units);
@@ -105,21 +107,26 @@ pub fn offline(
     base: Option<&Desired>,
     dialect: Dialect,
     now: Timestamp,
+    dirty: &Dirty,
 ) -> Plan {
     let agent = Agent::default();
     let ledger = base.map(ledger_after).unwrap_or_default();
     let record = Record { dialect: Some(dialect), ledger, ..Record::default() };
-    let (objects, has_errors) =
-        base.map(|base| imagine_and_inspect(base, &agent, now, has_errors)).unwrap_or_default();
+    let (objects, has_errors) = base
+        .map(|base| imagine_and_inspect(base, &agent, now, dirty, has_errors))
+        .unwrap_or_default();
     let (made, stalls) = topologies(&objects);
     let is_base_faulty = has_errors || !stalls.is_empty();
     let world = Imagined::from_iter(objects.into_iter().chain(made));
     let input = PlanInput::new(desired, &world, &agent, &record, now);
 
-    let mut plan = plan(input, &Dirty::All);
+    let mut plan = plan(input, dirty);
     let faults = plan.patched.iter().flat_map(|it| it.problems(desired, shape(&it.object)));
     plan.add_errors_and_withhold(faults.collect());
-    plan.warnings.extend(misspellings(desired));
+    let is_planned =
+        |key: &Key| dirty.clusters().is_none_or(|it| !plan.clusters_of(key).is_disjoint(it));
+    let misspelt = misspellings(desired, is_planned);
+    plan.warnings.extend(misspelt);
     if let Some(base) = base {
         plan.warnings.extend(desired.config.loosened_since(&base.config));
         plan.mark_unknown_consents(desired, base, input.live);

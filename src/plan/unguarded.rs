@@ -56,6 +56,7 @@ impl Theirs {
 
         let mut live = input.live.clone();
         live.listed.extend(APPLIERS.into_iter().chain([kinds::SECRET]));
+        live.confined.clear();
         for (key, object) in input.live.all() {
             if APPLIERS.contains(&key.kind)
                 || HELM_STORES.contains(&key.kind) && object.label("owner") == Some("helm")

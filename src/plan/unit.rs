@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::PlanInput;
 use super::dependencies::membership::Membership;
+use super::dirty::Cover;
 use super::pool::PoolKind;
 use super::revision::Targets;
-use super::{Dirty, PlanInput};
 use crate::desired::Manifest;
 use crate::object::{Key, Object, kinds};
 
@@ -44,21 +45,21 @@ impl UnitId {
 
 impl<'a> Unit<'a> {
     /// The dirty units, in order.
-    pub fn divide(
+    pub(super) fn divide(
         input: PlanInput<'a>,
         membership: &'a Membership,
         targets: Targets,
-        dirty: &Dirty,
+        cover: &Cover,
     ) -> Vec<Self> {
         let mut units = Units { input, membership, by_id: BTreeMap::new() };
 
         for (key, manifest) in &input.desired.manifests {
-            if dirty.covers(key) {
+            if cover.has(key) {
                 units.of(key).manifests.push(manifest);
             }
         }
         for (key, object) in input.live.all() {
-            if !dirty.covers(key) {
+            if !cover.has(key) {
                 continue;
             }
             if input.agent.owns(object) && !targets.contains_key(key) {

@@ -70,7 +70,7 @@ impl Decision {
     }
 
     pub fn find<'a>(&mut self, live: &'a Live, key: &Key) -> Found<'a> {
-        if !live.listed.contains(&key.kind) {
+        if !live.has_listed(&key.kind, &key.namespace) {
             self.probes.push(Probe::Kind(key.kind.clone()));
             self.wake_in(Duration::from_secs(10));
             return Found::Unknown(key.kind.clone());

@@ -179,6 +179,7 @@ fn expand(
     Pending { manifest, inputs: behind, .. }: &Pending,
     inputs: &Inputs,
 ) -> Expansion {
+    let reader = Reader { maker: Some(&manifest.object), ..reader };
     let (mut expansion, paths) = reader.snapshot.trace(|| match is_flux(&manifest.object) {
         true => flux::expand(reader, manifest, inputs),
         false => argo::expand(reader, manifest),

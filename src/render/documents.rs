@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::recognize::{Nature, mentions_object, nature};
+use super::recognize::{Nature, is_bulk_data, mentions_object, nature};
 use super::substitute::{Quoting, substitute};
 use super::{Findings, sops};
 use crate::desired::origin::Document;
@@ -13,9 +13,12 @@ use crate::desired::substitution::Substitution;
 use crate::desired::{Manifest, Origin};
 use crate::object::json::leaves;
 use crate::object::{Json, exemption};
-use crate::text::problem::Problem;
+use crate::text::problem::{Place, Problem};
 use crate::text::variables::expand;
 use crate::text::{Variables, yaml};
+
+const STRAY: &str =
+    "this is no object, but stands among objects; look for a misplaced `---`, or remove it";
 
 pub fn read(
     file: &str,
@@ -24,20 +27,35 @@ pub fn read(
     keys: &sops::Keys,
     findings: &mut Findings,
 ) -> Vec<Manifest> {
-    let mut reader =
-        DocumentReader { findings, manifests: Vec::new(), strays: Vec::new(), is_skipped: true };
+    let mut reader = DocumentReader {
+        findings,
+        manifests: Vec::new(),
+        strays: Vec::new(),
+        is_skipped: true,
+        alias_bytes: 0,
+    };
     let mut encrypted = Vec::new();
     for chunk in yaml::split(text) {
+        if is_bulk_data(chunk.text) {
+            let place = Place { line: Some(chunk.offset + 1), ..Place::file(file) };
+            reader.strays.push(Problem::at(place, STRAY));
+            continue;
+        }
         let document = Document::of(file, chunk);
-        let tree = match yaml::parse(chunk.text) {
+        let tree = match yaml::parse_in_file(chunk.text, &mut reader.alias_bytes) {
             // Encrypted values for a chart or a generator are no objects, and are skipped like any
             // others.
             Ok(Some(node)) if sops::mac(&node).is_some() && node.get("kind").is_some() => {
                 encrypted.push((node, document.into()));
                 continue;
             }
-            parsed => parsed.map(|node| node.map_or(Value::Null, yaml::Node::into_value)),
+            parsed => parsed.map(into_value),
         };
+        if tree.as_ref().is_err_and(|error| error.fault == yaml::YamlFault::TooManyAliases) {
+            // The rest would only repeat the error.
+            reader.document(document, tree);
+            break;
+        }
         match variables {
             Some(variables) if chunk.text.contains('$') && takes_variables(&tree, chunk.text) => {
                 reader.substitute(&document, tree.ok(), variables)
@@ -74,9 +92,10 @@ pub fn trees(
 ) -> Vec<(Value, Origin, bool)> {
     let mut trees = Vec::new();
     let mut encrypted = Vec::new();
+    let mut alias_bytes = 0;
     for chunk in yaml::split(text) {
         let document = Document::of(file, chunk);
-        match yaml::parse(chunk.text) {
+        match yaml::parse_in_file(chunk.text, &mut alias_bytes) {
             Ok(Some(node)) if sops::mac(&node).is_some() => encrypted.push((node, document.into())),
             Ok(node) => trees.extend(node.map(|node| (node.into_value(), document.into(), false))),
             Err(error) => findings
@@ -160,8 +179,8 @@ fn decrypted_values(
     Manifest::new(opened.into(), origin)
 }
 
-fn parse(text: &str) -> Result<Value, yaml::Error> {
-    Ok(yaml::parse(text)?.map_or(Value::Null, yaml::Node::into_value))
+fn into_value(node: Option<yaml::Node>) -> Value {
+    node.map_or(Value::Null, yaml::Node::into_value)
 }
 
 /// Many templates are not YAML before substitution. Other tools' files have variables of their own.
@@ -180,6 +199,7 @@ struct DocumentReader<'a> {
     /// Errors only if the file also holds objects: a misplaced `---` leaves such pieces.
     strays: Vec<Problem>,
     is_skipped: bool,
+    alias_bytes: usize,
 }
 
 impl DocumentReader<'_> {
@@ -211,14 +231,8 @@ impl DocumentReader<'_> {
                 .take(chunk.text.lines().count())
                 .copied()
                 .collect();
-            let expanded = Some((chunk.text.to_owned(), lines));
-            let part = Document {
-                file: document.file.clone(),
-                written: document.written.clone(),
-                expanded,
-                ..*document
-            };
-            self.document(part, parse(chunk.text));
+            let tree = yaml::parse_in_file(chunk.text, &mut self.alias_bytes).map(into_value);
+            self.document(document.expanded_to(chunk.text.to_owned(), lines), tree);
         }
 
         let substitution = Arc::new(match &tree {
@@ -286,9 +300,7 @@ impl DocumentReader<'_> {
                 self.findings.errors.push(Problem::at(origin.place(""), message));
             }
             Nature::Other => {
-                let message = "this is no object, but stands among objects; look for a misplaced `---`, or \
-                     remove it";
-                return self.strays.push(Problem::at(origin.place(""), message));
+                return self.strays.push(Problem::at(origin.place(""), STRAY));
             }
         }
         self.is_skipped = false;

@@ -1,13 +1,15 @@
 //! What reading turns up besides objects.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use super::job::Job;
 use crate::desired::charts::Fetched;
 use crate::desired::{Manifest, Unread};
 use crate::object::Key;
 use crate::text::problem::{Place, Problem, Problems};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Findings {
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
@@ -23,6 +25,8 @@ pub struct Findings {
     pub charts: BTreeMap<String, Fetched>,
     /// The objects that were looked for in Git, and had not been read by then.
     pub missed: BTreeSet<Key>,
+    pub put_off: Vec<Arc<Job>>,
+    pub has_asked_the_cluster: bool,
 }
 
 impl Findings {
@@ -36,6 +40,8 @@ impl Findings {
         self.carried_out.extend(other.carried_out);
         self.charts.extend(other.charts);
         self.missed.extend(other.missed);
+        self.put_off.extend(other.put_off);
+        self.has_asked_the_cluster |= other.has_asked_the_cluster;
         for (name, place) in other.missing {
             self.missing.entry(name).or_insert(place);
         }

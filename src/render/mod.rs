@@ -6,6 +6,7 @@
 
 mod appliers;
 mod argo;
+mod change;
 mod citation;
 mod documents;
 mod findings;
@@ -14,8 +15,10 @@ mod flux;
 mod helm;
 mod identity;
 mod inputs;
+mod job;
 mod kustomize;
 mod management;
+mod memo;
 mod parts;
 mod passed_over;
 mod program;
@@ -29,14 +32,18 @@ mod walk;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use self::change::{Narrowed, render_change};
 pub use self::citation::edited_input;
 use self::findings::Findings;
 pub use self::first_contact::with_directions;
+use self::job::{Job, Needed};
 pub use self::management::Management;
+pub use self::memo::Memo;
 use self::parts::Reader;
 pub use self::skipped::with_skipped_commits;
 use crate::charts::Charts;
 use crate::desired::{Desired, Manifest};
+use crate::object::Key;
 use crate::source::Snapshot;
 use crate::text::problem::{Problem, Problems};
 use crate::text::{Variables, secrecy};
@@ -49,16 +56,35 @@ pub struct Options {
     pub keys: sops::Keys,
     pub charts: Option<Arc<Charts>>,
     pub management: Option<Arc<Management>>,
+    /// It must go with the same keys at each rendering.
+    pub memo: Arc<Memo>,
+}
+
+struct Rendering {
+    desired: Desired,
+    put_off: Vec<Arc<Job>>,
+    /// The objects that Flux's were looking for in vain.
+    missed: BTreeSet<Key>,
 }
 
 /// Fails if a file cannot be read, since nobody can tell what it held.
 /// A fault in one object is in the result.
 pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problems> {
+    render_needed(snapshot, options, None).map(|rendering| rendering.desired)
+}
+
+fn render_needed(
+    snapshot: &Snapshot,
+    options: &Options,
+    needed: Option<&Needed>,
+) -> Result<Rendering, Problems> {
     let config = settings::load(snapshot)?;
     let mut findings = Findings::default();
     let mut manifests = Vec::new();
     let mut read = BTreeSet::new();
-    for mut part in appliers::parts(Reader { snapshot, options, config: &config }) {
+    let parts = appliers::parts(Reader { snapshot, options, config: &config, needed, maker: None });
+    options.memo.end_rendering();
+    for mut part in parts {
         if !part.manifests.is_empty() {
             tracing::debug!(objects = part.manifests.len(), from = ?part.inputs, "rendered a part");
         }
@@ -86,7 +112,7 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
     findings.confidential.extend(secret.map(|(_, value)| value));
 
     let confidential = std::mem::take(&mut findings.confidential);
-    let Findings { warnings, skipped, unread, carried_out, charts, .. } =
+    let Findings { warnings, skipped, unread, carried_out, charts, put_off, missed, .. } =
         findings.into_result().map_err(|mut problems| {
             for problem in &mut problems.0 {
                 problem.conceal(&confidential);
@@ -109,7 +135,7 @@ pub fn render(snapshot: &Snapshot, options: &Options) -> Result<Desired, Problem
         commit: snapshot.commit.clone(),
         ..Desired::default()
     };
-    Ok(context.with(manifests))
+    Ok(Rendering { desired: context.with(manifests), put_off, missed })
 }
 
 /// UTF-8, or UTF-16 with a byte order mark, as kubectl takes them.

@@ -1,20 +1,24 @@
 //! Reads what is below a path: plain files, kustomize overlays and Helm charts, each of them once.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
+use serde_json::json;
 
 use super::helm::{Chart, Release};
+use super::job::Needed;
 use super::kustomize::Overlay;
+use super::memo::Kept;
 use super::walk::{Item, Walker};
 use super::{Findings, Options, decode, documents, read_text};
 use crate::charts::Address;
 use crate::desired::config::{Config, Include};
 use crate::desired::{Manifest, Route, sealed};
 use crate::object::digest::digest;
-use crate::object::{Key, kinds};
+use crate::object::{Key, Object, kinds};
 use crate::source::{MAX_FILE_BYTES, Snapshot, path};
 use crate::text::Variables;
 use crate::text::problem::Problem;
@@ -24,11 +28,15 @@ pub struct Reader<'a> {
     pub snapshot: &'a Snapshot,
     pub options: &'a Options,
     pub config: &'a Config,
+    /// `None` unless jobs may be put off.
+    pub needed: Option<&'a Needed>,
+    /// The object of Flux or Argo CD for which it reads.
+    pub maker: Option<&'a Object>,
 }
 
 /// What one file, overlay or chart gave.
 /// An object of Flux or Argo CD may yet claim its path, and then none of it counts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Part {
     /// `None` for what nothing can claim.
     pub path: Option<String>,
@@ -93,6 +101,8 @@ pub struct Staged<'a> {
     pub path: String,
     pub prepared: Prepared<'a>,
     inputs: BTreeSet<String>,
+    /// What the memo is to know it by.
+    name: Option<String>,
 }
 
 /// A source format is a variant here, and one of [`Item`], by which the walk recognizes it.
@@ -100,23 +110,25 @@ pub enum Prepared<'a> {
     File,
     Overlay(Box<Overlay<'a>>),
     Chart(Box<Chart<'a>>),
+    /// Any of those, as it was built before.
+    Kept(Arc<Kept>),
 }
 
 impl Staged<'_> {
     pub fn file(path: String) -> Self {
-        Self { path, prepared: Prepared::File, inputs: BTreeSet::new() }
+        Self { path, prepared: Prepared::File, inputs: BTreeSet::new(), name: None }
     }
 }
 
 impl Prepared<'_> {
     /// The other items that it is made from.
-    fn used(&self) -> impl Iterator<Item = String> {
-        let used = match self {
-            Self::File => None,
-            Self::Overlay(overlay) => Some(&overlay.used),
-            Self::Chart(chart) => Some(&chart.used),
-        };
-        used.into_iter().flatten().cloned()
+    fn used(&self) -> Vec<String> {
+        match self {
+            Self::File => Vec::new(),
+            Self::Overlay(overlay) => overlay.used.iter().cloned().collect(),
+            Self::Chart(chart) => chart.used.iter().cloned().collect(),
+            Self::Kept(kept) => kept.used.clone(),
+        }
     }
 }
 
@@ -149,6 +161,10 @@ impl<'a> Reader<'a> {
             return self.below(&start, variables, &mut Used::default());
         };
 
+        let name = format!("{start} {helm:?} {}", digest(&json!(variables), 32));
+        if let Some(kept) = self.recall(&name) {
+            return vec![kept.part.clone()];
+        }
         let files: Vec<String> =
             helm.values.iter().filter_map(|file| own.findings.attempt(inside(file))).collect();
         let (manifests, inputs) = self.snapshot.trace(|| {
@@ -164,12 +180,14 @@ impl<'a> Reader<'a> {
             release.namespace = helm.namespace.clone().unwrap_or(release.namespace);
             chart.render(&release, &mut own.findings)
         });
-        vec![Part { manifests, inputs, ..own }]
+        vec![self.keep(name, Part { manifests, inputs, ..own }, Vec::new())]
     }
 
     pub fn below(self, start: &str, variables: Option<&Variables>, used: &mut Used) -> Vec<Part> {
         let mut walk = Part { path: Some(start.to_owned()), ..Part::default() };
-        let staged = self.survey(start, used, &mut walk.findings);
+        // A maker goes on to edit its objects, so they cannot be kept in their final form.
+        let context = self.maker.is_none().then(|| digest(&json!(variables), 32));
+        let staged = self.stage(start, context.as_deref(), used, &mut walk.findings);
         self.build_all(staged, variables).into_iter().chain([walk]).collect()
     }
 
@@ -193,17 +211,23 @@ impl<'a> Reader<'a> {
     }
 
     fn build(self, staged: Staged, variables: Option<&Variables>) -> Part {
-        let Staged { path, prepared, mut inputs } = staged;
+        let Staged { path, prepared, mut inputs, name } = staged;
+        if let Prepared::Kept(kept) = prepared {
+            return kept.part.clone();
+        }
+        let used = prepared.used();
         let mut findings = Findings::default();
         let is_plain = matches!(prepared, Prepared::File);
 
         let (manifests, more) = self.snapshot.trace(|| match prepared {
-            Prepared::File => match findings.attempt(read_text(self.snapshot, &path)) {
-                Some(text) => {
-                    documents::read(&path, &text, variables, &self.options.keys, &mut findings)
+            Prepared::File | Prepared::Kept(_) => {
+                match findings.attempt(read_text(self.snapshot, &path)) {
+                    Some(text) => {
+                        documents::read(&path, &text, variables, &self.options.keys, &mut findings)
+                    }
+                    None => Vec::new(),
                 }
-                None => Vec::new(),
-            },
+            }
             Prepared::Overlay(overlay) => overlay.build(variables, &mut findings),
             Prepared::Chart(chart) => {
                 let release: Release = chart.default_release(&[], variables, &mut findings);
@@ -216,18 +240,42 @@ impl<'a> Reader<'a> {
         if !is_plain {
             part.note_route(Route::Folder(if path.is_empty() { "." } else { &path }.into()));
         }
-        Part { path: Some(path), ..part }
+        part.path = Some(path);
+        match name {
+            Some(name) => self.keep(name, part, used),
+            None => part,
+        }
     }
 
     /// The items below `start`, without those that another is made from.
     pub fn survey(self, start: &str, used: &mut Used, findings: &mut Findings) -> Vec<Staged<'a>> {
+        self.stage(start, None, used, findings)
+    }
+
+    /// With a `context`, which stands for their variables, they go through the memo.
+    fn stage(
+        self,
+        start: &str,
+        context: Option<&str>,
+        used: &mut Used,
+        findings: &mut Findings,
+    ) -> Vec<Staged<'a>> {
         let prepare = |(path, item): (String, Item)| {
+            let name = context.map(|context| format!("{path} {item:?} {context}"));
+            if let Some(kept) = name.as_ref().and_then(|name| self.recall(name)) {
+                return Staged {
+                    path,
+                    prepared: Prepared::Kept(kept),
+                    inputs: BTreeSet::new(),
+                    name,
+                };
+            }
             let (prepared, inputs) = self.snapshot.trace(|| match item {
                 Item::File => Prepared::File,
                 Item::Overlay => Prepared::Overlay(Overlay::stage(self, &path).into()),
                 Item::Chart => Prepared::Chart(Chart::stage(self, &path).into()),
             });
-            Staged { path, prepared, inputs }
+            Staged { path, prepared, inputs, name }
         };
         let walked = Walker::new(self.snapshot, findings).items(start);
         let mut items: Vec<Staged> = walked

@@ -87,7 +87,10 @@ fn declarations(text: &str) -> BTreeSet<(String, String)> {
     }
 
     let chunks = yaml::split(text).into_iter();
-    let trees = chunks.filter_map(|chunk| Some(yaml::parse(chunk.text).ok()??.into_value()));
+    let mut alias_bytes = 0;
+    let trees = chunks.filter_map(|chunk| {
+        Some(yaml::parse_in_file(chunk.text, &mut alias_bytes).ok()??.into_value())
+    });
     let declared = |tree: &Value| {
         Some((tree.text("/kind")?.to_owned(), tree.text("/metadata/name")?.to_owned()))
     };

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::object::key::split_api_version;
 use crate::object::{Json, kinds};
 
+const BULK_BYTES: usize = 256 << 10;
 const TOP_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
 
 /// Tools whose settings have an `apiVersion` and a `kind`, but never go to an API server.
@@ -94,4 +95,9 @@ fn incomplete(document: &Value) -> Nature {
 pub fn mentions_object(text: &str) -> bool {
     text.contains("apiVersion")
         || text.lines().any(|line| TOP_FIELDS.iter().any(|field| line.starts_with(field)))
+}
+
+/// A long text that can hold no object. As a tree, it would take a hundred times its size.
+pub fn is_bulk_data(text: &str) -> bool {
+    text.len() > BULK_BYTES && !text.contains("apiVersion") && !text.contains("\nkind:")
 }

@@ -32,7 +32,7 @@ pub enum Manner {
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Item {
     File,
     Overlay,

@@ -67,7 +67,16 @@ pub fn lines(plan: &Plan) -> Vec<String> {
         }
         lines.push(format!("Due even without it: machines {machines}; objects {objects}."));
     }
-    if lines.is_empty() { vec!["No changes.".to_owned()] } else { lines }
+    if lines.is_empty() {
+        lines.push("No changes.".to_owned());
+    }
+    if let Some(clusters) = &plan.only {
+        lines.push(format!(
+            "Looked at only the {} that this change touches; --all shows what is due in the others.",
+            counted(clusters.len(), "cluster")
+        ));
+    }
+    lines
 }
 
 fn machines(pools: &[&PoolForecast]) -> String {

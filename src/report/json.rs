@@ -23,6 +23,9 @@ struct RemudaPlan<'a> {
     commit: Option<&'a str>,
     /// The commit of --base.
     base: Option<&'a str>,
+    /// The Clusters that were looked at, as namespace/name. It is missing where that is all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    only: Option<Vec<String>>,
     objects: Vec<ObjectChange<'a>>,
     /// The eventual outcome, pools that wait their turn included.
     pools: Vec<Pool<'a>>,
@@ -169,6 +172,7 @@ pub fn plan(plan: &Plan, commits: &Commits) -> Value {
         version: 1,
         commit: commits.head.as_deref(),
         base: commits.base.as_deref(),
+        only: plan.only.as_ref().map(|clusters| clusters.iter().map(Key::path).collect()),
         objects: now
             .chain(later)
             .map(|(change, deferred)| object(plan, change, deferred))

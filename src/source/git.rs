@@ -325,6 +325,10 @@ impl Tree for CommitTree {
     fn read(&self, file: &str) -> Result<Vec<u8>> {
         self.with(file, |repository, id| Ok(repository.find_blob(id)?.content().to_vec()))
     }
+
+    fn id(&self, file: &str) -> Result<Oid> {
+        self.with(file, |_, id| Ok(id))
+    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use git2::MergeFileInput;
+use git2::{MergeFileInput, ObjectType, Oid};
 
 use super::git::PartialClone;
 use super::path;
@@ -95,7 +95,20 @@ impl Tree for Merge {
         self.head.size(file).or_else(|_| self.base.size(file))
     }
 
+    fn id(&self, file: &str) -> Result<Oid> {
+        match self.sides().map(|side| side.id(file)) {
+            [Ok(old), Ok(theirs), Ok(ours)] if old == theirs => Ok(ours),
+            _ => Ok(Oid::hash_object(ObjectType::Blob, &self.read(file)?)?),
+        }
+    }
+
     fn read(&self, file: &str) -> Result<Vec<u8>> {
+        // Most files are as they were on the base, and then only one side has to be read.
+        if self.ancestor.id(file).is_ok_and(|old| self.base.id(file).is_ok_and(|it| it == old))
+            && let Some(ours) = content(&*self.head, file)?
+        {
+            return Ok(ours);
+        }
         let [old, theirs, ours] = self.sides().map(|side| content(side, file));
         let merged = match (old?, theirs?, ours?) {
             (old, theirs, ours) if ours == old => theirs,

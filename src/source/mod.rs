@@ -22,7 +22,7 @@ use self::git::{Repository, Url};
 pub use self::github_app::{App, AppFlags};
 pub use self::mirror::{Access, FETCH_COMMAND, Fetch};
 pub use self::signature::Signers;
-pub use self::snapshot::{Entry, MAX_FILE_BYTES, Snapshot};
+pub use self::snapshot::{Entry, Evidence, MAX_FILE_BYTES, Snapshot};
 use self::snapshot::{Names, Tree};
 pub use self::watch::DirectoryWatch;
 use crate::desired::Commit;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail, ensure};
+use git2::{ObjectType, Oid};
 
 use super::path;
 use crate::desired::Commit;
@@ -34,6 +35,29 @@ pub trait Tree: Send + Sync {
     fn list(&self, folder: &str) -> Result<Listing>;
     fn size(&self, file: &str) -> Result<u64>;
     fn read(&self, file: &str) -> Result<Vec<u8>>;
+
+    /// The ID that Git has, or would have, for the file's content.
+    fn id(&self, file: &str) -> Result<Oid> {
+        ensure!(self.size(file)? <= MAX_FILE_BYTES, "the file is over the limit");
+        Ok(Oid::hash_object(ObjectType::Blob, &self.read(file)?)?)
+    }
+}
+
+/// What a snapshot had at the paths of a trace.
+pub struct Evidence(Vec<(String, Seen, Option<Content>)>);
+
+#[derive(PartialEq)]
+enum Seen {
+    Listing(Arc<Listing>),
+    Entry(Option<Entry>),
+    /// Something on the way there is no folder.
+    Unreachable,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Content {
+    id: Oid,
+    size: u64,
 }
 
 /// What the repository, and the state of it that is read, are known as.
@@ -54,6 +78,8 @@ pub struct Snapshot {
     pub commit: Option<Commit>,
     pub names: Names,
     listings: Mutex<HashMap<String, Arc<Listing>>>,
+    /// Of the files that have been read.
+    contents: Mutex<HashMap<String, Content>>,
     entries_seen: AtomicUsize,
     bytes_read: AtomicU64,
 }
@@ -70,8 +96,8 @@ impl Snapshot {
         commit: Option<Commit>,
         names: Names,
     ) -> Self {
-        let (listings, entries_seen, bytes_read) = Default::default();
-        Self { tree, path, commit, names, listings, entries_seen, bytes_read }
+        let (listings, contents, entries_seen, bytes_read) = Default::default();
+        Self { tree, path, commit, names, listings, contents, entries_seen, bytes_read }
     }
 
     /// The same files, with the manifests somewhere else.
@@ -92,6 +118,44 @@ impl Snapshot {
 
     pub fn note(&self, paths: impl IntoIterator<Item = String>) {
         TRAIL.with_borrow_mut(|trail| trail.as_mut().map(|trail| trail.extend(paths)));
+    }
+
+    pub fn evidence(&self, trace: &BTreeSet<String>) -> Evidence {
+        let of =
+            |path: &String| (path.clone(), self.seen(path), self.contents().get(path).copied());
+        Evidence(trace.iter().map(of).collect())
+    }
+
+    /// Whether the work that left `evidence` would find all the same here. If so, its files count
+    /// towards the limit as if they had been read.
+    pub fn bears_out(&self, Evidence(all): &Evidence) -> bool {
+        let is_same = |(path, seen, content): &(String, Seen, Option<Content>)| {
+            self.seen(path) == *seen
+                && content.is_none_or(|then| self.tree.id(path).is_ok_and(|now| now == then.id))
+        };
+        let size: u64 = all.iter().filter_map(|(.., content)| Some(content.as_ref()?.size)).sum();
+        all.iter().all(is_same)
+            && self.bytes_read.fetch_add(size, Relaxed) + size <= MAX_TOTAL_BYTES
+    }
+
+    fn seen(&self, path: &str) -> Seen {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let mut here = String::new();
+        for step in folder.split('/').filter(|step| !step.is_empty()) {
+            if !self.listing(&here).is_ok_and(|it| it.get(step) == Some(&Entry::Folder)) {
+                return Seen::Unreachable;
+            }
+            here = path::child(&here, step);
+        }
+        match self.listing(folder) {
+            Ok(listing) if name.is_empty() => Seen::Listing(listing),
+            Ok(listing) => Seen::Entry(listing.get(name).cloned()),
+            Err(_) => Seen::Unreachable,
+        }
+    }
+
+    fn contents(&self) -> MutexGuard<'_, HashMap<String, Content>> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn listings(&self) -> MutexGuard<'_, HashMap<String, Arc<Listing>>> {
@@ -195,6 +259,12 @@ impl Snapshot {
         ensure!(
             !bytes.starts_with(LFS_POINTER),
             "this is a Git LFS pointer, not the file; take the file out of LFS"
+        );
+
+        let content = Content { id: Oid::hash_object(ObjectType::Blob, &bytes)?, size };
+        ensure!(
+            *self.contents().entry(file).or_insert(content) == content,
+            "it changed while it was being read; try again"
         );
         Ok(bytes)
     }

@@ -8,6 +8,7 @@ pub mod edits;
 mod git_server;
 mod history;
 mod lab;
+pub mod layouts;
 mod metrics;
 mod network;
 mod peers;

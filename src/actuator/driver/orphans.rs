@@ -102,6 +102,13 @@ impl Sweeper {
             for instance in listed
                 .filter(|it| !it.released && !matches!(it.state, State::Absent | State::Deleting))
             {
+                // Its Machine would not be listed.
+                let namespace = instance.cluster.as_deref().and_then(|path| path.split_once('/'));
+                if namespace
+                    .is_some_and(|(it, _)| !self.cache.read(|live| live.scope.has_namespace(it)))
+                {
+                    continue;
+                }
                 let id = instance.provider_id.clone().unwrap_or_default();
                 if found.get(&id).is_none_or(|other| keeps_more(policy, other.policy)) {
                     found.insert(id, Sighting { instance, request: request.clone(), policy });

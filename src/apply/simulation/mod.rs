@@ -25,6 +25,7 @@ mod commits;
 #[allow(dead_code, reason = "the integration tests use the rest")]
 #[path = "../../../tests/harness/edits.rs"]
 mod edits;
+mod incremental;
 mod stages;
 
 /// Machines that were made from one template.

@@ -5,6 +5,8 @@
 mod pool;
 mod spec;
 
+pub(super) use self::pool::is_involved;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::spec::Class;

@@ -8,7 +8,7 @@ use super::{Compiler, MACHINE_CLASS, spec};
 use crate::desired::{Manifest, Origin, sealed};
 use crate::object::json::{child, overlay};
 use crate::object::key::split_api_version;
-use crate::object::{Json, Key, Kind, kinds, names};
+use crate::object::{Json, Key, Kind, Object, kinds, names};
 use crate::text::problem::Problem;
 
 const WORKERS: &str = "/spec/template/spec/infrastructureRef";
@@ -19,6 +19,14 @@ const OLDER_CONTROL_PLANES: [&str; 3] = [
     "/spec/infrastructureTemplate",
 ];
 const BOOTSTRAP: &str = "/spec/template/spec/bootstrap";
+
+/// Whether it is a MachineClass, or a pool that names one or has a spec in place of a template.
+pub fn is_involved(object: &Object) -> bool {
+    let pointers = [WORKERS, CONTROL_PLANE].into_iter().chain(OLDER_CONTROL_PLANES);
+    let mut references = pointers.filter_map(|pointer| object.at(pointer));
+    object.is(&MACHINE_CLASS)
+        || references.any(|it| it["kind"] == *MACHINE_CLASS.name || !it["spec"].is_null())
+}
 
 impl Compiler<'_> {
     pub(super) fn pool(&mut self, pool: &mut Manifest) -> Result<(), Problem> {

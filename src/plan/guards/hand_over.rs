@@ -48,16 +48,16 @@ pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
     let object = input.world.observed(key)?;
     // Where the rival's own objects cannot be listed, its marks are believed until the object is
     // adopted.
-    let is_presumed = |kind: &Kind| {
+    let is_presumed = |kind: &Kind, namespace: &str| {
         input.live.catalog.preferred(kind).is_some()
-            && !input.live.listed.contains(kind)
+            && !input.live.has_listed(kind, namespace)
             && !input.agent.owns(object)
     };
 
     for manager in FLUX.iter().filter_map(|kind| flux_manager(object, kind)) {
         let is_active = match input.live.get(&manager) {
             Some(live) => !live.flag("/spec/suspend"),
-            None => is_presumed(&manager.kind),
+            None => is_presumed(&manager.kind, &manager.namespace),
         };
         if is_active {
             return Some(Rival::Flux(manager));
@@ -65,13 +65,13 @@ pub fn rival(input: PlanInput, key: &Key) -> Option<Rival> {
     }
 
     if let Some((namespace, name)) = helm_release(object)
-        && (is_presumed(&kinds::SECRET) || has_helm_record(input.live, namespace, name))
+        && (is_presumed(&kinds::SECRET, namespace) || has_helm_record(input.live, namespace, name))
     {
         return Some(Rival::Helm { namespace: namespace.to_owned(), name: name.to_owned() });
     }
 
     if let Some(name) = argo_application(object)
-        && (is_presumed(&kinds::ARGO_APPLICATION)
+        && (is_presumed(&kinds::ARGO_APPLICATION, "")
             || applications(input.live, name).any(|it| is_armed(input.live, it)))
     {
         return Some(Rival::Argo(name.to_owned()));

@@ -46,7 +46,9 @@ pub fn unread(input: PlanInput, _: &[Unit]) -> Remarks {
     let mut remarks = Remarks::default();
     for unread in &input.desired.unread {
         let may_exist = input.world.observed(&unread.source).is_some()
-            || input.world.coverage(&unread.source.kind) == Coverage::Unlisted;
+            || input.world.coverage(&unread.source.kind) == Coverage::Unlisted
+            || input.live.confined.contains(&unread.source.kind)
+                && !input.live.scope.has_namespace(&unread.source.namespace);
         if may_exist {
             remarks.errors.push(unread.problem.clone());
         } else {

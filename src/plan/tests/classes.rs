@@ -18,7 +18,13 @@ fn edited(text: &str, old: &str, new: &str) -> Plan {
         ..Desired::from_yaml(text)
     };
     let now: Timestamp = "2030-01-07T12:00:00Z".parse().unwrap();
-    offline(&side(&text.replace(old, new)), Some(&side(text)), Dialect::Upstream, now)
+    offline(
+        &side(&text.replace(old, new)),
+        Some(&side(text)),
+        Dialect::Upstream,
+        now,
+        &crate::plan::Dirty::All,
+    )
 }
 
 /// Each pool with what it loses and gains, a bound marked by `<`, and whether the change waits.

@@ -45,6 +45,7 @@ fn change(before: &str, after: &str) -> Plan {
         Some(&Desired::from_yaml(before)),
         Dialect::Remuda,
         Timestamp::UNIX_EPOCH,
+        &crate::plan::Dirty::All,
     )
 }
 
@@ -253,7 +254,13 @@ fn a_topologys_counts_are_guarded_as_a_pools_are() {
         (3, &both.replacen("40", "30", 1), None),
     ] {
         let desired = Desired::from_yaml(&topology(members, pools));
-        let plan = offline(&desired, Some(&base), Dialect::Upstream, Timestamp::UNIX_EPOCH);
+        let plan = offline(
+            &desired,
+            Some(&base),
+            Dialect::Upstream,
+            Timestamp::UNIX_EPOCH,
+            &crate::plan::Dirty::All,
+        );
         assert_eq!(plan.changes.is_empty(), held.is_some(), "{pools}");
         assert!(held.is_none_or(|held| plan.held[0].to_string().contains(held)), "{:?}", plan.held);
     }

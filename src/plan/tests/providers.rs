@@ -23,7 +23,7 @@ fn edited(text: &str, old: &str, new: &str, settings: &str) -> Plan {
     };
     let (desired, base) = side(&text.replace(old, new)).beside(Some(side(text)));
     let now: Timestamp = "2030-01-07T12:00:00Z".parse().unwrap();
-    let plan = offline(&desired, base.as_ref(), Dialect::Upstream, now);
+    let plan = offline(&desired, base.as_ref(), Dialect::Upstream, now, &crate::plan::Dirty::All);
     assert_eq!(plan.errors, [], "{new}");
     plan
 }

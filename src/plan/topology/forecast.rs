@@ -142,7 +142,10 @@ pub fn of_outsiders(
         }
 
         let note = "its Cluster is outside this source, so it takes no turn and no window";
-        match Outlook::of(input, blueprint, cluster) {
+        // Its pools are not listed there.
+        let is_in_sight = input.live.has_listed(&kinds::MACHINE_DEPLOYMENT, cluster.namespace())
+            || input.live.scope.has_namespace(cluster.namespace());
+        match if is_in_sight { Outlook::of(input, blueprint, cluster) } else { Sight::Unseen } {
             Sight::Seen(outlook) => {
                 let noted = |mut pool: PoolForecast| {
                     pool.notes.push(note.to_owned());
@@ -163,34 +166,33 @@ pub fn of_outsiders(
         }
     }
 
-    if input.world.coverage(&kinds::CLUSTER) == Coverage::OnlyGit {
-        all.extend(unused_classes(input, context));
-    }
+    all.extend(classes_of_the_unseen(input, context));
     (all, remarks)
 }
 
-/// A class that no Cluster in Git uses has its Clusters elsewhere, where no server was asked.
-fn unused_classes(input: PlanInput, context: &Context) -> Vec<PoolForecast> {
-    let is_elsewhere = |class: &&Object| {
-        let key = class.identity();
-        context
-            .changes
-            .get(key)
-            .is_some_and(|it| it.action == Action::Update && it.touches("/spec"))
-            && !input
-                .desired
-                .of_kind(&kinds::CLUSTER)
-                .any(|it| ClusterView(it).class().as_ref() == Some(key))
+/// The edited classes that may have Clusters which cannot be seen.
+fn classes_of_the_unseen(input: PlanInput, context: &Context) -> Vec<PoolForecast> {
+    let is_edited = |class: &&Object| {
+        let change = context.changes.get(class.identity());
+        change.is_some_and(|it| it.action == Action::Update && it.touches("/spec"))
     };
     let unknown = |class: &Object| {
+        let uses_it =
+            |cluster: &Object| ClusterView(cluster).class().as_ref() == Some(class.identity());
+        let note = if input.live.confined.contains(&kinds::CLUSTER) {
+            "Clusters outside --namespaces may use it, and there is no right to list those"
+        } else if input.world.coverage(&kinds::CLUSTER) == Coverage::OnlyGit
+            && !input.desired.of_kind(&kinds::CLUSTER).any(uses_it)
+        {
+            "it is edited in place, and its Clusters are not in this source"
+        } else {
+            return None;
+        };
         let mut forecast = PoolForecast::new(class.identity(), "");
-        forecast.doubt(
-            Certainty::Unknown,
-            "it is edited in place, and its Clusters are not in this source",
-        );
-        forecast
+        forecast.doubt(Certainty::Unknown, note);
+        Some(forecast)
     };
-    input.desired.of_kind(&kinds::CLUSTER_CLASS).filter(is_elsewhere).map(unknown).collect()
+    input.desired.of_kind(&kinds::CLUSTER_CLASS).filter(is_edited).filter_map(unknown).collect()
 }
 
 /// It is about `cluster`, which it holds back, and stands at the line that is at fault.

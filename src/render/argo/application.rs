@@ -77,6 +77,7 @@ pub fn is_for_remuda(reader: Reader, application: &Object) -> bool {
 }
 
 pub fn expand(reader: Reader, manifest: &Manifest) -> Expansion {
+    let reader = Reader { maker: Some(&manifest.object), ..reader };
     let sources = source::all(reader, &manifest.object);
     let is_here = |source: &Source| match &source.location {
         Location::Folder(_) | Location::Missing(_) => true,

@@ -138,7 +138,7 @@ fn is_resource(reader: Reader, path: &str, item: &Prepared) -> bool {
             findings.skipped.is_empty() || !findings.errors.is_empty()
         }
         Prepared::Overlay(overlay) => !overlay.is_component(),
-        Prepared::Chart(_) => false,
+        Prepared::Chart(_) | Prepared::Kept(_) => false,
     }
 }
 

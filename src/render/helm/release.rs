@@ -11,6 +11,7 @@ use super::{Chart, FILE_NAME, Setting, VALUES};
 use crate::desired::substitution::Substitution;
 use crate::desired::{Manifest, Origin};
 use crate::object::{Json, Object, names};
+use crate::render::job::{Input, Output};
 use crate::render::program::Sandbox;
 use crate::render::{Findings, documents, read_text};
 use crate::source::path;
@@ -154,7 +155,7 @@ impl Chart<'_> {
         Some(substitution.into())
     }
 
-    fn template(&mut self, release: &Release, findings: &mut Findings) -> Result<String> {
+    fn template(&mut self, release: &Release, findings: &mut Findings) -> Result<Arc<str>> {
         ensure!(
             names::is_dns_subdomain(&release.name) && names::is_dns_label(&release.namespace),
             "a release's name and namespace take lower-case letters, digits and `-`; correct them"
@@ -209,7 +210,12 @@ impl Chart<'_> {
 
         let answers = is_redirected
             .then(|| Answers { apis: apis.into_iter().collect(), ..Answers::default() });
-        self.run(release, &arguments, answers, calls.may_be_unstable)
+        findings.has_asked_the_cluster |=
+            is_redirected || calls.asks_capabilities && management.is_some();
+        let input = Input { files: &self.files, arguments: &arguments, variables: None };
+        self.reader.output_of(&input, findings, || {
+            self.run(release, &arguments, answers, calls.may_be_unstable)
+        })
     }
 
     fn run(
@@ -218,7 +224,7 @@ impl Chart<'_> {
         arguments: &[String],
         mut answers: Option<Answers>,
         may_be_unstable: bool,
-    ) -> Result<String> {
+    ) -> Result<Output> {
         let sandbox = Sandbox::with(&self.files)?;
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         let settings: Vec<&String> =
@@ -234,7 +240,7 @@ impl Chart<'_> {
             })
         };
 
-        for _ in 0..=MOST_LOOKUPS {
+        for lookups in 0..=MOST_LOOKUPS {
             answers.iter().try_for_each(|it| sandbox.write(answers::FILE, &it.templates()))?;
             let outcome = run();
             let Some(((spelt, question), answers)) = asked.take().zip(answers.as_mut()) else {
@@ -244,7 +250,7 @@ impl Chart<'_> {
                     "the chart renders differently each time, which would change the fleet at every \
                      sync; give values in place of functions such as randAlphaNum, genCA and now"
                 );
-                return Ok(output);
+                return Ok(Output { text: output, is_repeatable: lookups == 0 });
             };
 
             let question = question

@@ -6,6 +6,7 @@ mod paths;
 mod stage;
 
 pub use self::stage::{FILE_NAMES, Overlay};
+use super::job::{Input, Output};
 use super::program::Sandbox;
 use super::substitute::substitute;
 use super::{Findings, documents, sops};
@@ -34,8 +35,12 @@ impl Overlay<'_> {
         let tidy = |text: &str| {
             self.secrets.iter().fold(self.with_real_paths(text), |text, it| scrub(&text, it))
         };
-        let output = Sandbox::with(&self.files)
-            .and_then(|sandbox| sandbox.run("kustomize", &["build", folder], tidy));
+        let input =
+            Input { files: &self.files, arguments: std::slice::from_ref(folder), variables };
+        let output = self.reader.output_of(&input, findings, || {
+            let text = Sandbox::with(&self.files)?.run("kustomize", &["build", folder], tidy)?;
+            Ok(Output { text, is_repeatable: true })
+        });
         let output = findings
             .attempt(output.map_err(|error| Problem::in_file(top.file(), format!("{error:#}"))));
         let mut built = Findings::default();

@@ -25,7 +25,7 @@ pub(super) const MARK: &str = "remuda-staged-";
 const MAX_DEPTH: usize = 32;
 
 pub struct Overlay<'a> {
-    reader: Reader<'a>,
+    pub(super) reader: Reader<'a>,
     /// The files and the other kustomizations' folders that it reads.
     pub used: BTreeSet<String>,
     /// The folder of the copy to build. `None` for a Component, which builds nothing alone.
