@@ -210,9 +210,7 @@ fn a_revision_is_collected_without_listing_other_namespaces() {
     let old = lab.template();
     lists.lock().unwrap().clear();
     repository.edit("workers.yaml", "24.04", "26.04").commit();
-    until("the old one is collected", || {
-        !lab.names("SimMachineTemplate").contains(&old)
-    });
+    until("the old one is collected", || !lab.names("SimMachineTemplate").contains(&old));
     let lists = lists.lock().unwrap();
     let of_pools: Vec<&String> =
         lists.iter().filter(|path| path.ends_with("/machinedeployments")).collect();
@@ -220,4 +218,29 @@ fn a_revision_is_collected_without_listing_other_namespaces() {
         !of_pools.is_empty() && of_pools.iter().all(|path| path.contains("/namespaces/default/")),
         "{lists:?}"
     );
+}
+
+#[test]
+fn input_that_would_swell_in_memory_is_refused_or_passed_over() {
+    let aliased = |index: usize| {
+        let level =
+            |it: usize| format!("x{it}: &a{it} [{}]\n", vec![format!("*a{}", it - 1); 8].join(","));
+        let head = format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: m{index}}}\n");
+        format!("{head}x0: &a0 {}\n{}", "a".repeat(1000), (1..5).map(level).collect::<String>())
+    };
+    let spread =
+        Repository::of(&[("a.yaml", &(0..9).map(aliased).collect::<Vec<_>>().join("---\n"))]);
+    assert_has(&spread.render(&[]).exits(2).err, &["a.yaml", "aliases expand this file"]);
+    let files = Repository::of(&[]);
+    (0..9).for_each(|index| _ = files.write(&format!("{index}.yaml"), aliased(index)));
+    assert_has(&files.render(&[]).exits(2).err, &["with what aliases add"]);
+
+    let data = format!("[{}1]", "1,".repeat(1_000_000));
+    let repository = Repository::quickstart();
+    assert_eq!(
+        repository.write("data.json", &data).render(&[]).json()["items"].as_array().unwrap().len(),
+        6
+    );
+    repository.write("data.json", format!(r#"{{"apiVersion": "v1", "data": {data}}}"#));
+    assert_has(&repository.render(&[]).exits(2).err, &["data.json", "keys and values"]);
 }

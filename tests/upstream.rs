@@ -231,7 +231,7 @@ fn a_fleet_is_taken_over_from_flux_and_ejected_back() {
     let (lab, repository) = (Lab::standalone(), Repository::quickstart());
     let (_agent, web) = (lab.agent(&[]), backend(&repository));
     let flux = peers.flux(&lab);
-    peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
+    peers.point_flux_at(&lab, &format!("{}/.git", web.url()), ".");
     let machines = until_up(&lab, 3);
     assert_has(
         &lab.remuda(&["sync", repository.path()]).exits(3).err,
@@ -260,7 +260,7 @@ fn a_fleet_is_taken_over_from_flux_and_ejected_back() {
     let (commit, web, pool) =
         (ejected.commit(), backend(&ejected), lab.get("MachineDeployment", POOL)["spec"].take());
     let _flux = peers.flux(&lab);
-    peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
+    peers.point_flux_at(&lab, &format!("{}/.git", web.url()), ".");
     until("Flux has applied it", || peers.flux_has_applied(&lab, commit));
     assert_eq!(
         (lab.get("MachineDeployment", POOL)["spec"].take(), lab.until_machines(3)),

@@ -8,6 +8,7 @@ mod figures;
 mod harness;
 mod machines;
 mod meter;
+mod peers;
 mod rest;
 mod syncing;
 
@@ -16,20 +17,23 @@ use figures::Figures;
 /// It gives up where a peer is missing, which the harness says.
 type Part = fn(&mut Figures) -> Option<()>;
 
-const REPEATED: [(&str, Part); 5] = [
+const REPEATED: [(&str, Part); 7] = [
     ("floor", syncing::floor),
-    ("kubectl", syncing::kubectl),
-    ("flux", syncing::flux),
+    ("kubectl", peers::kubectl),
+    ("flux", peers::flux),
+    ("argo", peers::argo),
+    ("base", syncing::base),
     ("remuda", syncing::remuda),
     ("step", machines::step),
 ];
 
 /// Each of these takes minutes.
-const ONCE: [(&str, Part); 6] = [
+const ONCE: [(&str, Part); 7] = [
     ("upstream-step", machines::upstream_step),
     ("machines", |figures| machines::hundred(figures, false)),
     ("upstream-machines", |figures| machines::hundred(figures, true)),
     ("idle", rest::five_minutes),
+    ("secrets", syncing::secrets),
     ("many-clusters", syncing::tenfold),
     ("many-machines", machines::tenfold),
 ];

@@ -1,10 +1,11 @@
-//! Previews, syncs and drift in a repository of 200 clusters, with no reconcilers running.
+//! Remuda's previews, syncs and drift in a repository of 200 clusters, with no reconcilers running.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::figures::{Figures, quantile};
+use crate::harness::layouts::{KNOB, Layout, NAME};
 use crate::harness::*;
 use crate::meter::*;
 
@@ -20,13 +21,17 @@ const KINDS: [&str; 6] = [
     "MachineDeployment",
 ];
 
-pub fn fleet(clusters: usize) -> Repository {
-    let repository = Repository::of(&[]);
-    for index in 0..clusters {
-        repository.write(&format!("c{index}.yaml"), in_memory_cluster(&format!("c{index}"), 3));
-    }
-    repository.commit();
-    repository
+pub fn fleet(layout: Layout, clusters: usize) -> Repository {
+    layout.fleet(clusters, &in_memory_cluster(NAME, 3).replace("echo worker", KNOB))
+}
+
+/// Whether the server has the edit of this cluster.
+fn has_edit(lab: &Lab, layout: Layout, cluster: usize) -> bool {
+    let object = match layout {
+        Layout::Class => lab.get("Cluster", &format!("c{cluster}")),
+        _ => lab.get("MachineDeployment", &format!("c{cluster}-workers")),
+    };
+    object["metadata"]["generation"] == 2
 }
 
 /// With upstream's CRDs, and no webhooks.
@@ -53,12 +58,8 @@ pub fn server() -> Option<(Lab, Peers)> {
     Some((lab, peers))
 }
 
-fn edit(repository: &Repository, cluster: usize) -> git2::Oid {
-    repository.edit(&format!("c{cluster}.yaml"), "echo worker", "echo edited").commit()
-}
-
 pub fn floor(figures: &mut Figures) -> Option<()> {
-    let ((lab, _), repository) = (server()?, fleet(CLUSTERS));
+    let ((lab, _), repository) = (server()?, fleet(Layout::Files, CLUSTERS));
     let objects = repository.render(&[]).json()["items"].take().as_array()?.clone();
     let lab = &lab;
     let apply_all = |query: &str| {
@@ -88,40 +89,6 @@ pub fn floor(figures: &mut Figures) -> Option<()> {
     Some(())
 }
 
-pub fn kubectl(figures: &mut Figures) -> Option<()> {
-    let ((lab, _), repository) = (server()?, fleet(CLUSTERS));
-    let apply = || lab.kubectl(&["apply", "--server-side", "-f", repository.path()]);
-    figures.time("kubectl first sync", &lab, apply);
-    edit(&repository, 0);
-    let diff = ["diff", "--server-side", "--concurrency=8", "-f", repository.path()];
-    figures.time("kubectl preview", &lab, || lab.try_kubectl(&diff).exits(1));
-    figures.time("kubectl one edit", &lab, apply);
-    Some(())
-}
-
-pub fn flux(figures: &mut Figures) -> Option<()> {
-    let peers = Peers::with(&["source-controller", "kustomize-controller", "flux"])?;
-    let ((lab, _), repository) = (server()?, fleet(CLUSTERS));
-    let (web, head) = (backend(&repository), repository.git.head().unwrap().target()?);
-    let controllers = peers.flux(&lab);
-    figures.time("Flux first sync", &lab, || {
-        peers.point_flux_at(&lab, &format!("{}/.git", web.url()));
-        wait(100, || peers.flux_has_applied(&lab, head))
-    });
-    let (commit, mut diff) = (edit(&repository, 0), peers.command(&lab, "flux"));
-    diff.args(["diff", "kustomization", "fleet", "-n", "default", "--path", repository.path()]);
-    figures.time("Flux preview", &lab, || Outcome::of(&mut diff).exits(1));
-    figures.time("Flux one edit", &lab, || {
-        lab.kubectl(&["annotate", "gitrepository/fleet", "reconcile.fluxcd.io/requestedAt=now"]);
-        wait(50, || peers.flux_has_applied(&lab, commit))
-    });
-    figures.add(
-        "Flux peak MiB",
-        controllers.iter().map(|controller| controller.memory("VmHWM")).sum(),
-    );
-    Some(())
-}
-
 /// Returns once the agent has made its first pass.
 pub fn start(lab: &Lab, web: &Web) -> Running {
     let (secret, url) = (lab.state.path().join("secret"), format!("{}/.git", web.url()));
@@ -134,34 +101,38 @@ pub fn start(lab: &Lab, web: &Web) -> Running {
     agent
 }
 
-pub fn remuda(figures: &mut Figures) -> Option<()> {
-    let ((lab, _), repository) = (server()?, fleet(CLUSTERS));
-    let (web, mut agent) = (backend(&repository), None);
-    figures.time("Remuda first sync", &lab, || agent = Some(start(&lab, &web)));
-    assert_eq!(lab.list("MachineDeployment").len(), CLUSTERS);
-    let (agent, pool) = (agent?, |cluster: usize| format!("c{cluster}-workers"));
+/// Three commits, each to one cluster, from the webhook until the server has the edit.
+fn commits(figures: &mut Figures, name: &str, lab: &Lab, (layout, repository): (Layout, &Repository), agent: &Running) {
     let webhook = agent.url("/webhook");
     for cluster in 0..3 {
-        repository.edit(&format!("c{cluster}.yaml"), "echo worker", "echo edited");
-        until_quiet();
-        let preview =
-            seconds(|| assert_eq!(lab.plan(&repository)["objects"].as_array().unwrap().len(), 2));
-        figures.add("Remuda preview s", preview);
+        layout.edit(repository, cluster).commit();
         let before = lab.writes();
         until_quiet();
-        repository.commit();
         let taken = seconds(|| {
             fetch(&webhook, &[("X-Gitlab-Token", "secret")], Some(Vec::new()));
-            wait(10, || {
-                lab.get("MachineDeployment", &pool(cluster))["metadata"]["generation"] == 2
-            });
+            wait(5, || has_edit(lab, layout, cluster));
         });
-        figures.add("Remuda one edit s", taken);
+        figures.add(&format!("{name} commit s"), taken);
         until_quiet();
-        figures.add("Remuda one edit writes", (lab.writes() - before) as f64);
+        figures.add(&format!("{name} commit writes"), (lab.writes() - before) as f64);
     }
+}
+
+fn previews(figures: &mut Figures, lab: &Lab, layout: Layout, repository: &Repository) {
+    layout.edit(repository, 7);
+    let ways = [("preview", &["--base=main"][..]), ("offline preview", &["--base=main", "--offline"]), ("whole plan", &[])];
+    for (name, flags) in ways.repeat(3).into_iter().filter(|(_, it)| layout == Layout::Files || !it.is_empty()) {
+        until_quiet();
+        let arguments = [&["plan", repository.path(), "-o=json"], flags].concat();
+        let taken = seconds(|| assert_ne!(lab.remuda(&arguments).json()["objects"], json!([])));
+        figures.add(&format!("{layout:?} Remuda {name} s"), taken);
+    }
+    repository.run(&["checkout", "-q", "."]);
+}
+
+fn drift(figures: &mut Figures, lab: &Lab) {
     let (mut bare, mut repair) = (Vec::new(), Vec::new());
-    for pool in (100..200).map(pool) {
+    for pool in (100..200).map(|cluster| format!("c{cluster}-workers")) {
         bare.push(seconds(|| {
             lab.patch("MachineDeployment", &pool, json!({"spec": {"replicas": 9}}))
         }));
@@ -173,20 +144,78 @@ pub fn remuda(figures: &mut Figures) -> Option<()> {
     figures.add("floor one write ms", quantile(&bare, 0.5) * 1e3);
     figures.add("Remuda drift median ms", quantile(&repair, 0.5) * 1e3);
     figures.add("Remuda drift p95 ms", quantile(&repair, 0.95) * 1e3);
-    figures.add("Remuda peak MiB", agent.memory("VmHWM"));
+}
+
+pub fn remuda(figures: &mut Figures) -> Option<()> {
+    for layout in Layout::ALL {
+        let ((lab, _), repository) = (server()?, fleet(layout, CLUSTERS));
+        let (web, mut agent, name) = (backend(&repository), None, format!("{layout:?} Remuda"));
+        figures.time(&format!("{name} first sync"), &lab, || agent = Some(start(&lab, &web)));
+        assert_eq!(lab.list("Cluster").len(), CLUSTERS);
+
+        let agent = agent?;
+        previews(figures, &lab, layout, &repository);
+        commits(figures, &name, &lab, (layout, &repository), &agent);
+        if layout == Layout::Files {
+            drift(figures, &lab);
+        }
+        figures.add(&format!("{name} peak MiB"), agent.memory("VmHWM"));
+    }
+    Some(())
+}
+
+/// An edit of what all the clusters use.
+pub fn base(figures: &mut Figures) -> Option<()> {
+    for layout in [Layout::Overlays, Layout::Helm, Layout::Class] {
+        let repository = fleet(layout, CLUSTERS);
+        layout.edit_base(&repository);
+        let mut time = |name: &str, work: &dyn Fn()| {
+            until_quiet();
+            figures.add(&format!("{layout:?} {name} s"), seconds(work));
+        };
+        time("Remuda render", &|| drop(repository.render(&[]).exits(0)));
+        time("Remuda base preview", &|| drop(repository.plan_offline(&[]).exits(0)));
+        if layout != Layout::Class {
+            time("one by one", &|| (0..CLUSTERS).for_each(|it| drop(crate::peers::built(layout, repository.path(), it))));
+        }
+    }
     Some(())
 }
 
 pub fn tenfold(figures: &mut Figures) -> Option<()> {
     for clusters in [CLUSTERS, 10 * CLUSTERS] {
-        let ((lab, _), repository) = (server()?, fleet(clusters));
+        let ((lab, _), repository) = (server()?, fleet(Layout::Files, clusters));
         let (web, mut agent, name) = (backend(&repository), None, format!("{clusters} clusters"));
         figures.time(&name, &lab, || agent = Some(start(&lab, &web)));
         let agent = agent?;
         figures.add(&format!("{name} CPU s"), cpu(&agent));
-        figures.add(&format!("{name} peak MiB"), agent.memory("VmHWM"));
         figures.add(&format!("{name} writes"), lab.writes() as f64);
         assert_eq!(lab.list("MachineDeployment").len(), clusters);
+        commits(figures, &name, &lab, (Layout::Files, &repository), &agent);
+        figures.add(&format!("{name} peak MiB"), agent.memory("VmHWM"));
+    }
+    Some(())
+}
+
+/// They are in the fleet's own namespace, and are not Helm's.
+pub fn secrets(figures: &mut Figures) -> Option<()> {
+    let ((lab, _), repository) = (server()?, fleet(Layout::Files, CLUSTERS));
+    let secret = |name: &str, bytes: usize| {
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"value": "a".repeat(bytes)}})
+    };
+    repository.write("secret.json", secret("own", 1).to_string()).commit();
+    let web = backend(&repository);
+    start(&lab, &web).terminate();
+
+    for count in [0, 1000] {
+        for index in 0..count {
+            let path = "/api/v1/namespaces/default/secrets";
+            lab.call("POST", path, "application/json", &secret(&format!("s{index}"), 300_000)).unwrap();
+        }
+        let mut agent = start(&lab, &web);
+        until_quiet();
+        figures.add(&format!("{count} Secrets peak MiB"), agent.memory("VmHWM"));
+        agent.terminate();
     }
     Some(())
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::scale::Reason;
+use super::stride::Stride;
 use super::{Health, Machine, Pool, Set, Strategy, rollout, scale};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,7 +22,17 @@ pub struct Forecast {
 }
 
 /// Assumes that machines which are starting join, and that all others keep their health.
-pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
+pub fn forecast(pool: Pool, now: Timestamp) -> Forecast {
+    let mut stride = Stride::default();
+    stepped(pool, now, |pool, forecast| _ = stride.leap(pool, forecast, now))
+}
+
+/// `between` is called whenever time has passed.
+pub(super) fn stepped(
+    mut pool: Pool,
+    now: Timestamp,
+    mut between: impl FnMut(&mut Pool, &mut Forecast),
+) -> Forecast {
     let total = pool.total();
     let mut forecast =
         Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
@@ -44,8 +55,11 @@ pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
 
         forecast.min_available = forecast.min_available.min(pool.available());
         forecast.max_total = forecast.max_total.max(pool.total());
-        if !moved && !settle(&mut pool, now) {
-            break;
+        if !moved {
+            if !settle(&mut pool, now) {
+                break;
+            }
+            between(&mut pool, &mut forecast);
         }
     }
 

@@ -14,6 +14,7 @@ pub mod replacement;
 pub mod rollout;
 pub mod scale;
 mod strategy;
+mod stride;
 pub mod survey;
 pub mod victims;
 

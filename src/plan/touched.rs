@@ -101,8 +101,9 @@ impl Touched {
             // A template that gains a user may get another name for its other users.
             let former = then.map(|then| targets(&then.object)).unwrap_or_default();
             let present = targets(&now.object);
-            // One that is left with no user would belong to no cluster.
-            if former.difference(&present).any(|it| after.get(it).is_some()) {
+            // One that has no user, before or after, belongs to no cluster then.
+            let was_unused = |it: &&Key| before.get(it).is_some() && membership.clusters(it).is_empty();
+            if former.difference(&present).any(|it| after.get(it).is_some()) || present.difference(&former).any(was_unused) {
                 return None;
             }
             let moved: Vec<&Key> = former.symmetric_difference(&present).copied().collect();

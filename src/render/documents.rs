@@ -17,6 +17,7 @@ use crate::text::problem::{Place, Problem};
 use crate::text::variables::expand;
 use crate::text::{Variables, yaml};
 
+const MOST_STRAYS: usize = 20;
 const STRAY: &str =
     "this is no object, but stands among objects; look for a misplaced `---`, or remove it";
 
@@ -69,7 +70,8 @@ pub fn read(
         reader.value(tree, origin);
     }
 
-    let DocumentReader { mut manifests, strays, is_skipped, .. } = reader;
+    let DocumentReader { mut manifests, strays, is_skipped, alias_bytes, .. } = reader;
+    findings.alias_bytes += alias_bytes;
     if let Some(variables) = variables {
         for manifest in &mut manifests[plain..] {
             substitute(manifest, variables, &Quoting::default(), findings);
@@ -104,6 +106,7 @@ pub fn trees(
         }
     }
 
+    findings.alias_bytes += alias_bytes;
     trees.extend(
         decrypt(encrypted, keys, findings).into_iter().map(|(tree, origin)| (tree, origin, true)),
     );
@@ -271,6 +274,7 @@ impl DocumentReader<'_> {
                     error.fault,
                     yaml::YamlFault::Syntax(_)
                         | yaml::YamlFault::TooDeep
+                        | yaml::YamlFault::TooManyValues
                         | yaml::YamlFault::TooManyAliases
                 )
         {
@@ -299,6 +303,7 @@ impl DocumentReader<'_> {
                      core.symlinks, or put the file itself here";
                 self.findings.errors.push(Problem::at(origin.place(""), message));
             }
+            Nature::Other if self.strays.len() >= MOST_STRAYS => return,
             Nature::Other => {
                 return self.strays.push(Problem::at(origin.place(""), STRAY));
             }

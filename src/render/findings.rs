@@ -27,6 +27,8 @@ pub struct Findings {
     pub missed: BTreeSet<Key>,
     pub put_off: Vec<Arc<Job>>,
     pub has_asked_the_cluster: bool,
+    /// What YAML's aliases have added.
+    pub alias_bytes: usize,
 }
 
 impl Findings {
@@ -40,6 +42,7 @@ impl Findings {
         self.carried_out.extend(other.carried_out);
         self.charts.extend(other.charts);
         self.missed.extend(other.missed);
+        self.alias_bytes += other.alias_bytes;
         self.put_off.extend(other.put_off);
         self.has_asked_the_cluster |= other.has_asked_the_cluster;
         for (name, place) in other.missing {

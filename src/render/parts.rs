@@ -23,6 +23,9 @@ use crate::source::{MAX_FILE_BYTES, Snapshot, path};
 use crate::text::Variables;
 use crate::text::problem::Problem;
 
+/// What aliases add takes far more memory than as much written text.
+const ALIAS_WEIGHT: u64 = 32;
+
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub snapshot: &'a Snapshot,
@@ -198,7 +201,15 @@ impl<'a> Reader<'a> {
             if self.snapshot.is_exhausted() && has_failed.load(Relaxed) {
                 return None;
             }
-            let part = self.build(staged, variables);
+            let file = staged.path.clone();
+            let mut part = self.build(staged, variables);
+            let added = std::mem::take(&mut part.findings.alias_bytes);
+            if added > 0
+                && let Err(error) = self.snapshot.count(added as u64 * ALIAS_WEIGHT)
+            {
+                let message = format!("with what aliases add, {error}");
+                part.findings.errors.push(Problem::in_file(&file, message));
+            }
             has_failed.fetch_or(
                 self.snapshot.is_exhausted() && !part.findings.errors.is_empty(),
                 Relaxed,

@@ -134,8 +134,7 @@ impl Snapshot {
                 && content.is_none_or(|then| self.tree.id(path).is_ok_and(|now| now == then.id))
         };
         let size: u64 = all.iter().filter_map(|(.., content)| Some(content.as_ref()?.size)).sum();
-        all.iter().all(is_same)
-            && self.bytes_read.fetch_add(size, Relaxed) + size <= MAX_TOTAL_BYTES
+        all.iter().all(is_same) && self.count(size).is_ok()
     }
 
     fn seen(&self, path: &str) -> Seen {
@@ -246,14 +245,7 @@ impl Snapshot {
             "the file is over the limit of {} MiB; split it, or list it in .remudaignore",
             MAX_FILE_BYTES >> 20
         );
-        self.bytes_read.fetch_add(size, Relaxed);
-
-        ensure!(
-            self.bytes_read.load(Relaxed) <= MAX_TOTAL_BYTES,
-            "the manifests are over the limit of {} MiB in all; narrow the source with --path or \
-             .remudaignore",
-            MAX_TOTAL_BYTES >> 20
-        );
+        self.count(size)?;
 
         let bytes = self.tree.read(&file)?;
         ensure!(
@@ -267,6 +259,17 @@ impl Snapshot {
             "it changed while it was being read; try again"
         );
         Ok(bytes)
+    }
+
+    /// Counts what is read, or is made of that, towards the limit on the whole source.
+    pub fn count(&self, bytes: u64) -> Result<()> {
+        ensure!(
+            self.bytes_read.fetch_add(bytes, Relaxed) + bytes <= MAX_TOTAL_BYTES,
+            "the manifests are over the limit of {} MiB in all; narrow the source with --path or \
+             .remudaignore",
+            MAX_TOTAL_BYTES >> 20
+        );
+        Ok(())
     }
 
     /// For a look at what is not read, which counts towards no limit. The path has no link in it.

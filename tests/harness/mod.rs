@@ -1,6 +1,7 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each
 //! test.
 
+mod argo;
 mod chart_server;
 pub mod class_fleet;
 pub mod commits;
@@ -23,6 +24,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use argo::{put, start_argo};
 pub use chart_server::{ChartServer, helm, package};
 pub use git_server::backend;
 pub use history::History;

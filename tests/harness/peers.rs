@@ -180,12 +180,12 @@ impl Peers {
     }
 
     /// Makes a GitRepository and a pruning Kustomization, both called `fleet`.
-    pub fn point_flux_at(&self, lab: &Lab, url: &str) {
+    pub fn point_flux_at(&self, lab: &Lab, url: &str, folder: &str) {
         let path = self.scratch.path().join("flux.yaml");
         let text = format!(
             "---\n{{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {{name: fleet}}, spec: {{url: '{url}', interval: 1h, ref: {{branch: main}}}}}}\n\
              ---\n{{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {{name: fleet}}, spec: {{interval: 1h, prune: true, \
-             targetNamespace: default, timeout: 10m, sourceRef: {{kind: GitRepository, name: fleet}}}}}}"
+             path: '{folder}', targetNamespace: default, timeout: 10m, sourceRef: {{kind: GitRepository, name: fleet}}}}}}"
         );
         std::fs::write(&path, text).unwrap();
         lab.kubectl(&["apply", "-f", path.to_str().unwrap()]);

@@ -9,6 +9,9 @@ use crate::plan::unit::Unit;
 use crate::plan::world::Coverage;
 use crate::text::problem::suggestion;
 
+/// A name is suggested from among so many on either side of it, however many there are.
+const NEIGHBOURS: usize = 25;
+
 enum Lack {
     /// It is live, and about to be pruned.
     Dropped,
@@ -104,9 +107,12 @@ fn is_new_to_bootstrap(input: PlanInput, user: &Key, need: &Reference) -> bool {
 }
 
 fn explain(input: PlanInput, target: &Key, lack: &Lack) -> String {
+    let declared = &input.desired.manifests;
+    let before = declared.range(..target).rev().take(NEIGHBOURS);
+    let neighbours = before.chain(declared.range(target..).take(NEIGHBOURS)).map(|(key, _)| key);
     let siblings =
-        input.desired.of_kind(&target.kind).filter(|it| it.namespace() == target.namespace);
-    let near = suggestion(&target.name, siblings.map(Object::name));
+        neighbours.filter(|it| it.kind == target.kind && it.namespace == target.namespace);
+    let near = suggestion(&target.name, siblings.map(|key| &*key.name));
 
     let state = match lack {
         Lack::Dropped => "Git has dropped; put that back, or remove this too".to_owned(),

@@ -14,6 +14,8 @@ const MAX_DEPTH: usize = 100;
 /// What aliases may add to one file: a node counts as 16 bytes plus its text. etcd stores 1.5
 /// MiB an object.
 const MAX_ALIAS_BYTES: usize = 8 << 20;
+/// In one document, keys included. A value may take hundreds of bytes of memory for two of text.
+const MAX_VALUES: usize = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -66,6 +68,8 @@ pub enum YamlFault {
     TooDeep,
     #[error("aliases expand this file by more than {} MiB, which is over the limit", MAX_ALIAS_BYTES >> 20)]
     TooManyAliases,
+    #[error("this document has over {MAX_VALUES} keys and values, which is the limit; split it")]
+    TooManyValues,
 }
 
 impl Node {
@@ -129,7 +133,8 @@ pub fn parse_leniently(text: &str) -> Result<Option<Node>, Error> {
 fn build(text: &str, alias_bytes: &mut usize, is_strict: bool) -> Result<Option<Node>, Error> {
     let options = granit_parser::options! { emit_comments: false };
     let events = Parser::new_from_str_with_options(text, options);
-    let mut builder = Builder { text, events, anchors: HashMap::new(), alias_bytes, is_strict };
+    let mut builder =
+        Builder { text, events, anchors: HashMap::new(), alias_bytes, values: 0, is_strict };
     let mut document = None;
     loop {
         match builder.next()? {
@@ -150,6 +155,7 @@ struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     alias_bytes: &'a mut usize,
+    values: usize,
     is_strict: bool,
 }
 
@@ -178,6 +184,10 @@ impl<'a> Builder<'a> {
         let fail = |fault: YamlFault| Error { line, fault };
         if depth > MAX_DEPTH {
             return Err(fail(YamlFault::TooDeep));
+        }
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(fail(YamlFault::TooManyValues));
         }
 
         let (shape, anchor) = match event {
