@@ -211,7 +211,7 @@ fn an_edit_is_seen_whatever_the_management_cluster_is_called_and_on_any_branch()
     let mut named = application("a", spec);
     named["spec"]["destination"] = json!({"name": "mgmt"});
     let hook = "{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-, annotations: {argocd.argoproj.io/hook: PreSync}}}";
-    let kustomization = "resources: [all.yaml]\npatches: [{target: {kind: MachineDeployment}, patch: '[{op: replace, path: /spec/replicas, value: 5}]'}]";
+    let kustomization = "resources: [all.yaml]\npatches: [{target: {kind: MachineDeployment}, patch: '- {op: replace, path: /spec/replicas, value: 5}'}]";
     let files = [
         ("fleet/all.yaml", &*format!("{CLUSTER}---\n{WORKERS}")),
         ("fleet/kustomization.yaml", kustomization),

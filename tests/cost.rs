@@ -99,6 +99,66 @@ fn a_cluster_that_uses_another_ones_template_is_previewed_with_it() {
 }
 
 #[test]
+fn an_edit_reaches_overlays_through_a_class_and_through_a_shared_template() {
+    if !has_program("kustomize") {
+        return;
+    }
+    let removed = |repository: &Repository| {
+        let (plan, _) = preview(command(&[]), repository, &["--offline"]);
+        plan["pools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["remove"].as_u64().unwrap())
+            .sum::<u64>()
+    };
+    let (layout, own) = (
+        Layout::Overlays,
+        "apiGroup: infrastructure.cluster.x-k8s.io\n        kind: SimMachineTemplate\n        name: c2-workers",
+    );
+    let repository = layout.fleet(SIZE, &simulated_cluster());
+    let class = "{apiVersion: remuda.dev/v1alpha1, kind: MachineClass, metadata: {name: large}, spec: {infrastructure: \
+                 {apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: SimMachineTemplate, spec: {image: old}}}}";
+    repository.write("class.yaml", class);
+    repository
+        .edit(
+            &layout.file(2),
+            own,
+            "apiGroup: remuda.dev\n        kind: MachineClass\n        name: large",
+        )
+        .commit();
+    repository.edit("class.yaml", "old", "new").edit(&layout.file(1), "replicas: 3", "replicas: 4");
+    assert_eq!(removed(&repository), 3);
+
+    let shared = |cluster: &str, template: &str| {
+        let files = "[{path: /a, contentFrom: {secret: {name: registry, key: a}}}]";
+        repository.write(
+            &format!("{template}.yaml"),
+            format!("{{apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfigTemplate, metadata: {{name: {template}}}, spec: {{template: {{spec: {{files: {files}}}}}}}}}"),
+        );
+        let reference = format!(
+            "configRef: {{apiGroup: bootstrap.cluster.x-k8s.io, kind: KubeadmConfigTemplate, name: {template}}}"
+        );
+        let text =
+            simulated_cluster().replace(&format!("dataSecretName: {NAME}-bootstrap"), &reference);
+        let rolling =
+            "MachineDeployment\nmetadata:\n  annotations: {remuda.dev/roll-on-change: 'true'}";
+        text.replace("MachineDeployment\nmetadata:", rolling).replace(NAME, cluster)
+    };
+    repository
+        .write("plain.yaml", shared("plain", "gpu"))
+        .write(&layout.file(3), shared("c3", "usual"));
+    repository
+        .write(
+            "secret.yaml",
+            "{apiVersion: v1, kind: Secret, metadata: {name: registry}, stringData: {a: old}}",
+        )
+        .commit();
+    repository.edit("secret.yaml", "old", "new");
+    assert_eq!(removed(&repository), 6);
+}
+
+#[test]
 fn generated_changes_get_the_verdict_of_a_whole_preview() {
     if !has_program("kustomize") {
         return;

@@ -1,18 +1,31 @@
 //! The agent killed, lied to and cut off, with a checker watching.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::checker::{Checker, edit_at_random};
 use crate::harness::*;
 
 /// What a repeated write has in common with the first.
-/// A new object holds the time, and so does an intent.
+/// A new object holds the time, and so do an intent and the history of rollouts.
 fn gist(call: &Call) -> (String, String) {
     let body: serde_json::Value = serde_json::from_slice(&call.body).unwrap();
+    if let Some(packed) = body["binaryData"].as_object().and_then(|files| files.values().next()) {
+        let (bytes, mut history) =
+            (BASE64_STANDARD.decode(packed.as_str().unwrap()).unwrap(), String::new());
+        flate2::read::GzDecoder::new(&bytes[..]).read_to_string(&mut history).unwrap();
+        let times = regex::Regex::new(r#""\d{4}-[^"]*Z""#).unwrap();
+        return (
+            call.path.clone(),
+            format!("{} {}", body["data"], times.replace_all(&history, "")),
+        );
+    }
     let body = if call.method == "POST" { &body["metadata"]["name"] } else { &body }.to_string();
     (call.path.clone(), body.split("attemptedAt").next().unwrap().to_owned())
 }

@@ -4,10 +4,22 @@ use std::collections::BTreeMap;
 
 /// The least of the figures on the left, divided by the one on the right, and what that should be.
 const RATIOS: &[(&[&str], &str, &str)] = &[
-    (&["Files kubectl commit s", "Files Flux commit s", "Files Argo CD commit s"], "Files Remuda commit s", "at least 50"),
-    (&["Overlays kubectl commit s", "Overlays Flux commit s", "Overlays Argo CD commit s"], "Overlays Remuda commit s", "at least 50"),
+    (
+        &["Files kubectl commit s", "Files Flux commit s", "Files Argo CD commit s"],
+        "Files Remuda commit s",
+        "at least 50",
+    ),
+    (
+        &["Overlays kubectl commit s", "Overlays Flux commit s", "Overlays Argo CD commit s"],
+        "Overlays Remuda commit s",
+        "at least 50",
+    ),
     (&["Helm kubectl commit s"], "Helm Remuda commit s", "at least 50"),
-    (&["Class kubectl commit s", "Class Flux commit s", "Class Argo CD commit s"], "Class Remuda commit s", "at least 50"),
+    (
+        &["Class kubectl commit s", "Class Flux commit s", "Class Argo CD commit s"],
+        "Class Remuda commit s",
+        "at least 50",
+    ),
     (&["2000 clusters commit s"], "200 clusters commit s", "at most 2"),
     (&["Files kubectl preview s"], "Files Remuda preview s", "at least 30"),
     (&["Overlays Remuda preview s"], "Files Remuda preview s", "at most 3"),

@@ -21,10 +21,14 @@ fn folder(layout: Layout) -> &'static str {
 /// One cluster, as kustomize or helm prints it.
 pub fn built(layout: Layout, repository: &str, cluster: usize) -> String {
     let (program, arguments) = match layout {
-        Layout::Helm => ("helm", format!("template c{cluster} chart --values={}", layout.file(cluster))),
+        Layout::Helm => {
+            ("helm", format!("template c{cluster} chart --values={}", layout.file(cluster)))
+        }
         _ => ("kustomize", format!("build clusters/c{cluster}")),
     };
-    Outcome::of(Command::new(program).args(arguments.split(' ')).current_dir(repository)).exits(0).out
+    Outcome::of(Command::new(program).args(arguments.split(' ')).current_dir(repository))
+        .exits(0)
+        .out
 }
 
 pub fn kubectl(figures: &mut Figures) -> Option<()> {
@@ -43,7 +47,9 @@ pub fn kubectl(figures: &mut Figures) -> Option<()> {
             }
         };
         let apply = || lab.kubectl(&["apply", "--server-side", "-f", &files()]);
-        let diff = || lab.try_kubectl(&["diff", "--server-side", "--concurrency=8", "-f", &files()]).exits(1);
+        let diff = || {
+            lab.try_kubectl(&["diff", "--server-side", "--concurrency=8", "-f", &files()]).exits(1)
+        };
 
         figures.time(&format!("{layout:?} kubectl first sync"), &lab, apply);
         for cluster in 0..if layout == Layout::Files { 3 } else { 1 } {
@@ -68,7 +74,11 @@ pub fn flux(figures: &mut Figures) -> Option<()> {
 
         layout.edit(&repository, 0).commit();
         figures.time(&format!("{layout:?} Flux commit"), &lab, || {
-            lab.kubectl(&["annotate", "gitrepository/fleet", "reconcile.fluxcd.io/requestedAt=now"]);
+            lab.kubectl(&[
+                "annotate",
+                "gitrepository/fleet",
+                "reconcile.fluxcd.io/requestedAt=now",
+            ]);
             wait(50, || has_edit_in_place(&lab, layout))
         });
         let peak = controllers.iter().map(|controller| controller.memory("VmHWM")).sum();
@@ -79,7 +89,11 @@ pub fn flux(figures: &mut Figures) -> Option<()> {
 
 /// Of the first cluster. These tools edit its template, where Remuda makes a new one.
 fn has_edit_in_place(lab: &Lab, layout: Layout) -> bool {
-    let (kind, name) = if layout == Layout::Class { ("Cluster", "c0") } else { ("KubeadmConfigTemplate", "c0-workers") };
+    let (kind, name) = if layout == Layout::Class {
+        ("Cluster", "c0")
+    } else {
+        ("KubeadmConfigTemplate", "c0-workers")
+    };
     lab.get(kind, name)["metadata"]["generation"] == 2
 }
 
@@ -96,19 +110,25 @@ pub fn argo(figures: &mut Figures) -> Option<()> {
         });
         let application = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "fleet", "namespace": "argocd"}, "spec": spec});
         let path = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications/fleet";
-        let state = || lab.call("GET", path, "", &Value::Null).unwrap()["status"]["operationState"].take();
+        let state =
+            || lab.call("GET", path, "", &Value::Null).unwrap()["status"]["operationState"].take();
         figures.time(&format!("{layout:?} Argo CD first sync"), &lab, || {
             put(&lab, std::slice::from_ref(&application));
             wait(1000, || {
                 let state = state();
-                assert!(state["phase"] != "Failed" && state["phase"] != "Error", "{}", state["message"]);
+                assert!(
+                    state["phase"] != "Failed" && state["phase"] != "Error",
+                    "{}",
+                    state["message"]
+                );
                 state["phase"] == "Succeeded"
             })
         });
 
         layout.edit(&repository, 0).commit();
         figures.time(&format!("{layout:?} Argo CD commit"), &lab, || {
-            let refresh = json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
+            let refresh =
+                json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
             lab.call("PATCH", path, "application/merge-patch+json", &refresh).unwrap();
             wait(50, || has_edit_in_place(&lab, layout))
         });

@@ -11,7 +11,8 @@ const SPAN: Duration = Duration::from_secs(300);
 
 /// Both at once, since neither keeps the machine busy.
 pub fn five_minutes(figures: &mut Figures) -> Option<()> {
-    let ((beside, _), repository) = (syncing::server()?, syncing::fleet(layouts::Layout::Files, syncing::CLUSTERS));
+    let ((beside, _), repository) =
+        (syncing::server()?, syncing::fleet(layouts::Layout::Files, syncing::CLUSTERS));
     let web = backend(&repository);
     let syncer = syncing::start(&beside, &web);
 

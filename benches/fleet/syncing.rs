@@ -102,7 +102,13 @@ pub fn start(lab: &Lab, web: &Web) -> Running {
 }
 
 /// Three commits, each to one cluster, from the webhook until the server has the edit.
-fn commits(figures: &mut Figures, name: &str, lab: &Lab, (layout, repository): (Layout, &Repository), agent: &Running) {
+fn commits(
+    figures: &mut Figures,
+    name: &str,
+    lab: &Lab,
+    (layout, repository): (Layout, &Repository),
+    agent: &Running,
+) {
     let webhook = agent.url("/webhook");
     for cluster in 0..3 {
         layout.edit(repository, cluster).commit();
@@ -120,8 +126,14 @@ fn commits(figures: &mut Figures, name: &str, lab: &Lab, (layout, repository): (
 
 fn previews(figures: &mut Figures, lab: &Lab, layout: Layout, repository: &Repository) {
     layout.edit(repository, 7);
-    let ways = [("preview", &["--base=main"][..]), ("offline preview", &["--base=main", "--offline"]), ("whole plan", &[])];
-    for (name, flags) in ways.repeat(3).into_iter().filter(|(_, it)| layout == Layout::Files || !it.is_empty()) {
+    let ways = [
+        ("preview", &["--base=main"][..]),
+        ("offline preview", &["--base=main", "--offline"]),
+        ("whole plan", &[]),
+    ];
+    for (name, flags) in
+        ways.repeat(3).into_iter().filter(|(_, it)| layout == Layout::Files || !it.is_empty())
+    {
         until_quiet();
         let arguments = [&["plan", repository.path(), "-o=json"], flags].concat();
         let taken = seconds(|| assert_ne!(lab.remuda(&arguments).json()["objects"], json!([])));
@@ -176,7 +188,10 @@ pub fn base(figures: &mut Figures) -> Option<()> {
         time("Remuda render", &|| drop(repository.render(&[]).exits(0)));
         time("Remuda base preview", &|| drop(repository.plan_offline(&[]).exits(0)));
         if layout != Layout::Class {
-            time("one by one", &|| (0..CLUSTERS).for_each(|it| drop(crate::peers::built(layout, repository.path(), it))));
+            time("one by one", &|| {
+                (0..CLUSTERS)
+                    .for_each(|it| drop(crate::peers::built(layout, repository.path(), it)))
+            });
         }
     }
     Some(())
@@ -200,9 +215,7 @@ pub fn tenfold(figures: &mut Figures) -> Option<()> {
 /// They are in the fleet's own namespace, and are not Helm's.
 pub fn secrets(figures: &mut Figures) -> Option<()> {
     let ((lab, _), repository) = (server()?, fleet(Layout::Files, CLUSTERS));
-    let secret = |name: &str, bytes: usize| {
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"value": "a".repeat(bytes)}})
-    };
+    let secret = |name: &str, bytes: usize| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"value": "a".repeat(bytes)}});
     repository.write("secret.json", secret("own", 1).to_string()).commit();
     let web = backend(&repository);
     start(&lab, &web).terminate();
@@ -210,7 +223,8 @@ pub fn secrets(figures: &mut Figures) -> Option<()> {
     for count in [0, 1000] {
         for index in 0..count {
             let path = "/api/v1/namespaces/default/secrets";
-            lab.call("POST", path, "application/json", &secret(&format!("s{index}"), 300_000)).unwrap();
+            lab.call("POST", path, "application/json", &secret(&format!("s{index}"), 300_000))
+                .unwrap();
         }
         let mut agent = start(&lab, &web);
         until_quiet();

@@ -171,6 +171,8 @@ impl Arguments {
         let (mut plan, desired, base) = match planned {
             Some(planned) => planned,
             None => {
+                // A Secret in an overlay that was put off has been looked for in the cluster.
+                options.management.iter().for_each(|cluster| cluster.forget());
                 // A pull request may be the mend for a broken base.
                 let base = compared.as_ref().and_then(|it| render(&it.base, &options).ok());
                 if compared.is_some() || request.is_some() {

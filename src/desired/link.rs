@@ -33,6 +33,7 @@ impl Desired {
                 self.errors.extend(sealed::seal(manifest));
             }
         }
+        self.class_inputs = classes.inputs(&manifests);
         classes.compile(&mut manifests, &mut self.errors, &mut self.warnings);
 
         let crds: BTreeMap<Kind, Object> = definitions(&manifests).collect();

@@ -36,6 +36,8 @@ pub struct Desired {
     pub unread: Vec<Unread>,
     /// Flux's and Argo CD's objects that have been replaced by what they make.
     pub carried_out: BTreeSet<Key>,
+    /// The MachineClasses and the scripts that they name, which pools are compiled from.
+    pub class_inputs: Vec<Object>,
     /// Those from outside the repository, by address and version.
     pub charts: BTreeMap<String, Fetched>,
     /// For a preview, the objects of its base. Its reader can read those too.

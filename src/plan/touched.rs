@@ -16,6 +16,7 @@ pub struct Touched {
     pub clusters: BTreeSet<Key>,
     /// What else declares or names one of these has a bearing on the change.
     pub names: BTreeSet<Key>,
+    changed: BTreeSet<Key>,
     /// Every object serves the same clusters as before.
     pub(super) keeps_membership: bool,
 }
@@ -37,6 +38,15 @@ impl Touched {
     pub fn in_git(before: &Desired, after: &Desired) -> Option<Self> {
         let membership = Membership::of(before, &Live::default(), &Agent::default());
         let mut touched = Self::between(before, after, &membership)?;
+
+        // What names a changed object may have all its own users in parts that are put off.
+        let mut pending: Vec<Key> = touched.changed.iter().cloned().collect();
+        let mut users = BTreeSet::new();
+        while let Some(key) = pending.pop() {
+            pending
+                .extend(membership.referrers(&key).iter().filter(|it| users.insert(*it)).cloned());
+        }
+        touched.names.extend(users.into_iter().cloned());
 
         let is_theirs = |key: &Key| touched.has_alone(membership.clusters(key));
         let own = after
@@ -65,6 +75,7 @@ impl Touched {
             && after.errors.is_empty()
             && before.config.rules == after.config.rules
             && (&before.path, &before.passed_over) == (&after.path, &after.passed_over)
+            && before.class_inputs == after.class_inputs
             && before.carried_out == after.carried_out;
         if !is_comparable {
             return None;
@@ -87,8 +98,12 @@ impl Touched {
             after.of_kind(&kinds::RESOURCE_SET).flat_map(targets).collect();
         let named: BTreeSet<&Key> =
             changed.iter().flat_map(|(.., now)| targets(&now.object)).collect();
-        let mut touched =
-            Self { clusters: BTreeSet::new(), names: BTreeSet::new(), keeps_membership: true };
+        let mut touched = Self {
+            clusters: BTreeSet::new(),
+            names: BTreeSet::new(),
+            changed: BTreeSet::new(),
+            keeps_membership: true,
+        };
         for (key, then, now) in changed {
             let served = membership.clusters(key);
             let belongs = !served.is_empty()
@@ -102,8 +117,11 @@ impl Touched {
             let former = then.map(|then| targets(&then.object)).unwrap_or_default();
             let present = targets(&now.object);
             // One that has no user, before or after, belongs to no cluster then.
-            let was_unused = |it: &&Key| before.get(it).is_some() && membership.clusters(it).is_empty();
-            if former.difference(&present).any(|it| after.get(it).is_some()) || present.difference(&former).any(was_unused) {
+            let was_unused =
+                |it: &&Key| before.get(it).is_some() && membership.clusters(it).is_empty();
+            if former.difference(&present).any(|it| after.get(it).is_some())
+                || present.difference(&former).any(was_unused)
+            {
                 return None;
             }
             let moved: Vec<&Key> = former.symmetric_difference(&present).copied().collect();
@@ -114,6 +132,7 @@ impl Touched {
                     then.object.cluster() == now.object.cluster()
                         && then.origin.file() == now.origin.file()
                 });
+            touched.changed.insert(key.clone());
             touched.names.extend(moved.into_iter().chain([key]).cloned());
         }
         Some(touched).filter(|touched| !touched.clusters.is_empty())

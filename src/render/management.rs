@@ -64,8 +64,9 @@ impl Management {
         self.state().reads_no_more_secrets = true;
     }
 
+    /// Starts over, for another rendering.
     pub fn forget(&self) {
-        self.state().answers.clear();
+        *self.state() = State::default();
     }
 
     /// A question that cannot be answered now is no news.

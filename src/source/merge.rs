@@ -103,12 +103,6 @@ impl Tree for Merge {
     }
 
     fn read(&self, file: &str) -> Result<Vec<u8>> {
-        // Most files are as they were on the base, and then only one side has to be read.
-        if self.ancestor.id(file).is_ok_and(|old| self.base.id(file).is_ok_and(|it| it == old))
-            && let Some(ours) = content(&*self.head, file)?
-        {
-            return Ok(ours);
-        }
         let [old, theirs, ours] = self.sides().map(|side| content(side, file));
         let merged = match (old?, theirs?, ours?) {
             (old, theirs, ours) if ours == old => theirs,

@@ -72,4 +72,3 @@ pub fn start_argo(peers: &Peers, lab: &Lab) -> Vec<Running> {
 pub fn put(lab: &Lab, objects: &[Value]) {
     objects.iter().for_each(|object| drop(lab.apply(object, "fieldManager=test").unwrap()));
 }
-

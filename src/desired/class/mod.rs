@@ -11,6 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::spec::Class;
 use super::{Manifest, Origin};
+use crate::object::Object;
+use crate::object::json::strings;
 use crate::object::normalize::normalize;
 use crate::object::{Key, Kind, kinds};
 use crate::text::problem::{Problem, suggestion};
@@ -78,6 +80,16 @@ impl Classes {
         Ok((class, &found.manifest))
     }
 
+    /// The classes, and the Secrets and ConfigMaps that they may name.
+    pub fn inputs(&self, manifests: &[Manifest]) -> Vec<Object> {
+        let classes = self.0.values().flat_map(BTreeMap::values).map(|it| &it.manifest.object);
+        let named: BTreeSet<&str> = classes.clone().flat_map(|it| strings(it.spec())).collect();
+        let is_source = |it: &&Object| {
+            (it.is(&kinds::SECRET) || it.is(&kinds::CONFIG_MAP)) && named.contains(it.name())
+        };
+        classes.chain(manifests.iter().map(|it| &it.object).filter(is_source)).cloned().collect()
+    }
+
     pub fn compile(
         &self,
         manifests: &mut Vec<Manifest>,
@@ -126,6 +138,6 @@ impl Compiler<'_> {
             .chain(others)
             .find(|key| self.taken.insert(key.clone()))
             .unwrap_or(key.clone());
-        self.made.push_mut(Manifest::new(crate::object::Object::new(&key, version), origin))
+        self.made.push_mut(Manifest::new(Object::new(&key, version), origin))
     }
 }

@@ -96,6 +96,11 @@ impl Membership {
         self.clusters.get(key).unwrap_or(&NONE)
     }
 
+    /// The objects in Git that name it.
+    pub fn referrers(&self, key: &Key) -> &BTreeSet<Key> {
+        self.referrers.get(key).unwrap_or(&NONE)
+    }
+
     /// Whether `key` is one of `doomed`, or part of a Cluster that is.
     pub fn goes_with(&self, key: &Key, doomed: &[Key]) -> bool {
         doomed.iter().any(|other| other == key || self.clusters(key).contains(other))

@@ -39,6 +39,7 @@ pub fn advance(input: PlanInput, stage: &RolloutStage, rollout: &mut Rollout, is
         health: Health::Settling,
         machines: BTreeSet::new(),
         expected: 0,
+        peak: 0,
         looked: now,
     };
     let mut soak = rollout.soak.take().unwrap_or(first);
@@ -57,7 +58,9 @@ pub fn advance(input: PlanInput, stage: &RolloutStage, rollout: &mut Rollout, is
         })
         .unzip();
     let size = sizes.into_iter().sum();
-    soak.expected = if is_disturbed { 0 } else { soak.expected.min(size) };
+    soak.peak = soak.peak.max(size);
+    let spared = soak.machines.len().saturating_sub(soak.peak - size);
+    soak.expected = if is_disturbed { 0 } else { soak.expected.min(size).min(spared) };
 
     let look = Look { input, cluster, machines: machines.concat(), soak: &soak };
     let health = look.health();
@@ -71,7 +74,7 @@ pub fn advance(input: PlanInput, stage: &RolloutStage, rollout: &mut Rollout, is
     }
     soak.since = lapse.into_iter().fold(soak.since, Ord::max);
     if let Some((machines, looked)) = anchor {
-        soak = Soak { expected: machines.len(), machines, looked, ..soak };
+        soak = Soak { expected: machines.len(), peak: size, machines, looked, ..soak };
     } else if has_lost_a_machine {
         soak.expected = 0;
     }
@@ -206,6 +209,7 @@ impl Look<'_> {
         let is_news = latest > soak.looked
             || names != soak.machines
             || soak.expected != size
+            || soak.peak != size
             || soak.health != Health::Healthy;
         (is_at_rest && is_news).then(|| (names, latest.max(input.now)))
     }

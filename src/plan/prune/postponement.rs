@@ -1,5 +1,6 @@
 //! Why an object that may go cannot go yet.
 
+use crate::api::contract;
 use crate::api::view::{MachineView, PoolView};
 use crate::fleet::{Dialect, Machine};
 use crate::live::{Tenancy, is_furniture};
@@ -42,7 +43,8 @@ pub fn postponement(
         return Some(SyncWait::UsedBy(kinds::SSH_MACHINE.key(&key.namespace, machine)));
     }
     if let Some(user) = consumer(object).or_else(|| predictions.usage.user(key).cloned()) {
-        return Some(SyncWait::UsedBy(user));
+        let is_brief = is_being_collected(input, &user, predictions);
+        return Some(if is_brief { SyncWait::Reconciler } else { SyncWait::UsedBy(user) });
     }
 
     if key.kind == kinds::NAMESPACE {
@@ -59,6 +61,17 @@ pub fn postponement(
     } else {
         late_user(input, object).map(SyncWait::UsedBy)
     }
+}
+
+/// A topology's copy of a template, which its reconciler is about to delete.
+fn is_being_collected(input: PlanInput, user: &Key, predictions: &Predictions) -> bool {
+    let Some(copy) = input.world.observed(user) else { return false };
+    let is_reconciled = |cluster: &Object| !contract::is_paused(cluster, Some(cluster));
+    user.kind.is_template()
+        && copy.label(names::TOPOLOGY_OWNED).is_some()
+        && predictions.usage.user(user).is_none()
+        && input.dialect() == Dialect::Remuda
+        && input.live.cluster_of(copy).is_some_and(is_reconciled)
 }
 
 fn is_workers(object: &Object) -> bool {

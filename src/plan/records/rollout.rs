@@ -151,6 +151,9 @@ pub struct Soak {
     pub machines: BTreeSet<String>,
     /// How many of those have to be left, after the scale-downs since.
     pub expected: usize,
+    /// The most that the pools have been scaled to since. Coming down from there may take any machine.
+    #[serde(default)]
+    pub peak: usize,
     pub looked: Timestamp,
 }
 
