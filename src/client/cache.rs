@@ -21,10 +21,12 @@ pub struct Cache {
     pub server: Server,
     store: Arc<Mutex<Store>>,
     /// `None` for a cache that only lists, and so needs no right to watch.
-    watches: Option<Arc<tokio::sync::Mutex<BTreeMap<Resource, JoinSet<()>>>>>,
+    watches: Option<Arc<tokio::sync::Mutex<Watches>>>,
     /// Where a list brings what this has already, the two share one copy.
     lender: Option<Arc<Mutex<Store>>>,
 }
+
+type Watches = BTreeMap<Resource, JoinSet<()>>;
 
 const FETCH_AGAIN: Duration = Duration::from_secs(1);
 

@@ -94,9 +94,9 @@ fn compare(
     };
     let offline_preview =
         |dirty: &Dirty| offline(after, Some(before), Dialect::Remuda, fleet.now, dirty);
-    let previews: [(usize, &dyn Fn(&Dirty) -> Plan); 2] =
-        [(1, &live_preview), (2, &offline_preview)];
-    for (way, preview) in previews {
+    for way in [1, 2] {
+        let preview =
+            |dirty: &Dirty| if way == 1 { live_preview(dirty) } else { offline_preview(dirty) };
         let part = preview(&Dirty::Preview(&touched));
         if part.needs_no_wider_look() && (way == 2 || touched.stands_alone(input(before), after)) {
             assert_eq!(verdict(&part), verdict(&preview(&Dirty::All)), "seed {seed}, way {way}");
