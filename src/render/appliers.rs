@@ -73,7 +73,16 @@ impl Resolver {
             self.add(part);
         }
 
-        while !self.pending.is_empty() {
+        while let Some(Pending { manifest, .. }) = self.pending.first() {
+            if self.done.len() + self.pending.len() > MAX_OBJECTS
+            {
+                let message = format!(
+                    "there are over {MAX_OBJECTS} objects of Flux and Argo CD, which is the limit; narrow the source"
+                );
+                self.fail(manifest.problem("", message));
+                break;
+            }
+
             let wave = self.next_wave(reader);
             let expand = |pending: &Pending| {
                 let is_new = !self.done.contains_key(&key(&pending.manifest.object));
@@ -91,16 +100,6 @@ impl Resolver {
                 |path: &Option<String>| !path.as_ref().is_some_and(|path| used.covers(path));
             self.parts.retain(|part| is_free(&part.path));
             self.pending.retain(|pending| is_free(&pending.path));
-
-            if let Some(Pending { manifest, .. }) = self.pending.first()
-                && self.done.len() + self.pending.len() > MAX_OBJECTS
-            {
-                let message = format!(
-                    "there are over {MAX_OBJECTS} objects of Flux and Argo CD, which is the limit; narrow the source"
-                );
-                self.fail(manifest.problem("", message));
-                break;
-            }
         }
         self
     }
