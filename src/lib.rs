@@ -10,6 +10,7 @@ mod apply;
 mod charts;
 mod cli;
 mod client;
+mod console;
 mod controllers;
 mod desired;
 mod export;
@@ -27,6 +28,7 @@ mod reconcile;
 mod render;
 mod report;
 mod source;
+mod steer;
 mod text;
 mod topology;
 

@@ -40,3 +40,13 @@ fn the_servers_die_with_a_killed_parent() {
     drop(dev);
     until("the API server stops", || TcpStream::connect(&address).is_err());
 }
+
+#[test]
+fn dev_prints_the_address_of_its_console() {
+    let scratch = tempfile::tempdir().unwrap();
+    let console = Console::of(start(scratch.path()).0);
+    let pool = console.until_fleet("the pool is up", |fleet| {
+        Some(fleet["clusters"][0]["pools"][1].clone()).filter(|it| it["availableReplicas"] == 3)
+    });
+    assert_eq!(pool["name"], POOL);
+}

@@ -9,7 +9,7 @@ use regex::Regex;
 /// A folder may use only those before it, so there is no cycle.
 const PURE: [&str; 10] =
     ["object", "text", "api", "live", "fleet", "topology", "desired", "plan", "export", "report"];
-const WITH_EFFECTS: [&str; 14] = [
+const WITH_EFFECTS: [&str; 16] = [
     "process",
     "client",
     "source",
@@ -23,6 +23,8 @@ const WITH_EFFECTS: [&str; 14] = [
     "forge",
     "local",
     "agent",
+    "steer",
+    "console",
     "cli",
 ];
 

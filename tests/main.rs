@@ -11,6 +11,7 @@ mod capture;
 mod charts;
 mod checker;
 mod classes;
+mod console;
 mod contract;
 mod conversion;
 mod corpus;

@@ -2,6 +2,7 @@
 //! `docs/performance.md` has the command and the method.
 #![expect(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
+mod console;
 mod figures;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/harness/mod.rs"]
@@ -25,13 +26,14 @@ const REPEATED: [(&str, Part); 5] = [
 ];
 
 /// Each of these takes minutes.
-const ONCE: [(&str, Part); 6] = [
+const ONCE: [(&str, Part); 7] = [
     ("upstream-step", machines::upstream_step),
     ("machines", |figures| machines::hundred(figures, false)),
     ("upstream-machines", |figures| machines::hundred(figures, true)),
     ("idle", rest::five_minutes),
     ("many-clusters", syncing::tenfold),
     ("many-machines", machines::tenfold),
+    ("console", console::large_fleet),
 ];
 
 fn main() {

@@ -19,6 +19,7 @@ use crate::plan::guards::hand_over::APPLIERS;
 use crate::plan::{Agent, Dirty, Plan};
 use crate::process::backoff::Backoff;
 use crate::process::metrics;
+use crate::report::outlook::outlook;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_REST: Duration = Duration::from_secs(2);
@@ -221,7 +222,10 @@ impl Loop {
     fn status_after(&self, outcome: Option<&anyhow::Result<Pass>>) -> SyncStatus {
         let commit = self.current.as_ref().and_then(|desired| desired.commit.clone());
         match outcome {
-            Some(Ok(pass)) => SyncStatus::of(&pass.plan, commit),
+            Some(Ok(pass)) => SyncStatus {
+                outlook: self.current.as_ref().map(|it| outlook(&pass.plan, it, Timestamp::now())),
+                ..SyncStatus::of(&pass.plan, commit)
+            },
             Some(Err(error)) => SyncStatus {
                 state: SyncPhase::Failed,
                 commit,

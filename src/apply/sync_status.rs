@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Syncer;
-use crate::api::types::git_sync::{Entry, GitSyncStatus, Held};
+use crate::api::types::git_sync::{Entry, GitSyncStatus, Held, Outlook};
 use crate::desired::Commit;
 use crate::object::condition::{ConditionStatus, Conditions, READY};
 use crate::object::{Json, Key, Object, Write, edit, kinds};
@@ -56,6 +56,7 @@ pub struct SyncStatus {
     pub held: Vec<Hold>,
     /// Each with its cluster.
     pub stalls: Vec<(Key, Stall)>,
+    pub outlook: Option<Outlook>,
     /// The errors are not the commit's.
     pub is_unreachable: bool,
 }
@@ -81,6 +82,7 @@ impl SyncStatus {
             errors: plan.errors.iter().map(|it| it.summary()).collect(),
             held: plan.held.clone(),
             stalls,
+            outlook: None,
             is_unreachable: false,
         }
     }
@@ -135,6 +137,7 @@ impl SyncStatus {
             guard: hold.guard().name(),
             cluster: hold.cluster.as_ref().map(Key::path).unwrap_or_default(),
             message: line(&hold.to_string()),
+            approval: hold.approval().map(str::to_owned),
         };
 
         GitSyncStatus {
@@ -149,6 +152,7 @@ impl SyncStatus {
                 .take(MAX_LINES)
                 .map(|(cluster, stall)| stall.published(cluster))
                 .collect(),
+            outlook: self.outlook.clone(),
             history,
             conditions: conditions.finish(),
         }

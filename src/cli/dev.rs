@@ -10,6 +10,7 @@ use super::{Exit, note, print, quickstart, status};
 use crate::agent::{self, Feed, Settings};
 use crate::apply::{SyncPhase, Syncer, install};
 use crate::client::{Cache, Server};
+use crate::console::Console;
 use crate::live::Scope;
 use crate::local::ControlPlane;
 use crate::process::folders::private_folder;
@@ -50,7 +51,10 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
     let syncer = Syncer::new(Cache::listing(server.clone()), connection.agent.clone());
     install::install(&syncer.cache).await?;
 
+    let mut console =
+        Console::start(server.clone(), connection.agent.clone(), Default::default()).await?;
     let advice = advice(&plane, repository.as_deref(), &location)?;
+    let advice = format!("The console is at {}\n\n{advice}", console.address);
     let shared = Arc::new(agent::Shared::default());
     let mut states = shared.sync_status.subscribe();
 
@@ -86,6 +90,7 @@ pub async fn run(Arguments { source, reading }: Arguments, connection: Connectio
         ended = agent::run(server, settings, shared, std::future::pending::<()>()) => ended.map(|()| Exit::Done),
         exit = greet => exit,
         error = plane.failure() => Err(error),
+        error = console.failure() => Err(error),
     }
 }
 

@@ -11,13 +11,14 @@ use clap::Args;
 
 use super::naming::{ClusterName, NamespaceFlag};
 use super::options::Connection;
-use super::{Exit, note, print, steer};
+use super::{Exit, note, print};
 use crate::client::Cache;
 use crate::desired::config;
 use crate::export::{files, private, release};
 use crate::live::Live;
 use crate::object::{Kind, Object, kinds};
 use crate::plan::Record;
+use crate::steer;
 use crate::text::plural::counted;
 use crate::text::yaml;
 

@@ -21,6 +21,7 @@ mod run;
 mod status;
 mod steer;
 mod sync;
+mod ui;
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
@@ -74,6 +75,8 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Show the fleet as a tree or a table, problems first
     Status(status::Arguments),
+    /// Serve the web console: the fleet, its rollouts and what happens next
+    Ui(ui::Arguments),
     /// Show which commit replaced which machines, and who approved it
     History(history::Arguments),
     /// Print a Cluster's kubeconfig
@@ -157,6 +160,7 @@ fn execute(Cli { command, connection, .. }: Cli) -> Result<Exit> {
             Command::Sync(arguments) => sync::run(arguments, connection).await,
             Command::Run(arguments) => run::run(*arguments, connection).await,
             Command::Status(arguments) => status::run(arguments, connection).await,
+            Command::Ui(arguments) => ui::run(arguments, connection).await,
             Command::Actuator(command) => actuator::run(command).await,
             Command::Kubeconfig(arguments) => kubeconfig::run(arguments, connection).await,
             Command::Suspend(arguments) => steer::suspend(arguments, connection).await,

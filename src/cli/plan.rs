@@ -67,6 +67,8 @@ pub struct Arguments {
 enum Format {
     Text,
     Markdown,
+    /// One page that needs no other file
+    Html,
     Json,
 }
 
@@ -228,6 +230,7 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
         let text = match arguments.output {
             Format::Text => report::text::plan(plan, wants_colour(std::io::stdout().is_terminal())),
             Format::Markdown => report::markdown::plan(plan, commits, usize::MAX),
+            Format::Html => report::html::plan(plan, commits),
             Format::Json => format!("{:#}\n", report::json::plan(plan, commits)),
         };
         print(&text)?;

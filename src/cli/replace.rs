@@ -3,18 +3,17 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::naming::{ClusterName, NamespaceFlag};
 use super::options::Connection;
 use super::reason::Reason;
-use super::steer::MANAGER;
 use super::{Exit, note, print};
 use crate::client::Cache;
-use crate::fleet::replacement::{self, Replacement, Way};
-use crate::live::Live;
-use crate::object::{Key, Kind, Write, kinds};
+use crate::fleet::replacement::{HOST_KINDS, Lack};
+use crate::object::kinds;
+use crate::steer::replace::see_off;
 
 #[derive(Args)]
 #[command(
@@ -40,39 +39,23 @@ pub async fn run(arguments: Arguments, connection: Connection) -> Result<Exit> {
     let named = arguments.namespace_flag.resolve(&arguments.machine, &server)?;
     let key = kinds::MACHINE.key(&named.namespace, &named.name);
 
-    let catalog = server.catalog();
-    let pools = catalog.kinds().filter(|kind| kind.is_cluster_api() && kind.is_pool()).cloned();
-    let followed: Vec<Kind> = pools.chain([kinds::CLUSTER, kinds::MACHINE]).collect();
     let cache = Cache::watching(server);
+    let followed = cache.server.catalog().fleet();
     cache.follow_kinds(&followed).await.context("cannot list the fleet")?;
     // Without the right to, the lack of a free host shows only in the wait.
-    cache.follow_kinds(&replacement::HOST_KINDS).await.ok();
+    cache.follow_kinds(&HOST_KINDS).await.ok();
 
-    let machine = cache.read(|live| live.get(&key).cloned());
-    let machine =
-        machine.with_context(|| format!("there is no {key}; `remuda status` lists them"))?;
-    let write = match cache.read(|live| replacement::way(live, &machine)) {
-        Way::Refused(refusal) => bail!("{key} {refusal}"),
-        Way::Begun => None,
-        Way::SuccessorFirst(replacement) => Some(replacement.begin(&machine)),
-        Way::DeletionFirst(lack) => {
-            note(&format!("No successor can come before {key} is deleted: {lack}."));
-            if !arguments.yes && !agrees()? {
-                return Ok(Exit::Held);
-            }
-            Some(Write::delete(&machine))
-        }
+    let steering = arguments.reason.steering(&cache.server, &connection.agent);
+    let may_delete_first = |lack: Lack| {
+        note(&format!("No successor can come before {key} is deleted: {lack}."));
+        Ok(arguments.yes || agrees()?)
     };
-    if let Some(write) = write {
-        cache
-            .write(&write, MANAGER)
-            .await
-            .with_context(|| format!("cannot change {key}; try again"))?;
-        let objects = machine.cluster().into_iter().chain([key.clone()]).collect();
-        arguments.reason.record(&cache.server, &connection.agent, "replace", objects).await;
+    if !steering.replace(&cache, &key, may_delete_first).await? {
+        return Ok(Exit::Held);
     }
 
-    let outcome = tokio::time::timeout(arguments.timeout, see_off(&cache, &key)).await;
+    let farewell = see_off(&cache, &key, steering.audience);
+    let outcome = tokio::time::timeout(arguments.timeout, farewell).await;
     let waited = humantime::format_duration(arguments.timeout);
     ensure!(
         outcome.is_ok(),
@@ -91,28 +74,4 @@ fn agrees() -> Result<bool> {
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-}
-
-async fn see_off(cache: &Cache, key: &Key) -> Result<()> {
-    let mut changes = cache.subscribe();
-    let mut said = "";
-    while let Some(machine) = cache.read(|live| live.get(key).cloned()) {
-        let is_due = |live: &Live| {
-            Replacement::of(&machine).is_some_and(|it| it.has_successor(live, &machine))
-        };
-        if !machine.is_terminating() && cache.read(is_due) {
-            cache.write(&Write::delete(&machine), MANAGER).await?;
-        }
-
-        let step = if machine.is_terminating() {
-            "is being drained and deleted"
-        } else {
-            "waits for its successor"
-        };
-        if std::mem::replace(&mut said, step) != step {
-            note(&format!("{key} {step}"));
-        }
-        tokio::time::timeout(Duration::from_secs(5), changes.recv()).await.ok();
-    }
-    Ok(())
 }

@@ -13,7 +13,7 @@ use super::{Exit, note, print};
 use crate::agent;
 use crate::apply::Syncer;
 use crate::client::{Cache, Server};
-use crate::object::{Key, Kind, Object, kinds};
+use crate::object::{Key, Object, kinds};
 use crate::report::status::{Fleet, kinds_with_images};
 
 #[derive(Args)]
@@ -51,9 +51,7 @@ enum Format {
 
 pub async fn observe(syncer: &Syncer) -> Result<Fleet> {
     let Syncer { cache, agent, .. } = syncer;
-    let catalog = cache.server.catalog();
-    let pools = catalog.kinds().filter(|kind| kind.is_cluster_api() && kind.is_pool()).cloned();
-    let shown: Vec<Kind> = pools.chain([kinds::CLUSTER, kinds::MACHINE]).collect();
+    let shown = cache.server.catalog().fleet();
     cache.follow_kinds(&shown).await.context("cannot list the fleet")?;
     // Without the right to, no images are shown.
     follow_images(cache).await.ok();

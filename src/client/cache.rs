@@ -60,6 +60,11 @@ impl Cache {
         self.watches.is_some()
     }
 
+    /// Why what is known may be out of date, while a watch is down.
+    pub fn broken_watch(&self) -> Option<ApiError> {
+        self.store().broken.values().next().cloned()
+    }
+
     fn store(&self) -> MutexGuard<'_, Store> {
         self.store.lock().unwrap_or_else(PoisonError::into_inner)
     }

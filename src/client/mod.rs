@@ -10,6 +10,7 @@ mod error;
 pub mod kubeconfig;
 mod login;
 mod response;
+mod selection;
 mod server;
 mod store;
 mod survey;
@@ -19,5 +20,6 @@ mod wire;
 
 pub use self::cache::Cache;
 pub use self::error::ApiError;
+pub use self::selection::{Selected, Selection};
 pub use self::server::Server;
 pub use self::store::CacheEvent;

@@ -209,10 +209,16 @@ impl Server {
         version: &str,
         seconds: u32,
     ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
-        let request = self.built(
-            Request::new(resource.path(""))
-                .watch(&WatchParams::default().timeout(seconds), version),
-        )?;
+        self.watch_at(resource.path(""), &WatchParams::default().timeout(seconds), version).await
+    }
+
+    pub(super) async fn watch_at(
+        &self,
+        path: String,
+        params: &WatchParams,
+        version: &str,
+    ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
+        let request = self.built(Request::new(path).watch(params, version))?;
         let url = self.url.clone();
         let body = self
             .patiently(|| {

@@ -36,6 +36,8 @@ struct Shelf {
 pub struct Store {
     pub live: Live,
     shelves: BTreeMap<(Kind, String), Shelf>,
+    /// The kinds whose watches are down, and why.
+    pub broken: BTreeMap<Kind, super::ApiError>,
     pub subscribers: Vec<UnboundedSender<CacheEvent>>,
 }
 

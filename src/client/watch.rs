@@ -12,14 +12,14 @@ use super::{ApiError, Server};
 use crate::live::Resource;
 use crate::process::backoff::Backoff;
 
-const WATCH_SECONDS: u32 = 280;
+pub const WATCH_SECONDS: u32 = 280;
 /// A server sends a bookmark every minute.
 /// Without one the connection may have died, and the watch is resumed on another.
-const LONGEST_SILENCE: Duration = Duration::from_secs(75);
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(75);
 const LEAST_PAUSE: Duration = Duration::from_millis(50);
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const MAX_PAUSE: Duration = Duration::from_secs(15);
-const GONE: u16 = 410;
+pub const FIRST_PAUSE: Duration = Duration::from_millis(200);
+pub const MAX_PAUSE: Duration = Duration::from_secs(15);
+pub const GONE: u16 = 410;
 
 pub async fn keep_current(
     server: Server,
@@ -39,6 +39,10 @@ pub async fn keep_current(
                 version = None;
                 if error.code() != Some(GONE) && backoff.failures() == 0 {
                     tracing::warn!("the watch on {} broke: {error}", resource.kind);
+                }
+                if error.code() != Some(GONE) && !error.is_unserved() {
+                    let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
+                    store.broken.insert(resource.kind.clone(), error.clone());
                 }
                 if error.is_unserved()
                     && let Ok(catalog) = server.discover().await
@@ -80,6 +84,7 @@ async fn follow(
         }
     };
     let mut events = server.watch(resource, version, WATCH_SECONDS).await?;
+    store().broken.remove(&resource.kind);
 
     while let Some(event) =
         tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))?

@@ -21,12 +21,17 @@ pub struct Forecast {
 }
 
 /// Assumes that machines which are starting join, and that all others keep their health.
-pub fn forecast(mut pool: Pool, now: Timestamp) -> Forecast {
+pub fn forecast(pool: Pool, now: Timestamp) -> Forecast {
+    first_steps(pool, now, usize::MAX)
+}
+
+/// The start of the forecast, which for a large pool costs far less than the whole.
+pub fn first_steps(mut pool: Pool, now: Timestamp, most: usize) -> Forecast {
     let total = pool.total();
     let mut forecast =
         Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
     // Machines join and vanish only when nothing else can happen, which brings out the extremes.
-    loop {
+    for _ in 0..most {
         forecast.course.push((pool.total(), pool.available()));
         let mut moved = false;
         while step_pool(&mut pool, now) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::object::{Key, Kind};
+use crate::object::{Key, Kind, kinds};
 
 /// A kind at one version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +59,16 @@ impl Catalog {
 
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
         self.0.keys()
+    }
+
+    /// Cluster API's kinds of pools, with those of control planes.
+    pub fn pools(&self) -> Vec<Kind> {
+        self.kinds().filter(|kind| kind.is_cluster_api() && kind.is_pool()).cloned().collect()
+    }
+
+    /// The kinds that show how a fleet stands.
+    pub fn fleet(&self) -> Vec<Kind> {
+        [self.pools(), vec![kinds::CLUSTER, kinds::MACHINE]].concat()
     }
 
     /// A reference to an object of a cluster-scoped kind does not say that it has no namespace.

@@ -102,7 +102,7 @@ impl Live {
     }
 
     /// The objects that say that they belong to `cluster`, and the Cluster itself.
-    pub fn members(&self, cluster: &Key) -> impl Iterator<Item = &Arc<Object>> {
+    pub fn members<'a>(&'a self, cluster: &Key) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         self.lookup(self.by_cluster.get(cluster))
     }
 

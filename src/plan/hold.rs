@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::guards::drift::HeldDrift;
 use super::guards::halt::Halt;
@@ -31,7 +31,7 @@ pub enum HoldReason {
 }
 
 /// What programs know a hold by. The names are published.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Guard {
     AllowDelete,
@@ -108,6 +108,14 @@ impl Hold {
         match &self.reason {
             HoldReason::Removal { approval, .. } => approval.as_deref(),
             HoldReason::Turn { obstacle, .. } => obstacle.approval(),
+            _ => None,
+        }
+    }
+
+    /// The size that the object would shrink to, if it is held for that.
+    pub fn held_size(&self) -> Option<u32> {
+        match self.reason {
+            HoldReason::Removal { objection: Objection::Loss { to, .. }, .. } => Some(to),
             _ => None,
         }
     }

@@ -112,6 +112,32 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// Keeps what has `text` in a name, a commit or a reason, and at most the newest `most` of each
+    /// sort. Returns whether any more had it.
+    pub fn search(&mut self, text: &str, most: usize) -> bool {
+        let text = text.to_lowercase();
+        let has_it = |field: &str| field.to_lowercase().contains(&text);
+        self.rollouts.retain(|entry| {
+            let path = format!("{}/{}", entry.namespace, entry.cluster);
+            let commit = [entry.commit, entry.author, entry.subject, entry.stage];
+            let machines = entry.removed.iter().chain(entry.created).map(String::as_str);
+            [&*path, entry.pool]
+                .into_iter()
+                .chain(commit.into_iter().flatten())
+                .chain(machines)
+                .any(has_it)
+        });
+        self.commands.retain(|it| {
+            let objects = it.objects.iter().map(String::as_str);
+            [it.command, it.by].into_iter().chain(it.reason).chain(objects).any(has_it)
+        });
+
+        let has_more = self.rollouts.len().max(self.commands.len()) > most;
+        self.rollouts.truncate(most);
+        self.commands.truncate(most);
+        has_more
+    }
+
     pub fn text(&self) -> String {
         let rollouts =
             self.rollouts.iter().map(|entry| (entry.started.unwrap_or(entry.seen), entry.lines()));

@@ -3,12 +3,15 @@
 //! It formats and decides nothing. A plan is masked before it gets here, and users' text stays text
 //! in every format.
 
+pub mod console;
 mod fields;
 mod headline;
 pub mod history;
+pub mod html;
 pub mod json;
 pub mod markdown;
 mod objects;
+pub mod outlook;
 mod pools;
 mod stages;
 pub mod status;

@@ -88,7 +88,7 @@ fn of_many(
     lines
 }
 
-fn counts(pool: &PoolForecast) -> Vec<String> {
+pub fn counts(pool: &PoolForecast) -> Vec<String> {
     let PoolForecast { create, remove, min_available, max_total, .. } = pool;
     let bound = if pool.certainty == Certainty::AtMost { "at most " } else { "" };
     let mut lines = match pool.certainty {
@@ -109,7 +109,7 @@ fn counts(pool: &PoolForecast) -> Vec<String> {
     lines
 }
 
-fn reasons(plan: &Plan, pool: &PoolForecast, lead: &str) -> Vec<String> {
+pub fn reasons(plan: &Plan, pool: &PoolForecast, lead: &str) -> Vec<String> {
     let causes = pool.causes.iter().map(|cause| {
         let place =
             cause.place.as_ref().map_or_else(String::new, |place| format!("  [{lead}{place}]"));
@@ -123,7 +123,7 @@ fn reasons(plan: &Plan, pool: &PoolForecast, lead: &str) -> Vec<String> {
     causes.chain(pool.notes.iter().cloned()).collect()
 }
 
-fn drain(pool: &PoolForecast) -> Vec<String> {
+pub fn drain(pool: &PoolForecast) -> Vec<String> {
     let Some(drain) = pool.drain.as_ref().filter(|drain| drain.pods > 0) else { return Vec::new() };
     let blocks = drain
         .blocking_budgets

@@ -5,17 +5,19 @@ use crate::plan::{Leg, Plan};
 use crate::text::plural::{abridged, counted};
 
 const MOST_CLUSTERS: usize = 10;
+pub const NOT_STAGED: &str =
+    "Not staged: scaling, new pools and clusters, deletions, and edits that replace no machine.";
 
 pub fn lines(plan: &Plan) -> Vec<String> {
     let mut lines: Vec<String> =
         plan.stages.iter().zip(1..).flat_map(|(it, number)| leg(it, number)).collect();
     if !lines.is_empty() {
-        lines.push("Not staged: scaling, new pools and clusters, deletions, and edits that replace no machine.".to_owned());
+        lines.push(NOT_STAGED.to_owned());
     }
     lines
 }
 
-fn leg(leg: &Leg, number: usize) -> Vec<String> {
+pub fn leg(leg: &Leg, number: usize) -> Vec<String> {
     let heading = format!("Stage {number}, {}", leg.stage);
     if leg.clusters.is_empty() && leg.skipped.is_empty() {
         return vec![format!("{heading}: nothing to roll")];

@@ -1,9 +1,11 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each
 //! test.
 
+mod browser;
 mod chart_server;
 pub mod class_fleet;
 pub mod commits;
+mod console;
 pub mod edits;
 mod git_server;
 mod history;
@@ -22,7 +24,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use browser::{Browser, ENTER};
 pub use chart_server::{ChartServer, helm, package};
+pub use console::Console;
 pub use git_server::backend;
 pub use history::History;
 pub use lab::Lab;

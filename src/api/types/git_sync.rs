@@ -1,6 +1,7 @@
 //! The GitSync kind, in which an agent shows how it stands.
 //! Doc comments on fields become the CRD's descriptions.
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,9 @@ pub struct GitSyncStatus {
     /// The rollouts that have passed their deadline.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stalled: Vec<Stalled>,
+    /// What lies ahead, by the last plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outlook: Option<Outlook>,
     /// Newest first.
     pub history: Vec<Entry>,
     /// Synced: the commit was applied without errors. Ready: nothing is held either, and all is rolled out. Stalled: a rollout is.
@@ -36,6 +40,9 @@ pub struct Held {
     /// As namespace/name.
     pub cluster: String,
     pub message: String,
+    /// The code that lifts it, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -58,4 +65,70 @@ pub struct Stalled {
     /// NotJoined, NotAvailable, NotDeleted, NoProgress or Unhealthy.
     pub reason: String,
     pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Outlook {
+    pub progress_deadline_seconds: i64,
+    /// In their order.
+    pub stages: Vec<Stage>,
+    /// The codes that a person is asked for.
+    pub approvals: Vec<Approval>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Stage {
+    pub name: String,
+    pub soak_seconds: i64,
+    pub needs_approval: bool,
+    /// What keeps its queued rollouts from starting, other than an approval.
+    pub waits: Vec<String>,
+    /// Only a person can end one of those waits.
+    pub halted: bool,
+    /// When the maintenance window opens that it waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub window_opens: Option<Timestamp>,
+    /// To the minute, if rollouts took no time and approvals came at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub earliest_start: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Approval {
+    pub code: String,
+    /// Left out where it lifts a guard on removals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
+    /// How many objects it is for. Only the first are under `subjects`.
+    pub count: u32,
+    /// How many machines the forecasts of all those remove.
+    pub remove: u32,
+    /// That number is neither a bound nor unknown.
+    pub exact: bool,
+    pub causes: Vec<String>,
+    pub subjects: Vec<Subject>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Subject {
+    /// As namespace/name.
+    pub cluster: String,
+    /// As Kind.group.
+    pub kind: String,
+    pub name: String,
+    pub message: String,
+    /// The size that it would shrink to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u32>,
+    /// How many machines it would lose, where that is forecast.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remove: Option<u32>,
+    /// The first of those.
+    pub machines: Vec<String>,
 }

@@ -76,22 +76,22 @@ struct Machine {
     outdated: bool,
 }
 
-#[derive(Serialize)]
-struct Summary {
-    kind: String,
-    name: String,
-    phase: Option<String>,
-    version: Option<String>,
+#[derive(PartialEq, Serialize)]
+pub(super) struct Summary {
+    pub kind: String,
+    pub name: String,
+    pub phase: Option<String>,
+    pub version: Option<String>,
     /// Of a Machine or a MachinePool, where its provider names one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    image: Option<String>,
-    created: Option<Timestamp>,
-    available: bool,
-    reason: Option<String>,
+    pub image: Option<String>,
+    pub created: Option<Timestamp>,
+    pub available: bool,
+    pub reason: Option<String>,
 }
 
 impl Summary {
-    fn of(object: &Object, live: &Live) -> Self {
+    pub fn of(object: &Object, live: &Live) -> Self {
         let versions = ["/status/version", "/spec/version", "/spec/template/spec/version"];
         Self {
             kind: object.kind().name.into_owned(),
@@ -113,6 +113,30 @@ fn machines(live: &Live, objects: impl IntoIterator<Item = Arc<Object>>) -> Vec<
         outdated: object.is_false(UP_TO_DATE),
     };
     objects.into_iter().map(machine).collect()
+}
+
+/// A Cluster's pools, with its control plane first, and the machines that belong to none.
+pub(super) fn parts<'a>(
+    cluster: &Object,
+    live: &'a Live,
+) -> (Vec<&'a Arc<Object>>, Vec<Arc<Object>>) {
+    let key = cluster.key();
+    let plane = ClusterView(cluster).control_plane().and_then(|plane| live.get(&plane));
+    let is_top = |member: &&Arc<Object>| member.controller().is_none_or(|parent| parent == key);
+
+    let (mut pools, mut machines) = (Vec::from_iter(plane), Vec::new());
+    for member in live.members(&key).filter(is_top) {
+        if member.kind().is_pool() && !member.kind().is_control_plane() {
+            pools.push(member);
+        } else if member.is(&kinds::MACHINE) {
+            machines.push(member.clone());
+        }
+    }
+    (pools, machines)
+}
+
+pub(super) fn stage(history: &History, cluster: &Object) -> Option<String> {
+    history.stages.iter().find(|(_, it)| it.matches(cluster)).map(|(name, _)| name.clone())
 }
 
 fn rollout_state(history: &History, cluster: &Key) -> Option<&'static str> {
@@ -197,13 +221,7 @@ impl Fleet {
 
         let cluster = |object: &Arc<Object>| {
             let key = object.key();
-            let plane = ClusterView(object).control_plane().and_then(|plane| live.get(&plane));
-            let top = || {
-                live.members(&key)
-                    .filter(|member| member.controller().is_none_or(|parent| parent == key))
-            };
-            let workers =
-                top().filter(|member| member.kind().is_pool() && !member.kind().is_control_plane());
+            let (pools, lone) = parts(object, live);
 
             Cluster {
                 summary: Summary::of(object, live),
@@ -213,17 +231,10 @@ impl Fleet {
                     .is_some_and(|part| part.kind == kinds::SIM_CLUSTER),
                 suspended: object.is_switched_on(names::SUSPEND),
                 paused: object.annotation(names::ROLLOUTS_PAUSED).is_some(),
-                stage: history
-                    .stages
-                    .iter()
-                    .find(|(_, it)| it.matches(object))
-                    .map(|(name, _)| name.clone()),
+                stage: stage(&history, object),
                 rollout: rollout_state(&history, &key),
-                pools: plane.into_iter().chain(workers).map(pool).collect(),
-                machines: machines(
-                    live,
-                    top().filter(|member| member.is(&kinds::MACHINE)).cloned(),
-                ),
+                pools: pools.into_iter().map(pool).collect(),
+                machines: machines(live, lone),
             }
         };
         let mut clusters: Vec<Cluster> = live.of_kind(&kinds::CLUSTER).map(cluster).collect();

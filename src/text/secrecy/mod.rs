@@ -65,6 +65,11 @@ pub fn masked(kind: &Kind, pointer: &str, value: &Value) -> Value {
     map_secrets(kind, pointer, value, &mut |_| MASK.into())
 }
 
+/// Someone else's message, without what looks like a credential.
+pub fn without_credentials(message: &str) -> String {
+    text::hide(message, |_| MASK.to_owned())
+}
+
 /// Takes known secrets out of any text, also where a server has quoted them.
 /// Short ones would hide too much else.
 pub fn conceal(text: &str, secrets: &std::collections::BTreeSet<String>) -> String {
