@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::pools;
 use crate::api::types::git_sync::{Approval, Outlook, Stage, Subject};
 use crate::desired::Desired;
 use crate::object::{Key, kinds};
@@ -17,7 +16,7 @@ const MOST_APPROVALS: usize = 20;
 /// Of all approvals together.
 const MOST_SUBJECTS: usize = 200;
 pub const MOST_MACHINES: usize = 20;
-const MOST_CAUSES: usize = 5;
+const MOST_NOTES: usize = 5;
 const MAX_LINE_CHARS: usize = 500;
 
 struct Writer<'a> {
@@ -88,7 +87,7 @@ impl Writer<'_> {
 
     fn approval(&self, code: &str, holds: &[&Hold], most: usize) -> Approval {
         let mut approval = Approval { code: code.to_owned(), exact: true, ..Approval::default() };
-        let mut explained = BTreeSet::new();
+        let mut notes = BTreeSet::new();
 
         for hold in holds {
             let (object, forecasts) = match &hold.reason {
@@ -106,13 +105,7 @@ impl Writer<'_> {
             approval.exact &=
                 remove.is_some() && forecasts.iter().all(|it| it.certainty == Certainty::Exact);
 
-            for pool in &forecasts {
-                let fields: Vec<&String> = pool.causes.iter().map(|it| &it.field).collect();
-                if explained.len() < MOST_CAUSES && explained.insert((fields, &pool.notes)) {
-                    let lines = pools::reasons(self.plan, pool, "first at ");
-                    approval.causes.extend(lines.iter().take(MOST_CAUSES).map(|it| self.line(it)));
-                }
-            }
+            notes.extend(forecasts.iter().flat_map(|it| &it.notes));
             if approval.subjects.len() < most {
                 let removals = forecasts.iter().flat_map(|it| &it.removals).take(MOST_MACHINES);
                 approval.subjects.push(Subject {
@@ -126,6 +119,7 @@ impl Writer<'_> {
                 });
             }
         }
+        approval.notes = notes.into_iter().take(MOST_NOTES).map(|it| self.line(it)).collect();
         approval
     }
 

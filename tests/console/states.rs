@@ -21,6 +21,7 @@ fn a_failed_a_forbidden_and_an_empty_fleet_say_what_to_do_and_recover() {
     browser.until_shows("main", &["No clusters yet"]);
     browser.until_shows("#banners", &["No agent is alive"]);
 
+    lab.kubectl(&["create", "namespace", "remuda-system"]);
     lab.kubectl(&["apply", "-k", &shipped("deploy/console")]);
     lab.kubectl(&["delete", "clusterrolebinding/remuda-console"]);
     lab.kubectl(&["delete", "rolebinding/remuda-console", "-n", "remuda-system"]);

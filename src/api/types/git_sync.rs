@@ -110,7 +110,8 @@ pub struct Approval {
     pub remove: u32,
     /// That number is neither a bound nor unknown.
     pub exact: bool,
-    pub causes: Vec<String>,
+    /// What those forecasts remark.
+    pub notes: Vec<String>,
     pub subjects: Vec<Subject>,
 }
 

@@ -1,7 +1,7 @@
 // Approve, pause, resume and replace. Each shows the machines concerned before it does anything.
 
 import { byId, h, show, valueOf } from "./dom.js";
-import { action, dotted, markedState, notice, prose } from "./parts.js";
+import { action, causes, dotted, markedState, notice, prose } from "./parts.js";
 import { ask, machinesOf, pathOf, store } from "./store.js";
 import { capital, counted, distinct } from "./words.js";
 
@@ -153,7 +153,7 @@ export function approveButton(approval) {
 }
 
 /** @param {Approval} approval */
-function approve({ code, stage, count, remove, exact, causes, subjects, waits, givenBy }) {
+function approve({ code, stage, count, remove, exact, causes: edits, notes, subjects, waits, givenBy }) {
   const group = (/** @type {Subject} */ it) => {
     const known = store.clusters.get(it.cluster);
     const machines = new Map((known ? machinesOf(known) : []).map((machine) => [machine.name, machine]));
@@ -181,7 +181,8 @@ function approve({ code, stage, count, remove, exact, causes, subjects, waits, g
         paragraph(
           `${loss} The code \`${code}\` is for this change alone, and lapses if Git asks for another.`,
         ),
-      causes.map((line) => h("p.muted", null, capital(line))),
+      causes(edits),
+      notes.map((note) => paragraph(`${capital(note)}.`)),
       waits.map((wait) => paragraph(`Even so, it ${wait}.`)),
       subjects.map(group),
       count > subjects.length &&

@@ -150,7 +150,8 @@ interface Approval {
   count: number;
   remove: number;
   exact: boolean;
-  causes: string[];
+  causes: Edit[];
+  notes: string[];
   subjects: Subject[];
   givenBy: string | null;
   waits: string[];

@@ -15,7 +15,7 @@ use crate::plan::pacing::{self, Fleet, Standing, Turns};
 use crate::plan::records::rollout::{
     Consent, Edit, Forecast, PoolHistory, Progress, Rollout, Sort, State,
 };
-use crate::plan::{Action, Cause, Certainty, Change, PlanInput, PoolForecast};
+use crate::plan::{Action, Cause, Certainty, Change, FieldChange, PlanInput, PoolForecast};
 
 const MAX_VALUE_BYTES: usize = 100;
 
@@ -37,6 +37,8 @@ struct Beginnings<'a> {
     /// Those that are made now.
     changes: BTreeMap<&'a Key, &'a Change>,
     deferred: BTreeSet<&'a Key>,
+    /// Of those that are made now or later, by the object in Git.
+    fields: BTreeMap<&'a Key, Vec<&'a FieldChange>>,
 }
 
 pub fn note(input: PlanInput, admission: &Admission, followed: &mut Followed) {
@@ -52,7 +54,12 @@ pub fn note(input: PlanInput, admission: &Admission, followed: &mut Followed) {
             .map(|it| (&it.key, it))
             .collect(),
         deferred: units.flat_map(|it| &it.deferred).map(|it| &it.key).collect(),
+        fields: BTreeMap::new(),
     };
+    let deferred = admission.finished.iter().flat_map(|it| &it.deferred);
+    for change in this.changes.values().copied().chain(deferred) {
+        this.fields.entry(&change.declared).or_default().extend(&change.fields);
+    }
     for forecast in admission.forecasts.iter().filter(|it| it.remove > 0) {
         this.forecasts.entry(this.subject_of(forecast)).or_default().push(forecast);
     }
@@ -62,6 +69,7 @@ pub fn note(input: PlanInput, admission: &Admission, followed: &mut Followed) {
         let starts = admission.fleet.starts(admission.turns, &rollout.cluster, &rollout.subject);
         match rollout.state {
             State::Queued if starts => this.begin_rollout(rollout),
+            State::Queued => this.explain(rollout, this.forecasts_of(&rollout.subject)),
             State::Starting if !starts => take_back(rollout),
             _ => {}
         }
@@ -96,7 +104,6 @@ pub fn take_back(rollout: &mut Rollout) {
     rollout.stall = None;
     rollout.paused = None;
     rollout.pools.clear();
-    rollout.causes.clear();
     // What is left is the approval, which comes first.
     rollout.consents.truncate(rollout.is_approved.into());
 }
@@ -118,8 +125,8 @@ impl Beginnings<'_> {
         }
     }
 
-    fn forecasts_of(&self, subject: &Key) -> impl Iterator<Item = &PoolForecast> {
-        self.forecasts.get(subject).into_iter().flatten().copied()
+    fn forecasts_of(&self, subject: &Key) -> &[&PoolForecast] {
+        self.forecasts.get(subject).map_or(&[], Vec::as_slice)
     }
 
     fn begin_rollout(&self, rollout: &mut Rollout) {
@@ -128,23 +135,30 @@ impl Beginnings<'_> {
         rollout.consents.extend(pacing::expedited_by(self.input, &rollout.cluster));
     }
 
-    fn begin<'f>(&self, rollout: &mut Rollout, forecasts: impl Iterator<Item = &'f PoolForecast>) {
+    fn begin(&self, rollout: &mut Rollout, forecasts: &[&PoolForecast]) {
         let now = self.input.now;
         rollout.state = State::Starting;
         rollout.started = Some(now);
         rollout.progress = Progress { replaced: 0, at: now };
         rollout.consents.extend(self.admission.consents.get(&rollout.subject).cloned());
 
-        for forecast in forecasts {
-            rollout.pools.push(self.pool(forecast));
-            for edit in self.causes(forecast) {
-                if !rollout.causes.contains(&edit) {
-                    rollout.causes.push(edit);
-                }
-            }
-        }
+        self.explain(rollout, forecasts);
+        rollout.pools.extend(forecasts.iter().map(|forecast| self.pool(forecast)));
         if rollout.pools.is_empty() {
             rollout.pools.push(self.pool(&PoolForecast::new(&rollout.subject, "")));
+        }
+    }
+
+    /// The first causes are kept. A template's revision is made at once, so by the time of a later
+    /// turn all that is left to see is the pool's reference to it.
+    fn explain(&self, rollout: &mut Rollout, forecasts: &[&PoolForecast]) {
+        if !rollout.causes.is_empty() {
+            return;
+        }
+        for edit in forecasts.iter().flat_map(|forecast| self.causes(forecast)) {
+            if !rollout.causes.contains(&edit) {
+                rollout.causes.push(edit);
+            }
         }
     }
 
@@ -165,8 +179,7 @@ impl Beginnings<'_> {
             value.clone().filter(|it| it.to_string().len() <= MAX_VALUE_BYTES)
         };
         let edits = forecast.causes.iter().map(|cause| {
-            let changes = self.changes.values().filter(|change| change.declared == cause.declared);
-            let mut fields = changes.flat_map(|change| &change.fields);
+            let mut fields = self.fields.get(&cause.declared).into_iter().flatten();
             let field = fields.find(|field| dotted(&field.pointer) == cause.field);
             Edit {
                 kind: cause.kind.clone(),
@@ -202,7 +215,8 @@ impl Beginnings<'_> {
             }
             part
         };
-        let shrinking = self.forecasts_of(subject).filter(|it| it.remove > it.create);
+        let shrinking =
+            self.forecasts_of(subject).iter().copied().filter(|it| it.remove > it.create);
         let parts: Vec<PoolForecast> = shrinking.map(own_part).collect();
         if parts.is_empty() {
             return None;
@@ -212,7 +226,7 @@ impl Beginnings<'_> {
         let commit = commit.filter(|_| change.cause != Cause::Drift);
         let seen = ages.seen(commit.as_ref(), self.input.now);
         let mut removal = Rollout { commit, ..Rollout::new(sort, cluster, subject, seen) };
-        self.begin(&mut removal, parts.iter());
+        self.begin(&mut removal, &Vec::from_iter(&parts));
         if subject == cluster && self.input.desired.config.allows_delete(cluster) {
             removal.consents.push(Consent::in_git(self.input.desired, "allowDelete"));
         }

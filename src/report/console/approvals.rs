@@ -1,12 +1,15 @@
 //! The codes that a person is asked for, each with the machines that it concerns.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Records, pool};
+use super::{Records, changes, pool};
 use crate::api::types::git_sync::{self, Subject};
 use crate::live::Live;
-use crate::object::{Kind, kinds};
+use crate::object::{Key, Kind, kinds};
+use crate::plan::records::rollout::Edit;
 use crate::report::outlook::MOST_MACHINES;
 
 #[derive(PartialEq, Serialize)]
@@ -14,6 +17,7 @@ use crate::report::outlook::MOST_MACHINES;
 pub struct Approval {
     #[serde(flatten)]
     pub asked: git_sync::Approval,
+    causes: Vec<Edit>,
     /// Who has given it, until the agent has noticed.
     given_by: Option<String>,
     /// What else its stage waits for.
@@ -29,7 +33,11 @@ pub fn all(records: &Records, live: &Live, now: Timestamp) -> Vec<Approval> {
 
         let given = records.record.ledger.approvals.get(&asked.code).filter(|it| it.until > now);
         let stage = records.stage(asked.stage.as_deref());
+        let subjects: BTreeSet<Key> = asked.subjects.iter().map(key_of).collect();
+        let queued =
+            records.record.history.open.iter().filter(|it| it.is_pending() && stage.is_some());
         Approval {
+            causes: changes::causes(queued.filter(|it| subjects.contains(&it.subject))),
             given_by: given.map(|it| it.by.clone()),
             waits: stage.map(|it| it.waits.clone()).unwrap_or_default(),
             asked,
@@ -38,10 +46,14 @@ pub fn all(records: &Records, live: &Live, now: Timestamp) -> Vec<Approval> {
     records.sync.outlook.iter().flat_map(|outlook| &outlook.approvals).map(approval).collect()
 }
 
+fn key_of(subject: &Subject) -> Key {
+    let (namespace, _) = subject.cluster.split_once('/').unwrap_or_default();
+    Kind::parse(&subject.kind).key(namespace, &subject.name)
+}
+
 /// A held removal has no forecast. Where its victims cannot be told, all its machines are concerned.
 fn name_machines(subject: &mut Subject, records: &Records, live: &Live, now: Timestamp) {
-    let (namespace, _) = subject.cluster.split_once('/').unwrap_or_default();
-    let key = Kind::parse(&subject.kind).key(namespace, &subject.name);
+    let key = key_of(subject);
     let Some(object) = live.get(&key) else { return };
 
     let victims = subject

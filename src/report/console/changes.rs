@@ -69,17 +69,21 @@ pub fn recent(records: &Records, live: &Live) -> Vec<Change> {
     groups.iter().take(MOST_CHANGES).map(|group| Change::of(group, records, live)).collect()
 }
 
+/// The same edit in many clusters counts once.
+pub fn causes<'a>(rollouts: impl Iterator<Item = &'a Rollout>) -> Vec<Edit> {
+    let mut causes: Vec<Edit> = Vec::new();
+    for edit in rollouts.flat_map(|it| &it.causes) {
+        let is_alike =
+            |it: &Edit| (&it.path, &it.from, &it.to) == (&edit.path, &edit.from, &edit.to);
+        if causes.len() < MOST_CAUSES && !causes.iter().any(is_alike) {
+            causes.push(edit.clone());
+        }
+    }
+    causes
+}
+
 impl Change {
     fn of(rollouts: &[&Rollout], records: &Records, live: &Live) -> Self {
-        let mut causes: Vec<Edit> = Vec::new();
-        for edit in rollouts.iter().flat_map(|it| &it.causes) {
-            let is_alike =
-                |it: &Edit| (&it.path, &it.from, &it.to) == (&edit.path, &edit.from, &edit.to);
-            if causes.len() < MOST_CAUSES && !causes.iter().any(is_alike) {
-                causes.push(edit.clone());
-            }
-        }
-
         let is_staged = rollouts.iter().any(|it| it.stage.is_some());
         let configured = records.record.history.stages.iter().filter(|_| is_staged);
         let mut names: Vec<Option<&str>> = configured.map(|(name, _)| Some(&**name)).collect();
@@ -98,7 +102,7 @@ impl Change {
             commit: rollouts[0].commit.clone(),
             seen: rollouts[0].seen,
             state: Self::state(&stages),
-            causes,
+            causes: causes(rollouts.iter().copied()),
             stages,
         }
     }
