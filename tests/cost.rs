@@ -210,9 +210,7 @@ fn a_revision_is_collected_without_listing_other_namespaces() {
     let old = lab.template();
     lists.lock().unwrap().clear();
     repository.edit("workers.yaml", "24.04", "26.04").commit();
-    until("the old one is collected", || {
-        !lab.names("SimMachineTemplate").contains(&old)
-    });
+    until("the old one is collected", || !lab.names("SimMachineTemplate").contains(&old));
     let lists = lists.lock().unwrap();
     let of_pools: Vec<&String> =
         lists.iter().filter(|path| path.ends_with("/machinedeployments")).collect();

@@ -221,7 +221,8 @@ impl Server {
         version: &str,
         seconds: u32,
     ) -> Result<BoxStream<'static, Result<WatchEvent<Received>, ApiError>>, ApiError> {
-        self.watch_at(resource.path(namespace), &WatchParams::default().timeout(seconds), version).await
+        self.watch_at(resource.path(namespace), &WatchParams::default().timeout(seconds), version)
+            .await
     }
 
     pub(super) async fn watch_at(

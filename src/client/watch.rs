@@ -41,10 +41,7 @@ pub async fn keep_current(
                 if error.code() != Some(GONE) && backoff.failures() == 0 {
                     tracing::warn!("the watch on {} broke: {error}", resource.kind);
                 }
-                if error.code() != Some(GONE) && !error.is_unserved() {
-                    let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
-                    store.broken.insert(resource.kind.clone(), error.clone());
-                }
+                note_break(&store, &resource, &error);
                 if error.is_unserved()
                     && let Ok(catalog) = server.discover().await
                 {
@@ -57,6 +54,16 @@ pub async fn keep_current(
             }
         }
         tokio::time::sleep(pause).await;
+    }
+}
+
+/// A list that is due anyway, or a kind that has gone, leaves nothing out of date.
+fn note_break(store: &Mutex<Store>, resource: &Resource, error: &ApiError) {
+    let broken = &mut store.lock().unwrap_or_else(PoisonError::into_inner).broken;
+    if error.is_unserved() {
+        broken.remove(&resource.kind);
+    } else if error.code() != Some(GONE) {
+        broken.insert(resource.kind.clone(), error.clone());
     }
 }
 

@@ -18,6 +18,9 @@ pub const SCALING_DOWN: &str = "ScalingDown";
 pub const SCALING_UP: &str = "ScalingUp";
 pub const TOPOLOGY_RECONCILED: &str = "TopologyReconciled";
 pub const UP_TO_DATE: &str = "UpToDate";
+/// What a Cluster's `Available` sums up, besides its workers and its gates.
+pub const FOUNDATIONS: [&str; 3] =
+    ["InfrastructureReady", "ControlPlaneAvailable", "RemoteConnectionProbe"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ConditionStatus {

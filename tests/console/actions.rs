@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{NO_ERRORS, row, visit};
+use super::{NOTHING, row, visit};
 use crate::harness::*;
 
 #[test]
@@ -37,7 +37,7 @@ fn a_staged_rollout_is_followed_from_its_push_to_its_approval_and_its_history() 
     browser.until_shows("dialog", &[&old, "This replaces 1 machine", "spec.template.spec.image"]);
     assert_eq!(lab.machines_of("prod"), [&*old]);
 
-    browser.press(&format!("staging is well{ENTER}"));
+    browser.press(&format!("{ENTER}{TAB}staging is well{ENTER}"));
     browser.until_shows("dialog", &["Done", "approves"]);
     browser.press(ENTER);
     browser.until_shows(&row("default/prod"), &["Available", "next"]);
@@ -58,7 +58,7 @@ fn a_staged_rollout_is_followed_from_its_push_to_its_approval_and_its_history() 
     ];
     browser.until_shows("article", &facts);
     assert_eq!(browser.texts("mark"), [old]);
-    assert_eq!(browser.errors(), NO_ERRORS);
+    assert_eq!(browser.errors(), NOTHING);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn a_stuck_machine_is_found_and_its_rollout_paused_and_resumed() {
     browser.click("Resume");
     browser.until_shows("dialog", &["Done", "is resumed"]);
     assert!(pause().is_null());
-    assert_eq!(browser.errors(), NO_ERRORS);
+    assert_eq!(browser.errors(), NOTHING);
 }
 
 #[test]

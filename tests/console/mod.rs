@@ -7,7 +7,7 @@ mod states;
 
 use crate::harness::*;
 
-const NO_ERRORS: [&str; 0] = [];
+const NOTHING: [&str; 0] = [];
 
 /// The console, with its first page open.
 fn visit(browser: &Browser, lab: &Lab, flags: &[&str]) -> Console {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{NO_ERRORS, row, visit};
+use super::{NOTHING, row, visit};
 use crate::harness::*;
 
 const HOSTILE: &str = "<img src=x onerror=alert(1)></style><b>";
@@ -12,7 +12,7 @@ const INTRUDERS: &str = "main img, main b, dialog img, dialog b";
 #[test]
 fn hostile_names_stay_text_and_credentials_stay_out() {
     let Some(browser) = Browser::start() else { return };
-    let (lab, repository, _agent) = Lab::running();
+    let (lab, repository, agent) = Lab::running();
     let console = visit(&browser, &lab, &[]);
 
     repository.configure("rollouts: {stages: [{name: all, approval: true}]}");
@@ -22,13 +22,13 @@ fn hostile_names_stay_text_and_credentials_stay_out() {
     repository.run(&["commit", "-m", &subject, "--author", "\"a&amp;b\" c <a@example.com>"]);
     let is_text = |selector: &str, parts: &[&str]| {
         browser.until_shows(selector, parts);
-        assert_eq!(browser.texts(INTRUDERS), NO_ERRORS);
+        assert_eq!(browser.texts(INTRUDERS), NOTHING);
     };
 
     is_text("article", &[&format!("{HOSTILE} \\u{{202e}}subject"), "a&amp;b"]);
     browser.click("Review…");
     is_text("dialog", &[HOSTILE]);
-    browser.press(&format!("{HOSTILE}{ENTER}"));
+    browser.press(&format!("{TAB}{HOSTILE}{ENTER}"));
     browser.click("Close");
     is_text(&row("default/quickstart"), &["Available", HOSTILE]);
     for (page, selector) in
@@ -40,7 +40,7 @@ fn hostile_names_stay_text_and_credentials_stay_out() {
     browser.open(&format!("{}/#/history?cluster={HOSTILE}", console.origin()));
     is_text(".heading", &[HOSTILE]);
 
-    drop(_agent);
+    drop(agent);
     let message = format!("{HOSTILE} failed with password=MARKER");
     let condition = json!({"type": "Available", "status": "False", "reason": "Broken", "message": message, "lastTransitionTime": "2026-01-01T00:00:00Z"});
     lab.set_status("Cluster", "quickstart", json!({"conditions": [condition]}));
@@ -48,7 +48,7 @@ fn hostile_names_stay_text_and_credentials_stay_out() {
     is_text(".notice", &[HOSTILE, "password=(hidden)"]);
     let served = console.get("/api/fleet").text + &console.get("/api/history").text;
     assert!(!served.contains("MARKER") && !served.contains("runs nothing"), "{served}");
-    assert_eq!(browser.errors(), NO_ERRORS);
+    assert_eq!(browser.errors(), NOTHING);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_view_is_kept_in_its_address_and_an_update_keeps_the_focus_and_the_scroll() 
     browser.press("/nothing");
     browser.click("Clear the filters");
     browser.until_shows(".after", &["100 of 120 clusters"]);
-    assert_eq!(browser.errors(), NO_ERRORS);
+    assert_eq!(browser.errors(), NOTHING);
 }
 
 #[test]
@@ -141,6 +141,6 @@ fn a_plan_is_one_page_that_asks_for_nothing_and_keeps_text_as_text() {
     browser.open(&format!("file://{}", file.display()));
     let machines = lab.names("Machine");
     browser.until_shows(".card", &[HOSTILE, &machines[0], &machines[2], "the floor of 3"]);
-    assert_eq!(browser.texts("img, b, script, link, [src], [href]"), NO_ERRORS);
-    assert_eq!(browser.errors(), NO_ERRORS);
+    assert_eq!(browser.texts("img, b, script, link, [src], [href]"), NOTHING);
+    assert_eq!(browser.errors(), NOTHING);
 }

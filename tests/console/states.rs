@@ -50,9 +50,7 @@ fn a_page_says_when_its_data_is_stale_and_offers_no_action_then() {
     let Some(browser) = Browser::start() else { return };
     let (lab, _repository, mut agent) = Lab::running();
     let proxy = Proxy::start(&lab, |_| Fault::None);
-    let behind = std::fs::read_to_string(&proxy.kubeconfig).unwrap();
-    let port = behind.split("http://127.0.0.1:").nth(1).unwrap().split('"').next().unwrap();
-    let relay = Relay::plain(port.parse().unwrap());
+    let relay = Relay::plain(proxy.port);
     let kubeconfig = lab.kubeconfig_with(|config| {
         config["clusters"][0]["cluster"] =
             json!({"server": format!("http://127.0.0.1:{}", relay.port)});

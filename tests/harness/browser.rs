@@ -10,6 +10,7 @@ use super::{Running, has_program, until, until_some};
 
 /// What WebDriver calls the field that identifies an element.
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
 
 pub struct Browser {

@@ -25,7 +25,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use browser::{Browser, ENTER};
+pub use browser::{Browser, ENTER, TAB};
 pub use chart_server::{ChartServer, helm, package};
 pub use console::Console;
 pub use git_server::backend;

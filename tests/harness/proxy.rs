@@ -24,6 +24,7 @@ pub enum Fault {
 
 pub struct Proxy {
     pub kubeconfig: String,
+    pub port: u16,
     _runtime: Runtime,
 }
 
@@ -107,6 +108,6 @@ impl Proxy {
         let kubeconfig = lab.kubeconfig_with(|config| {
             config["clusters"][0]["cluster"] = json!({"server": format!("http://127.0.0.1:{port}")})
         });
-        Self { kubeconfig, _runtime: runtime }
+        Self { kubeconfig, port, _runtime: runtime }
     }
 }

@@ -133,7 +133,15 @@ function stage(leg, isBrief) {
     null,
     h("div.split", null, name, h("span.status", null, icon(shape), leg.halted ? "Halted" : label)),
     bar(done, all, progress),
-    h("p", null, dotted(progress, !isBrief && removedOf(leg))),
+    h(
+      "p",
+      null,
+      dotted(
+        progress,
+        !isBrief &&
+          (leg.hasQueued ? leg.removed > 0 && `${counted(leg.removed, "machine")} removed` : removedOf(leg)),
+      ),
+    ),
     prospects(leg).map((line) => h("p.muted", null, line)),
     !isBrief &&
       h(

@@ -147,13 +147,12 @@ function rolloutCard(rollout) {
       h(
         "div",
         null,
-        h("h3", null, commit?.subject ?? `${SORTS[type]} with no commit`),
+        h("h3", null, `${SORTS[type]} of ${subject}`),
         h(
           "p.muted",
           null,
           dotted(
-            `${SORTS[type]} of ${subject}`,
-            commit && commitId(commit.id),
+            commit && [commitId(commit.id), " ", commit.subject],
             commit?.author,
             started && ["started ", ago(started)],
           ),

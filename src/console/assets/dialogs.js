@@ -2,7 +2,7 @@
 
 import { byId, h, show, valueOf } from "./dom.js";
 import { action, causes, dotted, markedState, notice, prose } from "./parts.js";
-import { ask, machinesOf, pathOf, store } from "./store.js";
+import { ask, isQueued, machinesOf, pathOf, store } from "./store.js";
 import { capital, counted, distinct } from "./words.js";
 
 const MOST_MACHINES = 50;
@@ -32,7 +32,7 @@ function open({ title, body, offer }) {
     h("input", {
       maxlength: 500,
       autocomplete: "off",
-      autofocus: true,
+
       oninput: (event) => (reason = valueOf(event)),
     }),
   );
@@ -83,9 +83,9 @@ function open({ title, body, offer }) {
 
   if (offer) offerButtons(false);
   else footer.append(close("Close"));
-  dialog.replaceChildren(
-    h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), content, offer && field, outcome, footer),
-  );
+  // The focus starts on the title, so that a key which is still down agrees to nothing.
+  const heading = h("h2", { id: "dialog-title", tabindex: -1, autofocus: true }, title);
+  dialog.replaceChildren(h("form", { onsubmit }, heading, content, offer && field, outcome, footer));
   if (!dialog.open) dialog.showModal();
 }
 
@@ -183,7 +183,7 @@ function approve({ code, stage, count, remove, exact, causes: edits, notes, subj
         ),
       causes(edits),
       notes.map((note) => paragraph(`${capital(note)}.`)),
-      waits.map((wait) => paragraph(`Even so, it ${wait}.`)),
+      waits.map((wait) => paragraph(`Once it is approved, it still ${wait}.`)),
       subjects.map(group),
       count > subjects.length &&
         paragraph(`It is for ${count - subjects.length} more, which \`remuda plan\` names.`),
@@ -220,12 +220,8 @@ export function pause(cluster) {
 /** @param {Cluster} cluster */
 export function resume(cluster) {
   const outdated = machinesOf(cluster).filter((machine) => machine.outdated);
-  const queued = cluster.rollouts.filter((it) => it.state === "queued" || it.state === "approval");
-  // A Cluster takes the turn for all the pools of its topology.
-  const isQueued = (/** @type {Pool} */ pool) =>
-    queued.some((it) => it.subject === pool.name || it.subject === cluster.name);
   const later = cluster.pools
-    .filter(isQueued)
+    .filter((pool) => isQueued(pool, cluster))
     .flatMap((pool) => pool.machines)
     .filter((it) => !it.outdated);
   open({

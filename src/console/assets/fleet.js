@@ -100,7 +100,7 @@ export function fleetPage() {
         dotted(
           counted(all.length, "cluster"),
           counted(machines, "machine"),
-          commit && ["at ", commitId(commit), " ", subject],
+          commit && ["at ", commitId(commit), subject && `: ${subject}`],
         ),
       ),
     ),

@@ -108,7 +108,7 @@ export function soakLeft(until) {
 
 /** The parts that there are, with a dot between them. @param {...Child} parts */
 export function dotted(...parts) {
-  return parts.filter(Boolean).map((part, place) => [place > 0 && " · ", part]);
+  return parts.filter(Boolean).map((part, place) => [place > 0 && "\u00a0· ", part]);
 }
 
 /** @param {string} id */

@@ -4,7 +4,7 @@ import { adjust, link, setting } from "./address.js";
 import { replace } from "./dialogs.js";
 import { h } from "./dom.js";
 import { action, blank, dotted, markedState, marks, prose } from "./parts.js";
-import { store } from "./store.js";
+import { isQueued, store } from "./store.js";
 import { counted, moment, secondsSince, span } from "./words.js";
 
 const MOST_ROWS = 25;
@@ -69,7 +69,8 @@ function poolCard(pool, cluster) {
 }
 
 /** @param {Pool} pool @param {Cluster} cluster */
-function outlook({ forecast, reason, rolling, machines }, cluster) {
+function outlook(pool, cluster) {
+  const { forecast, reason, rolling, machines } = pool;
   const named = (/** @type {Removal} */ it) => [h("strong", null, it.machine), ` (${it.reason})`];
   const next = forecast?.next[0];
   if (next)
@@ -80,14 +81,10 @@ function outlook({ forecast, reason, rolling, machines }, cluster) {
       named(next),
     );
   if (reason) return h("p.next.message", null, prose(reason));
+  if (machines.length > 0 && isQueued(pool, cluster))
+    return h("p.next.muted", null, "None goes until its queued rollout starts.");
   if (forecast?.onScaleDown)
-    return h(
-      "p.next.muted",
-      null,
-      "None is due to go. A scale-down would take ",
-      named(forecast.onScaleDown),
-      ".",
-    );
+    return h("p.next.muted", null, "None is due to go. First in line is ", named(forecast.onScaleDown), ".");
   return (
     rolling && machines.length > 0 && h("p.next.muted", null, "Its provider decides which machine goes next.")
   );

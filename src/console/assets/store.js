@@ -63,6 +63,12 @@ export function machinesOf(cluster) {
   return [...cluster.pools.flatMap((pool) => pool.machines), ...cluster.machines];
 }
 
+/** A Cluster takes the turn for all the pools of its topology. @param {Pool} pool @param {Cluster} cluster */
+export function isQueued(pool, cluster) {
+  const queued = cluster.rollouts.filter((it) => it.state === "queued" || it.state === "approval");
+  return queued.some((it) => it.kind === "Cluster" || (it.kind === pool.kind && it.subject === pool.name));
+}
+
 /** Throws the server's own words. @template T @param {string} path @param {object} [body] @returns {Promise<T>} */
 export async function ask(path, body) {
   const post = {

@@ -134,6 +134,7 @@ interface Tally {
 }
 
 interface Progress extends Tally {
+  kind: string;
   subject: string;
   type: Sort;
   state: State;
@@ -185,6 +186,7 @@ interface Leg extends Tally {
   needsApproval: boolean;
   waits: string[];
   halted: boolean;
+  hasQueued: boolean;
   windowOpens?: Time;
   earliestStart?: Time;
 }

@@ -12,14 +12,11 @@ use super::progress;
 use crate::api::view::MachineView;
 use crate::desired::RolloutStage;
 use crate::fleet::{Machine, diagnosis};
-use crate::object::condition::{AVAILABLE, ConditionStatus, TOPOLOGY_RECONCILED};
+use crate::object::condition::{AVAILABLE, ConditionStatus, FOUNDATIONS, TOPOLOGY_RECONCILED};
 use crate::object::{Object, kinds};
 use crate::plan::PlanInput;
 use crate::plan::records::rollout::{Health, Rollout, Soak, Stall, StallReason};
 
-/// What a Cluster's `Available` sums up, besides its workers and its gates.
-const FOUNDATIONS: [&str; 3] =
-    ["InfrastructureReady", "ControlPlaneAvailable", "RemoteConnectionProbe"];
 const WHILE_SETTLING: SignedDuration = SignedDuration::from_mins(1);
 
 struct Look<'a> {

@@ -43,6 +43,7 @@ struct Leg {
     /// Of the rollouts that have started.
     #[serde(flatten)]
     machines: Tally,
+    has_queued: bool,
     soak_until: Option<Timestamp>,
 }
 
@@ -139,7 +140,8 @@ impl Leg {
 
         let mut stage = records.stage(name).cloned().unwrap_or_default();
         stage.name = name.unwrap_or_default().to_owned();
-        if !rollouts.iter().any(|it| it.is_pending()) {
+        let has_queued = rollouts.iter().any(|it| it.is_pending());
+        if !has_queued {
             let Stage { name, soak_seconds, needs_approval, .. } = stage;
             stage = Stage { name, soak_seconds, needs_approval, ..Stage::default() };
         }
@@ -151,6 +153,7 @@ impl Leg {
             counts,
             clusters: clusters.into_iter().map(|(state, key)| (state, key.path())).collect(),
             machines,
+            has_queued,
             soak_until: rollouts.iter().filter_map(|it| soak_end(it, records)).max(),
         }
     }

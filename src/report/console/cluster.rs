@@ -7,12 +7,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Records;
-use super::pool::{Machine, MachineState, Pool};
+use super::pool::{Machine, MachineState, Pool, is_coming_up};
 use super::records::{Drift, Notes};
 use super::state::{Progress, State};
 use crate::api::types::git_sync::Held;
 use crate::api::view::ClusterView;
 use crate::live::Live;
+use crate::object::condition::FOUNDATIONS;
 use crate::object::reference::references;
 use crate::object::{Json, Key, Object, names};
 use crate::plan::Guard;
@@ -131,7 +132,8 @@ impl Cluster {
             drift,
             parts,
         };
-        if let Some(gravest) = cluster.findings(object).into_iter().min_by_key(|(state, _)| *state)
+        if let Some(gravest) =
+            cluster.findings(object, context).into_iter().min_by_key(|(state, _)| *state)
         {
             (cluster.state, cluster.trouble) = gravest;
         }
@@ -139,7 +141,7 @@ impl Cluster {
     }
 
     /// Each state that it could be said to be in, with the reason.
-    fn findings(&self, object: &Object) -> Vec<(State, Option<String>)> {
+    fn findings(&self, object: &Object, context: Context) -> Vec<(State, Option<String>)> {
         let going = self.rollouts.iter().filter(|it| it.state <= State::Queued);
         let mut findings: Vec<_> = going.map(|it| (it.state, it.trouble.clone())).collect();
 
@@ -161,10 +163,14 @@ impl Cluster {
         }
 
         // A cluster is not Available while it is being built, or while it grows.
-        let is_starting = findings.iter().any(|(state, _)| *state == State::Starting);
+        let has_foundations = FOUNDATIONS.iter().all(|name| !object.is_false(name));
+        let is_growing =
+            has_foundations && findings.iter().any(|(state, _)| *state == State::Starting);
         if object.is_terminating() {
             findings.push((State::Deleting, None));
-        } else if !self.summary.available && !is_starting {
+        } else if !self.summary.available && is_coming_up(object, context) {
+            findings.push((State::Starting, None));
+        } else if !self.summary.available && !is_growing {
             findings.push((State::Unavailable, self.summary.reason.clone()));
         }
 

@@ -76,7 +76,8 @@ pub enum MachineState {
 }
 
 impl Machine {
-    pub fn of(object: &Object, Context { live, records, notes, now }: Context) -> Self {
+    pub fn of(object: &Object, context: Context) -> Self {
+        let Context { live, records, notes, now } = context;
         let machine = fleet::Machine::of(object);
         let outdated = object.is_false(UP_TO_DATE);
         let is_late = |since: Option<Timestamp>| {
@@ -94,9 +95,7 @@ impl Machine {
             Health::Starting | Health::Warming => MachineState::Starting,
             // A Node joins before it is ready.
             Health::Unready | Health::Unhealthy
-                if !is_late(machine.created)
-                    && !MachineView(object).is_condemned()
-                    && is_new(object) =>
+                if is_coming_up(object, context) && !MachineView(object).is_condemned() =>
             {
                 MachineState::Starting
             }
@@ -115,12 +114,12 @@ impl Machine {
     }
 }
 
-/// It has never been available: that condition is as old as the machine, give or take a moment.
-fn is_new(machine: &Object) -> bool {
-    let changed = machine.condition(AVAILABLE).map(|it| it.last_transition_time);
-    changed
-        .zip(machine.created())
-        .is_none_or(|(changed, created)| changed.duration_since(created) <= A_MOMENT)
+/// It has never been available, since that condition is as old as the object, and there is time yet.
+pub fn is_coming_up(object: &Object, Context { records, now, .. }: Context) -> bool {
+    let created = object.created().unwrap_or(now);
+    let changed = object.condition(AVAILABLE).map_or(created, |it| it.last_transition_time);
+    changed.duration_since(created).abs() <= A_MOMENT
+        && now.duration_since(created) <= records.deadline()
 }
 
 impl Pool {

@@ -56,6 +56,7 @@ impl State {
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
     /// The pool, or the Cluster for all the pools of its topology.
+    kind: String,
     subject: String,
     r#type: Sort,
     pub state: State,
@@ -73,6 +74,7 @@ impl Progress {
     pub fn of(rollout: &Rollout, records: &Records, live: &Live) -> Self {
         let stall = rollout.stall.as_ref().map(ToString::to_string);
         Self {
+            kind: rollout.subject.kind.name.to_string(),
             subject: rollout.subject.name.clone(),
             r#type: rollout.sort,
             state: State::of(rollout, records),
