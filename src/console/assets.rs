@@ -10,10 +10,12 @@ const HTML: &str = "text/html; charset=utf-8";
 const CSS: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
+const STYLE: &str = concat!(include_str!("assets/base.css"), include_str!("assets/parts.css"), include_str!("assets/pages.css"), include_str!("assets/narrow.css"));
+
 /// What the page that asks for the token needs.
 const PUBLIC: [(&str, &str, &str); 3] = [
     ("/theme.css", CSS, THEME),
-    ("/console.css", CSS, include_str!("assets/console.css")),
+    ("/console.css", CSS, STYLE),
     ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 

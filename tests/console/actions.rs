@@ -20,7 +20,7 @@ fn a_staged_rollout_is_followed_from_its_push_to_its_approval_and_its_history() 
     browser.until_shows(&row("default/test"), &["Soaking", "first", "next"]);
     browser.click("Changes");
     browser.until_shows(".stage", &["first", "Soaking", "1 of 1 machine removed", "of soak left"]);
-    browser.until_shows(".stage", &["second", "Queued", "Waits for the stage first", "Not before"]);
+    browser.until_shows(".stage", &["second", "Queued", "It waits for the stage first", "Not before"]);
     browser.until_shows(
         "article",
         &[&commit[..8], "spec.template.spec.image", "ubuntu-24.04", "next"],

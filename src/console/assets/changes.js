@@ -19,7 +19,7 @@ import {
   soakLeft,
 } from "./parts.js";
 import { store } from "./store.js";
-import { STATES, capital, counted, isOver, secondsSince, span } from "./words.js";
+import { STATES, counted, isOver, secondsSince, span } from "./words.js";
 
 /** What the agent last said of a commit. @type {Record<string, State>} */
 const RESULTS = {
@@ -104,13 +104,13 @@ export function changeCard({ commit, seen, state, causes: edits, stages }, isBri
     h(
       "ol.stages",
       null,
-      stages.map((leg) => stage(leg, isBrief)),
+      stages.map((leg) => stage(leg, commit, isBrief)),
     ),
   );
 }
 
-/** @param {Leg} leg @param {boolean} isBrief */
-function stage(leg, isBrief) {
+/** @param {Leg} leg @param {Commit | null} commit @param {boolean} isBrief */
+function stage(leg, commit, isBrief) {
   const name = h("h4", null, leg.name || "All clusters");
   if (!leg.state)
     return h("li.stage.idle", null, h("div.split", null, name), h("p.muted", null, "Nothing to roll here"));
@@ -121,12 +121,13 @@ function stage(leg, isBrief) {
     states.reduce((sum, state) => sum + (leg.counts[state] ?? 0), 0);
   const all = total(...counts.map(([state]) => state));
   const rolled = total("finished", "soaking", "unhealthy");
-  const started = all - total("queued", "approval");
-  // Those that have yet to start have no forecast, so each counts as one of the others.
-  const done = leg.toRemove > 0 ? Math.max(rolled, (started * leg.removed) / leg.toRemove) : rolled;
+  // The machines of those that have yet to start are not counted.
+  const done =
+    leg.hasQueued || leg.toRemove === 0 ? rolled : Math.max(rolled, (all * leg.removed) / leg.toRemove);
   const progress = `${rolled} of ${counted(all, "cluster")} rolled`;
 
-  const concerns = (/** @type {Approval} */ it) => it.stage === leg.name;
+  const concerns = (/** @type {Approval} */ it) =>
+    it.stage === leg.name && (!commit || it.commits.some(({ id }) => id === commit.id));
   const approvals = leg.counts.approval && !isBrief ? store.fleet.approvals.filter(concerns) : [];
   return h(
     `li.stage.${tone}`,
@@ -172,7 +173,7 @@ function prospects(leg) {
   const { soakUntil, soakSeconds, windowOpens, earliestStart, state } = leg;
   const start = !windowOpens && earliestStart && secondsSince(earliestStart) < 0 && earliestStart;
   return [
-    ...leg.waits.map(capital),
+    ...leg.waits.map((wait) => `It ${wait}`),
     windowOpens && ["Next window: ", ahead(windowOpens)],
     start && ["Not before ", ahead(start)],
     soakUntil && state === "soaking"

@@ -46,6 +46,7 @@ export function clusterPage(path) {
   const { versions, images } = summarize(cluster);
   const rollouts = cluster.rollouts.filter((it) => !isOver(it.state));
   const [label, tone, icon] = STATES[cluster.state];
+  const isBadCommit = rollouts.some((it) => it.state === "stalled" && it.type === "rollout");
   const isSaidBelow = cluster.holds.some((hold) => hold.message === cluster.trouble);
   const trouble =
     isTrouble(cluster.state) &&
@@ -55,7 +56,10 @@ export function clusterPage(path) {
       tone,
       icon,
       title: `This cluster is ${label.toLowerCase()}`,
-      detail: h("p", null, prose(cluster.trouble ?? "")),
+      detail: [
+        h("p", null, prose(cluster.trouble ?? "")),
+        isBadCommit && h("p", null, "If the commit is at fault, push a fix or a revert. "),
+      ],
     });
 
   return [
@@ -89,7 +93,7 @@ export function clusterPage(path) {
         h(
           "ul.card.list",
           null,
-          cluster.holds.map((hold) => holdNotice(hold, cluster)),
+          holdGroups(cluster).map((holds) => holdNotice(holds, cluster)),
         ),
       ),
     rollouts.length > 0 && section("Rollouts", rollouts.map(rolloutCard)),
@@ -100,8 +104,15 @@ export function clusterPage(path) {
   ];
 }
 
-/** @param {Hold} hold @param {Cluster} cluster */
-function holdNotice(hold, cluster) {
+/** Those with the same cure stand together. @param {Cluster} cluster */
+function holdGroups({ holds }) {
+  const cureOf = (/** @type {Hold} */ hold) => `${hold.cure} ${hold.approval}`;
+  return [...new Set(holds.map(cureOf))].map((cure) => holds.filter((hold) => cureOf(hold) === cure));
+}
+
+/** @param {Hold[]} holds @param {Cluster} cluster */
+function holdNotice(holds, cluster) {
+  const [hold] = holds;
   const approval = store.fleet.approvals.find((it) => it.code === hold.approval);
   const path = pathOf(cluster);
   /** @type {Record<Hold["cure"], [Tone, string, string, Child?]>} */
@@ -125,10 +136,10 @@ function holdNotice(hold, cluster) {
   };
   const [tone, icon, cure, button] = cures[hold.cure];
   return notice({
-    key: hold.message,
+    key: `${hold.cure} ${hold.approval}`,
     tone,
     icon,
-    title: h("span.plain", null, prose(hold.message)),
+    title: holds.map((it) => h("span.line", null, prose(it.message))),
     detail: h("p", null, prose(cure)),
     action: button,
   });

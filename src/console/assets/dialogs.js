@@ -1,7 +1,7 @@
 // Approve, pause, resume and replace. Each shows the machines concerned before it does anything.
 
 import { byId, h, show, valueOf } from "./dom.js";
-import { action, causes, dotted, markedState, notice, prose } from "./parts.js";
+import { action, causes, commitId, dotted, markedState, notice, prose } from "./parts.js";
 import { ask, isQueued, machinesOf, pathOf, store } from "./store.js";
 import { capital, counted, distinct } from "./words.js";
 
@@ -14,7 +14,8 @@ const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
  * @typedef {object} Question
  * @property {string} title
  * @property {Child} body
- * @property {{label: string, action: string, subject: string, deleteFirst?: boolean}} [offer] Without one it only informs.
+ * @property {{label: string, action: string, subject: string, deleteFirst?: boolean, isGrave?: boolean}} [offer]
+ * Without one it only informs.
  */
 
 /** What is shown stays as it was, so that a person agrees to what they have read. @param {Question} question */
@@ -42,7 +43,7 @@ function open({ title, body, offer }) {
       h("span.muted", null, store.fleet.user && `As ${store.fleet.user}`),
       close("Cancel"),
       h(
-        offer?.deleteFirst ? "button.danger" : "button.primary",
+        offer?.isGrave ? "button.danger" : "button.primary",
         { type: "submit", disabled: isBusy },
         offer?.label,
       ),
@@ -121,8 +122,14 @@ function concerned(heading, items, more) {
   );
 }
 
+/** The clusters that it would destroy. @param {Approval} approval */
+function doomed({ stage, subjects }) {
+  return stage ? [] : subjects.filter((it) => it.kind.startsWith("Cluster.")).map((it) => it.cluster);
+}
+
 /** @param {Approval} approval */
-export function describeApproval({ stage, code, count, remove, exact, subjects, waits, givenBy }) {
+export function describeApproval(approval) {
+  const { stage, count, remove, exact, commits, subjects, waits, givenBy } = approval;
   const clusters = distinct(subjects.map((it) => it.cluster));
   const more = clusters.length > MOST_CLUSTERS || count > subjects.length;
   const places = clusters.slice(0, MOST_CLUSTERS).join(", ") + (more ? " and others" : "");
@@ -131,13 +138,13 @@ export function describeApproval({ stage, code, count, remove, exact, subjects, 
     ? `${loss} in ${places}`
     : `${subjects[0]?.message ?? ""}${count > 1 ? ` (and ${count - 1} more)` : ""}`;
   return {
-    title: stage ? `The stage ${stage} needs your approval` : "A removal needs your approval",
+    title: `${stage ? `The stage ${stage}` : doomed(approval).length > 0 ? "Destroying a cluster" : "A removal"} needs your approval`,
     detail: h(
       "p",
       null,
       dotted(
         prose(what),
-        stage && h("code", null, code),
+        ...commits.slice(0, 1).map((it) => [commitId(it.id), " ", it.subject]),
         givenBy ? `${givenBy} has approved it` : waits.length > 0 && "it can be given ahead of its turn",
       ),
     ),
@@ -153,7 +160,21 @@ export function approveButton(approval) {
 }
 
 /** @param {Approval} approval */
-function approve({ code, stage, count, remove, exact, causes: edits, notes, subjects, waits, givenBy }) {
+function approve(approval) {
+  const {
+    code,
+    stage,
+    count,
+    remove,
+    exact,
+    commits,
+    causes: edits,
+    notes,
+    subjects,
+    waits,
+    givenBy,
+  } = approval;
+  const isGrave = doomed(approval).length > 0;
   const group = (/** @type {Subject} */ it) => {
     const known = store.clusters.get(it.cluster);
     const machines = new Map((known ? machinesOf(known) : []).map((machine) => [machine.name, machine]));
@@ -175,21 +196,28 @@ function approve({ code, stage, count, remove, exact, causes: edits, notes, subj
     : `The forecast is not exact. It counts ${counted(remove, "machine")} to replace.`;
 
   open({
-    title: stage ? `Approve the stage ${stage}` : "Approve a removal",
+    title: stage
+      ? `Approve the stage ${stage}`
+      : isGrave
+        ? `Destroy ${doomed(approval).slice(0, MOST_CLUSTERS).join(", ")}${count > MOST_CLUSTERS ? " and more" : ""}`
+        : "Approve a removal",
     body: [
       stage &&
         paragraph(
           `${loss} The code \`${code}\` is for this change alone, and lapses if Git asks for another.`,
         ),
+      commits.map((it) => h("p", null, commitId(it.id), " ", dotted(it.subject, it.author))),
       causes(edits),
       notes.map((note) => paragraph(`${capital(note)}.`)),
-      waits.map((wait) => paragraph(`Once it is approved, it still ${wait}.`)),
+      waits.map((wait) => paragraph(`Apart from this approval, the stage ${wait}.`)),
       subjects.map(group),
       count > subjects.length &&
         paragraph(`It is for ${count - subjects.length} more, which \`remuda plan\` names.`),
     ],
     offer:
-      store.fleet.readOnly || givenBy ? undefined : { label: "Approve", action: "approve", subject: code },
+      store.fleet.readOnly || givenBy
+        ? undefined
+        : { label: isGrave ? "Approve and destroy" : "Approve", action: "approve", subject: code, isGrave },
   });
 }
 
@@ -255,7 +283,7 @@ export async function replace(cluster, machine) {
       ],
       deletionFirst: [
         `No successor can come first: ${cause}. This machine is drained and deleted at once.`,
-        { label: "Delete it first", action: "replace", subject, deleteFirst: true },
+        { label: "Delete it first", action: "replace", subject, deleteFirst: true, isGrave: true },
       ],
       begun: ["This machine is on its way out already."],
       refused: [`This machine ${cause}.`],

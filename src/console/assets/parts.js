@@ -86,7 +86,7 @@ export function prose(text) {
 export function ago(time) {
   const seconds = secondsSince(time);
   return h(
-    "time",
+    "time.ago",
     { datetime: time, title: moment(time) },
     seconds < 60 ? "just now" : `${span(seconds)} ago`,
   );

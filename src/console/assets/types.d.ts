@@ -153,6 +153,7 @@ interface Approval {
   exact: boolean;
   causes: Edit[];
   notes: string[];
+  commits: Commit[];
   subjects: Subject[];
   givenBy: string | null;
   waits: string[];

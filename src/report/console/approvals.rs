@@ -1,12 +1,13 @@
 //! The codes that a person is asked for, each with the machines that it concerns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Records, changes, pool};
 use crate::api::types::git_sync::{self, Subject};
+use crate::desired::Commit;
 use crate::live::Live;
 use crate::object::{Key, Kind, kinds};
 use crate::plan::records::rollout::Edit;
@@ -17,6 +18,8 @@ use crate::report::outlook::MOST_MACHINES;
 pub struct Approval {
     #[serde(flatten)]
     pub asked: git_sync::Approval,
+    /// Those that ask for what a stage is to let in.
+    commits: Vec<Commit>,
     causes: Vec<Edit>,
     /// Who has given it, until the agent has noticed.
     given_by: Option<String>,
@@ -36,8 +39,9 @@ pub fn all(records: &Records, live: &Live, now: Timestamp) -> Vec<Approval> {
         let subjects: BTreeSet<Key> = asked.subjects.iter().map(key_of).collect();
         let queued =
             records.record.history.open.iter().filter(|it| it.is_pending() && stage.is_some());
-        Approval {
-            causes: changes::causes(queued.filter(|it| subjects.contains(&it.subject))),
+        let own = queued.filter(|it| subjects.contains(&it.subject));
+let commits: BTreeMap<&String, &Commit> = own.clone().flat_map(|it| &it.commit).map(|it| (&it.id, it)).collect();
+Approval { commits: commits.into_values().cloned().collect(), causes: changes::causes(own),
             given_by: given.map(|it| it.by.clone()),
             waits: stage.map(|it| it.waits.clone()).unwrap_or_default(),
             asked,
