@@ -10,7 +10,12 @@ const HTML: &str = "text/html; charset=utf-8";
 const CSS: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const STYLE: &str = concat!(include_str!("assets/base.css"), include_str!("assets/parts.css"), include_str!("assets/pages.css"), include_str!("assets/narrow.css"));
+const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/parts.css"),
+    include_str!("assets/pages.css"),
+    include_str!("assets/narrow.css")
+);
 
 /// What the page that asks for the token needs.
 const PUBLIC: [(&str, &str, &str); 3] = [

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{NOTHING, row, visit};
 use crate::harness::*;
+use crate::stages::staged_class_fleet;
 
 #[test]
 fn a_staged_rollout_is_followed_from_its_push_to_its_approval_and_its_history() {
@@ -20,7 +21,8 @@ fn a_staged_rollout_is_followed_from_its_push_to_its_approval_and_its_history() 
     browser.until_shows(&row("default/test"), &["Soaking", "first", "next"]);
     browser.click("Changes");
     browser.until_shows(".stage", &["first", "Soaking", "1 of 1 machine removed", "of soak left"]);
-    browser.until_shows(".stage", &["second", "Queued", "It waits for the stage first", "Not before"]);
+    browser
+        .until_shows(".stage", &["second", "Queued", "It waits for the stage first", "Not before"]);
     browser.until_shows(
         "article",
         &[&commit[..8], "spec.template.spec.image", "ubuntu-24.04", "next"],
@@ -184,4 +186,45 @@ fn an_action_has_only_the_users_own_rights() {
     browser.click("Pause");
     browser.until_shows("dialog", &["That has failed", "cannot patch resource"]);
     assert_eq!(lab.status()["clusters"][0]["paused"], false);
+}
+
+#[test]
+fn an_approval_names_the_machines_and_the_edit_of_a_cluster_that_is_made_from_a_class() {
+    let (lab, mut fleet) = (Lab::standalone(), staged_class_fleet());
+    fleet.repository.configure(&three_stages("10m", "1s")).commit();
+    let _agent = lab.agent(&[&fleet.repository.url(), "--interval=100ms"]);
+    lab.until_machines(3);
+    lab.until_condition("GitSync", "remuda-system/remuda", "Ready", "Settled");
+    let (console, old) = (lab.console(&[]), lab.machines_of("prod"));
+
+    fleet.set_image("next");
+    let commit = fleet.repository.commit().to_string();
+    lab.until_runs("staging", "next");
+    let approval = console.until_fleet("only the approval is missing", |it| {
+        Some(it["approvals"][0].clone()).filter(|it| it["waits"] == json!([]))
+    });
+    assert_eq!(
+        (&approval["subjects"][0]["machines"], &approval["commits"][0]["id"]),
+        (&json!(old), &json!(commit))
+    );
+    assert_eq!(approval["causes"][0]["to"], "next", "{approval}");
+
+    assert_eq!(console.act("approve", &json!({"subject": approval["code"]})).status, 200);
+    assert_eq!(lab.until_rollout_is("prod", "finished")["removed"], json!(old));
+}
+
+#[test]
+fn a_clusters_destruction_is_called_that_before_it_is_approved() {
+    let Some(browser) = Browser::start() else { return };
+    let (lab, repository, _agent) = Lab::running_with(Repository::fleet(&["a", "b"], 1), 2);
+    let _console = visit(&browser, &lab, &[]);
+
+    repository.remove("b.yaml").commit();
+    browser.until_shows(".notice", &["Destroying a cluster needs your approval"]);
+    browser.click("Review…");
+    browser.until_shows("dialog", &["Destroy default/b", &lab.machines_of("b")[0]]);
+    browser.click("Approve and destroy");
+    browser.click("Close");
+    until("only the other is left", || browser.texts("tbody th") == ["default/a"]);
+    assert_eq!(lab.names("Cluster"), ["a"]);
 }

@@ -40,8 +40,11 @@ pub fn all(records: &Records, live: &Live, now: Timestamp) -> Vec<Approval> {
         let queued =
             records.record.history.open.iter().filter(|it| it.is_pending() && stage.is_some());
         let own = queued.filter(|it| subjects.contains(&it.subject));
-let commits: BTreeMap<&String, &Commit> = own.clone().flat_map(|it| &it.commit).map(|it| (&it.id, it)).collect();
-Approval { commits: commits.into_values().cloned().collect(), causes: changes::causes(own),
+        let commits: BTreeMap<&String, &Commit> =
+            own.clone().flat_map(|it| &it.commit).map(|it| (&it.id, it)).collect();
+        Approval {
+            commits: commits.into_values().cloned().collect(),
+            causes: changes::causes(own),
             given_by: given.map(|it| it.by.clone()),
             waits: stage.map(|it| it.waits.clone()).unwrap_or_default(),
             asked,

@@ -128,7 +128,12 @@ impl Cluster {
             paused: object.annotation(names::ROLLOUTS_PAUSED).is_some(),
             pools: pools.iter().map(|pool| Pool::of(pool, object, context)).collect(),
             machines: lone.iter().map(|machine| Machine::of(machine, context)).collect(),
-            rollouts: notes.rollouts.iter().rev().map(|it| Progress::of(it, records, live)).collect(),
+            rollouts: notes
+                .rollouts
+                .iter()
+                .rev()
+                .map(|it| Progress::of(it, records, live))
+                .collect(),
             holds: notes.holds.iter().map(Hold::of).collect(),
             drift,
             parts,

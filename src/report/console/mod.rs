@@ -9,6 +9,8 @@ mod cluster;
 mod pool;
 mod records;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
