@@ -15,7 +15,7 @@ use crate::text::printable;
 const MOST_APPROVALS: usize = 20;
 /// Of all approvals together.
 const MOST_SUBJECTS: usize = 200;
-pub const MOST_MACHINES: usize = 20;
+const MOST_MACHINES: usize = 20;
 const MOST_NOTES: usize = 5;
 const MAX_LINE_CHARS: usize = 500;
 

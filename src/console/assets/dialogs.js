@@ -180,7 +180,9 @@ function approve(approval) {
     const machines = new Map((known ? machinesOf(known) : []).map((machine) => [machine.name, machine]));
     const item = (/** @type {string} */ name) =>
       h("li.split", null, h("span", null, name), h("span.muted", null, machines.get(name)?.image));
-    const loss = it.remove === undefined ? "its machines" : `loses ${it.remove}`;
+    const named = it.machines.slice(0, MOST_MACHINES);
+    const loss =
+      it.remove === undefined ? `has ${counted(it.machines.length, "machine")}` : `loses ${it.remove}`;
     const heading = [
       it.cluster,
       h("span.plain.muted", null, ` · ${it.kind.split(".")[0]} ${it.name} · ${loss}`),
@@ -188,7 +190,7 @@ function approve(approval) {
     return [
       !stage && paragraph(it.message),
       (it.machines.length > 0 || stage) &&
-        concerned(heading, it.machines.map(item), (it.remove ?? 0) - it.machines.length),
+        concerned(heading, named.map(item), (it.remove ?? it.machines.length) - named.length),
     ];
   };
   const loss = exact

@@ -26,6 +26,8 @@ const PAGE = 100;
 const MOST_NOTICES = 5;
 const MOST_CHANGES = 2;
 const MOST_MARKS = 14;
+/** Only a person ends these. @type {State[]} */
+const STOPPED = ["paused", "suspended"];
 
 /** @typedef {ReturnType<typeof summarize>} Row */
 
@@ -185,6 +187,9 @@ function attention(all) {
         action: approveButton(approval),
       }),
     ),
+    // A cluster in trouble is the better place to start.
+    troubled.length === 0 && haltNotice(),
+    ...STOPPED.map((state) => stoppedNotice(all, state)),
   ].filter(Boolean);
 
   if (notices.length > 0) return section("Needs attention", h("ul.card.list", null, notices));
@@ -197,6 +202,34 @@ function attention(all) {
     title: "Nothing is wrong, and nothing waits for you",
   });
   return isKnown && all.length > 0 && h("section", { "data-key": "calm" }, h("ul.card.list", null, calm));
+}
+
+function haltNotice() {
+  const leg = store.fleet.changes.flatMap((change) => change.stages).find((it) => it.halted);
+  return (
+    leg &&
+    notice({
+      key: "halt",
+      tone: "warn",
+      icon: "stop",
+      title: `The stage ${leg.name} is halted`,
+      detail: leg.waits.map((wait) => h("p", null, prose(`It ${wait}`))),
+    })
+  );
+}
+
+/** @param {Row[]} all @param {State} state */
+function stoppedNotice(all, state) {
+  const rows = all.filter((row) => row.cluster.state === state);
+  if (rows.length <= 1) return rows[0] && troubleNotice(rows[0]);
+  const [, tone, icon] = STATES[state];
+  return notice({
+    key: state,
+    tone,
+    icon,
+    title: `${counted(rows.length, "cluster")} are ${state}`,
+    action: h("a.button", { href: link("/", { state }) }, "List them"),
+  });
 }
 
 /** @param {Row} row */

@@ -44,8 +44,9 @@ export function changed() {
 export function follow(onChange) {
   listener = onChange;
   // A browser has only six connections to one server, so a hidden page gives its own back.
-  document.addEventListener("visibilitychange", () => (document.hidden ? disconnect() : connect()));
-  connect();
+  const attend = () => (document.hidden ? disconnect() : connect());
+  document.addEventListener("visibilitychange", attend);
+  attend();
 }
 
 /** Nothing is offered on data that may be out of date. */

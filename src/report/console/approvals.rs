@@ -11,7 +11,7 @@ use crate::desired::Commit;
 use crate::live::Live;
 use crate::object::{Key, Kind, kinds};
 use crate::plan::records::rollout::Edit;
-use crate::report::outlook::MOST_MACHINES;
+
 
 #[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,5 +77,5 @@ fn name_machines(subject: &mut Subject, records: &Records, live: &Live, now: Tim
         }
         None => live.machines(&key).iter().map(|it| it.name().to_owned()).collect(),
     };
-    subject.machines.truncate(MOST_MACHINES);
+    
 }
