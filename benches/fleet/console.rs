@@ -71,7 +71,6 @@ pub fn large_fleet(figures: &mut Figures) -> Option<()> {
             scope.spawn(move || share.for_each(|index| create_cluster(lab, &format!("c{index}"))));
         }
     });
-    until_quiet();
 
     let start = Instant::now();
     let mut command = lab.command(&["ui", "--listen=127.0.0.1:0"]);
