@@ -2,8 +2,9 @@
 //!
 //! The objects are written with their statuses as reconcilers would leave them, and none runs.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::figures::{Figures, quantile};
@@ -72,20 +73,21 @@ pub fn large_fleet(figures: &mut Figures) -> Option<()> {
         }
     });
 
-    let start = Instant::now();
+    // The page is opened at once, as a person would, and waits while the fleet is listed.
+    let start = Timestamp::now();
     let mut command = lab.command(&["ui", "--listen=127.0.0.1:0"]);
     let console = Console::of(Running::start(command.env("REMUDA_LOG", "remuda::console=debug")));
-    wait(5, || console.process.log().contains("the fleet is listed"));
-    figures.add("console listing s", start.elapsed().as_secs_f64());
-
-    // From here the clock covers the first view, the page's files, the stream and the drawing.
+    browser.open(&console.address);
     let shows =
         |selector: &str, text: &str| browser.texts(selector).iter().any(|it| it.contains(text));
-    let first_screen = seconds(|| {
-        browser.open(&console.address);
-        wait(5, || shows("main .after", " clusters"));
-    });
-    figures.add("console first screen after listing s", first_screen);
+    wait(20, || shows("main .after", " clusters"));
+    let shown = Timestamp::now();
+
+    let log = console.process.log();
+    let line = log.lines().find(|line| line.ends_with("the fleet is listed")).unwrap();
+    let listed: Timestamp = line.split(' ').next().unwrap().parse().unwrap();
+    figures.add("console listing s", listed.duration_since(start).as_secs_f64());
+    figures.add("console first screen after listing s", shown.duration_since(listed).as_secs_f64());
     let fleet = console.get("/api/fleet");
     assert_eq!(fleet.text.matches("ubuntu-24.04").count(), clusters * MACHINES_EACH);
     figures.add("console view MiB", fleet.text.len() as f64 / f64::from(1 << 20));

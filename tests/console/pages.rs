@@ -63,9 +63,9 @@ fn a_view_is_kept_in_its_address_and_an_update_keeps_the_focus_and_the_scroll() 
     }
     let _console = visit(&browser, &lab, &[]);
     let names = || browser.texts("tbody th");
-    browser.until_shows(".after", &["100 of 120 clusters"]);
+    browser.until_shows(".after", &["50 of 120 clusters"]);
     browser.click("Show more");
-    until("all are listed", || names().len() == 120);
+    until("more are listed", || names().len() == 100);
 
     browser.click("Cluster");
     browser.click("Cluster");
@@ -86,7 +86,7 @@ fn a_view_is_kept_in_its_address_and_an_update_keeps_the_focus_and_the_scroll() 
     assert_eq!(browser.evaluate("document.getElementById('search').value"), "env=prod");
     browser.press("/nothing");
     browser.click("Clear the filters");
-    browser.until_shows(".after", &["100 of 120 clusters"]);
+    browser.until_shows(".after", &["50 of 120 clusters"]);
     assert_eq!(browser.errors(), NOTHING);
 }
 

@@ -71,7 +71,7 @@ fn a_page_says_when_its_data_is_stale_and_offers_no_action_then() {
     browser.until_shows("#banners", &["No agent is alive"]);
     browser.click("Fleet");
     browser.until_shows(&row("default/quickstart"), &["Suspended"]);
- browser.until_shows(".notice", &["default/quickstart is suspended"]);
+    browser.until_shows(".notice", &["default/quickstart is suspended"]);
 
     drop(console);
     browser.until_shows("#banners", &["Stale since", "The console does not answer"]);

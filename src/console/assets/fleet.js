@@ -22,7 +22,7 @@ import {
 import { machinesOf, pathOf, store } from "./store.js";
 import { STATES, capital, compare, counted, distinct, isOver, isTrouble, urgency } from "./words.js";
 
-const PAGE = 100;
+const PAGE = 50;
 const MOST_NOTICES = 5;
 const MOST_CHANGES = 2;
 const MOST_MARKS = 14;

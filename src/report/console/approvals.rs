@@ -12,7 +12,6 @@ use crate::live::Live;
 use crate::object::{Key, Kind, kinds};
 use crate::plan::records::rollout::Edit;
 
-
 #[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
@@ -77,5 +76,4 @@ fn name_machines(subject: &mut Subject, records: &Records, live: &Live, now: Tim
         }
         None => live.machines(&key).iter().map(|it| it.name().to_owned()).collect(),
     };
-    
 }
