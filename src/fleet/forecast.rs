@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::scale::Reason;
+use super::stride::Stride;
 use super::{Health, Machine, Pool, Set, Strategy, rollout, scale};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,11 +23,22 @@ pub struct Forecast {
 
 /// Assumes that machines which are starting join, and that all others keep their health.
 pub fn forecast(pool: Pool, now: Timestamp) -> Forecast {
-    first_steps(pool, now, usize::MAX)
+    let mut stride = Stride::default();
+    stepped(pool, now, usize::MAX, |pool, forecast| _ = stride.leap(pool, forecast, now))
 }
 
-/// The start of the forecast, which for a large pool costs far less than the whole.
-pub fn first_steps(mut pool: Pool, now: Timestamp, most: usize) -> Forecast {
+/// The start of the forecast, with each of its steps.
+pub fn first_steps(pool: Pool, now: Timestamp, most: usize) -> Forecast {
+    stepped(pool, now, most, |_, _| {})
+}
+
+/// `between` is called whenever time has passed.
+pub(super) fn stepped(
+    mut pool: Pool,
+    now: Timestamp,
+    most: usize,
+    mut between: impl FnMut(&mut Pool, &mut Forecast),
+) -> Forecast {
     let total = pool.total();
     let mut forecast =
         Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
@@ -49,8 +61,11 @@ pub fn first_steps(mut pool: Pool, now: Timestamp, most: usize) -> Forecast {
 
         forecast.min_available = forecast.min_available.min(pool.available());
         forecast.max_total = forecast.max_total.max(pool.total());
-        if !moved && !settle(&mut pool, now) {
-            break;
+        if !moved {
+            if !settle(&mut pool, now) {
+                break;
+            }
+            between(&mut pool, &mut forecast);
         }
     }
 

@@ -1,6 +1,7 @@
 //! What the tests stand on: the built program, real repositories, and a real API server for each
 //! test.
 
+mod argo;
 mod browser;
 mod chart_server;
 pub mod class_fleet;
@@ -25,6 +26,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use argo::{put, start_argo};
 pub use browser::{Browser, ENTER, TAB};
 pub use chart_server::{ChartServer, helm, package};
 pub use console::Console;
