@@ -191,7 +191,10 @@ fn a_pull_request_gets_no_secret_that_its_base_does_not_read() {
 
     // The base reads Git's, also if that is in an overlay which a preview would put off.
     if has_program("kustomize") {
-        repository.write("keys/key.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {WORD: other}}");
+        repository.write(
+            "keys/key.yaml",
+            "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {WORD: other}}",
+        );
         repository.write("keys/kustomization.yaml", "resources: [key.yaml]").commit();
         repository.write("keys/kustomization.yaml", "resources: []");
         assert_has(&preview().exits(2).err, &["only the Secrets that its base reads"]);

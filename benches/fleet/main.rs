@@ -29,7 +29,7 @@ const REPEATED: [(&str, Part); 7] = [
 ];
 
 /// Each of these takes minutes.
-const ONCE: [(&str, Part); 7] = [
+const ONCE: [(&str, Part); 8] = [
     ("upstream-step", machines::upstream_step),
     ("machines", |figures| machines::hundred(figures, false)),
     ("upstream-machines", |figures| machines::hundred(figures, true)),

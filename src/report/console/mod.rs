@@ -16,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use self::approvals::Approval;
@@ -174,9 +175,7 @@ impl Viewer {
         self.view.session = Arc::new(session);
 
         if std::mem::take(&mut self.has_news) || !self.dirty.is_empty() {
-            for key in std::mem::take(&mut self.dirty) {
-                is_new |= self.look_at(key, live, now);
-            }
+            is_new |= self.look_at_dirty(live, now);
             let overview = self.overview(live, now);
             if overview != *self.view.overview {
                 self.view.overview = Arc::new(overview);
@@ -186,21 +185,30 @@ impl Viewer {
         is_new.then(|| self.view.clone())
     }
 
-    /// Returns whether the cluster looks different.
-    fn look_at(&mut self, key: Key, live: &Live, now: Timestamp) -> bool {
+    /// Returns whether any cluster looks different.
+    fn look_at_dirty(&mut self, live: &Live, now: Timestamp) -> bool {
         let View { clusters, records, .. } = &mut self.view;
-        let Some(object) = live.get(&key).filter(|it| it.is(&kinds::CLUSTER)) else {
-            return clusters.remove(&key).is_some();
-        };
-
         let none = Notes::default();
-        let notes = self.notes.get(&key.path()).unwrap_or(&none);
-        let cluster = Cluster::of(object, cluster::Context { live, records, notes, now });
-        if clusters.get(&key).is_some_and(|known| **known == cluster) {
-            return false;
+        let look = |key: Key| {
+            let notes = self.notes.get(&key.path()).unwrap_or(&none);
+            let context = cluster::Context { live, records, notes, now };
+            let cluster = live.get(&key).map(|object| Cluster::of(object, context));
+            (key, cluster)
+        };
+        let looks: Vec<_> = std::mem::take(&mut self.dirty).into_par_iter().map(look).collect();
+
+        let mut is_new = false;
+        for (key, cluster) in looks {
+            if clusters.get(&key).map(Arc::as_ref) == cluster.as_ref() {
+                continue;
+            }
+            is_new = true;
+            match cluster {
+                Some(cluster) => clusters.insert(key, Arc::new(cluster)),
+                None => clusters.remove(&key),
+            };
         }
-        clusters.insert(key, Arc::new(cluster));
-        true
+        is_new
     }
 
     fn overview(&self, live: &Live, now: Timestamp) -> Overview {
