@@ -2,6 +2,7 @@
 //! `docs/performance.md` has the command and the method.
 #![expect(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
+mod console;
 mod figures;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/harness/mod.rs"]
@@ -28,7 +29,7 @@ const REPEATED: [(&str, Part); 7] = [
 ];
 
 /// Each of these takes minutes.
-const ONCE: [(&str, Part); 7] = [
+const ONCE: [(&str, Part); 8] = [
     ("upstream-step", machines::upstream_step),
     ("machines", |figures| machines::hundred(figures, false)),
     ("upstream-machines", |figures| machines::hundred(figures, true)),
@@ -36,6 +37,7 @@ const ONCE: [(&str, Part); 7] = [
     ("secrets", syncing::secrets),
     ("many-clusters", syncing::tenfold),
     ("many-machines", machines::tenfold),
+    ("console", console::large_fleet),
 ];
 
 fn main() {

@@ -12,6 +12,7 @@ pub mod kubeconfig;
 mod listing;
 mod login;
 mod response;
+mod selection;
 mod server;
 mod store;
 mod survey;
@@ -21,5 +22,6 @@ mod wire;
 
 pub use self::cache::Cache;
 pub use self::error::ApiError;
+pub use self::selection::{Selected, Selection};
 pub use self::server::Server;
 pub use self::store::CacheEvent;

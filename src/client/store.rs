@@ -44,6 +44,8 @@ pub struct Store {
     omitted: BTreeMap<Key, u64>,
     /// Rings when one of those may be needed.
     pub bell: Arc<Notify>,
+    /// The kinds whose watches are down, and why.
+    pub broken: BTreeMap<Kind, super::ApiError>,
     pub subscribers: Vec<UnboundedSender<CacheEvent>>,
 }
 

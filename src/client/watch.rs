@@ -12,14 +12,14 @@ use super::{ApiError, Server};
 use crate::live::Resource;
 use crate::process::backoff::Backoff;
 
-const WATCH_SECONDS: u32 = 280;
+pub const WATCH_SECONDS: u32 = 280;
 /// A server sends a bookmark every minute.
 /// Without one the connection may have died, and the watch is resumed on another.
-const LONGEST_SILENCE: Duration = Duration::from_secs(75);
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(75);
 const LEAST_PAUSE: Duration = Duration::from_millis(50);
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const MAX_PAUSE: Duration = Duration::from_secs(15);
-const GONE: u16 = 410;
+pub const FIRST_PAUSE: Duration = Duration::from_millis(200);
+pub const MAX_PAUSE: Duration = Duration::from_secs(15);
+pub const GONE: u16 = 410;
 
 pub async fn keep_current(
     server: Server,
@@ -41,6 +41,7 @@ pub async fn keep_current(
                 if error.code() != Some(GONE) && backoff.failures() == 0 {
                     tracing::warn!("the watch on {} broke: {error}", resource.kind);
                 }
+                note_break(&store, &resource, &error);
                 if error.is_unserved()
                     && let Ok(catalog) = server.discover().await
                 {
@@ -53,6 +54,16 @@ pub async fn keep_current(
             }
         }
         tokio::time::sleep(pause).await;
+    }
+}
+
+/// A list that is due anyway, or a kind that has gone, leaves nothing out of date.
+fn note_break(store: &Mutex<Store>, resource: &Resource, error: &ApiError) {
+    let broken = &mut store.lock().unwrap_or_else(PoisonError::into_inner).broken;
+    if error.is_unserved() {
+        broken.remove(&resource.kind);
+    } else if error.code() != Some(GONE) {
+        broken.insert(resource.kind.clone(), error.clone());
     }
 }
 
@@ -82,6 +93,7 @@ async fn follow(
         }
     };
     let mut events = server.watch(resource, namespace, version, WATCH_SECONDS).await?;
+    store().broken.remove(&resource.kind);
 
     while let Some(event) =
         tokio::time::timeout(LONGEST_SILENCE, events.try_next()).await.unwrap_or(Ok(None))?

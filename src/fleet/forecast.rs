@@ -24,20 +24,26 @@ pub struct Forecast {
 /// Assumes that machines which are starting join, and that all others keep their health.
 pub fn forecast(pool: Pool, now: Timestamp) -> Forecast {
     let mut stride = Stride::default();
-    stepped(pool, now, |pool, forecast| _ = stride.leap(pool, forecast, now))
+    stepped(pool, now, usize::MAX, |pool, forecast| _ = stride.leap(pool, forecast, now))
+}
+
+/// The start of the forecast, with each of its steps.
+pub fn first_steps(pool: Pool, now: Timestamp, most: usize) -> Forecast {
+    stepped(pool, now, most, |_, _| {})
 }
 
 /// `between` is called whenever time has passed.
 pub(super) fn stepped(
     mut pool: Pool,
     now: Timestamp,
+    most: usize,
     mut between: impl FnMut(&mut Pool, &mut Forecast),
 ) -> Forecast {
     let total = pool.total();
     let mut forecast =
         Forecast { min_available: pool.available(), max_total: total, ..Forecast::default() };
     // Machines join and vanish only when nothing else can happen, which brings out the extremes.
-    loop {
+    for _ in 0..most {
         forecast.course.push((pool.total(), pool.available()));
         let mut moved = false;
         while step_pool(&mut pool, now) {

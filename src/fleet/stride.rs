@@ -140,17 +140,17 @@ mod tests {
             let size = random.u32(30..70);
             let pool = pool(&mut random, size);
             let (mut stride, now) = (Stride::default(), Timestamp::UNIX_EPOCH);
-            let leaping = stepped(pool.clone(), now, |pool, it| {
+            let leaping = stepped(pool.clone(), now, usize::MAX, |pool, it| {
                 leaps += u32::from(stride.leap(pool, it, now).is_some())
             });
-            assert_eq!(leaping, stepped(pool, now, |_, _| ()), "seed {seed}");
+            assert_eq!(leaping, stepped(pool, now, usize::MAX, |_, _| ()), "seed {seed}");
         }
         assert!(leaps > 100, "{leaps}");
 
         let mut large = pool(&mut Rng::with_seed(0), 4998);
         large.sets[0].machines.fill(Machine::default());
         let (mut stride, now, mut rounds) = (Stride::default(), Timestamp::UNIX_EPOCH, 0);
-        let forecast = stepped(large, now, |pool, it| {
+        let forecast = stepped(large, now, usize::MAX, |pool, it| {
             rounds += 1;
             stride.leap(pool, it, now);
         });

@@ -2,9 +2,11 @@
 //! test.
 
 mod argo;
+mod browser;
 mod chart_server;
 pub mod class_fleet;
 pub mod commits;
+mod console;
 pub mod edits;
 mod git_server;
 mod history;
@@ -25,7 +27,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use argo::{put, start_argo};
+pub use browser::{Browser, ENTER, TAB};
 pub use chart_server::{ChartServer, helm, package};
+pub use console::Console;
 pub use git_server::backend;
 pub use history::History;
 pub use lab::Lab;
