@@ -74,8 +74,7 @@ impl Resolver {
         }
 
         while let Some(Pending { manifest, .. }) = self.pending.first() {
-            if self.done.len() + self.pending.len() > MAX_OBJECTS
-            {
+            if self.done.len() + self.pending.len() > MAX_OBJECTS {
                 let message = format!(
                     "there are over {MAX_OBJECTS} objects of Flux and Argo CD, which is the limit; narrow the source"
                 );

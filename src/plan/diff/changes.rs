@@ -256,7 +256,8 @@ fn update(
     let mut fields = differences(&root, live.tree(), predicted.object.tree());
     fields.retain(|field| field.pointer != child("/metadata/annotations", names::DECLARED));
     if fields.is_empty() && is_declared_alike {
-        return (None, predicted.object);
+        // Most objects end here, and a second tree for each would be a third of a plan's memory.
+        return (None, live.clone());
     }
 
     let mut writes = Vec::new();
