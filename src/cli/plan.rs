@@ -16,7 +16,7 @@ use crate::forge::{PullRequest, Status, Verdict, find_pull_request};
 use crate::live::Resource;
 use crate::object::digest::digest;
 use crate::plan::{Agent, Dirty, Plan, Touched, offline, unguarded};
-use crate::render::{Narrowed, edited_input, render, render_change, with_directions};
+use crate::render::{Narrowed, edited_inputs, render, render_change, with_directions};
 use crate::report::{self, Commits};
 use crate::source::Source;
 use crate::text::Problem;
@@ -196,7 +196,7 @@ impl Arguments {
         commits.head = commits.head.or(desired.commit.clone().map(|commit| commit.id));
         let is_base_broken = self.base.is_some() && base.is_none();
         if let Some((comparison, base)) = compared.as_ref().zip(base.as_ref()) {
-            plan.cite(|key| edited_input(comparison, &desired, base, key));
+            plan.cite(edited_inputs(comparison, &desired, base));
         }
 
         let unread =

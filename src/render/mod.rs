@@ -33,7 +33,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use self::change::{Narrowed, render_change};
-pub use self::citation::edited_input;
+pub use self::citation::edited_inputs;
 use self::findings::Findings;
 pub use self::first_contact::with_directions;
 use self::job::{Job, Needed};
